@@ -49,6 +49,10 @@ class TestAccuracy:
         assert_failed(planted, "fail_accuracy", cause)
         assert planted.row["metrics"]["tolerance_used"] > 1
 
+    def test_wrong_gradients_fail_in_bfloat16_too(self, torch_env: Path) -> None:
+        task = trace(torch_env, dtype="bfloat16", mode="training", fault="gradient_doubled")
+        assert_failed(task, "fail_accuracy", "compiled gradient of")
+
     def test_nan_fails_and_stays_out_of_the_metrics(self, torch_env: Path) -> None:
         task = trace(torch_env, fault="nan")
         assert_failed(task, "fail_accuracy", "NaN")

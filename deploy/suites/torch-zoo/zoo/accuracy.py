@@ -26,12 +26,15 @@ class _Limits:
     # Wider, because an activation that rounds to the other side of zero switches its whole gradient on or off.
     gradient_slack: float
     max_eager_output_error: float
+    # The share of gradients that may exceed their tolerance. In 16 bits such switches are common, and one of them in
+    # a narrow layer (a squeeze-excite block has a few dozen units) changes that layer's gradient by most of its size.
+    stray_share: float = 0.0
 
 
 _LIMITS = {
     torch.float32: _Limits(slack=1e-4, gradient_slack=0.02, max_eager_output_error=1e-3),
-    torch.float16: _Limits(slack=2e-3, gradient_slack=0.05, max_eager_output_error=0.03),
-    torch.bfloat16: _Limits(slack=1e-2, gradient_slack=0.1, max_eager_output_error=0.15),
+    torch.float16: _Limits(slack=2e-3, gradient_slack=0.05, max_eager_output_error=0.03, stray_share=0.1),
+    torch.bfloat16: _Limits(slack=1e-2, gradient_slack=0.1, max_eager_output_error=0.15, stray_share=0.1),
 }
 
 
@@ -50,6 +53,7 @@ class _Comparison:
     eager_error: float
     compiled_error: float
     slack: float
+    may_stray: bool = False
 
     @property
     def tolerance(self) -> float:
@@ -120,7 +124,7 @@ def _judge(reference: _Observation, eager: _Observation, compiled: _Observation,
             f"over the {limits.max_eager_output_error:.3g} allowed",
         )
 
-    worst = max(comparisons, key=lambda comparison: comparison.tolerance_used)
+    worst = _find_worst(comparisons, strays=int(limits.stray_share * len(reference.gradients)))
     metrics = {
         "eager_error": output.eager_error,
         "compiled_error": output.compiled_error,
@@ -133,6 +137,15 @@ def _judge(reference: _Observation, eager: _Observation, compiled: _Observation,
         message = f"only {signal:.3g} of the output depends on the input, under the tolerance of {output.tolerance:.3g}"
         return Result("fail", "inconclusive", message, metrics)
     return Result("pass", "pass", metrics=metrics)
+
+
+def _find_worst(comparisons: list[_Comparison], strays: int) -> _Comparison:
+    """Passes over up to `strays` gradients, but never one that is missing or not finite."""
+    ranked = sorted(comparisons, key=lambda comparison: comparison.tolerance_used, reverse=True)
+    for comparison in ranked[:strays]:
+        if not comparison.may_stray or math.isinf(comparison.compiled_error):
+            return comparison
+    return ranked[strays]
 
 
 def _compare(
@@ -148,7 +161,7 @@ def _compare(
     smallest = _SMALLEST_GRADIENT_SHARE * sizes[len(sizes) // 2] if sizes else 0.0
     for name, expected in reference.gradients.items():
         errors = (_error(run.gradients.get(name), expected, smallest=smallest) for run in (eager, compiled))
-        yield _Comparison(f"gradient of {name}", next(errors), next(errors), limits.gradient_slack)
+        yield _Comparison(f"gradient of {name}", next(errors), next(errors), limits.gradient_slack, may_stray=True)
 
     for name, expected in reference.buffers.items():
         errors = (_error(run.buffers.get(name), expected) for run in (eager, compiled))

@@ -23,6 +23,7 @@ _FAULTS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
     "nan": lambda output: output * float("nan"),
     # The output stays exact, and every gradient grows by a tenth.
     "gradient": lambda output: output + 0.1 * (output - output.detach()),
+    "gradient_doubled": lambda output: output + (output - output.detach()),
     "exception": _raise,
 }
 
