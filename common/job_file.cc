@@ -1,0 +1,114 @@
+#include "common/job_file.h"
+
+#include <algorithm>
+
+#include "common/files.h"
+#include "common/placeholders.h"
+#include "common/text.h"
+#include "common/times.h"
+#include "common/words.h"
+
+namespace harrow {
+namespace {
+
+constexpr int kMaxPriority = 1'000'000;
+constexpr int kMaxRetries = 100;
+constexpr size_t kMaxJobNameLength = 200;
+
+Values ParseJobParams(const Yaml& declared, const Values& overrides) {
+  Values params;
+  for (const Yaml& param : declared.Entries()) {
+    param.Blame([&] { CheckVariableName("a param", param.key()); });
+    params[param.key()] = param.Text();
+  }
+  for (const auto& [name, value] : overrides) {
+    if (value.find('\0') != std::string::npos) throw InvalidInput("param {} cannot hold a NUL character", Quoted(name));
+    // An empty value means "not set", so it leaves the file's value standing.
+    if (!value.empty() || !params.contains(name)) params[name] = value;
+  }
+  return params;
+}
+
+RunFile ParseRun(const Yaml& source, const Values& params) {
+  if (!source.IsMap()) source.Fail("a run is a map, such as {suite: NAME}");
+  source.AllowKeys(
+      {"id", "suite", "needs", "params", "matrix", "list", "models", "exclude", "runner", "retries", "gate"});
+  const Yaml run = source.Filled(params);
+  RunFile parsed = {.source = run,
+                    .suites = run["suite"].Items(),
+                    .needs = run["needs"].Items(),
+                    .params = source["params"],
+                    .matrix = run["matrix"],
+                    .lists = run["list"],
+                    .models = run["models"],
+                    .exclude = run["exclude"],
+                    .runner = run["runner"]};
+  if (parsed.suites.empty()) run["suite"].Fail("the run has no `suite`; give a stored suite's name, or a ./folder");
+
+  if (const Yaml id = run["id"]; id.IsSet()) {
+    id.Blame([&] { CheckName("a run", id.Text()); });
+    parsed.plan.set_id(id.Text());
+  }
+  for (const Yaml& param : parsed.params.Entries()) (*parsed.plan.mutable_params())[param.key()] = param.Text();
+  for (const Yaml& fact : parsed.runner.Entries()) {
+    for (const std::string& value : fact.Texts())
+      (*parsed.plan.mutable_runner()->mutable_facts())[fact.key()].add_any_of(value);
+  }
+  const Yaml retries = run["retries"];
+  parsed.plan.set_retries(retries.IsSet() ? retries.Integer(0, kMaxRetries) : 1);
+  const Yaml gate = run["gate"];
+  parsed.plan.set_gate(gate.IsSet() ? gate.Blame([&] { return ParseWord<v1::Gate>(gate.Text()); }) : v1::GATE_EXPECTED);
+  return parsed;
+}
+
+}  // namespace
+
+JobFile ParseJobFile(std::string_view text, const std::string& file_name, const Values& overrides) {
+  const Yaml file = Yaml::Parse(text, file_name);
+  file.AllowKeys({"name", "params", "concurrency", "priority", "timeout", "runs"});
+
+  JobFile job;
+  const Values params = ParseJobParams(file["params"], overrides);
+  job.plan.mutable_params()->insert(params.begin(), params.end());
+  const Names referenced = PlaceholdersIn(DecodeText(text));
+  for (const Yaml& param : file["params"].Entries()) job.declared_params.push_back(param.key());
+  for (const auto& [name, value] : params) {
+    if (std::ranges::find(referenced, name) == referenced.end()) job.unreferenced_params.push_back(name);
+  }
+
+  if (const Yaml name = file["name"].Filled(params); name.IsSet()) {
+    name.Blame([&] { CheckJobName(name.Text()); });
+    job.plan.set_name(name.Text());
+  }
+  const Yaml concurrency = file["concurrency"].Filled(params);
+  concurrency.AllowKeys({"group", "cancel_in_progress"});
+  job.plan.set_concurrency_group(concurrency["group"].Text());
+  job.plan.set_cancel_in_progress(concurrency["cancel_in_progress"].Boolean());
+  if (const Yaml priority = file["priority"].Filled(params); priority.IsSet()) {
+    job.plan.set_priority(priority.Integer(-kMaxPriority, kMaxPriority));
+  }
+  if (const Yaml timeout = file["timeout"].Filled(params); timeout.IsSet()) {
+    *job.plan.mutable_timeout() = ToProto(timeout.Duration());
+  }
+
+  for (const Yaml& run : file["runs"].Items()) job.runs.push_back(ParseRun(run, params));
+  if (job.runs.empty()) file["runs"].Fail("the job has no `runs`; add one, such as runs: [{suite: NAME}]");
+  return job;
+}
+
+bool IsFolderReference(std::string_view suite) {
+  return suite == "." || suite == ".." || suite.find('/') != std::string_view::npos;
+}
+
+void CheckJobName(const std::string& name) {
+  if (name == "last" || name.find_first_not_of("0123456789") == std::string::npos ||
+      name.find('~') != std::string::npos) {
+    throw InvalidInput("{} cannot name a job: a number, `last` and ~ refer to jobs; try a prefix such as run-",
+                       Quoted(name));
+  }
+  if (name.size() > kMaxJobNameLength || Printable(name) != name) {
+    throw InvalidInput("{} cannot name a job: use one line of at most {} bytes", Quoted(name), kMaxJobNameLength);
+  }
+}
+
+}  // namespace harrow

@@ -1,0 +1,97 @@
+#include "common/names.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "common/error.h"
+#include "common/text.h"
+
+namespace harrow {
+namespace {
+
+constexpr size_t kMaxNameLength = 200;
+constexpr size_t kMaxModelNameLength = 1000;
+constexpr size_t kMaxListedChoices = 16;
+
+bool IsMadeOf(std::string_view name, std::string_view punctuation) {
+  return !name.empty() && name.size() <= kMaxNameLength && std::ranges::all_of(name, [&](char c) {
+    return absl::ascii_isalnum(c) || punctuation.find(c) != std::string_view::npos;
+  });
+}
+
+// Levenshtein's distance, blind to letter case.
+size_t EditDistance(std::string_view a, std::string_view b) {
+  a = a.substr(0, kMaxNameLength);
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 0; j < b.size(); ++j) {
+      const size_t replaced = diagonal + (absl::ascii_tolower(letter) == absl::ascii_tolower(b[j]) ? 0 : 1);
+      diagonal = std::exchange(row[j + 1], std::min({replaced, row[j] + 1, row[j + 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+void CheckName(std::string_view noun, std::string_view name) {
+  if (!IsMadeOf(name, "._+-") || !absl::ascii_isalnum(name.front())) {
+    throw InvalidInput("{} cannot name {}: use letters, digits and ._+- and start with a letter or digit", Quoted(name),
+                       noun);
+  }
+}
+
+void CheckVariableName(std::string_view noun, std::string_view name) {
+  if (!IsMadeOf(name, "_-")) throw InvalidInput("{} cannot name {}: use letters, digits, _ and -", Quoted(name), noun);
+}
+
+void CheckSecretName(std::string_view name) {
+  if (!IsMadeOf(name, "_") || absl::ascii_isdigit(name.front()) || name.starts_with("HARROW_")) {
+    throw InvalidInput(
+        "{} cannot name a secret: use a variable's name, such as HF_TOKEN, that does not start with HARROW_",
+        Quoted(name));
+  }
+}
+
+void CheckModelName(std::string_view name) {
+  if (name.empty() || name.size() > kMaxModelNameLength || std::ranges::any_of(name, absl::ascii_iscntrl)) {
+    throw InvalidInput("{} cannot name a model: use one line of at most {} bytes", Quoted(name), kMaxModelNameLength);
+  }
+}
+
+std::string VariableName(std::string_view name) {
+  std::string variable = absl::AsciiStrToUpper(std::string(name));
+  std::ranges::replace(variable, '-', '_');
+  return variable;
+}
+
+std::string UnknownName(std::string_view noun, std::string_view name, const Names& choices) {
+  const std::string unknown = fmt::format("unknown {} {}", noun, Quoted(name));
+  if (choices.empty()) return unknown + "; there are none";
+  const auto& nearest = *std::ranges::min_element(choices, {}, [&](const auto& c) { return EditDistance(name, c); });
+  const std::string guess = fmt::format("{}; did you mean {}?", unknown, Quoted(nearest));
+  if (choices.size() == 1 || choices.size() > kMaxListedChoices) return guess;
+  return fmt::format("{} (choices: {})", guess, fmt::join(choices, ", "));
+}
+
+bool AreAlike(std::string_view a, std::string_view b) { return EditDistance(a, b) <= std::min(a.size(), b.size()) / 4; }
+
+Values ParseAssignments(const Names& assignments, std::string_view option) {
+  Values values;
+  for (const std::string& assignment : assignments) {
+    const size_t equals = assignment.find('=');
+    if (equals == 0 || equals == std::string::npos) {
+      throw InvalidInput("{} takes NAME=VALUE, not {}", option, Quoted(assignment));
+    }
+    values[assignment.substr(0, equals)] = assignment.substr(equals + 1);
+  }
+  return values;
+}
+
+}  // namespace harrow

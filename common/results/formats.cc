@@ -1,0 +1,56 @@
+#include "common/results/formats.h"
+
+#include <cmath>
+#include <unordered_map>
+
+#include "common/text.h"
+#include "common/words.h"
+
+namespace harrow::results {
+namespace {
+
+constexpr size_t kMaxStatusBytes = 200;
+constexpr size_t kMaxMessageBytes = 4000;
+
+Cases ReadRows(v1::ResultFormat format, std::string_view bytes, const std::string& /*model*/) {
+  switch (format) {
+    case v1::RESULT_FORMAT_HARROW_JSONL: return ReadHarrowJsonl(DecodeText(bytes));
+    default: return {};
+  }
+}
+
+void Tidy(v1::Case& row, const Redact& redact) {
+  row.set_name(Shortened(redact(row.name()), kMaxMessageBytes));
+  row.set_status(Shortened(redact(row.status()), kMaxStatusBytes));
+  row.set_message(Shortened(redact(row.message()), kMaxMessageBytes));
+  if (!std::isfinite(row.seconds())) row.clear_seconds();
+  auto& metrics = *row.mutable_metrics();
+  for (auto it = metrics.begin(); it != metrics.end();)
+    it = std::isfinite(it->second) ? std::next(it) : metrics.erase(it);
+}
+
+}  // namespace
+
+Cases Read(v1::ResultFormat format, std::string_view bytes, const std::string& model, const Redact& redact) {
+  Cases cases;
+  std::unordered_map<std::string, size_t> positions;
+  for (v1::Case& row : ReadRows(format, bytes, model)) {
+    Tidy(row, redact);
+    const auto [position, is_new] = positions.emplace(row.name(), cases.size());
+    if (is_new) {
+      cases.push_back(std::move(row));
+    } else if (IsWorse(row.outcome(), cases[position->second].outcome())) {
+      cases[position->second] = std::move(row);
+    }
+  }
+  return cases;
+}
+
+std::string FileName(v1::ResultFormat format) {
+  switch (format) {
+    case v1::RESULT_FORMAT_HARROW_JSONL: return "results.jsonl";
+    default: return "results";
+  }
+}
+
+}  // namespace harrow::results

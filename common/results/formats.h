@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harrow/v1/types.pb.h"
+
+// The result formats. Each reader refuses a file that it cannot understand with an InvalidInput that names the place.
+namespace harrow::results {
+
+using Cases = std::vector<v1::Case>;
+using Redact = std::function<std::string(std::string_view)>;
+
+// What the file that a task wrote says about `model`. Texts are valid UTF-8 of bounded length, metrics are finite,
+// and of the rows that share a case's name the worst is kept. `redact` sees each text before it is cut short.
+Cases Read(v1::ResultFormat format, std::string_view bytes, const std::string& model, const Redact& redact);
+
+// What to call the file, for harnesses that go by the extension.
+std::string FileName(v1::ResultFormat format);
+
+Cases ReadHarrowJsonl(std::string_view text);
+
+}  // namespace harrow::results

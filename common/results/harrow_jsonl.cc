@@ -1,0 +1,52 @@
+#include <absl/strings/ascii.h>
+
+#include "common/error.h"
+#include "common/results/formats.h"
+#include "common/results/json.h"
+#include "common/text.h"
+#include "common/words.h"
+
+namespace harrow::results {
+namespace {
+
+v1::Case ReadJsonlRow(std::string_view line) {
+  const nlohmann::json object = ParseJson(line);
+  if (!object.is_object()) throw InvalidInput("a row is an object, such as {{\"outcome\": \"pass\"}}");
+  v1::Case row;
+  row.set_outcome(ParseWord<v1::Outcome>(absl::AsciiStrToLower(std::string(Trimmed(TextField(object, "outcome"))))));
+  if (row.outcome() == v1::OUTCOME_UNSPECIFIED) throw InvalidInput("the row has no `outcome`");
+  row.set_name(TextField(object, "case"));
+  row.set_status(TextField(object, "status"));
+  row.set_message(TextField(object, "message"));
+  if (const auto seconds = object.find("seconds"); seconds != object.end() && seconds->is_number()) {
+    row.set_seconds(seconds->get<double>());
+  }
+  const auto metrics = object.find("metrics");
+  if (metrics == object.end() || metrics->is_null()) return row;
+  if (!metrics->is_object()) throw InvalidInput("`metrics` must be an object of numbers");
+  for (const auto& [name, value] : metrics->items()) {
+    if (value.is_null()) continue;
+    if (!value.is_number()) throw InvalidInput("metric {} is not a number", Quoted(name));
+    (*row.mutable_metrics())[name] = value.get<double>();
+  }
+  return row;
+}
+
+}  // namespace
+
+Cases ReadHarrowJsonl(std::string_view text) {
+  Cases cases;
+  int number = 0;
+  for (const std::string_view line : Split(text, '\n')) {
+    ++number;
+    if (Trimmed(line).empty() || Trimmed(line).starts_with('#')) continue;
+    try {
+      cases.push_back(ReadJsonlRow(line));
+    } catch (const InvalidInput& error) {
+      throw InvalidInput("line {}: {}", number, error.what());
+    }
+  }
+  return cases;
+}
+
+}  // namespace harrow::results

@@ -1,0 +1,44 @@
+#include "common/results/json.h"
+
+#include "common/error.h"
+#include "common/text.h"
+
+namespace harrow::results {
+namespace {
+
+std::string WithoutNonFiniteNumbers(std::string_view text) {
+  std::string plain;
+  plain.reserve(text.size());
+  for (bool in_string = false; !text.empty();) {
+    size_t length = in_string && text.front() == '\\' ? std::min<size_t>(2, text.size()) : 1;
+    std::string_view piece = text.substr(0, length);
+    if (piece == "\"") in_string = !in_string;
+    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+      if (!in_string && text.starts_with(word)) std::tie(piece, length) = std::pair("null", word.size());
+    }
+    plain += piece;
+    text.remove_prefix(length);
+  }
+  return plain;
+}
+
+}  // namespace
+
+nlohmann::json ParseJson(std::string_view text) {
+  try {
+    return nlohmann::json::parse(WithoutNonFiniteNumbers(text));
+  } catch (const nlohmann::json::exception& error) {
+    // Drops the library's "[json.exception.parse_error.101]".
+    const std::string_view reason = error.what();
+    throw InvalidInput("not JSON: {}", Printable(Shortened(reason.substr(reason.find("] ") + 2), 300)));
+  }
+}
+
+std::string TextField(const nlohmann::json& object, const char* key) {
+  const auto field = object.find(key);
+  if (field == object.end() || field->is_null()) return "";
+  if (field->is_structured()) throw InvalidInput("`{}` must be text", key);
+  return field->is_string() ? field->get<std::string>() : field->dump();
+}
+
+}  // namespace harrow::results

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "common/names.h"
+
+// A variant as one string, "dtype=bfloat16,mode=training": axes in order of name, so that equal variants are equal
+// text.
+namespace harrow {
+
+std::string FormatVariant(const Values& variant);
+Values ParseVariant(std::string_view text);
+
+}  // namespace harrow

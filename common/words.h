@@ -1,0 +1,39 @@
+#pragma once
+
+#include <google/protobuf/generated_enum_reflection.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harrow/v1/types.pb.h"
+
+// The API's enums as people write them: OUTCOME_NOT_RUN is `not_run`, and RESULT_FORMAT_EXIT_CODE is `exit-code`.
+namespace harrow {
+
+namespace detail {
+std::string Word(const google::protobuf::EnumDescriptor& type, int number);
+int ParseWord(const google::protobuf::EnumDescriptor& type, std::string_view word);
+}  // namespace detail
+
+// Empty for the unspecified value.
+template <typename Enum>
+std::string Word(Enum value) {
+  return detail::Word(*google::protobuf::GetEnumDescriptor<Enum>(), value);
+}
+
+// The inverse of Word. An unknown word is refused with the choices.
+template <typename Enum>
+Enum ParseWord(std::string_view word) {
+  return static_cast<Enum>(detail::ParseWord(*google::protobuf::GetEnumDescriptor<Enum>(), word));
+}
+
+// Whether the outcome counts against the model.
+bool IsFailure(v1::Outcome outcome);
+
+// Whether `a` deserves attention before `b`. A pass outranks a skip, so a task is a skip only if all its cases are.
+bool IsWorse(v1::Outcome a, v1::Outcome b);
+
+bool IsFinal(v1::State state);
+
+}  // namespace harrow

@@ -1,0 +1,211 @@
+#include "common/yaml.h"
+
+#include <absl/strings/numbers.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <optional>
+#include <set>
+
+#include "common/placeholders.h"
+#include "common/text.h"
+#include "common/times.h"
+
+namespace harrow {
+
+// Copies yaml-cpp's graph into a tree. Aliases can make that tree huge or endless, hence the limits.
+class Yaml::Builder {
+ public:
+  explicit Builder(const std::string& file_name) : file_name_(std::make_shared<std::string>(file_name)) {}
+
+  Yaml At(const YAML::Mark& mark) const {
+    Yaml value;
+    value.file_name_ = file_name_;
+    value.line_ = std::max(mark.line, 0) + 1;
+    return value;
+  }
+
+  // An entry takes its key's position: that is the line that a reader looks for.
+  Yaml Build(const YAML::Node& node, const YAML::Mark& mark, const std::string& key, int depth) {
+    Yaml value = At(mark);
+    value.key_ = key;
+    if (depth > kMaxDepth) value.Fail(fmt::format("values are nested more than {} deep", kMaxDepth));
+    bytes_ += sizeof(Yaml) + key.size() + node.Scalar().size();
+    if (bytes_ > kMaxBytes) value.Fail(fmt::format("the file expands to more than {} MiB", kMaxBytes >> 20));
+    if (node.IsScalar()) {
+      value.text_ = ValidUtf8(node.Scalar());
+      if (value.text_.find('\0') != std::string::npos) value.Fail("a value cannot hold a NUL character");
+    } else if (node.IsSequence()) {
+      value.kind_ = Kind::kList;
+      for (const YAML::Node& item : node) value.children_.push_back(Build(item, item.Mark(), key, depth + 1));
+    } else if (node.IsMap()) {
+      value.kind_ = Kind::kMap;
+      value.children_ = BuildEntries(node, depth + 1);
+    }
+    return value;
+  }
+
+ private:
+  static constexpr int kMaxDepth = 32;
+  static constexpr size_t kMaxBytes = size_t{64} << 20;
+
+  std::vector<Yaml> BuildEntries(const YAML::Node& map, int depth) {
+    std::vector<Yaml> entries;
+    std::vector<Yaml> merged;
+    std::set<std::string> keys;
+    for (const auto& pair : map) {
+      if (!pair.first.IsScalar()) At(map.Mark()).Fail("a key must be text; put a {{placeholder}} in quotes");
+      Yaml entry = Build(pair.second, pair.first.Mark(), ValidUtf8(pair.first.Scalar()), depth);
+      if (entry.key_ == "<<") {
+        for (const Yaml& source : entry.IsMap() ? std::vector{entry} : entry.Items()) {
+          std::ranges::move(source.Entries(), std::back_inserter(merged));
+        }
+      } else if (keys.insert(entry.key_).second) {
+        entries.push_back(std::move(entry));
+      } else {
+        entry.Fail(fmt::format("{} is given twice; keep one", Quoted(entry.key_)));
+      }
+    }
+    for (Yaml& entry : merged) {
+      if (keys.insert(entry.key_).second) entries.push_back(std::move(entry));
+    }
+    return entries;
+  }
+
+  std::shared_ptr<const std::string> file_name_;
+  size_t bytes_ = 0;
+};
+
+namespace {
+
+constexpr size_t kMaxYamlBytes = size_t{4} << 20;
+
+// yaml-cpp reads tab-indented lines as something else, or blames another line. JSON may be indented as it likes.
+std::optional<int> FirstLineIndentedByTab(std::string_view text) {
+  if (Trimmed(text).starts_with('{')) return std::nullopt;
+  int number = 0;
+  for (const std::string_view line : Split(text, '\n')) {
+    if (line.starts_with('\t') && !Trimmed(line).empty() && !Trimmed(line).starts_with('#')) return number;
+    ++number;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Yaml Yaml::Parse(std::string_view bytes, const std::string& file_name) {
+  Builder builder(file_name);
+  if (bytes.size() > kMaxYamlBytes) builder.At({}).Fail(fmt::format("the file is over {} MiB", kMaxYamlBytes >> 20));
+  const std::string text = DecodeText(bytes);
+  if (const std::optional<int> line = FirstLineIndentedByTab(text)) {
+    YAML::Mark mark;
+    mark.line = *line;
+    builder.At(mark).Fail("this line is indented with a tab; YAML needs spaces");
+  }
+  try {
+    std::vector<YAML::Node> documents = YAML::LoadAll(text);
+    while (!documents.empty() && documents.back().IsNull()) documents.pop_back();
+    if (documents.empty()) builder.At({}).Fail("the file is empty");
+    if (documents.size() > 1) builder.At(documents[1].Mark()).Fail("a second document starts here; keep one per file");
+    return builder.Build(documents[0], documents[0].Mark(), "", 0);
+  } catch (const YAML::Exception& error) {
+    builder.At(error.mark)
+        .Fail(fmt::format("not valid YAML: {}; check the brackets, quotes and indentation here and just above",
+                          Printable(error.msg)));
+  }
+}
+
+const std::string& Yaml::Text() const {
+  if (!IsText()) Fail(fmt::format("{} must be a single value, not a {}", Subject(), IsMap() ? "map" : "list"));
+  return text_;
+}
+
+bool Yaml::Boolean() const {
+  bool value = false;
+  if (IsSet() && !absl::SimpleAtob(Text(), &value))
+    Fail(fmt::format("{} must be true or false, not {}", Subject(), Quoted(text_)));
+  return value;
+}
+
+int Yaml::Integer(int min, int max) const {
+  int value = 0;
+  if (!absl::SimpleAtoi(Text(), &value) || value < min || value > max) {
+    Fail(fmt::format("{} must be a whole number from {} to {}, not {}", Subject(), min, max, Quoted(text_)));
+  }
+  return value;
+}
+
+absl::Duration Yaml::Duration() const {
+  const std::string& text = Text();
+  return Blame([&] { return ParseDuration(text); });
+}
+
+std::vector<Yaml> Yaml::Arguments() const {
+  if (IsMap()) Fail(fmt::format("{} must be a list, not a map", Subject()));
+  std::vector<Yaml> items = children_;
+  for (std::string& part : SplitCommas(text_)) items.push_back(WithText(std::move(part)));
+  return items;
+}
+
+std::vector<Yaml> Yaml::Items() const {
+  std::vector<Yaml> items = Arguments();
+  std::erase_if(items, [](const Yaml& item) { return !item.IsSet(); });
+  return items;
+}
+
+Names Yaml::Texts() const {
+  Names texts;
+  for (const Yaml& item : Items()) texts.push_back(item.Text());
+  return texts;
+}
+
+void Yaml::ExpectMap() const {
+  if (IsSet() && !IsMap()) Fail(fmt::format("{} must be a map of `key: value` pairs", Subject()));
+}
+
+std::vector<Yaml> Yaml::Entries() const {
+  ExpectMap();
+  return children_;
+}
+
+Yaml Yaml::operator[](std::string_view key) const {
+  ExpectMap();
+  const auto found = std::ranges::find(children_, key, &Yaml::key_);
+  if (found != children_.end()) return *found;
+  Yaml absent = WithText("");
+  absent.key_ = key;
+  return absent;
+}
+
+void Yaml::AllowKeys(const Names& keys) const {
+  for (const Yaml& entry : Entries()) {
+    if (std::ranges::find(keys, entry.key_) == keys.end()) entry.Fail(UnknownName("key", entry.key_, keys));
+  }
+}
+
+Yaml Yaml::Filled(const Values& values) const {
+  Yaml filled = WithText(Blame([&] { return FillPlaceholders(text_, values); }));
+  filled.kind_ = kind_;
+  for (const Yaml& child : children_) filled.children_.push_back(child.Filled(values));
+  return filled;
+}
+
+void Yaml::Fail(std::string_view message) const {
+  // Not an InvalidInput, so that an outer Blame does not give it a second position.
+  const bool has_file = file_name_ && !file_name_->empty();
+  throw Error(absl::StatusCode::kInvalidArgument,
+              has_file ? fmt::format("{}:{}: {}", *file_name_, line_, message) : std::string(message));
+}
+
+Yaml Yaml::WithText(std::string text) const {
+  Yaml value;
+  value.key_ = key_;
+  value.text_ = std::move(text);
+  value.file_name_ = file_name_;
+  value.line_ = line_;
+  return value;
+}
+
+std::string Yaml::Subject() const { return key_.empty() ? "the file" : Quoted(key_); }
+
+}  // namespace harrow

@@ -1,0 +1,12 @@
+# Messages and stubs are separate libraries, so that the pure code never links gRPC.
+set(api harrow/v1/admin.proto harrow/v1/agent.proto harrow/v1/farm.proto)
+
+add_library(harrow_proto STATIC ${api} harrow/v1/types.proto harrow/storage/v1/plan.proto)
+protobuf_generate(TARGET harrow_proto)
+target_link_libraries(harrow_proto PUBLIC protobuf::libprotobuf)
+target_include_directories(harrow_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+
+add_library(harrow_grpc STATIC ${api})
+protobuf_generate(TARGET harrow_grpc LANGUAGE grpc GENERATE_EXTENSIONS .grpc.pb.h .grpc.pb.cc
+                  PLUGIN "protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>")
+target_link_libraries(harrow_grpc PUBLIC harrow_proto gRPC::grpc++)
