@@ -1,0 +1,37 @@
+harrow_target(harrow_scheduler SOURCES scheduler/scheduler.cc scheduler/selector.cc LINKS harrow_common)
+
+harrow_target(harrow_verdict SOURCES verdict/gate.cc verdict/task.cc LINKS harrow_common)
+
+harrow_target(
+  harrow_store
+  SOURCES
+    store/agents.cc store/attempts.cc store/blobs.cc store/chunks.cc store/database.cc store/filter.cc store/jobs.cc store/json.cc
+    store/logs.cc store/migrations.cc store/results.cc store/secrets.cc store/suites.cc store/tasks.cc store/tokens.cc
+  LINKS harrow_common SQLite::SQLite3)
+
+harrow_target(
+  harrow_farm
+  SOURCES
+    farm/access.cc farm/catalogue.cc farm/describe.cc farm/event_loop.cc farm/expansion.cc farm/farm.cc farm/fleet.cc
+    farm/jobs.cc farm/placement.cc farm/planner.cc farm/queries.cc farm/runs.cc farm/settle.cc farm/stage.cc
+    farm/submit.cc farm/transfers.cc
+  LINKS harrow_scheduler harrow_verdict harrow_store harrow_log Threads::Threads)
+
+harrow_target(
+  harrow_service
+  SOURCES
+    service/admin_service.cc service/agent_service.cc service/authority.cc service/dispatcher.cc
+    service/farm_service.cc service/server.cc service/work_stream.cc
+  LINKS harrow_farm harrow_client gRPC::grpc++_reflection Boost::headers)
+
+harrow_target(harrow_web SOURCES web/http_server.cc LINKS harrow_common Boost::headers Threads::Threads)
+
+harrow_target(harrow-coordinator PROGRAM SOURCES main.cc LINKS harrow_service harrow_web CLI11::CLI11)
+
+file(GLOB migrations CONFIGURE_DEPENDS store/migrations/*.sql)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${migrations})
+foreach(migration IN LISTS migrations)
+  file(READ ${migration} sql)
+  string(APPEND migration_literals "R\"sql(${sql})sql\",\n")
+endforeach()
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/migrations.inc CONTENT "@migration_literals@" @ONLY)

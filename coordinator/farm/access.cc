@@ -1,0 +1,134 @@
+#include "coordinator/farm/access.h"
+
+#include <algorithm>
+
+#include "common/text.h"
+#include "common/times.h"
+#include "common/token.h"
+#include "coordinator/farm/fleet.h"
+#include "coordinator/store/agents.h"
+#include "coordinator/store/tokens.h"
+
+namespace harrow::farm {
+namespace {
+
+constexpr absl::Duration kJoinTokenLifetime = absl::Hours(24);
+constexpr const char* kAdminName = "admin";
+
+bool IsUserRole(v1::Role role) { return role >= v1::ROLE_VIEWER && role <= v1::ROLE_ADMIN; }
+
+Caller AuthorizeIn(store::Database& db, const std::string& secret, v1::Role needed) {
+  const char* remedy = IsUserRole(needed) ? "ask an admin for a new one from `harrow token create`"
+                                          : "get a new join token from `harrow agent add NAME`";
+  if (secret.empty()) throw Unauthenticated("the call has no token; send the header `authorization: Bearer TOKEN`");
+  const std::optional<store::TokenRecord> token = store::FindToken(db, secret);
+  if (!token) throw Unauthenticated("the token is unknown, revoked or used up; {}", remedy);
+  if (token->expires_at && *token->expires_at < absl::Now()) throw Unauthenticated("the token has expired; {}", remedy);
+  if (token->role != needed && !(IsUserRole(token->role) && IsUserRole(needed) && token->role > needed)) {
+    throw PermissionDenied("this takes the role {}, and token {} has the role {}; {}", Word(needed),
+                           Quoted(token->name), Word(token->role), remedy);
+  }
+  return {.name = token->name, .role = token->role};
+}
+
+std::string TokenText(const Identity& identity, const std::string& secret) {
+  return Token{.address = identity.address, .authority = identity.authority, .secret = secret}.ToString();
+}
+
+std::string IssueSecret(Live& live, const std::string& name, v1::Role role, std::optional<absl::Time> expires_at = {}) {
+  std::string secret = RandomHex(kSecretDigits);
+  store::AddToken(live.db, secret, {.name = name, .role = role, .created_at = live.now, .expires_at = expires_at});
+  return secret;
+}
+
+Names UserTokenNames(store::Database& db) {
+  Names names;
+  std::ranges::transform(store::UserTokens(db), std::back_inserter(names), &store::TokenRecord::name);
+  return names;
+}
+
+}  // namespace
+
+Caller Authorize(Farm& farm, const std::string& secret, v1::Role needed) {
+  return farm.Read([&](store::Database& db) { return AuthorizeIn(db, secret, needed); });
+}
+
+void WriteAdminToken(Farm& farm, const Identity& identity, const fs::path& path) {
+  const std::string old_text = ReadFileIfExists(path).value_or("");
+  const std::string old_secret(Split(Trimmed(old_text), '~').back());
+  const std::string secret = farm.Write([&](Live& live) {
+    if (store::FindToken(live.db, old_secret)) return old_secret;
+    store::DeleteUserToken(live.db, kAdminName);
+    return IssueSecret(live, kAdminName, v1::ROLE_ADMIN);
+  });
+  if (const std::string text = TokenText(identity, secret) + '\n'; text != old_text) ReplaceFile(path, text);
+}
+
+v1::JoinResponse Join(Farm& farm, const std::string& join_secret, const v1::JoinRequest& request) {
+  v1::JoinResponse response;
+  response.set_name(farm.Write([&](Live& live) {
+    const std::optional<store::TokenRecord> joined = store::FindToken(live.db, request.secret());
+    if (joined && joined->role == v1::ROLE_AGENT) return joined->name;
+    std::string name = AuthorizeIn(live.db, join_secret, v1::ROLE_JOIN).name;
+    if (joined || !IsHex(request.secret(), kSecretDigits)) {
+      throw InvalidInput("an agent's secret is {} random lower-case hex digits", kSecretDigits);
+    }
+    store::DeleteToken(live.db, name, v1::ROLE_JOIN);
+    store::DeleteToken(live.db, name, v1::ROLE_AGENT);
+    store::AddToken(live.db, request.secret(), {.name = name, .role = v1::ROLE_AGENT, .created_at = live.now});
+    DisconnectAgent(live, name, Unauthenticated("another host has joined as agent {}", name));
+    return name;
+  }));
+  return response;
+}
+
+v1::AddAgentResponse AddAgent(const Call& call, const v1::AddAgentRequest& request) {
+  CheckName("an agent", request.name());
+  return call.farm.Write([&](Live& live) {
+    const absl::Time expires_at = live.now + kJoinTokenLifetime;
+    store::AddAgent(live.db, request.name(), live.now);
+    store::DeleteToken(live.db, request.name(), v1::ROLE_JOIN);
+    v1::AddAgentResponse response;
+    response.set_join_token(TokenText(call.identity, IssueSecret(live, request.name(), v1::ROLE_JOIN, expires_at)));
+    *response.mutable_expires_at() = ToProto(expires_at);
+    return response;
+  });
+}
+
+v1::CreateTokenResponse CreateToken(const Call& call, const v1::CreateTokenRequest& request) {
+  CheckName("a token", request.name());
+  if (!IsUserRole(request.role())) {
+    throw InvalidInput("a token's role is viewer, submitter or admin; for an agent, use `harrow agent add`");
+  }
+  return call.farm.Write([&](Live& live) {
+    if (std::ranges::count(UserTokenNames(live.db), request.name()) > 0) {
+      throw AlreadyExists("there is a token named {0}; choose another name, or run `harrow token revoke {0}` first",
+                          request.name());
+    }
+    v1::CreateTokenResponse response;
+    response.set_token(TokenText(call.identity, IssueSecret(live, request.name(), request.role())));
+    return response;
+  });
+}
+
+v1::ListTokensResponse ListTokens(const Call& call, const v1::ListTokensRequest& /*request*/) {
+  v1::ListTokensResponse response;
+  for (const store::TokenRecord& record : call.farm.Read(store::UserTokens)) {
+    auto& token = *response.add_tokens();
+    token.set_name(record.name);
+    token.set_role(record.role);
+    *token.mutable_created_at() = ToProto(record.created_at);
+  }
+  return response;
+}
+
+v1::RevokeTokenResponse RevokeToken(const Call& call, const v1::RevokeTokenRequest& request) {
+  call.farm.Write([&](Live& live) {
+    if (!store::DeleteUserToken(live.db, request.name())) {
+      throw NotFound("{}", UnknownName("token", request.name(), UserTokenNames(live.db)));
+    }
+  });
+  return {};
+}
+
+}  // namespace harrow::farm

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+
+#include "coordinator/farm/farm.h"
+#include "harrow/v1/admin.pb.h"
+
+// Who is calling, and the tokens that say so.
+namespace harrow::farm {
+
+struct Caller {
+  std::string name;
+  v1::Role role = v1::ROLE_UNSPECIFIED;
+};
+
+// What a token says besides its secret.
+struct Identity {
+  std::string address;
+  std::string authority;
+};
+
+// All that the handler of a call is given besides its request.
+struct Call {
+  Farm& farm;
+  const Identity& identity;
+  Caller caller;
+};
+
+// Throws Unauthenticated or PermissionDenied.
+Caller Authorize(Farm& farm, const std::string& secret, v1::Role needed);
+
+// Makes sure that the file holds a working admin token with this identity. A token that works keeps its secret.
+void WriteAdminToken(Farm& farm, const Identity& identity, const fs::path& path);
+
+// Authorizes itself, because a repeated Join arrives after its join token is gone.
+v1::JoinResponse Join(Farm& farm, const std::string& join_secret, const v1::JoinRequest& request);
+
+v1::AddAgentResponse AddAgent(const Call& call, const v1::AddAgentRequest& request);
+v1::CreateTokenResponse CreateToken(const Call& call, const v1::CreateTokenRequest& request);
+v1::ListTokensResponse ListTokens(const Call& call, const v1::ListTokensRequest& request);
+v1::RevokeTokenResponse RevokeToken(const Call& call, const v1::RevokeTokenRequest& request);
+
+}  // namespace harrow::farm

@@ -1,0 +1,127 @@
+#include "coordinator/farm/catalogue.h"
+
+#include "common/model_list.h"
+#include "common/suite_folder.h"
+#include "common/times.h"
+#include "coordinator/farm/live.h"
+#include "coordinator/store/blobs.h"
+#include "coordinator/store/secrets.h"
+#include "coordinator/store/suites.h"
+
+namespace harrow::farm {
+namespace {
+
+// Shorter values would be masked all over a log, and the gaps would spell them out.
+constexpr size_t kMinSecretBytes = 4;
+constexpr size_t kMaxSecretBytes = size_t{64} << 10;
+
+Names LoadList(store::Database& db, const std::string& suite, const std::string& name) {
+  const Lists lists = store::LoadSuite(db, suite).lists;
+  if (!lists.contains(name)) throw NotFound("suite {}: {}", suite, UnknownName("list", name, KeysOf(lists)));
+  return lists.at(name);
+}
+
+v1::Suite DescribeSuite(store::Database& db, const std::string& name) {
+  const auto [spec, lists] = store::LoadSuite(db, name);
+  v1::Suite suite;
+  suite.set_name(name);
+  suite.set_version(spec.version());
+  *suite.mutable_pushed_at() = ToProto(store::PushedAt(db, name));
+  *suite.mutable_params() = spec.params();
+  for (const auto& stored : spec.axes()) {
+    auto& axis = *suite.add_axes();
+    axis.set_name(stored.name());
+    *axis.mutable_values() = stored.values();
+  }
+  for (const auto& [list_name, models] : lists) {
+    auto& list = *suite.add_lists();
+    list.set_name(list_name);
+    list.set_models(models.size());
+  }
+  return suite;
+}
+
+}  // namespace
+
+PackedSuite PackSuite(const v1::SuiteFolder& folder) {
+  PackedSuite packed = {.suite = ParseSuite(folder), .blob = PackSuiteFolder(folder)};
+  packed.suite.spec.set_version(Digest(packed.blob));
+  return packed;
+}
+
+v1::PushSuiteResponse PushSuite(const Call& call, const v1::PushSuiteRequest& request) {
+  const PackedSuite packed = PackSuite(request.folder());
+  call.farm.blobs().Put(packed.blob);
+  call.farm.Write([&](Live& live) { store::PushSuite(live.db, packed.suite, live.now); });
+  v1::PushSuiteResponse response;
+  response.set_name(packed.suite.spec.name());
+  response.set_version(packed.suite.spec.version());
+  return response;
+}
+
+v1::ListSuitesResponse ListSuites(const Call& call, const v1::ListSuitesRequest& /*request*/) {
+  return call.farm.Read([](store::Database& db) {
+    v1::ListSuitesResponse response;
+    for (const std::string& name : store::SuiteNames(db)) *response.add_suites() = DescribeSuite(db, name);
+    return response;
+  });
+}
+
+v1::SetListResponse SetList(const Call& call, const v1::SetListRequest& request) {
+  CheckName("a list", request.name());
+  const Names models = WithoutRepeats({request.models().begin(), request.models().end()});
+  if (models.empty()) throw InvalidInput("the list has no models; to remove a list, use `harrow list remove`");
+  std::ranges::for_each(models, CheckModelName);
+  call.farm.Write([&](Live& live) {
+    store::SetList(live.db, store::LoadSuite(live.db, request.suite()).spec.name(), request.name(), models);
+  });
+  return {};
+}
+
+v1::GetListResponse GetList(const Call& call, const v1::GetListRequest& request) {
+  const Names models =
+      call.farm.Read([&](store::Database& db) { return LoadList(db, request.suite(), request.name()); });
+  v1::GetListResponse response;
+  response.mutable_models()->Add(models.begin(), models.end());
+  return response;
+}
+
+v1::DeleteListResponse DeleteList(const Call& call, const v1::DeleteListRequest& request) {
+  call.farm.Write([&](Live& live) {
+    LoadList(live.db, request.suite(), request.name());
+    store::DeleteList(live.db, request.suite(), request.name());
+  });
+  return {};
+}
+
+v1::SetSecretResponse SetSecret(const Call& call, const v1::SetSecretRequest& request) {
+  CheckSecretName(request.name());
+  const std::string& value = request.value();
+  if (value.size() < kMinSecretBytes || value.size() > kMaxSecretBytes || value.find('\0') != std::string::npos) {
+    throw InvalidInput("a secret is {} to {} bytes, without NUL, and this one has {}; pipe its value to standard input",
+                       kMinSecretBytes, kMaxSecretBytes, value.size());
+  }
+  call.farm.Write([&](Live& live) { store::SetSecret(live.db, request.name(), value, live.now); });
+  return {};
+}
+
+v1::ListSecretsResponse ListSecrets(const Call& call, const v1::ListSecretsRequest& /*request*/) {
+  v1::ListSecretsResponse response;
+  for (const auto& [name, set_at] : call.farm.Read(store::SecretNames)) {
+    auto& secret = *response.add_secrets();
+    secret.set_name(name);
+    *secret.mutable_set_at() = ToProto(set_at);
+  }
+  return response;
+}
+
+v1::DeleteSecretResponse DeleteSecret(const Call& call, const v1::DeleteSecretRequest& request) {
+  call.farm.Write([&](Live& live) {
+    const auto secrets = store::SecretNames(live.db);
+    if (!secrets.contains(request.name())) throw NotFound("{}", UnknownName("secret", request.name(), KeysOf(secrets)));
+    store::DeleteSecret(live.db, request.name());
+  });
+  return {};
+}
+
+}  // namespace harrow::farm

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "common/suite_file.h"
+#include "coordinator/farm/access.h"
+#include "harrow/v1/farm.pb.h"
+
+// The calls about what jobs are made from: suites, lists and secrets.
+namespace harrow::farm {
+
+// A folder that has been checked and given its version.
+struct PackedSuite {
+  Suite suite;
+  std::string blob;
+};
+
+PackedSuite PackSuite(const v1::SuiteFolder& folder);
+
+v1::PushSuiteResponse PushSuite(const Call& call, const v1::PushSuiteRequest& request);
+v1::ListSuitesResponse ListSuites(const Call& call, const v1::ListSuitesRequest& request);
+
+v1::SetListResponse SetList(const Call& call, const v1::SetListRequest& request);
+v1::GetListResponse GetList(const Call& call, const v1::GetListRequest& request);
+v1::DeleteListResponse DeleteList(const Call& call, const v1::DeleteListRequest& request);
+
+v1::SetSecretResponse SetSecret(const Call& call, const v1::SetSecretRequest& request);
+v1::ListSecretsResponse ListSecrets(const Call& call, const v1::ListSecretsRequest& request);
+v1::DeleteSecretResponse DeleteSecret(const Call& call, const v1::DeleteSecretRequest& request);
+
+}  // namespace harrow::farm

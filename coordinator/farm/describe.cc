@@ -1,0 +1,91 @@
+#include "coordinator/farm/describe.h"
+
+#include <algorithm>
+
+#include "common/times.h"
+#include "coordinator/farm/jobs.h"
+#include "coordinator/store/results.h"
+
+namespace harrow::farm {
+namespace {
+
+// Empty if the run has attempts under way.
+std::string WhyItWaits(store::Database& db, const store::JobRecord& job, int run, const v1::Job& described) {
+  const plan::RunPlan& plan = job.plan.runs(run);
+  if (std::ranges::find(described.running(), plan.id(), &v1::Attempt::run) != described.running().end()) return "";
+  if (const std::optional<JobId> ahead = JobAheadInGroup(db, job)) {
+    return fmt::format("waiting for job {} of its concurrency group", *ahead);
+  }
+  for (const auto& [id, need] : NeedsOf(job, run)) {
+    if (need->state != v1::STATE_PASSED) return "waiting for run " + id;
+  }
+  const std::string& arch = job.runs[run].arch;
+  const scheduler::Selector runner = arch.empty() ? plan.runner() : scheduler::PinnedTo(arch, plan.runner());
+  if (!scheduler::ArchitecturesFor(runner, OnlineDevices(db)).empty()) return "waiting for a free device";
+  const Devices known = KnownDevices(db);
+  if (!scheduler::ArchitecturesFor(runner, known).empty()) return "waiting for an agent: those that fit are offline";
+  return "waiting for an agent: " + ExplainNoFit(runner, known);
+}
+
+v1::Run DescribeRun(store::Database& db, const store::JobRecord& job, int position) {
+  const plan::RunPlan& plan = job.plan.runs(position);
+  const store::RunRecord& record = job.runs[position];
+  v1::Run run;
+  run.set_id(plan.id());
+  run.set_state(record.state);
+  run.set_reason(record.reason);
+  run.set_tasks(TaskCount(plan));
+  run.set_gate(plan.gate());
+  run.set_arch(record.arch);
+  *run.mutable_needs() = plan.needs();
+  *run.mutable_outputs() = record.handoff.outputs();
+  for (const StageId stage : record.stages) store::AddTally(db, stage, *run.mutable_tally());
+  for (int i = 0; i < plan.stages_size(); ++i) {
+    const plan::StagePlan& stage = plan.stages(i);
+    const Values params = SetUpStage(job, position, i).params;
+    auto& suite = *run.add_suites();
+    suite.set_name(stage.suite().name());
+    suite.set_version(stage.suite().version());
+    suite.mutable_params()->insert(params.begin(), params.end());
+    suite.set_variants(stage.variants());
+    suite.set_models(stage.models());
+    suite.set_tasks(stage.tasks());
+  }
+  return run;
+}
+
+}  // namespace
+
+v1::Job SummarizeJob(store::Database& db, const store::JobRecord& record) {
+  v1::Job job;
+  job.set_id(record.id);
+  job.set_name(record.plan.name());
+  job.set_state(record.state);
+  job.set_reason(record.reason);
+  *job.mutable_params() = record.plan.params();
+  job.set_priority(record.plan.priority());
+  job.set_concurrency_group(record.plan.concurrency_group());
+  job.set_submitted_by(record.submitted_by);
+  job.set_rerun_of(record.rerun_of.value_or(0));
+  if (record.id != 0) *job.mutable_submitted_at() = ToProto(record.submitted_at);
+  if (record.started_at) *job.mutable_started_at() = ToProto(*record.started_at);
+  if (record.finished_at) *job.mutable_finished_at() = ToProto(*record.finished_at);
+  for (const plan::RunPlan& run : record.plan.runs()) job.set_tasks(job.tasks() + TaskCount(run));
+  for (const store::RunRecord& run : record.runs) {
+    for (const StageId stage : run.stages) store::AddTally(db, stage, *job.mutable_tally());
+  }
+  return job;
+}
+
+v1::Job DescribeJob(store::Database& db, const store::JobRecord& record) {
+  v1::Job job = SummarizeJob(db, record);
+  for (v1::Attempt& attempt : store::RunningAttempts(db, record.id)) *job.add_running() = std::move(attempt);
+  for (v1::Host& host : store::HostsOf(db, record.id)) *job.add_hosts() = std::move(host);
+  for (int position = 0; position < record.plan.runs_size(); ++position) {
+    v1::Run& run = *job.add_runs() = DescribeRun(db, record, position);
+    if (record.id != 0 && !IsFinal(run.state())) run.set_reason(WhyItWaits(db, record, position, job));
+  }
+  return job;
+}
+
+}  // namespace harrow::farm

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "coordinator/store/jobs.h"
+#include "harrow/v1/farm.pb.h"
+
+// A job as the API shows it. It need not be stored, as in a dry run.
+namespace harrow::farm {
+
+// What ListJobs shows.
+v1::Job SummarizeJob(store::Database& db, const store::JobRecord& record);
+
+v1::Job DescribeJob(store::Database& db, const store::JobRecord& record);
+
+}  // namespace harrow::farm

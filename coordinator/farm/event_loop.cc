@@ -1,0 +1,154 @@
+#include "coordinator/farm/event_loop.h"
+
+#include <algorithm>
+
+#include "common/log.h"
+#include "common/times.h"
+#include "coordinator/farm/fleet.h"
+#include "coordinator/farm/jobs.h"
+#include "coordinator/store/agents.h"
+#include "coordinator/store/migrations.h"
+
+namespace harrow::farm {
+namespace {
+
+constexpr absl::Duration kTickInterval = absl::Milliseconds(100);
+
+Error ShuttingDown() { return Unavailable("the coordinator is shutting down"); }
+
+// Returns the event's refusal, if it made one. What it had written by then is undone.
+std::optional<Error> Apply(const Event& event, Live& live) {
+  std::optional<Error> refusal;
+  live.db.Execute("SAVEPOINT event");
+  try {
+    event.apply(live);
+  } catch (const Error& error) {
+    live.db.Execute("ROLLBACK TO event");
+    refusal = error;
+  }
+  live.db.Execute("RELEASE event");
+  return refusal;
+}
+
+}  // namespace
+
+EventLoop::EventLoop(const fs::path& database, absl::Duration lease_timeout)
+    : db_(store::OpenForWriting(database)), lease_timeout_(lease_timeout) {
+  // On the caller's thread, so that a database that cannot be loaded stops the program from starting.
+  Begin();
+  Commit();
+  thread_ = std::thread([this] { Run(); });
+}
+
+void EventLoop::Post(Event event) {
+  std::unique_lock lock(mutex_);
+  if (stopping_) {
+    lock.unlock();
+    event.done(ShuttingDown());
+    return;
+  }
+  queue_.push_back(std::move(event));
+  posted_.notify_one();
+}
+
+void EventLoop::AwaitJob(JobId job, absl::Duration timeout, std::function<void()> wake) {
+  const auto has_ended = std::make_shared<bool>(false);
+  Post({.apply = [=](Live& live) { *has_ended = IsFinal(store::LoadJob(live.db, job).state); },
+        .done =
+            [this, job, timeout, has_ended, wake = std::move(wake)](const std::optional<Error>& error) {
+              if (error || *has_ended) {
+                wake();
+              } else {
+                waiters_.emplace(job, Waiter{.deadline = SteadyNow() + timeout, .wake = wake});
+              }
+            }});
+}
+
+void EventLoop::Stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  posted_.notify_one();
+  if (thread_.joinable()) thread_.join();
+}
+
+void EventLoop::Run() {
+  for (bool is_last = false; !is_last;) {
+    std::vector<Event> events;
+    {
+      std::unique_lock lock(mutex_);
+      posted_.wait_for(lock, absl::ToChronoMilliseconds(kTickInterval), [&] { return stopping_ || !queue_.empty(); });
+      events.swap(queue_);
+      is_last = stopping_;
+    }
+    RunBatch(events);
+  }
+  DropLiveState(ShuttingDown());
+}
+
+void EventLoop::RunBatch(const std::vector<Event>& events) {
+  std::vector<std::optional<Error>> refusals;
+  try {
+    Live& live = Begin();
+    for (const Event& event : events) refusals.push_back(Apply(event, live));
+    if (live.steady_now - last_tick_ >= kTickInterval) Tick(live);
+    AssignWork(live);
+    Commit();
+  } catch (const std::exception& failure) {
+    // Memory is now ahead of the disk. Agents will reconnect and say again what they have.
+    const Unavailable reason("the coordinator cannot store anything: {}", failure.what());
+    if (!events.empty()) log::Error("{}", reason.what());
+    DropLiveState(reason);
+    for (const Event& event : events) event.done(reason);
+    return;
+  }
+  // Before the waiters are woken, since an event here may add one for a job that this batch ended.
+  for (size_t i = 0; i < events.size(); ++i) events[i].done(refusals[i]);
+  const std::vector<JobId> ended = std::exchange(live_->ended_jobs, {});
+  std::erase_if(waiters_, [&](const auto& entry) {
+    const bool is_due =
+        entry.second.deadline <= live_->steady_now || std::ranges::find(ended, entry.first) != ended.end();
+    if (is_due) entry.second.wake();
+    return is_due;
+  });
+}
+
+Live& EventLoop::Begin() {
+  if (db_.InTransaction()) db_.Execute("ROLLBACK");
+  db_.Execute("BEGIN");
+  const bool is_fresh = !live_;
+  if (is_fresh) live_ = std::make_unique<Live>(db_, lease_timeout_);
+  live_->now = absl::FromUnixMillis(absl::ToUnixMillis(absl::Now()));
+  live_->steady_now = SteadyNow();
+  if (is_fresh) {
+    last_tick_ = live_->steady_now;
+    store::SetAllAgentsOffline(db_, live_->now);
+    AdvanceAllJobs(*live_);
+  }
+  return *live_;
+}
+
+void EventLoop::Tick(Live& live) {
+  // Time in which we were not listening does not count against the agents.
+  if (live.steady_now - last_tick_ > std::max(lease_timeout_ / 2, 3 * kTickInterval))
+    live.scheduler.RenewAll(live.steady_now);
+  last_tick_ = live.steady_now;
+  ExpireLeases(live);
+  TimeOutJobs(live);
+}
+
+void EventLoop::Commit() {
+  db_.Execute("COMMIT");
+  for (const auto& effect : std::exchange(live_->after_commit, {})) effect();
+}
+
+void EventLoop::DropLiveState(const Error& reason) {
+  if (live_) {
+    for (const auto& [agent, session] : live_->sessions) session.link->Close(reason);
+  }
+  live_.reset();
+  for (const auto& [job, waiter] : std::exchange(waiters_, {})) waiter.wake();
+}
+
+}  // namespace harrow::farm

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "coordinator/farm/live.h"
+
+namespace harrow::farm {
+
+struct Event {
+  std::function<void(Live&)> apply;
+  // Called after the commit, with the reason if the event did not take effect.
+  std::function<void(const std::optional<Error>&)> done = [](const auto&) {};
+};
+
+// The thread behind Farm: batches of events in, one commit each, effects out.
+class EventLoop {
+ public:
+  EventLoop(const fs::path& database, absl::Duration lease_timeout);
+  ~EventLoop() { Stop(); }
+
+  void Post(Event event);
+  void AwaitJob(JobId job, absl::Duration timeout, std::function<void()> wake);
+  void Stop();
+
+ private:
+  struct Waiter {
+    absl::Time deadline;
+    std::function<void()> wake;
+  };
+
+  void Run();
+  void RunBatch(const std::vector<Event>& events);
+  Live& Begin();
+  void Tick(Live& live);
+  void Commit();
+  void DropLiveState(const Error& reason);
+
+  store::Database db_;
+  absl::Duration lease_timeout_;
+  std::unique_ptr<Live> live_;
+  std::multimap<JobId, Waiter> waiters_;
+  absl::Time last_tick_;
+
+  std::mutex mutex_;
+  std::condition_variable posted_;
+  std::vector<Event> queue_;  // Guarded by mutex_.
+  bool stopping_ = false;     // Guarded by mutex_.
+  std::thread thread_;
+};
+
+}  // namespace harrow::farm

@@ -1,0 +1,119 @@
+#include "coordinator/farm/jobs.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "common/log.h"
+#include "common/times.h"
+#include "coordinator/farm/runs.h"
+#include "coordinator/verdict/gate.h"
+
+namespace harrow::farm {
+namespace {
+
+std::string ReasonsOfRuns(const store::JobRecord& job) {
+  Names reasons;
+  for (int run = 0; run < job.plan.runs_size(); ++run) {
+    if (job.runs[run].state == v1::STATE_PASSED) continue;
+    reasons.push_back(job.runs.size() == 1 ? job.runs[run].reason
+                                           : job.plan.runs(run).id() + ": " + job.runs[run].reason);
+  }
+  return fmt::format("{}", fmt::join(reasons, ". "));
+}
+
+void EndJob(Live& live, const store::JobRecord& job, const std::string& reason) {
+  std::vector<v1::State> states;
+  std::ranges::transform(job.runs, std::back_inserter(states), &store::RunRecord::state);
+  const v1::State state = verdict::JudgeJob(states);
+  store::FinishJob(live.db, job.id, state, reason, live.now);
+  live.scheduler.ForgetEnvironments(job.id);
+  live.deadlines.erase(job.id);
+  live.ended_jobs.push_back(job.id);
+  log::Info("job {} ({}) ended: {}", job.id, job.plan.name(), Word(state));
+
+  if (job.plan.concurrency_group().empty()) return;
+  const std::vector<JobId> waiting = store::UnfinishedJobsInGroup(live.db, job.plan.concurrency_group());
+  if (!waiting.empty()) AdvanceJob(live, waiting.front());
+}
+
+}  // namespace
+
+JobId AdmitJob(Live& live, NewJob job) {
+  store::JobRecord& record = job.record;
+  record.submitted_at = live.now;
+  store::InsertJob(live.db, record);
+  auto tasks = job.tasks.begin();
+  for (const store::RunRecord& run : record.runs) {
+    for (const StageId stage : run.stages) {
+      for (const store::TaskSpec& task : *tasks++) store::InsertTask(live.db, record.id, stage, task);
+    }
+  }
+  log::Info("job {} ({}) submitted by {}", record.id, record.plan.name(), record.submitted_by);
+
+  if (record.plan.cancel_in_progress() && !record.plan.concurrency_group().empty()) {
+    for (const JobId other : store::UnfinishedJobsInGroup(live.db, record.plan.concurrency_group())) {
+      if (other != record.id) CancelJob(live, other, fmt::format("superseded by job {}", record.id));
+    }
+  }
+  AdvanceJob(live, record.id);
+  return record.id;
+}
+
+void AdvanceJob(Live& live, JobId id) {
+  store::JobRecord job = store::LoadJob(live.db, id);
+  if (IsFinal(job.state) || JobAheadInGroup(live.db, job)) return;
+  if (job.started_at) live.deadlines[id] = *job.started_at + TimeoutOf(job.plan);
+
+  const auto is_open = [](const store::RunRecord& run) { return !IsFinal(run.state); };
+  // Runs can share an environment, so after a restart all must be back in the scheduler before any is judged.
+  for (int run = 0; run < job.plan.runs_size(); ++run) {
+    if (is_open(job.runs[run])) ReleaseRun(live, job, run);
+  }
+  for (int run = 0; run < job.plan.runs_size(); ++run) {
+    if (!is_open(job.runs[run])) continue;
+    ReleaseRun(live, job, run);
+    FinishRunIfDone(live, job, run);
+  }
+  if (std::ranges::none_of(job.runs, is_open)) EndJob(live, job, ReasonsOfRuns(job));
+}
+
+void AdvanceAllJobs(Live& live) {
+  for (const JobId job : store::UnfinishedJobs(live.db)) AdvanceJob(live, job);
+}
+
+void CancelJob(Live& live, JobId id, const std::string& reason) {
+  store::JobRecord job = store::LoadJob(live.db, id);
+  if (IsFinal(job.state)) return;
+  for (int run = 0; run < job.plan.runs_size(); ++run) {
+    store::RunRecord& record = job.runs[run];
+    if (IsFinal(record.state)) continue;
+    FinishRun(live, job, run, reason);
+    record.state = v1::STATE_CANCELLED;
+    record.reason = reason;
+    store::UpdateRun(live.db, record);
+  }
+  EndJob(live, job, reason);
+}
+
+void TimeOutJobs(Live& live) {
+  const auto is_overdue = [&](const auto& entry) { return entry.second <= live.now; };
+  for (auto overdue = live.deadlines.begin();
+       (overdue = std::ranges::find_if(live.deadlines, is_overdue)) != live.deadlines.end();) {
+    store::JobRecord job = store::LoadJob(live.db, overdue->first);
+    const std::string reason = "the job timed out after " + HumanDuration(TimeoutOf(job.plan));
+    for (int run = 0; run < job.plan.runs_size(); ++run) {
+      if (!IsFinal(job.runs[run].state)) FinishRun(live, job, run, reason);
+    }
+    EndJob(live, job, ReasonsOfRuns(job));
+  }
+}
+
+std::optional<JobId> JobAheadInGroup(store::Database& db, const store::JobRecord& job) {
+  if (job.plan.concurrency_group().empty()) return std::nullopt;
+  const std::vector<JobId> group = store::UnfinishedJobsInGroup(db, job.plan.concurrency_group());
+  return !group.empty() && group.front() < job.id ? std::optional(group.front()) : std::nullopt;
+}
+
+}  // namespace harrow::farm

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "common/digest.h"
+#include "coordinator/farm/agent_link.h"
+#include "coordinator/farm/stage.h"
+#include "coordinator/scheduler/scheduler.h"
+#include "coordinator/store/database.h"
+
+namespace harrow::farm {
+
+// A stage whose tasks are in the scheduler, with all that it takes to assign one.
+struct ActiveStage {
+  JobId job = 0;
+  RunId run = 0;
+  int retries = 0;
+  absl::Duration job_timeout;
+  plan::SuiteSpec suite;
+  StageSetup setup;
+};
+
+struct Session {
+  std::shared_ptr<AgentLink> link;
+  v1::Hello hello;
+};
+
+// What events work on: the open transaction, and the state in memory that goes with it. All of that state can be
+// rebuilt from the database and the agents' Hellos, which is how both a restart and a failed commit recover.
+struct Live {
+  Live(store::Database& database, absl::Duration lease)
+      : db(database), lease_timeout(lease), scheduler(lease, [] { return RandomHex(kAttemptIdDigits); }) {}
+
+  // Queues a message for after the commit. An agent that is away learns the same from its next Hello.
+  void Send(const std::string& agent, v1::WorkResponse message) {
+    const auto session = sessions.find(agent);
+    if (session == sessions.end()) return;
+    after_commit.emplace_back([link = session->second.link, message = std::move(message)] { link->Send(message); });
+  }
+
+  store::Database& db;
+  absl::Duration lease_timeout;
+  // The calendar's time for records, and one that never jumps for leases.
+  absl::Time now;
+  absl::Time steady_now;
+
+  scheduler::Scheduler scheduler;
+  std::unordered_map<StageId, ActiveStage> stages;
+  // Every job that has started and not ended. Without a timeout, its deadline is infinitely far.
+  std::map<JobId, absl::Time> deadlines;
+  std::map<std::string, Session> sessions;
+
+  std::vector<std::function<void()>> after_commit;
+  std::vector<JobId> ended_jobs;
+};
+
+}  // namespace harrow::farm

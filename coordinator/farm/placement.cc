@@ -1,0 +1,48 @@
+#include "coordinator/farm/placement.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "coordinator/store/agents.h"
+
+namespace harrow::farm {
+namespace {
+
+Devices DevicesOfAgents(store::Database& db, bool online_only) {
+  Devices devices;
+  for (const store::AgentRecord& agent : store::Agents(db)) {
+    if (agent.online || !online_only)
+      std::ranges::move(scheduler::FactsOf(agent.name, agent.hello), std::back_inserter(devices));
+  }
+  return devices;
+}
+
+}  // namespace
+
+Devices KnownDevices(store::Database& db) { return DevicesOfAgents(db, false); }
+
+Devices OnlineDevices(store::Database& db) { return DevicesOfAgents(db, true); }
+
+std::string ExplainNoFit(const scheduler::Selector& runner, const Devices& devices) {
+  if (devices.empty()) return "no agent has joined yet (`harrow agent add NAME` enrols one)";
+  std::map<std::string, std::set<std::string>> offered;
+  for (const scheduler::DeviceFacts& device : devices) {
+    for (const auto& [fact, value] : device.facts) {
+      auto& values = offered[fact];
+      if (!value.empty()) values.insert(value);
+    }
+  }
+  Names wanted;
+  Names choices;
+  for (const auto& [fact, values] : Sorted(runner.facts())) {
+    if (!offered.contains(fact)) return UnknownName("device fact or agent label", fact, KeysOf(offered));
+    wanted.push_back(fmt::format("{}={}", fact, fmt::join(values.any_of(), "|")));
+    const auto& known = offered[fact];
+    choices.push_back(known.empty() ? "no " + fact : fmt::format("{}={}", fact, fmt::join(known, "|")));
+  }
+  return fmt::format("no known device has {} (the farm has {})", fmt::join(wanted, " and "), fmt::join(choices, ", "));
+}
+
+}  // namespace harrow::farm

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "coordinator/scheduler/selector.h"
+#include "coordinator/store/database.h"
+
+// Which architecture a run gets.
+namespace harrow::farm {
+
+using Devices = std::vector<scheduler::DeviceFacts>;
+
+// Of every agent that has ever connected: a host that is rebooting still counts.
+Devices KnownDevices(store::Database& db);
+Devices OnlineDevices(store::Database& db);
+
+// Says that nothing fits, and what there is to choose from.
+std::string ExplainNoFit(const scheduler::Selector& runner, const Devices& devices);
+
+}  // namespace harrow::farm

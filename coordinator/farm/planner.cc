@@ -1,0 +1,179 @@
+#include "coordinator/farm/planner.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "common/model_list.h"
+#include "common/text.h"
+#include "coordinator/farm/expansion.h"
+
+namespace harrow::farm {
+namespace {
+
+constexpr size_t kMaxTasks = 2'000'000;
+constexpr size_t kMaxRuns = 1000;
+
+bool Contains(const Names& names, const std::string& name) { return std::ranges::find(names, name) != names.end(); }
+
+// A run of the file, with its suites found and its id settled.
+struct NamedRun {
+  const RunFile* file = nullptr;
+  std::string id;
+  std::vector<const Suite*> suites;
+
+  Names DeclaredParams() const {
+    Names params;
+    for (const Suite* suite : suites)
+      std::ranges::move(KeysOf(Sorted(suite->spec.params())), std::back_inserter(params));
+    return WithoutRepeats(params);
+  }
+};
+
+NamedRun NameRun(const RunFile& file, const PlanningContext& context) {
+  NamedRun run = {.file = &file, .id = file.plan.id()};
+  Names names;
+  for (const Yaml& reference : file.suites) {
+    try {
+      run.suites.push_back(&context.find_suite(reference.Text()));
+    } catch (const NotFound& error) {
+      reference.Fail(error.what());
+    }
+    const std::string& name = run.suites.back()->spec.name();
+    if (Contains(names, name)) reference.Fail(fmt::format("suite {} is in this run twice; keep one", name));
+    names.push_back(name);
+  }
+  if (run.id.empty()) run.id = fmt::format("{}", fmt::join(names, "+"));
+  return run;
+}
+
+std::vector<NamedRun> NameRuns(const JobFile& file, const PlanningContext& context) {
+  if (file.runs.size() > kMaxRuns)
+    file.runs[kMaxRuns].source.Fail(fmt::format("a job can have at most {} runs", kMaxRuns));
+  std::vector<NamedRun> runs;
+  Names ids;
+  for (const RunFile& run : file.runs) {
+    const std::string& id = runs.emplace_back(NameRun(run, context)).id;
+    if (Contains(ids, id)) run.source.Fail(fmt::format("two runs are called {}; give each its own `id`", Quoted(id)));
+    ids.push_back(id);
+  }
+  for (const RunFile& run : file.runs) {
+    for (const Yaml& need : run.needs) {
+      if (!Contains(ids, need.Text())) need.Fail(UnknownName("run", need.Text(), ids));
+    }
+  }
+  return runs;
+}
+
+// Keeps the file's order, except that a run comes after those that it needs.
+std::vector<NamedRun> NeedsFirst(std::vector<NamedRun> runs) {
+  std::set<std::string> placed;
+  for (auto next = runs.begin(); next != runs.end(); placed.insert(next++->id)) {
+    const auto ready = std::find_if(next, runs.end(), [&](const NamedRun& run) {
+      return std::ranges::all_of(run.file->needs, [&](const Yaml& need) { return placed.contains(need.Text()); });
+    });
+    if (ready == runs.end()) {
+      next->file->needs.front().Fail(
+          fmt::format("run {} can never start: its `needs` lead into a cycle", Quoted(next->id)));
+    }
+    std::rotate(next, ready, ready + 1);
+  }
+  return runs;
+}
+
+// Returns warnings.
+Names CheckParams(const JobFile& file, const std::vector<NamedRun>& runs) {
+  Names of_suites;
+  for (const NamedRun& run : runs) {
+    const Names declared = run.DeclaredParams();
+    for (const Yaml& param : run.file->params.Entries()) {
+      if (!Contains(declared, param.key())) param.Fail(UnknownName("param", param.key(), declared));
+    }
+    of_suites.insert(of_suites.end(), declared.begin(), declared.end());
+  }
+  Names known = file.declared_params;
+  known.insert(known.end(), of_suites.begin(), of_suites.end());
+  for (const auto& [name, value] : Sorted(file.plan.params())) {
+    if (!Contains(known, name)) throw InvalidInput("--set: {}", UnknownName("param", name, WithoutRepeats(known)));
+  }
+  Names warnings;
+  for (const std::string& name : file.unreferenced_params) {
+    if (Contains(of_suites, name)) continue;
+    const auto alike = std::ranges::find_if(of_suites, [&](const std::string& other) { return AreAlike(name, other); });
+    warnings.push_back(fmt::format("no suite declares param {} and no placeholder uses it{}", Quoted(name),
+                                   alike == of_suites.end() ? "" : fmt::format("; did you mean {}?", Quoted(*alike))));
+  }
+  return warnings;
+}
+
+// Empty if the run must wait for a device to turn up.
+std::string ChooseArch(const NamedRun& run, const PlanningContext& context, Names& warnings) {
+  const scheduler::Selector& runner = run.file->plan.runner();
+  const Names archs = scheduler::ArchitecturesFor(runner, context.devices);
+  if (archs.size() == 1) return archs.front();
+  if (context.queue_anyway) return "";
+  if (!archs.empty()) {
+    run.file->runner.Fail(fmt::format(
+        "run {} fits several architectures ({}); choose one with `runner: {{arch: {}}}` or --runner arch={}",
+        Quoted(run.id), fmt::join(archs, ", "), archs[0], archs[0]));
+  }
+  const std::string problem =
+      fmt::format("nothing can take run {}: {}", Quoted(run.id), ExplainNoFit(runner, context.devices));
+  if (!context.dry_run) run.file->runner.Fail(problem + ". To wait for an agent that fits, add --queue-anyway");
+  warnings.push_back(problem);
+  return "";
+}
+
+void AddRun(const NamedRun& run, NewJob& job) {
+  plan::RunPlan& planned = *job.record.plan.add_runs() = run.file->plan;
+  planned.set_id(run.id);
+  for (const Yaml& need : run.file->needs) {
+    if (std::ranges::find(planned.needs(), need.Text()) == planned.needs().end()) planned.add_needs(need.Text());
+  }
+  size_t total = 0;
+  for (const auto& stage : job.tasks) total += stage.size();
+  const std::vector<Expansion> expansions = Expand(*run.file, run.suites);
+  for (size_t i = 0; i < expansions.size(); ++i) {
+    const auto& [variants, models] = expansions[i];
+    if (models.empty()) continue;
+    total += variants.size() * models.size();
+    if (total > kMaxTasks) run.file->source.Fail(fmt::format("the job has more than {} tasks; split it", kMaxTasks));
+    auto& tasks = job.tasks.emplace_back();
+    for (const std::string& variant : variants) {
+      for (const auto& [model, list] : models) tasks.push_back({.variant = variant, .model = model, .list = list});
+    }
+    plan::StagePlan& stage = *planned.add_stages();
+    *stage.mutable_suite() = run.suites[i]->spec;
+    stage.set_variants(variants.size());
+    stage.set_models(models.size());
+    stage.set_tasks(tasks.size());
+  }
+}
+
+std::string DefaultJobName(const std::string& file_name, const plan::JobPlan& job) {
+  const std::string name = file_name.empty() ? job.runs(0).id() : fs::path(file_name).stem().string();
+  try {
+    CheckJobName(name);
+    return name;
+  } catch (const InvalidInput&) {
+    return "job";
+  }
+}
+
+}  // namespace
+
+NewJob PlanJob(const JobFile& file, const std::string& file_name, const PlanningContext& context) {
+  const std::vector<NamedRun> runs = NeedsFirst(NameRuns(file, context));
+  // Not inside the braces below: g++ 12 destroys a nested aggregate twice when a later initialiser throws.
+  Names warnings = CheckParams(file, runs);
+  NewJob job = {.record = {.plan = file.plan}, .warnings = std::move(warnings)};
+  for (const NamedRun& run : runs) AddRun(run, job);
+  // Last, so that a mistake in the file is reported whatever agents there are.
+  for (const NamedRun& run : runs) job.record.runs.push_back({.arch = ChooseArch(run, context, job.warnings)});
+  if (file.plan.name().empty()) job.record.plan.set_name(DefaultJobName(file_name, job.record.plan));
+  return job;
+}
+
+}  // namespace harrow::farm

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "common/job_file.h"
+#include "coordinator/farm/placement.h"
+#include "coordinator/store/jobs.h"
+#include "coordinator/store/tasks.h"
+
+namespace harrow::farm {
+
+// A job that is not stored yet.
+struct NewJob {
+  store::JobRecord record;
+  // The tasks of each stage, in the plan's order.
+  std::vector<std::vector<store::TaskSpec>> tasks;
+  Names warnings;
+};
+
+struct PlanningContext {
+  // Takes a run's `suite` as it is written.
+  std::function<const Suite&(const std::string&)> find_suite;
+  Devices devices;
+  bool queue_anyway = false;
+  bool dry_run = false;
+};
+
+// Expands a job file into tasks, and refuses whatever in it the suites or the farm do not know.
+NewJob PlanJob(const JobFile& file, const std::string& file_name, const PlanningContext& context);
+
+}  // namespace harrow::farm

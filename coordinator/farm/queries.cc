@@ -1,0 +1,179 @@
+#include "coordinator/farm/queries.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "common/model_list.h"
+#include "common/text.h"
+#include "common/times.h"
+#include "coordinator/farm/describe.h"
+#include "coordinator/store/agents.h"
+#include "coordinator/store/attempts.h"
+#include "coordinator/store/blobs.h"
+#include "coordinator/store/filter.h"
+#include "coordinator/store/logs.h"
+#include "coordinator/store/results.h"
+
+namespace harrow::farm {
+namespace {
+
+int PageSize(uint32_t requested) {
+  constexpr uint32_t kMaxPageSize = 1000;
+  return static_cast<int>(requested == 0 ? kMaxPageSize : std::min(requested, kMaxPageSize));
+}
+
+void CheckKnown(std::string_view noun, const std::string& name, const Names& known) {
+  if (std::ranges::find(known, name) == known.end())
+    throw InvalidInput("{}", UnknownName(noun, name, WithoutRepeats(known)));
+}
+
+// A misspelt filter would otherwise look like good news: no failures.
+JobId ResolveFiltered(store::Database& db, const std::string& reference, const v1::Filter& filter) {
+  const store::JobRecord job = store::LoadJob(db, store::ResolveJob(db, reference));
+  Names runs;
+  Names suites;
+  std::map<std::string, Names> axes;
+  for (const plan::RunPlan& run : job.plan.runs()) {
+    runs.push_back(run.id());
+    for (const plan::StagePlan& stage : run.stages()) {
+      suites.push_back(stage.suite().name());
+      for (const auto& axis : stage.suite().axes())
+        std::ranges::copy(axis.values(), std::back_inserter(axes[axis.name()]));
+    }
+  }
+  for (const std::string& run : filter.runs()) CheckKnown("run", run, runs);
+  for (const std::string& suite : filter.suites()) CheckKnown("suite", suite, suites);
+  for (const std::string& pair : filter.variant()) {
+    for (const auto& [axis, value] : ParseAssignments({pair}, "a variant filter")) {
+      CheckKnown("axis", axis, KeysOf(axes));
+      CheckKnown(axis, value, axes[axis]);
+    }
+  }
+  for (const std::string& model : filter.models()) {
+    if (!store::HasModel(db, job.id, model)) CheckKnown("model", model, store::ModelsOf(db, job.id));
+  }
+  Names agents;
+  if (!filter.agents().empty())
+    std::ranges::transform(store::Agents(db), std::back_inserter(agents), &store::AgentRecord::name);
+  for (const std::string& agent : filter.agents()) CheckKnown("agent", agent, agents);
+  return job.id;
+}
+
+// By agent and device.
+using Occupancy = std::map<std::pair<std::string, std::string>, std::pair<JobId, v1::Attempt>>;
+
+Occupancy OccupancyNow(store::Database& db) {
+  Occupancy occupancy;
+  for (const JobId job : store::UnfinishedJobs(db)) {
+    for (const v1::Attempt& attempt : store::RunningAttempts(db, job)) {
+      occupancy[{attempt.agent(), attempt.device().id()}] = {job, attempt};
+    }
+  }
+  return occupancy;
+}
+
+v1::Agent DescribeAgent(const store::AgentRecord& record, const Occupancy& occupancy) {
+  v1::Agent agent;
+  agent.set_name(record.name);
+  agent.set_state(record.online ? v1::AGENT_STATE_ONLINE : v1::AGENT_STATE_OFFLINE);
+  agent.set_version(record.hello.version());
+  *agent.mutable_labels() = record.hello.labels();
+  *agent.mutable_since() = ToProto(record.since);
+  for (const v1::Device& device : record.hello.devices()) {
+    v1::Agent::Slot& slot = *agent.add_devices();
+    *slot.mutable_device() = device;
+    const auto occupant = occupancy.find({record.name, device.id()});
+    slot.set_state(occupant == occupancy.end() ? v1::DEVICE_STATE_IDLE : v1::DEVICE_STATE_BUSY);
+    if (occupant == occupancy.end()) continue;
+    slot.set_job(occupant->second.first);
+    *slot.mutable_attempt() = occupant->second.second;
+  }
+  return agent;
+}
+
+}  // namespace
+
+JobId ResolveJob(Farm& farm, const std::string& reference) {
+  return farm.Read([&](store::Database& db) { return store::ResolveJob(db, reference); });
+}
+
+v1::Job JobAsItIsNow(Farm& farm, JobId job) {
+  return farm.Read([&](store::Database& db) { return DescribeJob(db, store::LoadJob(db, job)); });
+}
+
+v1::GetJobResponse GetJob(const Call& call, const v1::GetJobRequest& request) {
+  v1::GetJobResponse response;
+  *response.mutable_job() = JobAsItIsNow(call.farm, ResolveJob(call.farm, request.job()));
+  return response;
+}
+
+v1::ListJobsResponse ListJobs(const Call& call, const v1::ListJobsRequest& request) {
+  return call.farm.Read([&](store::Database& db) {
+    const int page_size = PageSize(request.page_size());
+    const JobId before = store::PagePosition(request.page_token(), std::numeric_limits<JobId>::max());
+    v1::ListJobsResponse response;
+    store::PageBudget budget(page_size);
+    for (const JobId job :
+         store::JobsBefore(db, before, request.name(), store::WordsOf<v1::State>(request.states()), page_size + 1)) {
+      if (budget.IsSpent()) {
+        response.set_next_page_token(std::to_string(job + 1));
+        break;
+      }
+      budget.Spend(*response.add_jobs() = SummarizeJob(db, store::LoadJob(db, job)));
+    }
+    return response;
+  });
+}
+
+v1::ListResultsResponse ListResults(const Call& call, const v1::ListResultsRequest& request) {
+  return call.farm.Read([&](store::Database& db) {
+    return store::ListResults(db, ResolveFiltered(db, request.job(), request.filter()), request.filter(),
+                              PageSize(request.page_size()), request.page_token());
+  });
+}
+
+v1::ListAttemptsResponse ListAttempts(const Call& call, const v1::ListAttemptsRequest& request) {
+  return call.farm.Read([&](store::Database& db) {
+    return store::ListAttempts(db, ResolveFiltered(db, request.job(), request.filter()), request.filter(),
+                               request.kind(), PageSize(request.page_size()), request.page_token());
+  });
+}
+
+v1::ReadLogResponse ReadLog(const Call& call, const v1::ReadLogRequest& request) {
+  // The state first: a log that was complete before the read cannot have grown since.
+  const auto attempt =
+      call.farm.Read([&](store::Database& db) { return store::FindAttempt(db, request.attempt_id()); });
+  if (!attempt) throw NotFound("there is no attempt {}; ListAttempts gives their ids", Quoted(request.attempt_id()));
+  v1::ReadLogResponse response;
+  response.set_data(call.farm.logs().Read(attempt->id, request.offset()));
+  response.set_complete(!attempt->IsOpen() && response.data().size() < kChunkBytes);
+  return response;
+}
+
+v1::ReadArtifactResponse ReadArtifact(const Call& call, const v1::ReadArtifactRequest& request) {
+  if (!call.farm.Read([&](store::Database& db) { return store::IsArtifact(db, request.digest()); })) {
+    throw NotFound("no artifact has the digest {}; ListAttempts gives them", Quoted(request.digest()));
+  }
+  v1::ReadArtifactResponse response;
+  response.set_data(call.farm.blobs().Read(request.digest(), request.offset()));
+  return response;
+}
+
+v1::ListAgentsResponse ListAgents(const Call& call, const v1::ListAgentsRequest& request) {
+  return call.farm.Read([&](store::Database& db) {
+    const int page_size = PageSize(request.page_size());
+    const Occupancy occupancy = OccupancyNow(db);
+    v1::ListAgentsResponse response;
+    store::PageBudget budget(page_size);
+    for (const store::AgentRecord& agent : store::Agents(db, request.page_token(), page_size + 1)) {
+      if (budget.IsSpent()) {
+        response.set_next_page_token(response.agents().rbegin()->name());
+        break;
+      }
+      budget.Spend(*response.add_agents() = DescribeAgent(agent, occupancy));
+    }
+    return response;
+  });
+}
+
+}  // namespace harrow::farm

@@ -1,0 +1,160 @@
+#include "coordinator/farm/runs.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "coordinator/farm/placement.h"
+#include "coordinator/farm/settle.h"
+#include "coordinator/store/results.h"
+#include "coordinator/store/tasks.h"
+#include "coordinator/verdict/gate.h"
+
+namespace harrow::farm {
+namespace {
+
+scheduler::Lease LeaseOf(const store::AttemptRecord& attempt) {
+  return {
+      .attempt = attempt.id, .stage = attempt.stage, .task = attempt.task, .place = {attempt.agent, attempt.device}};
+}
+
+void RestorePreparations(Live& live, StageId stage) {
+  const ActiveStage& active = live.stages.at(stage);
+  const auto attempts = store::PreparesOf(live.db, active.job, active.setup.environment);
+  std::map<std::string, const store::AttemptRecord*> latest;
+  for (const store::AttemptRecord& attempt : attempts) latest[attempt.agent] = &attempt;
+  for (const auto& [agent, attempt] : latest) {
+    if (attempt->IsOpen()) {
+      if (attempt->stage == stage) live.scheduler.Restore(LeaseOf(*attempt), live.steady_now);
+    } else {
+      live.scheduler.SetPreparation(stage, agent, PreparationAfter(attempts, agent));
+      // So that a host that never comes back expires, and is no longer counted on.
+      live.scheduler.Expect(agent, live.steady_now);
+    }
+  }
+}
+
+// Everything comes from the database, so a new stage and one from before a restart take the same path.
+void ActivateStage(Live& live, const store::JobRecord& job, int run, int position) {
+  const plan::RunPlan& plan = job.plan.runs(run);
+  const StageId stage = job.runs[run].stages[position];
+  const ActiveStage& active = live.stages[stage] = {.job = job.id,
+                                                    .run = job.runs[run].id,
+                                                    .retries = static_cast<int>(plan.retries()),
+                                                    .job_timeout = TimeoutOf(job.plan),
+                                                    .suite = plan.stages(position).suite(),
+                                                    .setup = SetUpStage(job, run, position)};
+  live.scheduler.AddStage({.id = stage,
+                           .job = job.id,
+                           .priority = job.plan.priority(),
+                           .is_needed = IsNeeded(job.plan, run),
+                           .runner = scheduler::PinnedTo(job.runs[run].arch, plan.runner()),
+                           .environment = active.setup.environment});
+  RestorePreparations(live, stage);
+  for (const TaskId task : store::UnstartedTasks(live.db, stage)) live.scheduler.Enqueue(stage, task);
+  for (const TaskId task : store::StartedTasks(live.db, stage)) {
+    const store::AttemptRecord last = store::AttemptsOf(live.db, task).back();
+    if (last.IsOpen()) {
+      live.scheduler.Restore(LeaseOf(last), live.steady_now);
+    } else {
+      live.scheduler.EnqueueRerun(stage, task, {last.agent, last.device});
+    }
+  }
+}
+
+// The latest attempt to prepare the stage whose outcome `went_wrong`, as a sentence. Empty if there is none.
+std::string PrepareProblem(Live& live, const store::JobRecord& job, int run, int position,
+                           bool (*went_wrong)(v1::Outcome)) {
+  std::string problem;
+  for (const auto& attempt : store::PreparesOf(live.db, job.id, SetUpStage(job, run, position).environment)) {
+    if (!went_wrong(attempt.outcome)) continue;
+    problem = fmt::format("prepare of {} failed on {}: {}", job.plan.runs(run).stages(position).suite().name(),
+                          attempt.agent, attempt.message);
+  }
+  return problem;
+}
+
+plan::Handoff CollectHandoff(Live& live, const store::JobRecord& job, int run) {
+  const plan::RunPlan& plan = job.plan.runs(run);
+  plan::Handoff handoff;
+  for (int position = 0; position < plan.stages_size(); ++position) {
+    const StageId stage = job.runs[run].stages[position];
+    for (const auto& [name, value] : store::OutputsOf(live.db, stage)) (*handoff.mutable_outputs())[name] = value;
+    if (!IsNeeded(job.plan, run)) continue;
+    for (auto& [variant, model, artifact] : store::ArtifactsOf(live.db, stage)) {
+      if (TaskCount(plan) > 1) {
+        artifact.set_path(fs::path(plan.stages(position).suite().name()) / PathComponent(variant) /
+                          PathComponent(model) / artifact.path());
+      }
+      *handoff.add_artifacts() = std::move(artifact);
+    }
+  }
+  return handoff;
+}
+
+}  // namespace
+
+void ReleaseRun(Live& live, store::JobRecord& job, int run) {
+  store::RunRecord& record = job.runs[run];
+  const auto has_passed = [](const auto& need) { return need.second->state == v1::STATE_PASSED; };
+  if (!std::ranges::all_of(NeedsOf(job, run), has_passed)) return;
+  if (record.arch.empty()) {
+    const Names archs = scheduler::ArchitecturesFor(job.plan.runs(run).runner(), OnlineDevices(live.db));
+    if (archs.empty()) return;
+    record.arch = archs.front();
+    store::UpdateRun(live.db, record);
+  }
+  for (int position = 0; position < std::ssize(record.stages); ++position) {
+    if (!live.stages.contains(record.stages[position])) ActivateStage(live, job, run, position);
+  }
+}
+
+void FinishRunIfDone(Live& live, store::JobRecord& job, int run) {
+  for (const auto& [id, need] : NeedsOf(job, run)) {
+    if (IsFinal(need->state) && need->state != v1::STATE_PASSED) {
+      FinishRun(
+          live, job, run,
+          fmt::format("it needs run {}, which {}", id, need->state == v1::STATE_FAILED ? "failed" : "is incomplete"));
+      return;
+    }
+  }
+  bool is_done = true;
+  const std::vector<StageId>& stages = job.runs[run].stages;
+  for (int position = 0; position < std::ssize(stages); ++position) {
+    const StageId stage = stages[position];
+    if (!live.stages.contains(stage)) return;
+    if (live.scheduler.IsDrained(stage)) continue;
+    if (live.scheduler.IsUnpreparable(stage)) {
+      const auto went_wrong = [](v1::Outcome outcome) { return IsFailure(outcome) || outcome == v1::OUTCOME_ERROR; };
+      CloseStage(live, stage, PrepareProblem(live, job, run, position, went_wrong));
+    } else {
+      is_done = false;
+    }
+  }
+  if (is_done) FinishRun(live, job, run, "");
+}
+
+void FinishRun(Live& live, store::JobRecord& job, int run, const std::string& reason) {
+  store::RunRecord& record = job.runs[run];
+  std::map<v1::Verdict, size_t> cases;
+  std::string failed_prepare;
+  for (int position = 0; position < std::ssize(record.stages); ++position) {
+    CloseStage(live, record.stages[position], reason.empty() ? "the run ended first" : reason);
+    store::CountCases(live.db, record.stages[position], cases);
+    if (failed_prepare.empty()) failed_prepare = PrepareProblem(live, job, run, position, IsFailure);
+  }
+  // Others build on a run that they need, so no gate excuses its failures.
+  const v1::Gate gate = job.plan.runs(run).gate();
+  const verdict::Ending ending =
+      verdict::JudgeRun(gate == v1::GATE_NONE && IsNeeded(job.plan, run) ? v1::GATE_EXPECTED : gate, cases);
+  record.state = failed_prepare.empty() ? ending.state : v1::STATE_FAILED;
+  record.reason = failed_prepare.empty() ? ending.reason : failed_prepare;
+  if (record.state == v1::STATE_PASSED) {
+    record.handoff = CollectHandoff(live, job, run);
+  } else if (!reason.empty()) {
+    record.reason += "; " + reason;
+  }
+  store::UpdateRun(live.db, record);
+}
+
+}  // namespace harrow::farm

@@ -1,0 +1,176 @@
+#include "coordinator/farm/submit.h"
+
+#include <set>
+
+#include "common/text.h"
+#include "coordinator/farm/catalogue.h"
+#include "coordinator/farm/describe.h"
+#include "coordinator/farm/jobs.h"
+#include "coordinator/farm/queries.h"
+#include "coordinator/store/blobs.h"
+#include "coordinator/store/json.h"
+#include "coordinator/store/suites.h"
+
+namespace harrow::farm {
+namespace {
+
+// By the path as the job file writes it.
+using Folders = std::map<std::string, PackedSuite>;
+
+Folders PackFolders(const Call& call, const JobFile& file, const v1::SubmitJobRequest& request) {
+  Folders folders;
+  for (const RunFile& run : file.runs) {
+    for (const Yaml& suite : run.suites) {
+      const std::string& path = suite.Text();
+      if (!IsFolderReference(path) || folders.contains(path)) continue;
+      if (!request.folders().contains(path)) {
+        suite.Fail(fmt::format("the request does not carry the folder {}; add it to `folders`, or name a stored suite",
+                               Quoted(path)));
+      }
+      if (call.caller.role != v1::ROLE_ADMIN) {
+        throw PermissionDenied("only an admin can push the suite in {}; name a stored suite from `harrow suite list`",
+                               Quoted(path));
+      }
+      folders[path] = PackSuite(request.folders().at(path));
+    }
+  }
+  return folders;
+}
+
+std::string RequestDigest(const v1::SubmitJobRequest& request, const Folders& folders) {
+  Names parts = {request.job_file(), store::ToJson(Sorted(request.params()))};
+  for (const auto& [path, folder] : folders) parts.push_back(folder.suite.spec.version());
+  return Digest(store::ToJson(parts));
+}
+
+std::optional<JobId> EarlierSubmission(store::Database& db, const std::string& request_id, const std::string& digest) {
+  const std::optional<JobId> job = store::FindJobByRequest(db, request_id);
+  if (job && store::LoadJob(db, *job).request_digest != digest) {
+    throw AlreadyExists("request id {} made job {}, from another file or other params; use a new id",
+                        Quoted(request_id), *job);
+  }
+  return job;
+}
+
+NewJob Plan(store::Database& db, const JobFile& file, const Folders& folders, const v1::SubmitJobRequest& request) {
+  std::map<std::string, Suite> suites;
+  const auto find_suite = [&](const std::string& reference) -> const Suite& {
+    if (!suites.contains(reference)) {
+      suites[reference] = folders.contains(reference) ? store::AsIfPushed(db, folders.at(reference).suite)
+                                                      : store::LoadSuite(db, reference);
+    }
+    return suites.at(reference);
+  };
+  return PlanJob(file, request.file_name(),
+                 {.find_suite = find_suite,
+                  .devices = KnownDevices(db),
+                  .queue_anyway = request.queue_anyway(),
+                  .dry_run = request.dry_run()});
+}
+
+void CountTasks(const std::vector<store::TaskSpec>& tasks, plan::StagePlan& stage) {
+  std::set<std::string_view> variants;
+  std::set<std::string_view> models;
+  for (const store::TaskSpec& task : tasks) {
+    variants.insert(task.variant);
+    models.insert(task.model);
+  }
+  stage.set_variants(variants.size());
+  stage.set_models(models.size());
+  stage.set_tasks(tasks.size());
+}
+
+void RepeatRun(store::Database& db, const store::JobRecord& old, int run, bool failed_only, NewJob& job) {
+  const store::RunRecord& record = old.runs[run];
+  const bool is_needed = IsNeeded(old.plan, run);
+  const bool is_kept = record.state == v1::STATE_PASSED && (is_needed || TaskCount(old.plan.runs(run)) == 0);
+  std::vector verdicts = {v1::VERDICT_NEW_FAILURE, v1::VERDICT_MISSING};
+  if (old.plan.runs(run).gate() == v1::GATE_STRICT)
+    verdicts.insert(verdicts.end(), {v1::VERDICT_FLAKY, v1::VERDICT_SKIPPED});
+
+  plan::RunPlan plan = old.plan.runs(run);
+  plan.clear_stages();
+  for (size_t position = 0; position < record.stages.size(); ++position) {
+    const StageId stage = record.stages[position];
+    std::vector<store::TaskSpec> tasks;
+    // A needed run is repeated whole or not at all, or what it hands on would have gaps.
+    if (!is_kept)
+      tasks = failed_only && !is_needed ? store::TasksJudged(db, stage, verdicts) : store::TasksOf(db, stage);
+    if (tasks.empty() && !is_kept) continue;
+    CountTasks(tasks, *plan.add_stages() = old.plan.runs(run).stages(static_cast<int>(position)));
+    job.tasks.push_back(std::move(tasks));
+  }
+  if (plan.stages().empty()) return;
+  *job.record.plan.add_runs() = std::move(plan);
+  store::RunRecord& repeated = job.record.runs.emplace_back(is_kept ? record : store::RunRecord{.arch = record.arch});
+  if (is_kept && repeated.reason.empty()) repeated.reason = fmt::format("kept from job {}", old.id);
+}
+
+NewJob PlanRerun(store::Database& db, const v1::RerunJobRequest& request) {
+  const store::JobRecord old = store::LoadJob(db, store::ResolveJob(db, request.job()));
+  if (!IsFinal(old.state)) {
+    throw FailedPrecondition("job {0} is still {1}; run `harrow wait {0}` or `harrow cancel {0}` first", old.id,
+                             Word(old.state));
+  }
+  NewJob job = {.record = {.plan = old.plan, .rerun_of = old.id}};
+  job.record.plan.clear_runs();
+  for (int run = 0; run < old.plan.runs_size(); ++run) RepeatRun(db, old, run, request.failed_only(), job);
+  if (std::ranges::all_of(job.tasks, [](const auto& tasks) { return tasks.empty(); })) {
+    throw FailedPrecondition("no task of job {} failed or is missing; leave out --failed to repeat all of it", old.id);
+  }
+  return job;
+}
+
+}  // namespace
+
+v1::SubmitJobResponse SubmitJob(const Call& call, const v1::SubmitJobRequest& request) {
+  const JobFile file = ParseJobFile(request.job_file(), request.file_name(), Sorted(request.params()));
+  const Folders folders = PackFolders(call, file, request);
+  const std::string digest = RequestDigest(request, folders);
+  const auto earlier = [&](store::Database& db) { return EarlierSubmission(db, request.request_id(), digest); };
+
+  v1::SubmitJobResponse response;
+  // Before planning, so that a repeat succeeds even if the farm has changed since.
+  std::optional<JobId> id = request.dry_run() ? std::nullopt : call.farm.Read(earlier);
+  if (!id) {
+    NewJob job = call.farm.Read([&](store::Database& db) { return Plan(db, file, folders, request); });
+    job.record.submitted_by = call.caller.name;
+    job.record.request_digest = digest;
+    if (!request.request_id().empty()) job.record.request_id = request.request_id();
+    response.mutable_warnings()->Add(job.warnings.begin(), job.warnings.end());
+    if (request.dry_run()) {
+      *response.mutable_job() = call.farm.Read([&](store::Database& db) { return DescribeJob(db, job.record); });
+      return response;
+    }
+    for (const auto& [path, folder] : folders) call.farm.blobs().Put(folder.blob);
+    id = call.farm.Write([&](Live& live) {
+      if (const std::optional<JobId> raced = earlier(live.db)) return *raced;
+      for (const auto& [path, folder] : folders) store::PushSuite(live.db, folder.suite, live.now);
+      return AdmitJob(live, std::move(job));
+    });
+  }
+  *response.mutable_job() = JobAsItIsNow(call.farm, *id);
+  return response;
+}
+
+v1::RerunJobResponse RerunJob(const Call& call, const v1::RerunJobRequest& request) {
+  NewJob job = call.farm.Read([&](store::Database& db) { return PlanRerun(db, request); });
+  job.record.submitted_by = call.caller.name;
+  const JobId id = call.farm.Write([&](Live& live) { return AdmitJob(live, std::move(job)); });
+  v1::RerunJobResponse response;
+  *response.mutable_job() = JobAsItIsNow(call.farm, id);
+  return response;
+}
+
+v1::CancelJobResponse CancelJobOnRequest(const Call& call, const v1::CancelJobRequest& request) {
+  const JobId id = call.farm.Write([&](Live& live) {
+    const JobId job = store::ResolveJob(live.db, request.job());
+    CancelJob(live, job, "cancelled by " + call.caller.name);
+    return job;
+  });
+  v1::CancelJobResponse response;
+  *response.mutable_job() = JobAsItIsNow(call.farm, id);
+  return response;
+}
+
+}  // namespace harrow::farm

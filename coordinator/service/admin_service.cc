@@ -1,0 +1,33 @@
+#include "coordinator/farm/catalogue.h"
+#include "coordinator/service/services.h"
+#include "harrow/v1/admin.grpc.pb.h"
+
+namespace harrow::service {
+namespace {
+
+class AdminService final : public v1::AdminService::CallbackService {
+ public:
+  explicit AdminService(Dispatcher& dispatcher) : dispatcher_(dispatcher) {}
+
+  HARROW_SERVE(AddAgent, v1::ROLE_ADMIN, farm::AddAgent)
+  HARROW_SERVE(CreateToken, v1::ROLE_ADMIN, farm::CreateToken)
+  HARROW_SERVE(ListTokens, v1::ROLE_ADMIN, farm::ListTokens)
+  HARROW_SERVE(RevokeToken, v1::ROLE_ADMIN, farm::RevokeToken)
+  HARROW_SERVE(PushSuite, v1::ROLE_ADMIN, farm::PushSuite)
+  HARROW_SERVE(SetList, v1::ROLE_ADMIN, farm::SetList)
+  HARROW_SERVE(DeleteList, v1::ROLE_ADMIN, farm::DeleteList)
+  HARROW_SERVE(SetSecret, v1::ROLE_ADMIN, farm::SetSecret)
+  HARROW_SERVE(ListSecrets, v1::ROLE_ADMIN, farm::ListSecrets)
+  HARROW_SERVE(DeleteSecret, v1::ROLE_ADMIN, farm::DeleteSecret)
+
+ private:
+  Dispatcher& dispatcher_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeAdminService(Dispatcher& dispatcher) {
+  return std::make_unique<AdminService>(dispatcher);
+}
+
+}  // namespace harrow::service

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <grpcpp/server_context.h>
+#include <grpcpp/support/server_callback.h>
+
+#include <functional>
+#include <future>
+#include <memory>
+#include <string>
+
+#include "coordinator/farm/access.h"
+
+namespace harrow::service {
+
+// Takes calls off gRPC's threads, which must never block, checks their tokens, and turns exceptions into statuses.
+class Dispatcher {
+ public:
+  // A token names the port, which may not be known until the server listens. Calls wait for `identity`.
+  Dispatcher(farm::Farm& farm, std::shared_future<farm::Identity> identity);
+  ~Dispatcher();
+
+  farm::Farm& farm() { return farm_; }
+
+  // Answers a unary call with `handler`, if the caller has the role.
+  template <typename Request, typename Response>
+  grpc::ServerUnaryReactor* Serve(grpc::CallbackServerContext* context, v1::Role role, const Request* request,
+                                  Response* response, Response (*handler)(const farm::Call&, const Request&)) {
+    return Answer(context, [=, this] { *response = handler(Authorize(*context, role), *request); });
+  }
+
+  // Runs `work` on a worker, and finishes the call with how it went.
+  grpc::ServerUnaryReactor* Answer(grpc::CallbackServerContext* context, std::function<void()> work);
+
+  void Post(std::function<void()> work);
+
+  // Blocks, so only for workers.
+  farm::Call Authorize(const grpc::CallbackServerContext& context, v1::Role role);
+
+ private:
+  struct Workers;
+
+  farm::Farm& farm_;
+  std::shared_future<farm::Identity> identity_;
+  std::unique_ptr<Workers> workers_;
+};
+
+// The secret in the call's `authorization` header, which may hold a whole token. Empty if there is none.
+std::string SecretOf(const grpc::CallbackServerContext& context);
+
+grpc::Status StatusOf(const Error& error);
+grpc::Status StatusOf(const std::function<void()>& work);
+
+}  // namespace harrow::service

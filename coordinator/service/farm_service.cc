@@ -1,0 +1,64 @@
+#include "common/times.h"
+#include "common/words.h"
+#include "coordinator/farm/catalogue.h"
+#include "coordinator/farm/queries.h"
+#include "coordinator/farm/submit.h"
+#include "coordinator/service/services.h"
+#include "harrow/v1/farm.grpc.pb.h"
+
+namespace harrow::service {
+namespace {
+
+class FarmService final : public v1::FarmService::CallbackService {
+ public:
+  explicit FarmService(Dispatcher& dispatcher) : dispatcher_(dispatcher) {}
+
+  HARROW_SERVE(SubmitJob, v1::ROLE_SUBMITTER, farm::SubmitJob)
+  HARROW_SERVE(RerunJob, v1::ROLE_SUBMITTER, farm::RerunJob)
+  HARROW_SERVE(CancelJob, v1::ROLE_SUBMITTER, farm::CancelJobOnRequest)
+  HARROW_SERVE(GetJob, v1::ROLE_VIEWER, farm::GetJob)
+  HARROW_SERVE(ListJobs, v1::ROLE_VIEWER, farm::ListJobs)
+  HARROW_SERVE(ListResults, v1::ROLE_VIEWER, farm::ListResults)
+  HARROW_SERVE(ListAttempts, v1::ROLE_VIEWER, farm::ListAttempts)
+  HARROW_SERVE(ReadLog, v1::ROLE_VIEWER, farm::ReadLog)
+  HARROW_SERVE(ReadArtifact, v1::ROLE_VIEWER, farm::ReadArtifact)
+  HARROW_SERVE(ListAgents, v1::ROLE_VIEWER, farm::ListAgents)
+  HARROW_SERVE(ListSuites, v1::ROLE_VIEWER, farm::ListSuites)
+  HARROW_SERVE(GetList, v1::ROLE_VIEWER, farm::GetList)
+
+  // Holds no worker while it waits.
+  grpc::ServerUnaryReactor* WaitJob(grpc::CallbackServerContext* context, const v1::WaitJobRequest* request,
+                                    v1::WaitJobResponse* response) override {
+    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
+    const auto answer = [=, this](JobId job) {
+      reactor->Finish(StatusOf([&] {
+        *response->mutable_job() = farm::JobAsItIsNow(dispatcher_.Authorize(*context, v1::ROLE_VIEWER).farm, job);
+        if (!request->has_timeout() && !IsFinal(response->job().state()))
+          throw Unavailable("the wait was interrupted; call again");
+      }));
+    };
+    dispatcher_.Post([=, this] {
+      JobId job = 0;
+      const grpc::Status found = StatusOf(
+          [&] { job = farm::ResolveJob(dispatcher_.Authorize(*context, v1::ROLE_VIEWER).farm, request->job()); });
+      if (!found.ok()) {
+        reactor->Finish(found);
+        return;
+      }
+      const absl::Duration timeout = request->has_timeout() ? FromProto(request->timeout()) : absl::InfiniteDuration();
+      dispatcher_.farm().AwaitJob(job, timeout, [=, this] { dispatcher_.Post([=] { answer(job); }); });
+    });
+    return reactor;
+  }
+
+ private:
+  Dispatcher& dispatcher_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeFarmService(Dispatcher& dispatcher) {
+  return std::make_unique<FarmService>(dispatcher);
+}
+
+}  // namespace harrow::service

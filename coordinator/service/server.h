@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "common/files.h"
+#include "common/token.h"
+#include "coordinator/farm/farm.h"
+
+namespace harrow::service {
+
+// Serves the API over TLS, with reflection and the health service, until it is destroyed.
+class Server {
+ public:
+  // Keeps the authority and `admin.token` in `data`. Port 0 takes any free port. Tokens name `advertise`, or else the
+  // address that it listens on.
+  Server(farm::Farm& farm, const fs::path& data, const Address& listen, const std::optional<Address>& advertise);
+  ~Server();
+
+  const Address& address() const { return address_; }
+
+ private:
+  struct Parts;
+
+  Address address_;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace harrow::service

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <grpcpp/impl/service_type.h>
+
+#include <memory>
+
+#include "coordinator/service/dispatcher.h"
+
+// Each service is a table: for every call, the role that it takes and the function in farm/ that answers it.
+namespace harrow::service {
+
+std::unique_ptr<grpc::Service> MakeFarmService(Dispatcher& dispatcher);
+std::unique_ptr<grpc::Service> MakeAdminService(Dispatcher& dispatcher);
+std::unique_ptr<grpc::Service> MakeAgentService(Dispatcher& dispatcher);
+
+}  // namespace harrow::service
+
+// One row of such a table, in a class with a `dispatcher_`.
+#define HARROW_SERVE(Name, role, handler)                                                                \
+  grpc::ServerUnaryReactor* Name(grpc::CallbackServerContext* context, const v1::Name##Request* request, \
+                                 v1::Name##Response* response) override {                                \
+    return dispatcher_.Serve(context, role, request, response, handler);                                 \
+  }

@@ -1,0 +1,97 @@
+#include "coordinator/service/work_stream.h"
+
+#include <deque>
+#include <mutex>
+#include <optional>
+
+namespace harrow::service {
+namespace {
+
+// Keeps one read and at most one write in flight. The farm may hold on to it after gRPC has let go.
+class WorkStream final : public WorkReactor, public farm::AgentLink {
+ public:
+  explicit WorkStream(farm::Farm& farm) : farm_(farm) {}
+
+  void Start(const std::shared_ptr<WorkStream>& self, Dispatcher& dispatcher,
+             const grpc::CallbackServerContext& context) {
+    self_ = self;
+    dispatcher.Post([self, &dispatcher, &context] {
+      const grpc::Status status =
+          StatusOf([&] { self->agent_ = dispatcher.Authorize(context, v1::ROLE_AGENT).caller.name; });
+      status.ok() ? self->ReadNext() : self->End(status);
+    });
+  }
+
+  void Send(v1::WorkResponse message) override {
+    const std::lock_guard lock(mutex_);
+    if (ending_) return;
+    outbox_.push_back(std::move(message));
+    if (outbox_.size() == 1) StartWrite(&outbox_.front());
+  }
+
+  void Close(const Error& reason) override { End(StatusOf(reason)); }
+
+ private:
+  void ReadNext() {
+    const std::lock_guard lock(mutex_);
+    if (!ending_) StartRead(&request_);
+  }
+
+  void End(const grpc::Status& status) {
+    const std::lock_guard lock(mutex_);
+    if (ending_) return;
+    ending_ = status;
+    if (outbox_.empty()) Finish(status);
+  }
+
+  void OnReadDone(bool ok) override {
+    if (!ok) {
+      End(grpc::Status::OK);
+    } else if (request_.has_hello() == std::exchange(has_greeted_, true)) {
+      Close(InvalidInput("a stream's first request is a Hello, and only its first"));
+    } else {
+      farm_.Receive(agent_, self_, std::move(request_));
+      ReadNext();
+    }
+  }
+
+  void OnWriteDone(bool ok) override {
+    const std::lock_guard lock(mutex_);
+    outbox_.pop_front();
+    if (!ok && !ending_) ending_ = grpc::Status::CANCELLED;
+    if (ending_) {
+      Finish(*ending_);
+    } else if (!outbox_.empty()) {
+      StartWrite(&outbox_.front());
+    }
+  }
+
+  void OnDone() override {
+    // Waits for the thread that called Finish to let go of the mutex.
+    const std::shared_ptr<WorkStream> self = [&] {
+      const std::lock_guard lock(mutex_);
+      return std::move(self_);
+    }();
+    if (has_greeted_) farm_.StreamEnded(agent_, self);
+  }
+
+  farm::Farm& farm_;
+  std::shared_ptr<WorkStream> self_;
+  std::string agent_;
+  v1::WorkRequest request_;
+  bool has_greeted_ = false;
+
+  std::mutex mutex_;
+  std::deque<v1::WorkResponse> outbox_;  // Guarded by mutex_. The first is being written.
+  std::optional<grpc::Status> ending_;   // Guarded by mutex_.
+};
+
+}  // namespace
+
+WorkReactor* StartWorkStream(Dispatcher& dispatcher, const grpc::CallbackServerContext& context) {
+  const auto stream = std::make_shared<WorkStream>(dispatcher.farm());
+  stream->Start(stream, dispatcher, context);
+  return stream.get();
+}
+
+}  // namespace harrow::service

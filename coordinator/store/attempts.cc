@@ -1,0 +1,100 @@
+#include "coordinator/store/attempts.h"
+
+#include "coordinator/store/json.h"
+
+namespace harrow::store {
+namespace {
+
+template <typename... Args>
+std::vector<AttemptRecord> AttemptsWhere(Database& db, const std::string& condition, const Args&... args) {
+  std::vector<AttemptRecord> attempts;
+  Rows row = db.Query(
+      R"(SELECT id, lease, job, stage, task, number, agent, instance, device, started_at, outcome, transient, message
+                         FROM attempts WHERE )" +
+          condition + " ORDER BY id",
+      args...);
+  while (row.Next()) {
+    AttemptRecord& a = attempts.emplace_back();
+    row.ReadInto(a.row, a.id, a.job, a.stage, a.task, a.number, a.agent, a.instance, a.device, a.started_at, a.outcome,
+                 a.transient, a.message);
+  }
+  return attempts;
+}
+
+}  // namespace
+
+void InsertAttempt(Database& db, const AttemptRecord& attempt, AttemptContext context) {
+  context.device.clear_env();
+  context.device.clear_cpus();
+  const int64_t row = db.Insert(
+      R"(INSERT INTO attempts (lease, job, stage, kind, task, number, reason, environment, agent, instance, labels, device,
+                               arch, device_facts, started_at)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?))",
+      attempt.id, attempt.job, attempt.stage, attempt.task ? v1::ATTEMPT_KIND_TASK : v1::ATTEMPT_KIND_PREPARE,
+      attempt.task, attempt.number, context.reason, context.environment, attempt.agent, attempt.instance,
+      context.labels, attempt.device, context.device.arch(), context.device, attempt.started_at);
+  db.Execute("UPDATE tasks SET attempts = attempts + 1, attempt = ? WHERE id = ?", row, attempt.task);
+  RecordVersion(db, attempt.job, attempt.agent, "driver", context.device.driver_version());
+}
+
+void PutCases(Database& db, int64_t attempt, uint32_t first,
+              const google::protobuf::RepeatedPtrField<v1::Case>& cases) {
+  for (const v1::Case& row : cases) {
+    db.Execute(R"(INSERT OR IGNORE INTO cases (attempt, number, name, outcome, status, message, seconds, metrics)
+                  VALUES (?, ?, ?, ?, ?, ?, ?, ?))",
+               attempt, first++, row.name(), row.outcome(), row.status(), row.message(),
+               row.has_seconds() ? std::optional(row.seconds()) : std::nullopt, ToJson(Sorted(row.metrics())));
+  }
+}
+
+uint32_t CountCasesOf(Database& db, int64_t attempt) {
+  return db.Find<uint32_t>("SELECT count(*) FROM cases WHERE attempt = ?", attempt).value_or(0);
+}
+
+void FinishAttempt(Database& db, const AttemptRecord& attempt, const v1::Report& report, absl::Time now) {
+  db.Execute("DELETE FROM cases WHERE attempt = ? AND number >= ?", attempt.row, report.first_case());
+  PutCases(db, attempt.row, report.first_case(), report.cases());
+  for (const v1::Artifact& artifact : report.artifacts()) {
+    db.Execute("INSERT OR IGNORE INTO artifacts (attempt, path, digest, size, executable) VALUES (?, ?, ?, ?, ?)",
+               attempt.row, artifact.path(), artifact.digest(), artifact.size(), artifact.executable());
+  }
+  db.Execute(
+      "UPDATE attempts SET finished_at = ?, outcome = ?, transient = ?, message = ?, seconds = ?, outputs = ? WHERE id "
+      "= ?",
+      now, report.outcome(), report.transient(), report.message(), report.seconds(),
+      report.outputs().empty() ? std::nullopt : std::optional(Sorted(report.outputs())), attempt.row);
+}
+
+std::optional<AttemptRecord> FindAttempt(Database& db, const AttemptId& id) {
+  std::vector<AttemptRecord> found = AttemptsWhere(db, "lease = ?", id);
+  return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
+}
+
+std::vector<AttemptRecord> AttemptsOf(Database& db, TaskId task) { return AttemptsWhere(db, "task = ?", task); }
+
+std::vector<AttemptRecord> PreparesOf(Database& db, JobId job, const std::string& environment) {
+  return AttemptsWhere(db, "kind = 'prepare' AND job = ? AND environment = ?", job, environment);
+}
+
+std::vector<std::pair<std::string, v1::Outcome>> CaseOutcomes(Database& db, int64_t attempt) {
+  std::vector<std::pair<std::string, v1::Outcome>> cases;
+  for (Rows row = db.Query("SELECT name, outcome FROM cases WHERE attempt = ? ORDER BY number", attempt); row.Next();) {
+    auto& [name, outcome] = cases.emplace_back();
+    row.ReadInto(name, outcome);
+  }
+  return cases;
+}
+
+void SetCaseVerdicts(Database& db, int64_t attempt, const std::vector<v1::Verdict>& verdicts) {
+  for (size_t number = 0; number < verdicts.size(); ++number) {
+    db.Execute("UPDATE cases SET verdict = ? WHERE attempt = ? AND number = ?", verdicts[number], attempt, number);
+  }
+}
+
+void RecordVersion(Database& db, JobId job, const std::string& agent, const std::string& component,
+                   const std::string& version) {
+  db.Execute("INSERT OR IGNORE INTO versions (job, agent, component, version) VALUES (?, ?, ?, ?)", job, agent,
+             component, version);
+}
+
+}  // namespace harrow::store

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/ids.h"
+#include "coordinator/store/database.h"
+#include "harrow/v1/agent.pb.h"
+
+// Attempts are only appended: each is inserted when it starts, and finished once.
+namespace harrow::store {
+
+struct AttemptRecord {
+  int64_t row = 0;
+  AttemptId id;
+  JobId job = 0;
+  StageId stage = 0;
+  // Absent for a prepare.
+  std::optional<TaskId> task;
+  uint32_t number = 0;
+  std::string agent;
+  std::string instance;
+  std::string device;
+  absl::Time started_at;
+  // Unspecified while it runs.
+  v1::Outcome outcome = v1::OUTCOME_UNSPECIFIED;
+  bool transient = false;
+  std::string message;
+
+  bool IsOpen() const { return outcome == v1::OUTCOME_UNSPECIFIED; }
+};
+
+// What is stored with an attempt for those who read about it later.
+struct AttemptContext {
+  std::string reason;
+  std::string environment;
+  Values labels;
+  v1::Device device;
+};
+
+void InsertAttempt(Database& db, const AttemptRecord& attempt, AttemptContext context);
+
+// A case that is already there stays as it is.
+void PutCases(Database& db, int64_t attempt, uint32_t first, const google::protobuf::RepeatedPtrField<v1::Case>& cases);
+uint32_t CountCasesOf(Database& db, int64_t attempt);
+
+// Stores the report. Cases beyond those that it accounts for are dropped.
+void FinishAttempt(Database& db, const AttemptRecord& attempt, const v1::Report& report, absl::Time now);
+
+std::optional<AttemptRecord> FindAttempt(Database& db, const AttemptId& id);
+
+// Oldest first.
+std::vector<AttemptRecord> AttemptsOf(Database& db, TaskId task);
+std::vector<AttemptRecord> PreparesOf(Database& db, JobId job, const std::string& environment);
+
+std::vector<std::pair<std::string, v1::Outcome>> CaseOutcomes(Database& db, int64_t attempt);
+void SetCaseVerdicts(Database& db, int64_t attempt, const std::vector<v1::Verdict>& verdicts);
+
+void RecordVersion(Database& db, JobId job, const std::string& agent, const std::string& component,
+                   const std::string& version);
+
+}  // namespace harrow::store

@@ -1,0 +1,21 @@
+#include "coordinator/store/chunks.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+namespace harrow::store {
+
+void CreateShardedDirectory(const fs::path& directory) {
+  for (int shard = 0; shard < 256; ++shard) fs::create_directories(directory / fmt::format("{:02x}", shard));
+  SyncDirectory(directory);
+}
+
+uint64_t WriteWithoutGap(const File& file, uint64_t offset, std::string_view data) {
+  if (offset <= file.Size()) {
+    lseek(file.descriptor(), static_cast<off_t>(offset), SEEK_SET);
+    file.Write(data);
+  }
+  return file.Size();
+}
+
+}  // namespace harrow::store

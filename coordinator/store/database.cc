@@ -1,0 +1,119 @@
+#include "coordinator/store/database.h"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include "coordinator/store/json.h"
+
+namespace harrow::store {
+namespace {
+
+[[noreturn]] void ThrowDatabaseError(sqlite3* connection) {
+  const char* file = sqlite3_db_filename(connection, "main");
+  throw DatabaseError(fmt::format("{}: {}", file == nullptr ? "SQLite" : file, sqlite3_errmsg(connection)));
+}
+
+}  // namespace
+
+void Rows::Reset::operator()(sqlite3_stmt* statement) const {
+  sqlite3_reset(statement);
+  sqlite3_clear_bindings(statement);
+}
+
+bool Rows::Next() {
+  column_ = 0;
+  const int code = sqlite3_step(statement_.get());
+  if (code != SQLITE_ROW && code != SQLITE_DONE) ThrowDatabaseError(sqlite3_db_handle(statement_.get()));
+  return code == SQLITE_ROW;
+}
+
+void Rows::CheckBound(int code) const {
+  if (code != SQLITE_OK) ThrowDatabaseError(sqlite3_db_handle(statement_.get()));
+}
+
+void Rows::Bind(std::nullopt_t /*null*/) { CheckBound(sqlite3_bind_null(statement_.get(), ++parameter_)); }
+
+void Rows::BindInteger(int64_t value) { CheckBound(sqlite3_bind_int64(statement_.get(), ++parameter_, value)); }
+
+void Rows::Bind(double value) { CheckBound(sqlite3_bind_double(statement_.get(), ++parameter_, value)); }
+
+void Rows::Bind(std::string_view text) {
+  // A null pointer would bind NULL.
+  const char* data = text.empty() ? "" : text.data();
+  CheckBound(sqlite3_bind_text64(statement_.get(), ++parameter_, data, text.size(), SQLITE_TRANSIENT, SQLITE_UTF8));
+}
+
+void Rows::Bind(absl::Time time) { BindInteger(absl::ToUnixMillis(time)); }
+
+void Rows::Bind(const Names& names) { Bind(ToJson(names)); }
+
+void Rows::Bind(const Values& values) { Bind(ToJson(values)); }
+
+void Rows::Bind(const google::protobuf::MessageLite& message) {
+  const std::string bytes = message.SerializeAsString();
+  CheckBound(sqlite3_bind_blob64(statement_.get(), ++parameter_, bytes.data(), bytes.size(), SQLITE_TRANSIENT));
+}
+
+bool Rows::SkipIfNull() {
+  if (sqlite3_column_type(statement_.get(), column_) != SQLITE_NULL) return false;
+  ++column_;
+  return true;
+}
+
+int64_t Rows::TakeInteger() { return sqlite3_column_int64(statement_.get(), column_++); }
+
+void Rows::Take(double& value) { value = sqlite3_column_double(statement_.get(), column_++); }
+
+void Rows::Take(std::string& text) {
+  const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column_));
+  const int size = sqlite3_column_bytes(statement_.get(), column_++);
+  text = data == nullptr ? std::string() : std::string(data, size);
+}
+
+void Rows::Take(absl::Time& time) { time = absl::FromUnixMillis(TakeInteger()); }
+
+void Rows::Take(Values& values) { values = ValuesFromJson(Read<std::string>()); }
+
+void Rows::Take(google::protobuf::MessageLite& message) {
+  if (!message.ParseFromString(Read<std::string>()))
+    throw DatabaseError("a stored " + message.GetTypeName() + " is damaged");
+}
+
+void Database::Close::operator()(sqlite3* connection) const { sqlite3_close(connection); }
+
+void Database::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
+
+Database::Database(const fs::path& path, Access access) {
+  const int flags = access == Access::kWrite ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
+  sqlite3* connection = nullptr;
+  const int code = sqlite3_open_v2(path.c_str(), &connection, flags | SQLITE_OPEN_NOMUTEX, nullptr);
+  connection_.reset(connection);
+  if (code != SQLITE_OK) throw DatabaseError(fmt::format("cannot open {}: {}", path.string(), sqlite3_errstr(code)));
+  sqlite3_busy_timeout(connection, 10'000);
+}
+
+sqlite3_stmt* Database::Prepare(const std::string& sql) {
+  auto& statement = statements_[sql];
+  if (!statement) {
+    sqlite3_stmt* prepared = nullptr;
+    if (sqlite3_prepare_v3(connection_.get(), sql.c_str(), -1, SQLITE_PREPARE_PERSISTENT, &prepared, nullptr) !=
+        SQLITE_OK) {
+      ThrowDatabaseError(connection_.get());
+    }
+    statement.reset(prepared);
+  }
+  return statement.get();
+}
+
+void Database::RunScript(const std::string& sql) {
+  if (sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK)
+    ThrowDatabaseError(connection_.get());
+}
+
+bool Database::InTransaction() const { return sqlite3_get_autocommit(connection_.get()) == 0; }
+
+int64_t Database::Changes() const { return sqlite3_changes64(connection_.get()); }
+
+int64_t Database::LastRowId() const { return sqlite3_last_insert_rowid(connection_.get()); }
+
+}  // namespace harrow::store

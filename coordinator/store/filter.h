@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "coordinator/store/database.h"
+#include "harrow/v1/farm.pb.h"
+
+namespace harrow::store {
+
+template <typename Enum, typename Range>
+Names WordsOf(const Range& values) {
+  Names words;
+  for (const auto value : values) words.push_back(Word(static_cast<Enum>(value)));
+  return words;
+}
+
+// A Filter as SQL conditions over runs `r`, stages `s`, tasks `t` and attempts `a`. Users' values are only ever bound.
+class FilterClause {
+ public:
+  // `outcome` and `verdict` are the expressions that those fields match.
+  FilterClause(const v1::Filter& filter, const std::string& outcome, const std::string& verdict);
+
+  // Empty, or starts with AND.
+  const std::string& sql() const { return sql_; }
+  void BindTo(Rows& rows) const;
+
+ private:
+  void AnyOf(const std::string& expression, Names values);
+
+  std::string sql_;
+  std::vector<Names> parameters_;
+};
+
+// Ends a page at so many rows, or before it outgrows the 4 MiB that gRPC clients accept by default.
+class PageBudget {
+ public:
+  explicit PageBudget(int rows) : rows_(rows) {}
+
+  bool IsSpent() const { return rows_ <= 0 || bytes_ >= kMaxBytes; }
+  void Spend(const google::protobuf::MessageLite& row) {
+    --rows_;
+    bytes_ += row.ByteSizeLong();
+  }
+
+ private:
+  static constexpr size_t kMaxBytes = size_t{1} << 20;
+  int rows_;
+  size_t bytes_ = 0;
+};
+
+}  // namespace harrow::store

@@ -1,0 +1,29 @@
+#include "coordinator/store/logs.h"
+
+#include <fcntl.h>
+
+#include "coordinator/store/chunks.h"
+
+namespace harrow::store {
+
+Logs::Logs(fs::path directory) : directory_(std::move(directory)) { CreateShardedDirectory(directory_); }
+
+uint64_t Logs::Append(const AttemptId& attempt, uint64_t offset, std::string_view data, bool sync) const {
+  const fs::path path = PathOf(attempt);
+  const File file = File::Open(path, O_WRONLY | O_CREAT, 0600);
+  const uint64_t size = WriteWithoutGap(file, offset, data);
+  if (sync) {
+    file.Sync();
+    SyncDirectory(path.parent_path());
+  }
+  return size;
+}
+
+std::string Logs::Read(const AttemptId& attempt, uint64_t offset) const {
+  const std::optional<File> file = File::OpenIfExists(PathOf(attempt));
+  return file ? file->ReadAt(offset) : "";
+}
+
+fs::path Logs::PathOf(const AttemptId& attempt) const { return directory_ / attempt.substr(0, 2) / attempt; }
+
+}  // namespace harrow::store

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "common/files.h"
+#include "common/ids.h"
+
+namespace harrow::store {
+
+// One file an attempt. Any thread may call; the attempt must be one that the database knows.
+class Logs {
+ public:
+  explicit Logs(fs::path directory);
+
+  // Returns how much is stored afterwards. Data that would leave a gap is ignored.
+  uint64_t Append(const AttemptId& attempt, uint64_t offset, std::string_view data, bool sync) const;
+
+  // Up to one chunk; empty at the end.
+  std::string Read(const AttemptId& attempt, uint64_t offset) const;
+
+ private:
+  fs::path PathOf(const AttemptId& attempt) const;
+
+  fs::path directory_;
+};
+
+}  // namespace harrow::store

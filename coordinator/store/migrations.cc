@@ -1,0 +1,36 @@
+#include "coordinator/store/migrations.h"
+
+#include <fcntl.h>
+
+#include <array>
+
+#include "common/error.h"
+
+namespace harrow::store {
+namespace {
+
+// Migration N takes the schema from version N-1 to N. Once released, a migration never changes.
+constexpr std::array kMigrations = {
+#include "migrations.inc"  // The files in migrations/, in order, as string literals.
+};
+
+}  // namespace
+
+Database OpenForWriting(const fs::path& path) {
+  // It holds secrets. SQLite gives its side files the same mode.
+  File::Open(path, O_RDWR | O_CREAT, 0600);
+  Database db(path, Database::Access::kWrite);
+  const size_t version = db.Find<size_t>("PRAGMA user_version").value_or(0);
+  if (version > kMigrations.size()) {
+    throw FailedPrecondition(
+        "{} has schema version {}, and this coordinator knows up to {}; run the newer Harrow that wrote it",
+        path.string(), version, kMigrations.size());
+  }
+  db.RunScript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
+  for (size_t next = version + 1; next <= kMigrations.size(); ++next) {
+    db.RunScript(fmt::format("BEGIN; {}; PRAGMA user_version = {}; COMMIT", kMigrations.at(next - 1), next));
+  }
+  return db;
+}
+
+}  // namespace harrow::store

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "coordinator/store/database.h"
+
+namespace harrow::store {
+
+// Opens the one connection that writes, and brings the schema up to date. A database that a newer Harrow wrote is
+// refused before anything in it changes.
+Database OpenForWriting(const fs::path& path);
+
+}  // namespace harrow::store

@@ -1,0 +1,191 @@
+#include "coordinator/store/results.h"
+
+#include <absl/strings/numbers.h>
+
+#include "common/error.h"
+#include "common/text.h"
+#include "common/times.h"
+#include "common/variant.h"
+#include "coordinator/store/filter.h"
+#include "coordinator/store/json.h"
+
+namespace harrow::store {
+namespace {
+
+constexpr const char* kSelectAttempts = R"(
+    SELECT a.id, a.lease, r.name, s.suite, t.model, a.reason, a.agent, a.device_facts, a.message, t.variant, a.kind, a.number,
+           a.outcome, a.seconds, a.started_at, a.finished_at
+    FROM attempts a JOIN stages s ON s.id = a.stage JOIN runs r ON r.id = s.run LEFT JOIN tasks t ON t.id = a.task)";
+
+void ReadVariant(Rows& row, google::protobuf::Map<std::string, std::string>& variant) {
+  const Values values = ParseVariant(row.Read<std::string>());
+  variant.insert(values.begin(), values.end());
+}
+
+v1::Artifact ReadArtifact(Rows& row) {
+  v1::Artifact artifact;
+  row.ReadInto(*artifact.mutable_path(), *artifact.mutable_digest());
+  artifact.set_size(row.Read<uint64_t>());
+  artifact.set_executable(row.Read<bool>());
+  return artifact;
+}
+
+// Returns the attempt's row.
+int64_t ReadAttempt(Rows& row, v1::Attempt& attempt) {
+  const auto id = row.Read<int64_t>();
+  row.ReadInto(*attempt.mutable_id(), *attempt.mutable_run(), *attempt.mutable_suite(), *attempt.mutable_model(),
+               *attempt.mutable_reason(), *attempt.mutable_agent(), *attempt.mutable_device(),
+               *attempt.mutable_message());
+  ReadVariant(row, *attempt.mutable_variant());
+  attempt.set_kind(row.Read<v1::AttemptKind>());
+  attempt.set_number(row.Read<uint32_t>());
+  attempt.set_outcome(row.Read<v1::Outcome>());
+  attempt.set_seconds(row.Read<double>());
+  *attempt.mutable_started_at() = ToProto(row.Read<absl::Time>());
+  if (const auto finished = row.Read<std::optional<absl::Time>>()) *attempt.mutable_finished_at() = ToProto(*finished);
+  return id;
+}
+
+void ReadResult(Rows& row, v1::Result& result) {
+  row.ReadInto(*result.mutable_run(), *result.mutable_suite(), *result.mutable_model(), *result.mutable_case_(),
+               *result.mutable_status(), *result.mutable_message(), *result.mutable_agent(), *result.mutable_device(),
+               *result.mutable_arch(), *result.mutable_attempt_id());
+  ReadVariant(row, *result.mutable_variant());
+  result.set_outcome(row.Read<v1::Outcome>());
+  result.set_verdict(row.Read<v1::Verdict>());
+  result.set_attempts(row.Read<uint32_t>());
+  result.set_seconds(row.Read<double>());
+  const Metrics metrics = MetricsFromJson(row.Read<std::string>());
+  result.mutable_metrics()->insert(metrics.begin(), metrics.end());
+}
+
+}  // namespace
+
+int64_t PagePosition(std::string_view token, int64_t first) {
+  if (!token.empty() && !absl::SimpleAtoi(std::string(token), &first)) {
+    throw InvalidInput("{} is not a page token; pass the last answer's next_page_token", Quoted(token));
+  }
+  return first;
+}
+
+v1::ListResultsResponse ListResults(Database& db, JobId job, const v1::Filter& filter, int page_size,
+                                    const std::string& page_token) {
+  // The token is the first row of the next page: a task, and a case within it.
+  const auto position = Split(page_token, '.');
+  const FilterClause clause(filter, "coalesce(c.outcome, t.outcome)", "coalesce(c.verdict, t.verdict)");
+  Rows row = db.Query(R"(
+      SELECT t.id, c.number, r.name, s.suite, t.model, c.name, c.status, coalesce(c.message, t.message), a.agent, a.device, a.arch,
+             a.lease, t.variant, coalesce(c.outcome, t.outcome), coalesce(c.verdict, t.verdict), t.attempts,
+             coalesce(c.seconds, a.seconds), c.metrics
+      FROM tasks t CROSS JOIN stages s ON s.id = t.stage CROSS JOIN runs r ON r.id = s.run
+      LEFT JOIN attempts a ON a.id = t.attempt
+      LEFT JOIN cases c ON c.attempt = t.attempt AND c.number >= iif(t.id = ?2, ?3, 0)
+      WHERE t.job = ?1 AND t.id >= ?2 AND t.outcome IS NOT NULL)" +
+                          clause.sql() + " ORDER BY t.id, c.number",
+                      job, PagePosition(position.front(), 0), PagePosition(position.back(), 0));
+  clause.BindTo(row);
+
+  v1::ListResultsResponse page;
+  for (PageBudget budget(page_size); row.Next();) {
+    const auto task = row.Read<TaskId>();
+    const auto number = row.Read<int64_t>();
+    if (budget.IsSpent()) {
+      page.set_next_page_token(fmt::format("{}.{}", task, number));
+      break;
+    }
+    ReadResult(row, *page.add_results());
+    budget.Spend(*page.results().rbegin());
+  }
+  return page;
+}
+
+v1::ListAttemptsResponse ListAttempts(Database& db, JobId job, const v1::Filter& filter, v1::AttemptKind kind,
+                                      int page_size, const std::string& page_token) {
+  const FilterClause clause(filter, "a.outcome", "t.verdict");
+  Rows row = db.Query(fmt::format("{} WHERE a.job = ? AND a.id >= ? AND ? IN ('', a.kind) {} ORDER BY a.id",
+                                  kSelectAttempts, clause.sql()),
+                      job, PagePosition(page_token, 0), kind);
+  clause.BindTo(row);
+
+  v1::ListAttemptsResponse page;
+  for (PageBudget budget(page_size); row.Next();) {
+    if (budget.IsSpent()) {
+      page.set_next_page_token(row.Read<std::string>());
+      break;
+    }
+    v1::Attempt& attempt = *page.add_attempts();
+    Rows artifacts =
+        db.Query("SELECT path, digest, size, executable FROM artifacts WHERE attempt = ?", ReadAttempt(row, attempt));
+    while (artifacts.Next()) *attempt.add_artifacts() = ReadArtifact(artifacts);
+    budget.Spend(attempt);
+  }
+  return page;
+}
+
+std::vector<v1::Attempt> RunningAttempts(Database& db, JobId job) {
+  std::vector<v1::Attempt> attempts;
+  Rows row = db.Query(
+      fmt::format(
+          R"({} WHERE a.id IN (SELECT id FROM attempts INDEXED BY open_attempts WHERE job = ? AND finished_at IS NULL)
+                                     ORDER BY a.agent, a.device)",
+          kSelectAttempts),
+      job);
+  while (row.Next()) ReadAttempt(row, attempts.emplace_back());
+  return attempts;
+}
+
+bool HasModel(Database& db, JobId job, const std::string& model) {
+  return db.Find<bool>("SELECT 1 FROM tasks WHERE job = ? AND model = ?", job, model).has_value();
+}
+
+Names ModelsOf(Database& db, JobId job) {
+  return db.Column<std::string>("SELECT DISTINCT model FROM tasks WHERE job = ?", job);
+}
+
+std::vector<v1::Host> HostsOf(Database& db, JobId job) {
+  std::vector<v1::Host> hosts;
+  for (Rows row = db.Query("SELECT agent, component, version FROM versions WHERE job = ? ORDER BY 1, 2, 3", job);
+       row.Next();) {
+    std::string agent;
+    std::string component;
+    std::string version;
+    row.ReadInto(agent, component, version);
+    if (hosts.empty() || hosts.back().agent() != agent) hosts.emplace_back().set_agent(agent);
+    if (component != "driver") {
+      // Two runs can prepare one suite with different versions.
+      std::string& versions = (*hosts.back().mutable_package_versions())[component];
+      versions += (versions.empty() ? "" : ", ") + version;
+    } else if (!version.empty()) {
+      hosts.back().add_driver_versions(version);
+    }
+  }
+  return hosts;
+}
+
+Values OutputsOf(Database& db, StageId stage) {
+  Values outputs;
+  Rows row = db.Query(R"(SELECT a.outputs FROM tasks t JOIN attempts a ON a.id = t.attempt
+                         WHERE t.stage = ? AND a.outputs IS NOT NULL ORDER BY t.id DESC)",
+                      stage);
+  while (row.Next()) outputs.merge(row.Read<Values>());
+  return outputs;
+}
+
+std::vector<TaskArtifact> ArtifactsOf(Database& db, StageId stage) {
+  std::vector<TaskArtifact> artifacts;
+  Rows row = db.Query(R"(SELECT t.variant, t.model, f.path, f.digest, f.size, f.executable
+                         FROM tasks t JOIN artifacts f ON f.attempt = t.attempt WHERE t.stage = ? ORDER BY t.id, f.path)",
+                      stage);
+  while (row.Next()) {
+    TaskArtifact& found = artifacts.emplace_back();
+    row.ReadInto(found.variant, found.model);
+    found.artifact = ReadArtifact(row);
+  }
+  return artifacts;
+}
+
+bool IsArtifact(Database& db, const std::string& digest) {
+  return db.Find<bool>("SELECT 1 FROM artifacts WHERE digest = ?", digest).has_value();
+}
+
+}  // namespace harrow::store

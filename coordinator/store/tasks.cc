@@ -1,0 +1,88 @@
+#include "coordinator/store/tasks.h"
+
+#include "coordinator/store/filter.h"
+
+namespace harrow::store {
+namespace {
+
+std::vector<TaskSpec> ReadTasks(Rows row) {
+  std::vector<TaskSpec> tasks;
+  while (row.Next()) {
+    TaskSpec& task = tasks.emplace_back();
+    row.ReadInto(task.variant, task.model, task.list);
+  }
+  return tasks;
+}
+
+void CountFinished(Database& db, StageId stage, v1::Outcome outcome, v1::Verdict verdict, int64_t tasks) {
+  if (tasks == 0) return;
+  db.Execute(R"(INSERT INTO tallies (stage, outcome, verdict, tasks) VALUES (?, ?, ?, ?)
+                ON CONFLICT DO UPDATE SET tasks = tasks + excluded.tasks)",
+             stage, outcome, verdict, tasks);
+}
+
+}  // namespace
+
+void InsertTask(Database& db, JobId job, StageId stage, const TaskSpec& task) {
+  db.Execute("INSERT INTO tasks (job, stage, variant, model, list) VALUES (?, ?, ?, ?, ?)", job, stage, task.variant,
+             task.model, task.list);
+}
+
+TaskSpec LoadTask(Database& db, TaskId task) {
+  return ReadTasks(db.Query("SELECT variant, model, list FROM tasks WHERE id = ?", task)).at(0);
+}
+
+std::vector<TaskSpec> TasksOf(Database& db, StageId stage) {
+  return ReadTasks(db.Query("SELECT variant, model, list FROM tasks WHERE stage = ? ORDER BY id", stage));
+}
+
+std::vector<TaskSpec> TasksJudged(Database& db, StageId stage, const std::vector<v1::Verdict>& verdicts) {
+  return ReadTasks(db.Query(R"(SELECT variant, model, list FROM tasks
+                               WHERE stage = ? AND verdict IN (SELECT value FROM json_each(?)) ORDER BY id)",
+                            stage, WordsOf<v1::Verdict>(verdicts)));
+}
+
+std::vector<TaskId> UnstartedTasks(Database& db, StageId stage) {
+  return db.Column<TaskId>("SELECT id FROM tasks WHERE stage = ? AND outcome IS NULL AND attempts = 0 ORDER BY id",
+                           stage);
+}
+
+std::vector<TaskId> StartedTasks(Database& db, StageId stage) {
+  return db.Column<TaskId>("SELECT id FROM tasks WHERE stage = ? AND outcome IS NULL AND attempts > 0 ORDER BY id",
+                           stage);
+}
+
+void FinishTask(Database& db, StageId stage, TaskId task, const TaskResult& result) {
+  const int64_t finished =
+      db.Execute("UPDATE tasks SET attempt = ?, outcome = ?, verdict = ?, message = ? WHERE id = ? AND outcome IS NULL",
+                 result.attempt, result.outcome, result.verdict, result.message, task);
+  CountFinished(db, stage, result.outcome, result.verdict, finished);
+}
+
+void AbandonTasks(Database& db, StageId stage, const std::string& message) {
+  const int64_t abandoned = db.Execute(
+      "UPDATE tasks SET outcome = 'not_run', verdict = 'missing', message = ? WHERE stage = ? AND outcome IS NULL",
+      message, stage);
+  CountFinished(db, stage, v1::OUTCOME_NOT_RUN, v1::VERDICT_MISSING, abandoned);
+}
+
+void AddTally(Database& db, StageId stage, v1::Tally& tally) {
+  for (Rows row = db.Query("SELECT tasks, outcome, verdict FROM tallies WHERE stage = ?", stage); row.Next();) {
+    const auto tasks = row.Read<uint32_t>();
+    tally.set_finished(tally.finished() + tasks);
+    (*tally.mutable_outcomes())[row.Read<std::string>()] += tasks;
+    (*tally.mutable_verdicts())[row.Read<std::string>()] += tasks;
+  }
+}
+
+void CountCases(Database& db, StageId stage, std::map<v1::Verdict, size_t>& counts) {
+  Rows row = db.Query(R"(SELECT count(*), coalesce(c.verdict, t.verdict, 'missing')
+                         FROM tasks t LEFT JOIN cases c ON c.attempt = t.attempt WHERE t.stage = ? GROUP BY 2)",
+                      stage);
+  while (row.Next()) {
+    const auto cases = row.Read<size_t>();
+    counts[row.Read<v1::Verdict>()] += cases;
+  }
+}
+
+}  // namespace harrow::store

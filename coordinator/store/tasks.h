@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/ids.h"
+#include "coordinator/store/database.h"
+#include "harrow/v1/farm.pb.h"
+
+namespace harrow::store {
+
+struct TaskSpec {
+  std::string variant;
+  std::string model;
+  std::string list;
+};
+
+void InsertTask(Database& db, JobId job, StageId stage, const TaskSpec& task);
+TaskSpec LoadTask(Database& db, TaskId task);
+
+// In plan order: all of them, or those with one of the verdicts.
+std::vector<TaskSpec> TasksOf(Database& db, StageId stage);
+std::vector<TaskSpec> TasksJudged(Database& db, StageId stage, const std::vector<v1::Verdict>& verdicts);
+
+// The stage's unfinished tasks, in plan order: those that have had no attempt, and those that have.
+std::vector<TaskId> UnstartedTasks(Database& db, StageId stage);
+std::vector<TaskId> StartedTasks(Database& db, StageId stage);
+
+struct TaskResult {
+  // The row of the attempt that decided it.
+  int64_t attempt = 0;
+  v1::Outcome outcome = v1::OUTCOME_UNSPECIFIED;
+  v1::Verdict verdict = v1::VERDICT_UNSPECIFIED;
+  std::string message;
+};
+
+void FinishTask(Database& db, StageId stage, TaskId task, const TaskResult& result);
+
+// Finishes every task that is left in the stage as `not_run`.
+void AbandonTasks(Database& db, StageId stage, const std::string& message);
+
+// Adds the stage's finished tasks to `tally`.
+void AddTally(Database& db, StageId stage, v1::Tally& tally);
+
+// Adds the stage's cases to `counts` by verdict, with one case for each task that has none.
+void CountCases(Database& db, StageId stage, std::map<v1::Verdict, size_t>& counts);
+
+}  // namespace harrow::store

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "coordinator/store/database.h"
+
+// Secrets come in as they are, and only their hashes are stored.
+namespace harrow::store {
+
+struct TokenRecord {
+  std::string name;
+  v1::Role role = v1::ROLE_UNSPECIFIED;
+  absl::Time created_at;
+  std::optional<absl::Time> expires_at;
+};
+
+void AddToken(Database& db, const std::string& secret, const TokenRecord& token);
+std::optional<TokenRecord> FindToken(Database& db, const std::string& secret);
+
+// Those of people and programs, by name.
+std::vector<TokenRecord> UserTokens(Database& db);
+
+// These return whether there was one.
+bool DeleteUserToken(Database& db, const std::string& name);
+bool DeleteToken(Database& db, const std::string& name, v1::Role role);
+
+}  // namespace harrow::store
