@@ -1,0 +1,15 @@
+harrow_target(harrow_devices SOURCES devices/cpu.cc devices/discovery.cc LINKS harrow_common harrow_log)
+
+harrow_target(
+  harrow_execution
+  SOURCES
+    execution/artifacts.cc execution/attempt_log.cc execution/conclusion.cc execution/masker.cc
+    execution/process_tree.cc execution/stop_flag.cc execution/supervisor.cc execution/task_command.cc
+  LINKS harrow_common)
+
+harrow_target(
+  harrow_agent
+  SOURCES agent.cc courier.cc enrolment.cc executor.cc spool.cc storehouse.cc stream.cc
+  LINKS harrow_execution harrow_devices harrow_client Threads::Threads)
+
+harrow_target(harrow-agent PROGRAM SOURCES main.cc LINKS harrow_agent CLI11::CLI11)

@@ -1,0 +1,274 @@
+#include "agent/agent.h"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "agent/courier.h"
+#include "agent/execution/conclusion.h"
+#include "agent/execution/process_tree.h"
+#include "agent/executor.h"
+#include "agent/stream.h"
+#include "common/connection.h"
+#include "common/digest.h"
+#include "common/log.h"
+#include "common/text.h"
+#include "common/times.h"
+#include "common/version.h"
+
+namespace harrow::agent {
+namespace {
+
+constexpr absl::Duration kLogForwardInterval = absl::Milliseconds(200);
+constexpr absl::Duration kReconnectInterval = absl::Milliseconds(200);
+// How long a stopping agent waits, after its processes have had their grace, to get its reports out.
+constexpr absl::Duration kFarewellTimeout = absl::Seconds(5);
+
+// An attempt from its assignment to its acknowledgement. Each has a thread, so slow work on one holds up no other.
+struct HeldAttempt {
+  HeldAttempt(SpoolEntry spooled, const v1::Assignment& assignment)
+      : entry(std::move(spooled)), device_ids(assignment.device_ids().begin(), assignment.device_ids().end()) {}
+
+  SpoolEntry entry;
+  Names device_ids;
+  StopFlag stop;
+  LogCursor log_cursor;
+  // Set once all that goes before it has been delivered. Guarded by the agent's mutex.
+  std::optional<v1::WorkRequest> report;
+};
+
+// Ends the processes that the last agent left, before anything of theirs is cleared away.
+std::vector<SpoolEntry> RecoverSpool(const fs::path& directory) {
+  std::vector<SpoolEntry> entries = OpenSpool(directory);
+  for (const SpoolEntry& entry : entries) {
+    const std::optional<ProcessIdentity> process = entry.process();
+    if (process && !entry.report()) KillLeftovers(*process, entry.directory());
+  }
+  return entries;
+}
+
+class Agent {
+ public:
+  Agent(const Settings& settings, const Token& credential)
+      : settings_(settings),
+        address_(credential.address),
+        stub_(Connect(credential)),
+        courier_(credential),
+        recovered_(RecoverSpool(settings.data / "attempts")),
+        storehouse_(settings.data / "store", settings.storage_limit_bytes),
+        workshop_{.storehouse = storehouse_,
+                  .fetch = [this](const auto&... arguments) { courier_.Fetch(arguments...); },
+                  .cache = settings.cache,
+                  .grace_period = settings.grace_period,
+                  .inherited_environment = CurrentEnvironment()} {}
+
+  void Run(const File& interrupt) {
+    for (const SpoolEntry& entry : recovered_) Resume(entry);
+    std::thread conversation([this] { KeepConnected(); });
+    std::thread logs([this] { ForwardLogs(); });
+
+    std::array<pollfd, 2> reasons = {{{interrupt.descriptor(), POLLIN, 0}, {turned_away_.descriptor(), POLLIN, 0}}};
+    while (poll(reasons.data(), reasons.size(), -1) <= 0) {
+    }
+    Leave();
+    conversation.join();
+    logs.join();
+    if (refusal_) throw Error(*refusal_);
+  }
+
+ private:
+  void Leave() {
+    std::unique_lock lock(mutex_);
+    log::Info("shutting down with {}", Count(held_.size(), "attempt"));
+    is_leaving_ = true;
+    v1::WorkRequest leaving;
+    leaving.mutable_leaving();
+    if (stream_ != nullptr) stream_->Send(leaving);
+    for (const auto& [id, attempt] : held_) attempt->stop.Raise();
+    changed_.wait_for(lock, absl::ToChronoMilliseconds(settings_.grace_period + kFarewellTimeout),
+                      [&] { return held_.empty() || stream_ == nullptr; });
+    // What has not been acknowledged stays in the spool for the next start.
+    exiting_.Raise();
+    if (stream_ != nullptr) stream_->Cancel();
+    changed_.notify_all();
+    changed_.wait(lock, [&] { return attempt_threads_ == 0; });
+  }
+
+  void KeepConnected() {
+    std::string last_complaint;
+    do {
+      bool was_welcomed = false;
+      const Error reason = Converse(was_welcomed);
+      if (exiting_.IsRaised()) return;
+      if (!IsOutage(reason) && reason.code() != absl::StatusCode::kInternal) {
+        refusal_ = Error(reason.code(),
+                         fmt::format("the coordinator at {} turned this agent away: {}", address_, reason.what()));
+        turned_away_.Raise();
+        return;
+      }
+      if (std::exchange(last_complaint, reason.what()) != reason.what() || was_welcomed) {
+        log::Warning("no connection to the coordinator at {} ({}); trying on", address_, reason.what());
+      }
+    } while (!exiting_.Await(kReconnectInterval));
+  }
+
+  // One stream, from the Hello to the reason why it ended.
+  Error Converse(bool& was_welcomed) {
+    Stream stream(stub_);
+    {
+      const std::lock_guard lock(mutex_);
+      if (is_leaving_) return Unavailable("the agent is shutting down");
+      stream_ = &stream;
+      stream.Send(Greeting());
+      for (const auto& [id, attempt] : held_) {
+        if (attempt->report) stream.Send(*attempt->report);
+      }
+    }
+    for (v1::WorkResponse response; stream.Read(response); was_welcomed = true) OnResponse(response);
+    {
+      const std::lock_guard lock(mutex_);
+      stream_ = nullptr;
+      changed_.notify_all();
+    }
+    return stream.Finish();
+  }
+
+  v1::WorkRequest Greeting() const {
+    v1::WorkRequest request;
+    v1::Hello& hello = *request.mutable_hello();
+    hello.set_protocol(kAgentProtocol);
+    hello.set_version(kVersion);
+    hello.set_instance(instance_);
+    hello.mutable_labels()->insert(settings_.labels.begin(), settings_.labels.end());
+    hello.mutable_devices()->Add(settings_.devices.begin(), settings_.devices.end());
+    for (const auto& [id, attempt] : held_) {
+      v1::Hello::Held& held = *hello.add_held();
+      held.set_attempt_id(id);
+      held.mutable_device_ids()->Add(attempt->device_ids.begin(), attempt->device_ids.end());
+    }
+    return request;
+  }
+
+  void OnResponse(const v1::WorkResponse& response) {
+    if (response.has_assignment()) {
+      const auto& jobs = response.assignment().active_jobs();
+      storehouse_.SetActiveJobs({jobs.begin(), jobs.end()});
+    }
+    const std::lock_guard lock(mutex_);
+    if (response.has_welcome()) {
+      name_ = response.welcome().name();
+      stream_->SetHeartbeatInterval(FromProto(response.welcome().heartbeat_interval()));
+      log::Info("online at {} as agent {}, with {}", address_, name_, Count(settings_.devices.size(), "device"));
+    } else if (response.has_assignment()) {
+      Begin(response.assignment());
+    } else if (response.has_stop()) {
+      if (const auto found = held_.find(response.stop().attempt_id()); found != held_.end())
+        found->second->stop.Raise();
+    } else if (response.has_acknowledgement()) {
+      held_.erase(response.acknowledgement().attempt_id());
+      changed_.notify_all();
+    }
+  }
+
+  void Begin(const v1::Assignment& assignment) {
+    if (held_.contains(assignment.attempt_id()) || !IsHex(assignment.attempt_id(), kAttemptIdDigits)) return;
+    const SpoolEntry entry(settings_.data / "attempts" / assignment.attempt_id());
+    Hold(entry, assignment, [this, assignment, name = name_](const HeldAttempt& attempt) {
+      const auto device = std::ranges::find_first_of(settings_.devices, attempt.device_ids, {}, &v1::Device::id);
+      if (device == settings_.devices.end()) return TransientError("the agent has no such device");
+      return Execute(workshop_, name, *device, assignment, attempt.entry, attempt.stop);
+    });
+  }
+
+  void Resume(const SpoolEntry& entry) {
+    const std::optional<v1::Assignment> assignment = entry.assignment();
+    if (!assignment) {
+      RemoveTree(entry.directory());
+      return;
+    }
+    const std::lock_guard lock(mutex_);
+    Hold(entry, *assignment, [](const HeldAttempt& attempt) {
+      return attempt.entry.report().value_or(TransientError("the agent died while the attempt ran"));
+    });
+  }
+
+  // Called with the mutex held.
+  void Hold(const SpoolEntry& entry, const v1::Assignment& assignment,
+            std::function<v1::Report(const HeldAttempt&)> produce) {
+    const auto attempt = held_[entry.id()] = std::make_shared<HeldAttempt>(entry, assignment);
+    if (is_leaving_) attempt->stop.Raise();
+    ++attempt_threads_;
+    std::thread([this, attempt, produce = std::move(produce)] {
+      v1::Report report = produce(*attempt);
+      report.set_attempt_id(attempt->entry.id());
+      if (HandOver(*attempt, std::move(report))) RemoveTree(attempt->entry.directory());
+      const std::lock_guard lock(mutex_);
+      --attempt_threads_;
+      changed_.notify_all();
+    }).detach();
+  }
+
+  // Returns whether the coordinator acknowledged the report before the agent had to exit.
+  bool HandOver(HeldAttempt& attempt, v1::Report report) {
+    try {
+      attempt.entry.RecordReport(report);
+    } catch (const std::exception& failure) {
+      log::Warning("a restart would now lose the result of attempt {}: {}", attempt.entry.id(), failure.what());
+    }
+    v1::WorkRequest request;
+    try {
+      *request.mutable_report() = courier_.Deliver(attempt.entry, attempt.log_cursor, std::move(report), exiting_);
+    } catch (const Error&) {
+      return false;
+    }
+    std::unique_lock lock(mutex_);
+    attempt.report = request;
+    if (stream_ != nullptr) stream_->Send(std::move(request));
+    const AttemptId id = attempt.entry.id();
+    changed_.wait(lock, [&] { return !held_.contains(id) || exiting_.IsRaised(); });
+    return !held_.contains(id);
+  }
+
+  void ForwardLogs() {
+    while (!exiting_.Await(kLogForwardInterval)) {
+      std::unique_lock lock(mutex_);
+      if (stream_ == nullptr) continue;
+      const auto attempts = held_;
+      lock.unlock();
+      for (const auto& [id, attempt] : attempts) courier_.ForwardLog(attempt->entry, attempt->log_cursor);
+    }
+  }
+
+  const Settings& settings_;
+  std::string address_;
+  std::string instance_ = RandomHex(kAttemptIdDigits);
+  v1::AgentService::Stub stub_;
+  Courier courier_;
+  std::vector<SpoolEntry> recovered_;
+  Storehouse storehouse_;
+  Workshop workshop_;
+
+  StopFlag exiting_;
+  StopFlag turned_away_;
+  // Written by the conversation's thread, and read once that has been joined.
+  std::optional<Error> refusal_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  // All guarded by mutex_.
+  std::map<AttemptId, std::shared_ptr<HeldAttempt>> held_;
+  Stream* stream_ = nullptr;
+  std::string name_;
+  int attempt_threads_ = 0;
+  bool is_leaving_ = false;
+};
+
+}  // namespace
+
+void RunAgent(const Settings& settings, const Token& credential, const File& interrupt) {
+  Agent(settings, credential).Run(interrupt);
+}
+
+}  // namespace harrow::agent

@@ -1,0 +1,122 @@
+#include "agent/courier.h"
+
+#include <fcntl.h>
+
+#include "agent/execution/conclusion.h"
+#include "common/connection.h"
+#include "common/digest.h"
+#include "common/error.h"
+#include "common/text.h"
+
+namespace harrow::agent {
+namespace {
+
+using Service = v1::AgentService::Stub;
+
+// Small enough that storing one batch does not hold up the coordinator, nor one report a heartbeat.
+constexpr size_t kCaseBatchBytes = size_t{128} << 10;
+
+template <typename Action>
+auto ThroughOutages(const StopFlag& stop, const Action& action) {
+  while (true) {
+    try {
+      return action();
+    } catch (const Error& error) {
+      if (!IsOutage(error) || stop.Await(absl::Milliseconds(250))) throw;
+    }
+  }
+}
+
+}  // namespace
+
+Courier::Courier(const Token& credential) : stub_(std::make_unique<Service>(Connect(credential))) {}
+
+void Courier::ForwardLog(const SpoolEntry& entry, LogCursor& cursor) {
+  const std::unique_lock lock(cursor.mutex, std::try_to_lock);
+  try {
+    if (lock) SendLog(entry, cursor.offset, false);
+  } catch (const std::exception&) {
+    return;  // Deliver sends the rest, and says so if it cannot.
+  }
+}
+
+v1::Report Courier::Deliver(const SpoolEntry& entry, LogCursor& cursor, v1::Report report, const StopFlag& stop) {
+  try {
+    const std::lock_guard lock(cursor.mutex);
+    ThroughOutages(stop, [&] { SendLog(entry, cursor.offset, true); });
+    for (const v1::Artifact& artifact : report.artifacts()) SendArtifact(entry, artifact, stop);
+    SendCases(report, stop);
+    return report;
+  } catch (const std::exception& failure) {
+    if (const auto* error = dynamic_cast<const Error*>(&failure); error != nullptr && IsOutage(*error)) throw;
+    v1::Report lost = TransientError(ValidUtf8(fmt::format("its results could not be delivered: {}", failure.what())));
+    lost.set_attempt_id(entry.id());
+    return lost;
+  }
+}
+
+void Courier::SendLog(const SpoolEntry& entry, uint64_t& offset, bool is_whole) {
+  const std::optional<File> file = File::OpenIfExists(entry.log());
+  const uint64_t size = file ? file->Size() : 0;
+  // The last call goes out even with nothing new, because it makes the log durable.
+  for (bool must_sync = is_whole && size > 0; file && (offset < size || must_sync);) {
+    v1::AppendLogRequest request;
+    request.set_attempt_id(entry.id());
+    request.set_offset(offset);
+    request.set_data(file->ReadAt(offset));
+    request.set_last(is_whole && offset + request.data().size() >= size);
+    offset = Call(*stub_, &Service::AppendLog, request, absl::Minutes(1)).size();
+    if (request.last() && offset >= size) must_sync = false;
+  }
+}
+
+void Courier::SendArtifact(const SpoolEntry& entry, const v1::Artifact& artifact, const StopFlag& stop) {
+  const File file = File::Open(entry.work() / artifact.path(), O_RDONLY | O_NOFOLLOW);
+  v1::PutBlobRequest request;
+  request.set_attempt_id(entry.id());
+  request.set_digest(artifact.digest());
+  request.set_size(artifact.size());
+  do {
+    if (file.Size() != artifact.size()) throw DataLoss("{} changed after the attempt ended", Quoted(artifact.path()));
+    request.set_data(file.ReadAt(request.offset()));
+    request.set_offset(ThroughOutages(stop, [&] { return Call(*stub_, &Service::PutBlob, request); }).size());
+  } while (request.offset() < artifact.size());
+}
+
+// Leaves the last batch in the report.
+void Courier::SendCases(v1::Report& report, const StopFlag& stop) {
+  v1::PutCasesRequest batch;
+  batch.set_attempt_id(report.attempt_id());
+  size_t bytes = 0;
+  for (v1::Case& row : *report.mutable_cases()) {
+    if (bytes >= kCaseBatchBytes) {
+      ThroughOutages(stop, [&] { return Call(*stub_, &Service::PutCases, batch); });
+      batch.set_first_case(batch.first_case() + batch.cases_size());
+      batch.clear_cases();
+      bytes = 0;
+    }
+    bytes += row.ByteSizeLong();
+    *batch.add_cases() = std::move(row);
+  }
+  report.set_first_case(batch.first_case());
+  report.mutable_cases()->Swap(batch.mutable_cases());
+}
+
+void Courier::Fetch(const AttemptId& attempt, const std::string& digest, const fs::path& path, mode_t mode,
+                    const StopFlag& stop) {
+  const File file = File::Open(path, O_WRONLY | O_CREAT | O_EXCL, mode);
+  v1::GetBlobRequest request;
+  request.set_attempt_id(attempt);
+  request.set_digest(digest);
+  while (true) {
+    if (stop.IsRaised()) throw Aborted("the attempt was stopped");
+    const v1::GetBlobResponse chunk = ThroughOutages(stop, [&] { return Call(*stub_, &Service::GetBlob, request); });
+    if (chunk.data().empty()) break;
+    file.Write(chunk.data());
+    request.set_offset(request.offset() + chunk.data().size());
+  }
+  if (DigestOfFile(path) != digest)
+    throw DataLoss("blob {} does not match its digest; the coordinator's copy is damaged", digest);
+}
+
+}  // namespace harrow::agent

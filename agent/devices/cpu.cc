@@ -1,0 +1,43 @@
+#include "agent/devices/cpu.h"
+
+#include <fmt/core.h>
+#include <sys/sysinfo.h>
+#include <sys/utsname.h>
+
+#include "common/files.h"
+#include "common/text.h"
+
+namespace harrow::devices {
+namespace {
+
+std::string ProcessorName() {
+  const std::string info = ReadFileIfExists("/proc/cpuinfo").value_or("");
+  for (const std::string_view line : Split(info, '\n')) {
+    if (line.starts_with("model name")) return ValidUtf8(Trimmed(line.substr(line.find(':') + 1)));
+  }
+  return "CPU";
+}
+
+}  // namespace
+
+std::vector<v1::Device> CpuSlots(int count) {
+  utsname system = {};
+  uname(&system);
+  struct sysinfo memory = {};
+  sysinfo(&memory);
+
+  v1::Device slot;
+  slot.set_vendor("cpu");
+  slot.set_arch(system.machine);
+  slot.set_name(ProcessorName());
+  slot.set_memory_mib((uint64_t{memory.totalram} * memory.mem_unit) >> 20);
+  // To Level Zero an empty mask means every device, but it skips a number that no card has.
+  slot.mutable_env()->insert(
+      {{"CUDA_VISIBLE_DEVICES", ""}, {"ROCR_VISIBLE_DEVICES", ""}, {"ZE_AFFINITY_MASK", "9999"}});
+
+  std::vector<v1::Device> slots(count, slot);
+  for (int i = 0; i < count; ++i) slots[i].set_id(fmt::format("cpu{}", i));
+  return slots;
+}
+
+}  // namespace harrow::devices

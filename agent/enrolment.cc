@@ -1,0 +1,68 @@
+#include "agent/enrolment.h"
+
+#include "common/connection.h"
+#include "common/digest.h"
+#include "common/log.h"
+#include "common/process.h"
+#include "harrow/v1/agent.grpc.pb.h"
+
+namespace harrow::agent {
+namespace {
+
+// Returns false if it was interrupted.
+bool JoinFarm(const fs::path& data, const Token& join_token, const File& interrupt) {
+  // Stored before it is sent, so that a join whose answer is lost can be repeated.
+  const fs::path pending = data / "credential.pending";
+  if (!fs::exists(pending)) ReplaceFile(pending, RandomHex(kSecretDigits));
+  v1::JoinRequest request;
+  request.set_secret(ReadFile(pending));
+
+  v1::AgentService::Stub stub(Connect(join_token));
+  for (bool has_warned = false; true; has_warned = true) {
+    try {
+      log::Info("joined as agent {}", Call(stub, &v1::AgentService::Stub::Join, request, absl::Seconds(30)).name());
+      break;
+    } catch (const Error& error) {
+      if (!IsOutage(error)) throw;
+      if (!has_warned)
+        log::Warning("cannot reach the coordinator at {} ({}); trying on", join_token.address, error.what());
+      if (AwaitReadable(interrupt, absl::Milliseconds(250))) return false;
+    }
+  }
+  Token credential = join_token;
+  credential.secret = request.secret();
+  ReplaceFile(data / "credential", credential.ToString() + '\n');
+  ReplaceFile(data / "joined-with", Digest(join_token.secret));
+  fs::remove(pending);
+  return true;
+}
+
+}  // namespace
+
+std::optional<Token> Enrol(const fs::path& data, const std::string& join_token, const std::string& coordinator,
+                           const File& interrupt) {
+  const auto parse = [&](const std::string& text, const std::string& source) {
+    Token token = Token::Parse(text, source);
+    if (!coordinator.empty()) token.address = Address::Parse(coordinator).ToString();
+    return token;
+  };
+  const fs::path stored = data / "credential";
+  if (!join_token.empty()) {
+    const Token token = parse(join_token, "HARROW_JOIN_TOKEN");
+    try {
+      if (ReadFileIfExists(data / "joined-with") != Digest(token.secret) && !JoinFarm(data, token, interrupt))
+        return std::nullopt;
+    } catch (const Error& error) {
+      if (!fs::exists(stored))
+        throw Error(error.code(), fmt::format("HARROW_JOIN_TOKEN was refused: {}", error.what()));
+      log::Warning("HARROW_JOIN_TOKEN was refused ({}); using the stored credential", error.what());
+    }
+  }
+  if (!fs::exists(stored)) {
+    throw InvalidInput(
+        "this agent has not joined a farm; run `harrow agent add NAME`, and put what it prints in HARROW_JOIN_TOKEN");
+  }
+  return parse(ReadFile(stored), stored.string());
+}
+
+}  // namespace harrow::agent

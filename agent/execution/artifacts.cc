@@ -1,0 +1,52 @@
+#include "agent/execution/artifacts.h"
+
+#include <fnmatch.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <span>
+
+#include "common/digest.h"
+#include "common/text.h"
+
+namespace harrow::agent {
+namespace {
+
+constexpr size_t kMaxArtifacts = 10'000;
+
+bool MatchesParts(std::span<const std::string_view> pattern, std::span<const std::string_view> path) {
+  if (pattern.empty()) return true;
+  if (path.empty()) return false;
+  if (pattern[0] == "**") return MatchesParts(pattern.subspan(1), path) || MatchesParts(pattern, path.subspan(1));
+  return fnmatch(std::string(pattern[0]).c_str(), std::string(path[0]).c_str(), 0) == 0 &&
+         MatchesParts(pattern.subspan(1), path.subspan(1));
+}
+
+}  // namespace
+
+bool MatchesPattern(std::string_view pattern, std::string_view path) {
+  return MatchesParts(Split(pattern, '/'), Split(path, '/'));
+}
+
+FoundArtifacts FindArtifacts(const fs::path& directory, const Names& patterns) {
+  FoundArtifacts found;
+  if (patterns.empty() || !fs::is_directory(fs::symlink_status(directory))) return found;
+  for (const auto& entry : fs::recursive_directory_iterator(directory, fs::directory_options::skip_permission_denied)) {
+    const std::string path = entry.path().lexically_relative(directory).string();
+    const auto matches = [&](const std::string& pattern) { return MatchesPattern(pattern, path); };
+    if (!fs::is_regular_file(entry.symlink_status()) || std::ranges::none_of(patterns, matches)) continue;
+    if (found.artifacts.size() == kMaxArtifacts || ValidUtf8(path) != path || access(entry.path().c_str(), R_OK) != 0) {
+      ++found.left_out;
+      continue;
+    }
+    v1::Artifact& artifact = found.artifacts.emplace_back();
+    artifact.set_path(path);
+    artifact.set_size(entry.file_size());
+    artifact.set_digest(DigestOfFile(entry.path()));
+    artifact.set_executable((entry.status().permissions() & fs::perms::owner_exec) != fs::perms::none);
+  }
+  std::ranges::sort(found.artifacts, {}, &v1::Artifact::path);
+  return found;
+}
+
+}  // namespace harrow::agent

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "common/files.h"
+#include "common/names.h"
+#include "harrow/v1/types.pb.h"
+
+namespace harrow::agent {
+
+// `*`, `?` and `[]` match within one name, and `**` any number of folders. A pattern that matches a folder matches
+// everything in it.
+bool MatchesPattern(std::string_view pattern, std::string_view path);
+
+struct FoundArtifacts {
+  // In order of path.
+  std::vector<v1::Artifact> artifacts;
+  // Files that match but are not kept: there are too many, they cannot be read, or their names are not UTF-8.
+  size_t left_out = 0;
+};
+
+// Links are not followed, so nothing outside `directory` is ever taken.
+FoundArtifacts FindArtifacts(const fs::path& directory, const Names& patterns);
+
+}  // namespace harrow::agent

@@ -1,0 +1,95 @@
+#include "agent/execution/conclusion.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <optional>
+
+#include "common/times.h"
+#include "common/words.h"
+
+namespace harrow::agent {
+namespace {
+
+constexpr int kTryAgainExitCode = 75;  // EX_TEMPFAIL
+constexpr int kShellSignalBase = 128;
+
+struct Finding {
+  v1::Outcome outcome;
+  std::string message;
+};
+
+std::string SignalName(int signal) {
+  const char* name = sigabbrev_np(signal);
+  return name == nullptr ? fmt::format("signal {}", signal) : fmt::format("SIG{}", name);
+}
+
+// A shell script reports the death of its child as 128 plus the signal.
+bool IsCrashOfChild(int exit_code) {
+  static constexpr std::array kFatal = {SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGKILL, SIGSEGV};
+  return std::ranges::find(kFatal, exit_code - kShellSignalBase) != kFatal.end();
+}
+
+// What the process's end adds to the rows, if anything.
+std::optional<Finding> FindingOnProcess(const Evidence& evidence) {
+  const auto& [cause, code, elapsed] = evidence.exit;
+  const std::string last_words = evidence.last_line.empty() ? "" : ": " + evidence.last_line;
+  if (cause == Exit::Cause::kTimedOut)
+    return {{v1::OUTCOME_TIMEOUT, "timed out after " + HumanDuration(evidence.timeout)}};
+  if (cause == Exit::Cause::kSignalled) return {{v1::OUTCOME_CRASH, "killed by " + SignalName(code) + last_words}};
+  if (IsCrashOfChild(code)) {
+    return {
+        {v1::OUTCOME_CRASH, fmt::format("exit code {} ({}){}", code, SignalName(code - kShellSignalBase), last_words)}};
+  }
+  if (code != 0) {
+    // Failing rows explain a failing exit code better than it does.
+    if (std::ranges::any_of(evidence.rows, IsFailure, &v1::Case::outcome)) return std::nullopt;
+    return {{v1::OUTCOME_FAIL, fmt::format("exit code {}{}", code, last_words)}};
+  }
+  if (!evidence.unreadable.empty()) return {{v1::OUTCOME_ERROR, evidence.unreadable}};
+  if (!evidence.expects_rows) return {{v1::OUTCOME_PASS, ""}};
+  if (evidence.rows.empty()) return {{v1::OUTCOME_ERROR, "exit code 0, but HARROW_RESULTS has no row for the model"}};
+  return std::nullopt;
+}
+
+// The finding belongs to the unnamed case, which stands for the model as a whole. Its status and metrics are kept.
+void AddFinding(const Finding& finding, results::Cases& rows) {
+  const auto found = std::ranges::find(rows, "", &v1::Case::name);
+  v1::Case& whole = found == rows.end() ? rows.emplace_back() : *found;
+  if (IsWorse(whole.outcome(), finding.outcome)) return;
+  whole.set_outcome(finding.outcome);
+  whole.set_message(whole.message().empty() ? finding.message : finding.message + "; " + whole.message());
+}
+
+}  // namespace
+
+v1::Report Conclude(Evidence evidence) {
+  const Exit& exit = evidence.exit;
+  v1::Report report;
+  if (exit.cause == Exit::Cause::kStopped) {
+    report = TransientError("the agent was stopped while the attempt ran");
+  } else if (exit.cause == Exit::Cause::kExited && exit.code == kTryAgainExitCode) {
+    report = TransientError("exit code 75 (try again)" + (evidence.last_line.empty() ? "" : ": " + evidence.last_line));
+  } else {
+    if (const std::optional<Finding> finding = FindingOnProcess(evidence)) AddFinding(*finding, evidence.rows);
+    const v1::Case& worst = *std::ranges::min_element(evidence.rows, IsWorse, &v1::Case::outcome);
+    report.set_outcome(worst.outcome());
+    report.set_message(worst.message());
+    for (v1::Case& row : evidence.rows) *report.add_cases() = std::move(row);
+  }
+  report.set_seconds(absl::ToDoubleMilliseconds(absl::Trunc(exit.elapsed, absl::Milliseconds(1))) / 1000);
+  return report;
+}
+
+v1::Report TransientError(const std::string& message) {
+  v1::Report report;
+  report.set_outcome(v1::OUTCOME_ERROR);
+  report.set_transient(true);
+  report.set_message(message);
+  return report;
+}
+
+}  // namespace harrow::agent

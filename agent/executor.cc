@@ -1,0 +1,219 @@
+#include "agent/executor.h"
+
+#include <sched.h>
+
+#include <system_error>
+
+#include "agent/execution/artifacts.h"
+#include "agent/execution/attempt_log.h"
+#include "agent/execution/conclusion.h"
+#include "agent/execution/task_command.h"
+#include "common/error.h"
+#include "common/suite_folder.h"
+#include "common/text.h"
+#include "common/times.h"
+
+namespace harrow::agent {
+namespace {
+
+// Processes that this thread starts inherit its CPUs.
+void BindThreadTo(const v1::Device& device) {
+  if (device.cpus().empty()) return;
+  cpu_set_t cpus;
+  CPU_ZERO(&cpus);
+  for (const uint32_t cpu : device.cpus()) CPU_SET(cpu, &cpus);
+  sched_setaffinity(0, sizeof(cpus), &cpus);
+}
+
+Names SecretsOf(const v1::Assignment& assignment) {
+  Names secrets;
+  for (const auto& [name, value] : assignment.secrets()) secrets.push_back(value);
+  return secrets;
+}
+
+class Execution {
+ public:
+  Execution(const Workshop& workshop, const std::string& agent, const v1::Device& device,
+            const v1::Assignment& assignment, const SpoolEntry& entry, const StopFlag& stop)
+      : workshop_(workshop),
+        agent_(agent),
+        device_(device),
+        assignment_(assignment),
+        entry_(entry),
+        stop_(stop),
+        masker_(SecretsOf(assignment)),
+        log_(entry.log(), masker_, {}),
+        paths_{.work = entry.work(),
+               .inputs = entry.directory() / "inputs",
+               .cache = workshop.cache,
+               .results = entry.directory() / results::FileName(assignment.results()),
+               .outputs = entry.directory() / "outputs"} {}
+
+  v1::Report Run() { return assignment_.kind() == v1::ATTEMPT_KIND_PREPARE ? Prepare() : RunTask(); }
+
+ private:
+  JobId job() const { return static_cast<JobId>(assignment_.job()); }
+  std::string EnvironmentItem() const { return "env-" + assignment_.environment(); }
+
+  v1::Report Prepare() {
+    v1::Report report = TransientError("the agent was stopped before the attempt began");
+    bool was_run = false;
+    const Storehouse::Hold item =
+        workshop_.storehouse.Obtain(EnvironmentItem(), job(), stop_, [&](const fs::path& folder) {
+          was_run = true;
+          paths_.environment = folder / "env";
+          paths_.versions = folder / "versions";
+          fs::create_directory(paths_.environment);
+          report = RunCommand();
+          return report.outcome() == v1::OUTCOME_PASS;
+        });
+    if (!item) return report;
+    if (!was_run) {
+      log_.Write(fmt::format("[harrow: reusing the environment in {}]\n", (*item / "env").string()));
+      log_.Close();
+      report = Conclude({});
+      report.set_message("reused");
+    }
+    const Values versions = ReadNameValueFile(*item / "versions");
+    report.mutable_versions()->insert(versions.begin(), versions.end());
+    return report;
+  }
+
+  v1::Report RunTask() {
+    if (assignment_.environment().empty()) {
+      paths_.environment = entry_.directory() / "env";
+      fs::create_directory(paths_.environment);
+    } else if (const Storehouse::Hold item = workshop_.storehouse.Find(EnvironmentItem(), job())) {
+      paths_.environment = *holds_.emplace_back(item) / "env";
+    } else {
+      v1::Report report = TransientError("the prepared environment is no longer on this host");
+      report.set_environment_missing(true);
+      return report;
+    }
+    return RunCommand();
+  }
+
+  v1::Report RunCommand() {
+    FetchSuite();
+    FetchInputs();
+    Evidence evidence = {.timeout = FromProto(assignment_.timeout()),
+                         .expects_rows = assignment_.results() != v1::RESULT_FORMAT_EXIT_CODE};
+    evidence.exit = RunProcess(evidence.timeout);
+    evidence.last_line = log_.LastLine();
+    const Values outputs = ReadAnswers(evidence);
+
+    v1::Report report = Conclude(std::move(evidence));
+    report.mutable_outputs()->insert(outputs.begin(), outputs.end());
+    const auto& patterns = assignment_.artifact_patterns();
+    const auto [artifacts, left_out] = FindArtifacts(paths_.work, {patterns.begin(), patterns.end()});
+    report.mutable_artifacts()->Add(artifacts.begin(), artifacts.end());
+    if (left_out > 0) {
+      log_.Write(fmt::format("[harrow: {} not kept: too many, unreadable, or not named in UTF-8]\n",
+                             Count(left_out, "artifact")));
+    }
+    log_.Close();
+    return report;
+  }
+
+  Exit RunProcess(absl::Duration timeout) {
+    BindThreadTo(device_);
+    try {
+      return Supervise(TaskCommand(assignment_, agent_, device_, paths_, workshop_.inherited_environment),
+                       {.timeout = timeout,
+                        .grace_period = workshop_.grace_period,
+                        .stop = stop_,
+                        .on_start = [&](pid_t pid) { entry_.RecordProcess(pid); },
+                        .on_output = [&](std::string_view output) { log_.Write(output); }});
+    } catch (const SpawnError& error) {
+      // As a shell would have it, so that a missing program fails alike with and without a script around it.
+      if (error.code() != std::errc::no_such_file_or_directory && error.code() != std::errc::permission_denied) throw;
+      log_.Write(fmt::format("{}\n", error.what()));
+      return {.code = 127};
+    }
+  }
+
+  // Adds the rows to the evidence, and returns the outputs.
+  Values ReadAnswers(Evidence& evidence) const {
+    const auto read = [&](const char* variable, const auto& action) {
+      try {
+        action();
+      } catch (const std::exception& error) {
+        evidence.unreadable = ValidUtf8(masker_.Mask(fmt::format("cannot read {}: {}", variable, error.what())));
+      }
+    };
+    Values outputs;
+    read("HARROW_OUTPUTS", [&] { outputs = ReadNameValueFile(paths_.outputs); });
+    if (!paths_.versions.empty()) read("HARROW_VERSIONS", [&] { ReadNameValueFile(paths_.versions); });
+    read("HARROW_RESULTS", [&] {
+      const std::optional<std::string> bytes = evidence.expects_rows ? ReadFileIfExists(paths_.results) : std::nullopt;
+      if (bytes)
+        evidence.rows = results::Read(assignment_.results(), *bytes, assignment_.model(),
+                                      [&](auto text) { return masker_.Mask(text); });
+    });
+    return outputs;
+  }
+
+  Values ReadNameValueFile(const fs::path& path) const {
+    return ParseNameValueLines(masker_.Mask(ReadFileIfExists(path).value_or("")));
+  }
+
+  const fs::path& Obtain(const std::string& name, const std::function<void(const fs::path&)>& make) {
+    const Storehouse::Hold item = workshop_.storehouse.Obtain(name, job(), stop_, [&](const fs::path& folder) {
+      make(folder);
+      return true;
+    });
+    if (!item) throw Aborted("the attempt was stopped");
+    return *holds_.emplace_back(item);
+  }
+
+  void FetchSuite() {
+    paths_.suite = Obtain("suite-" + assignment_.suite_version(), [&](const fs::path& folder) {
+      const fs::path blob = entry_.directory() / "suite";
+      workshop_.fetch(entry_.id(), assignment_.suite_version(), blob, 0600, stop_);
+      UnpackSuiteFolder(ReadFile(blob), folder);
+    });
+  }
+
+  // Each is fetched once, and linked into every attempt that needs it.
+  void FetchInputs() {
+    fs::create_directory(paths_.inputs);
+    for (const v1::Artifact& input : assignment_.inputs()) {
+      if (!IsContainedPath(input.path())) throw InvalidInput("the input {} leaves its folder", Quoted(input.path()));
+      const fs::path& folder =
+          Obtain(fmt::format("input-{}{}", input.digest(), input.executable() ? "-x" : ""), [&](const fs::path& made) {
+            workshop_.fetch(entry_.id(), input.digest(), made / "content", input.executable() ? 0555 : 0444, stop_);
+          });
+      const fs::path link = paths_.inputs / input.path();
+      fs::create_directories(link.parent_path());
+      fs::create_hard_link(folder / "content", link);
+    }
+  }
+
+  const Workshop& workshop_;
+  const std::string& agent_;
+  const v1::Device& device_;
+  const v1::Assignment& assignment_;
+  const SpoolEntry& entry_;
+  const StopFlag& stop_;
+  Masker masker_;
+  AttemptLog log_;
+  TaskPaths paths_;
+  std::vector<Storehouse::Hold> holds_;
+};
+
+}  // namespace
+
+v1::Report Execute(const Workshop& workshop, const std::string& agent, const v1::Device& device,
+                   const v1::Assignment& assignment, const SpoolEntry& entry, const StopFlag& stop) {
+  v1::Report report;
+  try {
+    entry.RecordStart(assignment);
+    report = Execution(workshop, agent, device, assignment, entry, stop).Run();
+  } catch (const std::exception& failure) {
+    report = TransientError(ValidUtf8(fmt::format("agent {}: {}", agent, failure.what())));
+  }
+  report.set_attempt_id(assignment.attempt_id());
+  return report;
+}
+
+}  // namespace harrow::agent

@@ -1,0 +1,126 @@
+#include <CLI/CLI.hpp>
+
+#include <csignal>
+
+#include "agent/agent.h"
+#include "agent/devices/discovery.h"
+#include "agent/enrolment.h"
+#include "common/connection.h"
+#include "common/log.h"
+#include "common/process.h"
+#include "common/text.h"
+#include "common/times.h"
+#include "common/version.h"
+
+namespace harrow::agent {
+namespace {
+
+constexpr std::string_view kDataFormat = "1";
+
+struct Options {
+  std::string data;
+  std::string cache;
+  std::string coordinator;
+  Names labels;
+  devices::DiscoveryOptions discovery;
+  uint64_t storage_limit_bytes = uint64_t{100} << 30;
+  std::string grace_period = "10s";
+  bool list_devices = false;
+};
+
+Values ParseLabels(const Names& assignments) {
+  Values labels = ParseAssignments(assignments, "--label");
+  for (const auto& [name, value] : labels) {
+    CheckName("a label", name);
+    if (std::ranges::count(kDeviceFacts, name) > 0) {
+      throw InvalidInput("{} cannot name a label: every device already has that fact", Quoted(name));
+    }
+    if (Printable(value) != value) throw InvalidInput("label {} must be one line of UTF-8", name);
+  }
+  return labels;
+}
+
+void CheckDataFormat(const fs::path& data) {
+  const std::optional<std::string> format = ReadFileIfExists(data / "format");
+  if (!format) {
+    ReplaceFile(data / "format", std::string(kDataFormat) + '\n');
+  } else if (Trimmed(*format) != kDataFormat) {
+    throw FailedPrecondition("{} has format {}, and this agent knows {}; run the newer Harrow that wrote it",
+                             data.string(), Quoted(Trimmed(*format)), kDataFormat);
+  }
+}
+
+void Work(const Options& options) {
+  if (options.data.empty()) throw InvalidInput("--data DIR is required; see harrow-agent --help");
+  Settings settings = {.labels = ParseLabels(options.labels),
+                       .devices = devices::Discover(options.discovery),
+                       .storage_limit_bytes = options.storage_limit_bytes,
+                       .grace_period = ParseDuration(options.grace_period)};
+  if (settings.devices.empty()) throw InvalidInput("this agent would have no device; give it --cpu-slots 1");
+
+  const File interrupt = CatchStopSignals();
+  const File lock = LockDataDirectory(options.data);
+  settings.data = fs::canonical(options.data);
+  CheckDataFormat(settings.data);
+  settings.cache = options.cache.empty() ? settings.data / "cache" : fs::absolute(options.cache);
+  fs::create_directories(settings.cache);
+  if (const auto credential = Enrol(settings.data, Variable("HARROW_JOIN_TOKEN"), options.coordinator, interrupt)) {
+    RunAgent(settings, *credential, interrupt);
+  }
+}
+
+void DefineOptions(CLI::App& app, Options& options) {
+  app.set_version_flag("--version", std::string("harrow-agent ") + kVersion);
+  app.add_option("--data", options.data, "Where the credential, the spool and environments are kept")->type_name("DIR");
+  app.add_option("--label", options.labels, "Something that a run's `runner` can ask for; may be repeated")
+      ->type_name("K=V");
+  app.add_option("--cpu-slots", options.discovery.cpu_slots, "How many tasks may run on the CPUs at once")
+      ->check(CLI::Range(0, 4096).description(""))
+      ->type_name("N")
+      ->capture_default_str();
+  app.add_option("--cache", options.cache, "What tasks see as HARROW_CACHE; never evicted from [DIR/cache]")
+      ->type_name("DIR");
+  app.add_option("--coordinator", options.coordinator, "Where to connect, if not to the token's address")
+      ->type_name("HOST:PORT");
+  app.add_option("--storage-limit", options.storage_limit_bytes,
+                 "Past this, unused environments, inputs and suites are evicted")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->type_name("SIZE")
+      ->default_str("100GiB");
+  app.add_option("--grace-period", options.grace_period, "Between SIGTERM and SIGKILL")
+      ->type_name("DURATION")
+      ->capture_default_str();
+  app.add_flag("--list-devices", options.list_devices, "Print this host's devices as JSON, and exit");
+  app.footer(
+      "Example:\n  export HARROW_JOIN_TOKEN=...   # from `harrow agent add NAME`; needed the first time only\n"
+      "  harrow-agent --data /var/lib/harrow-agent --label driver=rolling");
+}
+
+}  // namespace
+}  // namespace harrow::agent
+
+int main(int argc, char** argv) try {
+  harrow::SilenceGrpc();
+  // If it were inherited as ignored, children would be reaped before their exit status could be read.
+  std::signal(SIGCHLD, SIG_DFL);
+  harrow::agent::Options options;
+  CLI::App app("Runs a Harrow farm's tasks on this host's devices.", "harrow-agent");
+  harrow::agent::DefineOptions(app, options);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  if (options.list_devices) {
+    fmt::print("{}\n", harrow::devices::ToJson(harrow::devices::Discover(options.discovery)));
+  } else {
+    harrow::agent::Work(options);
+  }
+  return 0;
+} catch (const harrow::InvalidInput& error) {
+  harrow::log::Error("{}", error.what());
+  return 2;
+} catch (const std::exception& error) {
+  harrow::log::Error("{}", error.what());
+  return 1;
+}

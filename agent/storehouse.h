@@ -1,0 +1,62 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+
+#include "agent/execution/stop_flag.h"
+#include "common/files.h"
+#include "common/ids.h"
+
+namespace harrow::agent {
+
+// What a host makes once and uses many times: suites, inputs and environments. Each is a folder that counts as made
+// only when a marker beside it says so. Past the size limit, the least recently used go first, but never one that an
+// attempt holds or an active job has used. Any thread may call.
+class Storehouse {
+ public:
+  // Keeps the folder from being evicted.
+  using Hold = std::shared_ptr<const fs::path>;
+  // Fills an empty folder, and returns whether that worked.
+  using Make = std::function<bool(const fs::path&)>;
+
+  Storehouse(fs::path directory, uint64_t limit_bytes);
+
+  // Null if it is not there.
+  Hold Find(const std::string& name, JobId job);
+
+  // Makes it unless it is there. If another thread is at it, this one waits. Null if making it failed, or on `stop`.
+  Hold Obtain(const std::string& name, JobId job, const StopFlag& stop, const Make& make);
+
+  void SetActiveJobs(std::set<JobId> jobs);
+
+ private:
+  struct Item {
+    Hold folder;
+    uint64_t bytes = 0;
+    fs::file_time_type last_used;
+    std::set<JobId> jobs;
+  };
+  class Claim;
+
+  fs::path MarkerOf(const std::string& name) const;
+  Hold Use(const std::string& name, JobId job);
+  void Evict(std::unique_lock<std::mutex>& lock);
+
+  fs::path directory_;
+  uint64_t limit_bytes_;
+
+  std::mutex mutex_;
+  std::condition_variable unclaimed_;
+  // All guarded by mutex_. A name is claimed while its folder is being made or removed.
+  std::map<std::string, Item> items_;
+  std::set<std::string> claimed_;
+  std::set<JobId> active_jobs_;
+};
+
+}  // namespace harrow::agent
