@@ -1,0 +1,57 @@
+#pragma once
+
+#include <absl/time/time.h>
+
+#include <memory>
+#include <string>
+
+#include "common/token.h"
+#include "harrow/v1/admin.pb.h"
+#include "harrow/v1/farm.pb.h"
+
+namespace harrow::cli {
+
+// The calls of FarmService and AdminService. This header keeps gRPC out of the commands.
+#define HARROW_FARM_CALLS(X)                                                                                          \
+  X(SubmitJob)                                                                                                        \
+  X(RerunJob) X(CancelJob) X(GetJob) X(WaitJob) X(ListJobs) X(ListResults) X(ListAttempts) X(ReadLog) X(ReadArtifact) \
+      X(ListAgents) X(ListSuites) X(GetList)
+#define HARROW_ADMIN_CALLS(X)                                                                                   \
+  X(AddAgent)                                                                                                   \
+  X(CreateToken) X(ListTokens) X(RevokeToken) X(PushSuite) X(SetList) X(DeleteList) X(SetSecret) X(ListSecrets) \
+      X(DeleteSecret)
+
+class Client {
+ public:
+  // Connects with HARROW_TOKEN, the stored login, or the local farm's token: the first that there is.
+  Client();
+  explicit Client(const Token& token);
+  ~Client();
+
+  // From now on, a call waits for a coordinator that is restarting. Only for calls that are safe to repeat.
+  void RideOutOutages();
+
+#define HARROW_DECLARE_CALL(Name) v1::Name##Response Call(const v1::Name##Request& request);
+  HARROW_FARM_CALLS(HARROW_DECLARE_CALL)
+  HARROW_ADMIN_CALLS(HARROW_DECLARE_CALL)
+#undef HARROW_DECLARE_CALL
+
+  v1::Job GetJob(const std::string& job);
+
+  // Gives `visit` each page of a paged call.
+  template <typename Request, typename Visit>
+  void ForEachPage(Request request, const Visit& visit) {
+    do {
+      const auto page = Call(request);
+      visit(page);
+      request.set_page_token(page.next_page_token());
+    } while (!request.page_token().empty());
+  }
+
+ private:
+  struct Connection;
+
+  std::unique_ptr<Connection> connection_;
+};
+
+}  // namespace harrow::cli

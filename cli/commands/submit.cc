@@ -1,0 +1,90 @@
+#include "cli/follow.h"
+#include "cli/home.h"
+#include "cli/interrupt.h"
+#include "cli/job_request.h"
+#include "cli/job_view.h"
+#include "cli/local_farm.h"
+#include "common/error.h"
+#include "common/text.h"
+
+namespace harrow::cli {
+namespace {
+
+Options WaitOptions() {
+  return {Flag("--wait", "Show progress until the job ends, and exit as it did"), CancelOnInterruptOption()};
+}
+
+// Call before the job is made: an interrupt must not slip in between that and the wait.
+bool PrepareToWait(const Arguments& arguments, bool waits) {
+  if (arguments.Has("--cancel-on-interrupt")) {
+    if (!waits) throw InvalidInput("--cancel-on-interrupt goes with --wait; add that");
+    DeferInterrupts();
+  }
+  return waits;
+}
+
+ExitCode Announce(Client& client, const v1::Job& job, const Arguments& arguments, bool waits) {
+  Out().PrintLine(std::to_string(job.id()));
+  Out().Flush();
+  const std::string what = fmt::format("Job {} ({}) has {}.", job.id(), job.name(), Count(job.tasks(), "task"));
+  Note(waits ? what : fmt::format("{} Follow it with `harrow watch {}`.", what, job.id()));
+  if (!waits) return ExitCode::kSuccess;
+  return Follow(client, job, {.output = Err(), .cancels_on_interrupt = arguments.Has("--cancel-on-interrupt")});
+}
+
+v1::Job Send(Client& client, const v1::SubmitJobRequest& request) {
+  const v1::SubmitJobResponse response = client.Call(request);
+  for (const std::string& warning : response.warnings()) Note("warning: " + warning);
+  return response.job();
+}
+
+ExitCode Submit(const Arguments& arguments) {
+  const Format format = FormatOf(arguments);
+  v1::SubmitJobRequest request = JobRequestOf(arguments);
+  request.set_dry_run(arguments.Has("--dry-run"));
+  Client client;
+  if (request.dry_run()) {
+    PrintJob(Send(client, request), format);
+    return ExitCode::kSuccess;
+  }
+  const bool waits = PrepareToWait(arguments, arguments.Has("--wait"));
+  return Announce(client, Send(client, request), arguments, waits);
+}
+
+ExitCode RunJob(const Arguments& arguments) {
+  const v1::SubmitJobRequest request = JobRequestOf(arguments);
+  if (!ChosenToken()) StartLocalFarm({});
+  Client client;
+  const bool waits = PrepareToWait(arguments, true);
+  return Announce(client, Send(client, request), arguments, waits);
+}
+
+ExitCode Rerun(const Arguments& arguments) {
+  v1::RerunJobRequest request;
+  request.set_job(arguments.Text("JOB"));
+  request.set_failed_only(arguments.Has("--failed"));
+  Client client;
+  const bool waits = PrepareToWait(arguments, arguments.Has("--wait"));
+  return Announce(client, client.Call(request).job(), arguments, waits);
+}
+
+}  // namespace
+
+Commands SubmitCommands() {
+  return {
+      {"run", "Run a job and wait for it, on a local farm unless you are logged in to another",
+       "harrow run deploy/jobs/quickstart.yaml\n  harrow run --suite ./my-suite --model resnet18",
+       JobOptions() + Options{CancelOnInterruptOption()}, RunJob},
+      {"submit", "Queue a job, and print its id",
+       "harrow submit nightly.yaml --set pr=3087 --wait\n  harrow submit --suite torch-zoo --matrix dtype=all --runner "
+       "arch=gfx942",
+       JobOptions() + WaitOptions() +
+           Options{Flag("--dry-run", "Print the plan, and store nothing"),
+                   Optional("--format", "FORMAT", "For --dry-run: table, json or csv")},
+       Submit},
+      {"rerun", "Queue an ended job again, with the same suite versions and params",
+       "harrow rerun last --failed --wait",
+       Options{JobArgument(), Flag("--failed", "Only the tasks that failed or are missing")} + WaitOptions(), Rerun}};
+}
+
+}  // namespace harrow::cli

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/client.h"
+#include "cli/command.h"
+
+// The filters that commands over results share.
+namespace harrow::cli {
+
+Options FilterOptions();
+v1::Filter FilterOf(const Arguments& arguments);
+
+// For commands that take JOB and an optional MODEL besides the filters.
+Option ModelArgument();
+v1::ListAttemptsRequest AttemptsRequestOf(const Arguments& arguments);
+
+std::vector<v1::Attempt> AllAttempts(Client& client, const v1::ListAttemptsRequest& request);
+
+// Reads `--matrix dtype=float32,bfloat16,mode=training`: a value without `=` belongs to the name before it.
+std::map<std::string, Names> ParseChoices(const Arguments& arguments, const std::string& option);
+
+}  // namespace harrow::cli

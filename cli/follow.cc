@@ -1,0 +1,94 @@
+#include "cli/follow.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "cli/interrupt.h"
+#include "cli/job_view.h"
+#include "cli/output/progress.h"
+#include "common/times.h"
+#include "common/variant.h"
+#include "common/words.h"
+
+namespace harrow::cli {
+namespace {
+
+// Tasks finish out of the plan's order, so new results can be anywhere in the list.
+class ResultFeed {
+ public:
+  void PrintNew(Client& client, const v1::Job& job, Progress& progress) {
+    if (job.tally().finished() == finished_ || (SteadyNow() < next_look_ && !IsFinal(job.state()))) return;
+    finished_ = job.tally().finished();
+    const absl::Time start = SteadyNow();
+    progress.Clear();
+    v1::ListResultsRequest request;
+    request.set_job(std::to_string(job.id()));
+    client.ForEachPage(request, [&](const v1::ListResultsResponse& page) {
+      for (const v1::Result& result : page.results()) {
+        if (seen_
+                .insert({result.run(), result.suite(), FormatVariant(Sorted(result.variant())), result.model(),
+                         result.case_()})
+                .second) {
+          Out().PrintLine(ResultLine(result, Out()));
+        }
+      }
+    });
+    Out().Flush();
+    // A large job is read less often, so that watching it never takes more than a tenth of the time.
+    next_look_ = SteadyNow() + 10 * (SteadyNow() - start);
+  }
+
+ private:
+  uint32_t finished_ = 0;
+  absl::Time next_look_ = absl::InfinitePast();
+  std::set<Names> seen_;
+};
+
+ExitCode ExitCodeOf(v1::State state) {
+  if (state == v1::STATE_PASSED) return ExitCode::kSuccess;
+  return state == v1::STATE_FAILED ? ExitCode::kJobFailed : ExitCode::kJobIncomplete;
+}
+
+}  // namespace
+
+Option CancelOnInterruptOption() {
+  return Flag("--cancel-on-interrupt", "Cancel the job if the wait gets SIGINT or SIGTERM");
+}
+
+ExitCode Follow(Client& client, v1::Job job, const Following& following) {
+  DeferInterrupts();
+  client.RideOutOutages();
+  v1::WaitJobRequest wait;
+  wait.set_job(std::to_string(job.id()));
+  *wait.mutable_timeout() = ToProto(absl::Milliseconds(300));
+
+  Progress progress;
+  ResultFeed feed;
+  while (!IsFinal(job.state()) && !WasInterrupted()) {
+    job = client.Call(wait).job();
+    if (IsFinal(job.state())) break;
+    if (following.shows_results) feed.PrintNew(client, job, progress);
+    progress.Show(job);
+  }
+  progress.Clear();
+
+  if (!IsFinal(job.state())) {
+    if (!following.cancels_on_interrupt) {
+      Note(fmt::format("Job {0} goes on. Follow it with `harrow wait {0}`, or stop it with `harrow cancel {0}`.",
+                       job.id()));
+      return ExitCode::kInterrupted;
+    }
+    v1::CancelJobRequest cancel;
+    cancel.set_job(wait.job());
+    job = client.Call(cancel).job();
+  }
+  if (following.shows_results) {
+    feed.PrintNew(client, job, progress);
+    Out().PrintLine("");
+  }
+  PrintSummary(client, job, following.output);
+  return ExitCodeOf(job.state());
+}
+
+}  // namespace harrow::cli

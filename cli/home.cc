@@ -1,0 +1,34 @@
+#include "cli/home.h"
+
+#include "common/error.h"
+#include "common/process.h"
+
+namespace harrow::cli {
+namespace {
+
+fs::path Home() {
+  if (const std::string chosen = Variable("HARROW_HOME"); !chosen.empty()) return fs::absolute(chosen);
+  if (const std::string state = Variable("XDG_STATE_HOME"); !state.empty()) return fs::absolute(state) / "harrow";
+  if (const std::string home = Variable("HOME"); !home.empty()) return fs::absolute(home) / ".local/state/harrow";
+  throw Unauthenticated("there is no token and no HOME to keep one in; set HARROW_TOKEN or HARROW_HOME");
+}
+
+std::optional<Token> TokenIn(const fs::path& path) {
+  const std::optional<std::string> text = ReadFileIfExists(path);
+  return text ? std::optional(Token::Parse(*text, path.string())) : std::nullopt;
+}
+
+}  // namespace
+
+fs::path LoginFile() { return Home() / "token"; }
+
+fs::path LocalFarmDirectory() { return Home() / "local"; }
+
+std::optional<Token> ChosenToken() {
+  const std::string text = Variable("HARROW_TOKEN");
+  return text.empty() ? TokenIn(LoginFile()) : Token::Parse(text, "HARROW_TOKEN");
+}
+
+std::optional<Token> LocalToken() { return TokenIn(LocalFarmDirectory() / "coordinator/admin.token"); }
+
+}  // namespace harrow::cli

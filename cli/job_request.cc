@@ -1,0 +1,77 @@
+#include "cli/job_request.h"
+
+#include <nlohmann/json.hpp>
+
+#include "cli/filters.h"
+#include "common/job_file.h"
+#include "common/suite_folder.h"
+#include "common/text.h"
+
+namespace harrow::cli {
+namespace {
+
+Options OneRunOptions() {
+  return {Repeated("--suite", "SUITE", "Without a file: a stored suite, or a ./folder"),
+          Repeated("--matrix", "AXIS=VALUES", "Without a file: values of an axis, or all"),
+          Repeated("--list", "NAME", "Without a file: the lists to run [all]"),
+          Repeated("--model", "NAME", "Without a file: the models to run"),
+          Repeated("--runner", "FACT=VALUES", "Without a file: which devices may run it"),
+          Optional("--retries", "N", "Without a file: reruns of a failure [1]"),
+          Optional("--gate", "GATE", "Without a file: expected (the default), strict or none"),
+          Optional("--name", "NAME", "Without a file: the job's name")};
+}
+
+std::string OneRunJobFile(const Arguments& arguments) {
+  const nlohmann::json run = {{"suite", arguments.List("--suite")},  {"matrix", ParseChoices(arguments, "--matrix")},
+                              {"list", arguments.List("--list")},    {"runner", ParseChoices(arguments, "--runner")},
+                              {"models", arguments.List("--model")}, {"retries", arguments.Text("--retries")},
+                              {"gate", arguments.Text("--gate")}};
+  return nlohmann::json{{"name", arguments.Text("--name")}, {"runs", nlohmann::json::array({run})}}.dump();
+}
+
+void AttachFolders(v1::SubmitJobRequest& request) {
+  const fs::path base = fs::path(request.file_name()).parent_path();
+  for (const RunFile& run : ParseJobFile(request.job_file(), request.file_name(), Sorted(request.params())).runs) {
+    for (const Yaml& suite : run.suites) {
+      if (!IsFolderReference(suite.Text())) continue;
+      (*request.mutable_folders())[suite.Text()] = suite.Blame([&] { return ReadSuiteFolder(base / suite.Text()); });
+    }
+  }
+}
+
+}  // namespace
+
+Options JobOptions() {
+  return Options{Optional("FILE", "", "A job file, YAML or JSON"), Repeated("--set", "PARAM=VALUE", "Override a param"),
+                 Optional("--request-id", "ID", "Submitting again with this id returns the same job"),
+                 Flag("--queue-anyway", "Wait for an agent, if none that is known fits")} +
+         OneRunOptions();
+}
+
+v1::SubmitJobRequest JobRequestOf(const Arguments& arguments) {
+  v1::SubmitJobRequest request;
+  if (arguments.Has("FILE")) {
+    const std::string path = arguments.Text("FILE");
+    for (const Option& option : OneRunOptions()) {
+      if (arguments.Has(option.name))
+        throw InvalidInput("{} is for a job without a file; edit {}, or use --set", option.name, path);
+    }
+    if (fs::is_directory(path))
+      throw InvalidInput("{} is a folder; to run the suite in it, use --suite {}", path,
+                         (fs::path(".") / path).string());
+    request.set_file_name(path);
+    request.set_job_file(DecodeText(ReadFile(path, size_t{16} << 20)));
+  } else if (arguments.Has("--suite")) {
+    request.set_job_file(OneRunJobFile(arguments));
+  } else {
+    throw InvalidInput("give a job file, or --suite SUITE; see `harrow submit --help`");
+  }
+  const Values params = ParseAssignments(arguments.All("--set"), "--set");
+  request.mutable_params()->insert(params.begin(), params.end());
+  request.set_request_id(arguments.Text("--request-id"));
+  request.set_queue_anyway(arguments.Has("--queue-anyway"));
+  AttachFolders(request);
+  return request;
+}
+
+}  // namespace harrow::cli

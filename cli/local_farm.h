@@ -1,0 +1,15 @@
+#pragma once
+
+#include "common/names.h"
+
+// A coordinator and an agent on this machine, run in the background from the programs beside this one.
+namespace harrow::cli {
+
+// Starts whichever of the two is not running, and returns once the agent is online. Returns whether it started the
+// agent.
+bool StartLocalFarm(const Names& agent_options);
+
+// Returns once both have exited, with whether either was running.
+bool StopLocalFarm();
+
+}  // namespace harrow::cli

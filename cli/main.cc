@@ -1,0 +1,117 @@
+#include <CLI/CLI.hpp>
+
+#include <algorithm>
+#include <span>
+
+#include "cli/command.h"
+#include "cli/output/terminal.h"
+#include "common/connection.h"
+#include "common/text.h"
+#include "common/version.h"
+
+namespace harrow::cli {
+namespace {
+
+Commands AllCommands() {
+  Commands all;
+  for (const auto& group : {LocalCommands, SubmitCommands, JobCommands, ResultCommands, LogCommands, ArtifactCommands,
+                            SuiteCommands, AgentCommands, AccessCommands}) {
+    std::ranges::move(group(), std::back_inserter(all));
+  }
+  return all;
+}
+
+std::string LastName(const Option& option) { return option.name.substr(option.name.find(',') + 1); }
+
+CLI::App* Declare(CLI::App& root, const Command& command) {
+  const size_t space = command.name.find(' ');
+  CLI::App& parent = space == std::string::npos ? root : *root.get_subcommand(command.name.substr(0, space));
+  CLI::App* app = parent.add_subcommand(command.name.substr(space + 1), command.summary);
+  app->footer("Example:\n  " + command.example);
+  app->allow_extras(command.run == nullptr);
+  for (const Option& option : command.options) {
+    if (option.kind == Option::Kind::kFlag) {
+      app->add_flag(option.name, option.help);
+      continue;
+    }
+    CLI::Option* declared = app->add_option(option.name, CLI::callback_t(), option.help)->type_name(option.value_name);
+    declared->required(option.kind == Option::Kind::kRequired);
+    if (option.kind == Option::Kind::kRepeated) declared->take_all();
+  }
+  return app;
+}
+
+Arguments ArgumentsOf(const CLI::App& app, const Command& command) {
+  std::map<std::string, Names> values;
+  for (const Option& option : command.options) values[LastName(option)] = app.get_option(LastName(option))->results();
+  return Arguments(std::move(values));
+}
+
+// The innermost command that the arguments got to, and how to ask for its help.
+std::pair<const CLI::App*, std::string> Reached(const CLI::App& root) {
+  const CLI::App* app = &root;
+  std::string path = root.get_name();
+  while (!app->get_subcommands().empty()) {
+    app = app->get_subcommands().front();
+    path += ' ' + app->get_name();
+  }
+  return {app, path + " --help"};
+}
+
+ExitCode Run(int argc, char** argv) {
+  for (const std::string_view argument : std::span(argv, argc)) {
+    if (ValidUtf8(argument) != argument) throw InvalidInput("the argument {} is not UTF-8", Quoted(argument));
+  }
+  CLI::App root("Runs model test suites across a lab's GPUs, and says what broke.", "harrow");
+  root.set_version_flag("--version", std::string("harrow ") + kVersion);
+  root.require_subcommand(0, 1)->allow_extras();
+  root.footer("Example:\n  harrow run deploy/jobs/quickstart.yaml\n  harrow results last");
+  const Commands commands = AllCommands();
+  std::map<const CLI::App*, const Command*> declared;
+  for (const Command& command : commands) declared[Declare(root, command)] = &command;
+
+  try {
+    root.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() != 0) throw InvalidInput("{}; see `{}`", error.what(), Reached(root).second);
+    root.exit(error);
+    return ExitCode::kSuccess;
+  }
+  const auto [app, help] = Reached(root);
+  const Names extras = root.remaining(true);
+  if (app != &root && declared.at(app)->run != nullptr) {
+    if (std::ranges::any_of(extras, [](const std::string& extra) { return extra != "--"; })) {
+      throw InvalidInput("{} was not expected; see `{}`", Quoted(extras.front()), help);
+    }
+    return declared.at(app)->run(ArgumentsOf(*app, *declared.at(app)));
+  }
+  Names choices;
+  for (const CLI::App* sub : app->get_subcommands({})) choices.push_back(sub->get_name());
+  if (!extras.empty()) throw InvalidInput("{} See `{}`", UnknownName("command", extras.front(), choices), help);
+  Err().Print(root.help());
+  return ExitCode::kBadInput;
+}
+
+ExitCode ExitCodeOf(const Error& error) {
+  const bool is_refusal =
+      error.code() == absl::StatusCode::kUnauthenticated || error.code() == absl::StatusCode::kPermissionDenied;
+  const bool is_down = IsOutage(error) || error.code() == absl::StatusCode::kInternal;
+  return is_refusal || is_down ? ExitCode::kNoAccess : ExitCode::kBadInput;
+}
+
+}  // namespace
+}  // namespace harrow::cli
+
+int main(int argc, char** argv) {
+  using harrow::cli::ExitCode;
+  harrow::SilenceGrpc();
+  try {
+    const ExitCode code = harrow::cli::Run(argc, argv);
+    harrow::cli::Out().Flush();
+    return static_cast<int>(code);
+  } catch (const std::exception& failure) {
+    harrow::cli::Complain(failure.what());
+    const auto* error = dynamic_cast<const harrow::Error*>(&failure);
+    return static_cast<int>(error == nullptr ? ExitCode::kBadInput : harrow::cli::ExitCodeOf(*error));
+  }
+}
