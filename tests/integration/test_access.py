@@ -1,0 +1,108 @@
+"""Tokens, enrolment, and what keeps two programs apart."""
+
+import contextlib
+import re
+import sqlite3
+import subprocess
+import urllib.request
+
+from support.environment import BIN
+from support.farm import PATIENCE, Farm
+
+
+def failure_of(farm, program, *options, **variables):
+    command = [BIN / program, *map(str, options)]
+    result = subprocess.run(
+        command, env=farm.environment | variables, capture_output=True, text=True, timeout=PATIENCE, check=False
+    )
+    assert result.returncode != 0
+    return result.stderr
+
+
+def test_login_stores_a_token_that_works_until_it_is_revoked(bare_farm):
+    farm = bare_farm
+    token = farm.out("token", "create", "dev", "--role", "viewer")
+    as_dev = {"variables": {"HARROW_TOKEN": ""}}
+    assert "copy the entire line" in farm.refusal("login", stdin=token[:-5].encode(), code=4, **as_dev)
+
+    farm.run("login", stdin=f"{token}\r\n".encode(), **as_dev)
+
+    assert farm.json("jobs", **as_dev) == []
+    assert (farm.root / "home/token").stat().st_mode & 0o077 == 0
+    assert [(row["name"], row["role"]) for row in farm.json("token", "list")] == [("admin", "admin"), ("dev", "viewer")]
+    farm.run("token", "revoke", "dev")
+    assert "revoked" in farm.refusal("jobs", code=4, **as_dev)
+    farm.run("logout")
+    assert "harrow login" in farm.refusal("jobs", code=4, **as_dev)
+
+
+def test_a_submitter_runs_stored_suites_only(farm):
+    farm.suite("s", "true")
+    submitter = {"variables": {"HARROW_TOKEN": farm.out("token", "create", "nightly")}}
+    viewer = {"variables": {"HARROW_TOKEN": farm.out("token", "create", "dev", "--role", "viewer")}}
+
+    farm.run("submit", "--suite", "s", "--wait", **submitter)
+
+    assert farm.json("show", "last", **viewer)["submitted_by"] == "nightly"
+    assert "only an admin" in farm.refusal("submit", "--suite", "./suites/s", code=4, **submitter)
+    assert "takes the role admin" in farm.refusal("agent", "add", "x", code=4, **submitter)
+    assert "takes the role submitter" in farm.refusal("cancel", "last", code=4, **viewer)
+
+
+def test_a_join_token_works_once_and_for_nothing_else(bare_farm):
+    farm = bare_farm
+    agent = farm.add_agent("a1")
+    agent.stop()
+    token = farm.out("agent", "add", "a1")
+    farm.refusal("jobs", code=4, variables={"HARROW_TOKEN": token})
+
+    agent.start(HARROW_JOIN_TOKEN=token)
+
+    assert "used up" in failure_of(farm, "harrow-agent", "--data", farm.root / "other", HARROW_JOIN_TOKEN=token)
+    assert "harrow agent add" in failure_of(farm, "harrow-agent", "--data", farm.root / "other")
+    stored = b"".join(path.read_bytes() for path in farm.coordinator.data.glob("harrow.db*"))
+    for text in (token, farm.coordinator.token, (agent.data / "credential").read_text()):
+        assert text.strip().split("~")[3].encode() not in stored
+
+
+def test_a_token_is_not_sent_to_another_coordinator(bare_farm, tmp_path):
+    (tmp_path / "second").mkdir()
+    with Farm(tmp_path / "second") as other:
+        other.coordinator.start()
+        misdirected = bare_farm.coordinator.token.replace(bare_farm.coordinator.address, other.coordinator.address)
+
+        assert "not the coordinator that issued" in other.refusal(
+            "jobs", code=4, variables={"HARROW_TOKEN": misdirected}
+        )
+
+
+def test_a_second_program_on_the_same_directory_or_port_is_refused(farm):
+    free = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
+    taken = ["--listen", farm.coordinator.address, "--http", "127.0.0.1:0"]
+
+    assert "is using" in failure_of(farm, "harrow-coordinator", "--data", farm.coordinator.data, *free)
+    assert "port is taken" in failure_of(farm, "harrow-coordinator", "--data", farm.root / "other", *taken)
+    assert "is using" in failure_of(farm, "harrow-agent", "--data", farm.agents["a1"].data)
+
+
+def test_data_from_a_newer_harrow_is_refused_untouched(farm):
+    farm.agents["a1"].stop()
+    farm.coordinator.stop()
+    database = farm.coordinator.data / "harrow.db"
+    with contextlib.closing(sqlite3.connect(database)) as connection:
+        connection.execute("PRAGMA user_version = 999")
+    (farm.agents["a1"].data / "format").write_text("999\n")
+    before = database.read_bytes()
+
+    assert "newer Harrow" in failure_of(
+        farm, "harrow-coordinator", "--data", farm.coordinator.data, "--listen", "127.0.0.1:0"
+    )
+    assert "newer Harrow" in failure_of(farm, "harrow-agent", "--data", farm.agents["a1"].data)
+    assert database.read_bytes() == before
+
+
+def test_http_answers_health_probes(bare_farm):
+    [address] = re.findall(r"serving HTTP on (\S+)", bare_farm.coordinator.log.read_text())
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    assert direct.open(f"http://{address}/healthz").read() == b"ok\n"

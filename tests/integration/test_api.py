@@ -1,0 +1,72 @@
+"""The examples in docs/api.md, run as they are written."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from support.environment import REPOSITORY, tool
+from support.farm import PATIENCE
+
+
+def example(language):
+    [code] = re.findall(rf"```{language}\n(.*?)```", (REPOSITORY / "docs/api.md").read_text(), re.DOTALL)
+    return code
+
+
+@pytest.fixture
+def as_submitter(farm):
+    """Runs a command beside proto/, with a submitter's token, on a farm with a stand-in for torch-zoo."""
+    farm.suite("torch-zoo", '[ "$HARROW_MODEL" != bad ]', ["good"], lists={"smoke": ["good", "bad"]})
+    (farm.root / "proto").symlink_to(REPOSITORY / "proto")
+    variables = farm.environment | {"HARROW_TOKEN": farm.out("token", "create", "nightly"), "PYTHONPATH": "client"}
+    return lambda *command: subprocess.check_output(command, cwd=farm.root, env=variables, text=True, timeout=PATIENCE)
+
+
+def test_a_generated_python_client_submits_a_job_and_reads_its_results(farm, as_submitter):
+    as_submitter("sh", "-ec", example("sh"))
+
+    for _ in range(2):
+        assert as_submitter(sys.executable, "-c", example("python")).splitlines() == [
+            "STATE_FAILED",
+            "good OUTCOME_PASS",
+            "bad OUTCOME_FAIL",
+        ]
+    assert len(farm.json("jobs")) == 1
+
+
+def test_grpcurl_submits_a_job_and_reads_its_results(as_submitter):
+    tool("grpcurl")
+
+    output = as_submitter("bash", "-eo", "pipefail", "-c", example("bash"))
+
+    submitted, ended, page = map(json.loads, re.findall(r"^\{.*?^\}", output, re.DOTALL | re.MULTILINE))
+    assert (submitted["job"]["tasks"], ended["job"]["state"]) == (2, "STATE_FAILED")
+    assert [(result["model"], result["verdict"]) for result in page["results"]] == [("good", "VERDICT_OK")]
+
+
+def test_the_health_service_answers_and_every_other_call_needs_a_token(as_submitter):
+    as_submitter("sh", "-ec", example("sh"))
+    connect = example("python").partition("credentials = ")[0]
+    probe = """
+from harrow.v1 import admin_pb2, agent_pb2
+channel = grpc.secure_channel(address, grpc.ssl_channel_credentials(authority))
+print("Check", channel.unary_unary("/grpc.health.v1.Health/Check")(b"").hex())
+for module in (farm_pb2, admin_pb2, agent_pb2):
+    for service in module.DESCRIPTOR.services_by_name.values():
+        for method in service.methods:
+            try:
+                list(channel.unary_stream(f"/{service.full_name}/{method.name}")(b""))
+                print(method.name, "OK")
+            except grpc.RpcError as error:
+                print(method.name, error.code().name)
+"""
+
+    answers = dict(line.split() for line in as_submitter(sys.executable, "-c", connect + probe).splitlines())
+
+    serving = "0801"
+    assert answers.pop("Check") == serving
+    assert {"SubmitJob", "PushSuite", "Work"} < set(answers)
+    assert set(answers.values()) == {"UNAUTHENTICATED"}

@@ -1,0 +1,90 @@
+#include <csignal>
+
+#include "agent/execution/artifacts.h"
+#include "agent/execution/attempt_log.h"
+#include "agent/execution/conclusion.h"
+#include "agent/execution/task_command.h"
+#include "common/digest.h"
+#include "tests/unit/catch.h"
+
+namespace harrow::agent {
+namespace {
+
+v1::Case Row(const std::string& name, v1::Outcome outcome) {
+  v1::Case row;
+  row.set_name(name);
+  row.set_outcome(outcome);
+  row.set_status("its own word");
+  return row;
+}
+
+v1::Report ConcludeWith(Exit exit, results::Cases rows) {
+  return Conclude({.exit = exit, .expects_rows = true, .rows = std::move(rows)});
+}
+
+}  // namespace
+
+TEST_CASE("a passing row does not outweigh how the process ended") {
+  const results::Cases passed = {Row("", v1::OUTCOME_PASS)};
+  CHECK(ConcludeWith({}, passed).outcome() == v1::OUTCOME_PASS);
+  CHECK(ConcludeWith({.code = 1}, passed).outcome() == v1::OUTCOME_FAIL);
+  CHECK(ConcludeWith({.code = 128 + SIGSEGV}, passed).outcome() == v1::OUTCOME_CRASH);
+  CHECK(ConcludeWith({.cause = Exit::Cause::kTimedOut}, passed).outcome() == v1::OUTCOME_TIMEOUT);
+  CHECK(ConcludeWith({.code = 75}, passed).transient());
+  CHECK(ConcludeWith({.code = 1}, passed).cases(0).status() == "its own word");
+}
+
+TEST_CASE("a crash keeps the cases before it, and adds one of its own") {
+  const v1::Report report =
+      ConcludeWith({.cause = Exit::Cause::kSignalled, .code = SIGABRT}, {Row("test_a", v1::OUTCOME_PASS)});
+  REQUIRE(report.cases_size() == 2);
+  CHECK(report.cases(0).outcome() == v1::OUTCOME_PASS);
+  CHECK(report.cases(1).message() == "killed by SIGABRT");
+}
+
+TEST_CASE("failing cases explain a failing exit code") {
+  CHECK(ConcludeWith({.code = 1}, {Row("a", v1::OUTCOME_PASS), Row("b", v1::OUTCOME_FAIL)}).cases_size() == 2);
+}
+
+TEST_CASE("a secret is masked wherever the output is split") {
+  const std::string output = "aab aabaab-secret, aab-sec; line-one-of-key aab-secre";
+  for (size_t first = 0; first <= output.size(); ++first) {
+    for (size_t second = first; second <= output.size(); ++second) {
+      Masker masker({"aab-secret", "aab-sec", "line-one-of-key\nline-two-of-key", ""});
+      std::string masked = masker.Feed(output.substr(0, first));
+      masked += masker.Feed(output.substr(first, second - first));
+      masked += masker.Feed(output.substr(second));
+      masked += masker.Flush();
+      REQUIRE(masked == "aab aab***, ***; *** ***re");
+    }
+  }
+}
+
+TEST_CASE("a log that is too long keeps its head and its tail") {
+  const fs::path path = fs::temp_directory_path() / ("harrow-log-" + RandomHex(16));
+  AttemptLog log(path, Masker({}), {.head_bytes = 5, .tail_bytes = 9});
+  log.Write("head\n");
+  for (int i = 0; i < 10'000; ++i) log.Write("noise\n");
+  log.Write("the end\n\n");
+  log.Close();
+  CHECK(ReadFile(path) == "head\n\n[harrow: 60000 bytes left out]\nthe end\n\n");
+  CHECK(log.LastLine() == "the end");
+  fs::remove(path);
+}
+
+TEST_CASE("artifact patterns") {
+  CHECK(MatchesPattern("dist/*.whl", "dist/torch.whl"));
+  CHECK_FALSE(MatchesPattern("*.whl", "dist/torch.whl"));
+  CHECK(MatchesPattern("**/*.log", "a.log"));
+  CHECK(MatchesPattern("**/*.log", "a/b/c.log"));
+  CHECK(MatchesPattern("debug", "debug/a/b"));
+  CHECK(MatchesPattern("debug/**", "debug/a/b"));
+  CHECK_FALSE(MatchesPattern("debug/**", "debugger/a"));
+}
+
+TEST_CASE("outputs are name=value lines") {
+  CHECK(ParseNameValueLines("a=1\r\n\n# note\n b = x=y \na=2") == Values{{"a", "2"}, {"b", "x=y"}});
+  CHECK(RefusalOf([] { ParseNameValueLines("a=1\noops"); }) == "line 2 is not name=value");
+}
+
+}  // namespace harrow::agent
