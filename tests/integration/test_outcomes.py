@@ -157,7 +157,8 @@ def test_the_gate_decides_the_state_and_the_exit_code(farm, gate, outcomes, stat
 
 def test_results_of_any_size_come_back_whole_and_in_order(farm):
     script = r"""
-        seq 25000 | sed 's/.*/{"outcome": "pass", "case": "test_&", "message": "'"$(printf '%0200d' 0)"'"}/' >"$HARROW_RESULTS"
+        long=$(printf '%0200d' 0)
+        seq 25000 | sed 's/.*/{"outcome": "pass", "case": "test_&", "message": "'$long'"}/' >"$HARROW_RESULTS"
         echo '{"outcome": "fail", "case": "test_7"}' >>"$HARROW_RESULTS"
     """
     farm.suite("s", script, ["a.py", "b.py"], results="harrow-jsonl")

@@ -73,7 +73,10 @@ def test_a_need_of_many_tasks_hands_on_each_ones_files_apart(farm):
 
 
 def test_artifacts_of_failed_attempts_are_kept_and_links_are_not_followed(farm):
-    script = 'mkdir -p debug/deep; echo "dump $HARROW_ATTEMPT" >debug/deep/graph.txt; : >debug/empty; ln -s "$SCRATCH" debug/link; exit 1'
+    script = """
+        mkdir -p debug/deep; echo "dump $HARROW_ATTEMPT" >debug/deep/graph.txt; : >debug/empty
+        ln -s "$SCRATCH" debug/link; exit 1
+    """
     (farm.scratch / "private").write_text("not an artifact")
     farm.suite("s", script, ["../m"], artifacts=["debug/**"])
     farm.run("submit", "--suite", "s", "--wait", code=1)
