@@ -1,0 +1,32 @@
+# PyTorch's benchmarks/dynamo/timm_models.py, one model a task. See docs/dynamo-suites.md.
+name: timm_models
+axes:
+  dtype: [float32, bfloat16, float16, amp_bf16, amp_fp16]
+  mode: [inference-no-freezing, inference-freezing, training]
+  scenario: [accuracy, performance]
+params:
+  checkout: ""  # a PyTorch checkout on the host
+  python: ""    # an interpreter on the host
+  pytorch_commit: ""
+  vision_commit: ""
+  timm_commit: ""
+  driver: lts   # or rolling; Intel cards only
+  backend: inductor
+  shape: static  # or dynamic
+  batch_size: ""
+  cudagraphs: true
+  ci: false
+  dashboard: false
+  no_skip: false
+  torch_compile_debug: 0
+lists: {all: [], subset: []}
+prepare:
+  command: [./prepare.sh]
+  key: [pytorch_commit, vision_commit, timm_commit, checkout, python]
+  timeout: 2h
+command: [./run.sh, timm_models]
+results: dynamo-csv
+metrics: {speedup: higher, abs_latency: lower, compilation_latency: lower}
+timeout: 3h
+secrets: [HUGGING_FACE_HUB_TOKEN]
+artifacts: [torch_compile_debug, "inductor_log/*.csv"]
