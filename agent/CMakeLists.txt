@@ -1,4 +1,9 @@
-harrow_target(harrow_devices SOURCES devices/cpu.cc devices/discovery.cc LINKS harrow_common harrow_log)
+harrow_target(
+  harrow_devices
+  SOURCES
+    devices/allocation.cc devices/amd.cc devices/cpu.cc devices/discovery.cc devices/host.cc devices/intel.cc
+    devices/nvidia.cc devices/tool.cc
+  LINKS harrow_common harrow_log)
 
 harrow_target(
   harrow_execution

@@ -23,6 +23,8 @@ struct Options {
   std::string coordinator;
   Names labels;
   devices::DiscoveryOptions discovery;
+  std::string cards = "all";
+  std::string tool_timeout = "30s";
   uint64_t storage_limit_bytes = uint64_t{100} << 30;
   std::string grace_period = "10s";
   bool list_devices = false;
@@ -50,10 +52,17 @@ void CheckDataFormat(const fs::path& data) {
   }
 }
 
+std::vector<v1::Device> FindDevices(const Options& options) {
+  devices::DiscoveryOptions discovery = options.discovery;
+  discovery.cards = devices::ParseCards(options.cards);
+  discovery.tool_timeout = ParseDuration(options.tool_timeout);
+  return devices::Discover(discovery);
+}
+
 void Work(const Options& options) {
   if (options.data.empty()) throw InvalidInput("--data DIR is required; see harrow-agent --help");
   Settings settings = {.labels = ParseLabels(options.labels),
-                       .devices = devices::Discover(options.discovery),
+                       .devices = FindDevices(options),
                        .storage_limit_bytes = options.storage_limit_bytes,
                        .grace_period = ParseDuration(options.grace_period)};
   if (settings.devices.empty()) throw InvalidInput("this agent would have no device; give it --cpu-slots 1");
@@ -74,6 +83,11 @@ void DefineOptions(CLI::App& app, Options& options) {
   app.add_option("--data", options.data, "Where the credential, the spool and environments are kept")->type_name("DIR");
   app.add_option("--label", options.labels, "Something that a run's `runner` can ask for; may be repeated")
       ->type_name("K=V");
+  app.add_option("--cards", options.cards, "Which cards to use: numbers such as 0,2, or all, or none")
+      ->envname("HARROW_CARDS")
+      ->type_name("LIST")
+      ->capture_default_str();
+  app.add_flag("--intel-tiles", options.discovery.intel_tiles, "Make each tile of an Intel card a device of its own");
   app.add_option("--cpu-slots", options.discovery.cpu_slots, "How many tasks may run on the CPUs at once")
       ->check(CLI::Range(0, 4096).description(""))
       ->type_name("N")
@@ -90,6 +104,12 @@ void DefineOptions(CLI::App& app, Options& options) {
   app.add_option("--grace-period", options.grace_period, "Between SIGTERM and SIGKILL")
       ->type_name("DURATION")
       ->capture_default_str();
+  app.add_option("--tool-timeout", options.tool_timeout, "How long a call of nvidia-smi or xpu-smi may take")
+      ->type_name("DURATION")
+      ->capture_default_str();
+  app.add_option("--host-root", options.discovery.host_root, "Look for cards in DIR/sys and DIR/dev")
+      ->check(CLI::ExistingDirectory.description(""))
+      ->type_name("DIR");
   app.add_flag("--list-devices", options.list_devices, "Print this host's devices as JSON, and exit");
   app.footer(
       "Example:\n  export HARROW_JOIN_TOKEN=...   # from `harrow agent add NAME`; needed the first time only\n"
@@ -112,7 +132,7 @@ int main(int argc, char** argv) try {
     return app.exit(error) == 0 ? 0 : 2;
   }
   if (options.list_devices) {
-    fmt::print("{}\n", harrow::devices::ToJson(harrow::devices::Discover(options.discovery)));
+    fmt::print("{}\n", harrow::devices::ToJson(harrow::agent::FindDevices(options)));
   } else {
     harrow::agent::Work(options);
   }

@@ -4,6 +4,7 @@
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 
+#include "agent/devices/pinning.h"
 #include "common/files.h"
 #include "common/text.h"
 
@@ -31,9 +32,8 @@ std::vector<v1::Device> CpuSlots(int count) {
   slot.set_arch(system.machine);
   slot.set_name(ProcessorName());
   slot.set_memory_mib((uint64_t{memory.totalram} * memory.mem_unit) >> 20);
-  // To Level Zero an empty mask means every device, but it skips a number that no card has.
-  slot.mutable_env()->insert(
-      {{"CUDA_VISIBLE_DEVICES", ""}, {"ROCR_VISIBLE_DEVICES", ""}, {"ZE_AFFINITY_MASK", "9999"}});
+  const Values pins = HideAllGpus();
+  slot.mutable_env()->insert(pins.begin(), pins.end());
 
   std::vector<v1::Device> slots(count, slot);
   for (int i = 0; i < count; ++i) slots[i].set_id(fmt::format("cpu{}", i));

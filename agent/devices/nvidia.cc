@@ -1,0 +1,186 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "agent/devices/allocation.h"
+#include "agent/devices/host.h"
+#include "agent/devices/pinning.h"
+#include "agent/devices/tool.h"
+#include "agent/devices/vendors.h"
+#include "common/error.h"
+#include "common/log.h"
+#include "common/text.h"
+
+namespace harrow::devices {
+namespace {
+
+struct NvidiaCard {
+  v1::Device whole;
+  bool mig = false;
+  // What tasks can run on: the whole card, or its MIG instances.
+  std::vector<v1::Device> devices;
+};
+
+std::string_view FirstWord(std::string_view text) { return text.substr(0, text.find(' ')); }
+
+// Cells by column name, without the header's units. Lines that do not fit the header are warnings.
+std::vector<Values> ParseSmiCsv(std::string_view text) {
+  Names header;
+  std::vector<Values> rows;
+  for (const std::string_view line : Split(text, '\n')) {
+    const auto cells = Split(line, ',');
+    if (std::ranges::count(header, "uuid") == 0) {
+      header.clear();
+      for (const std::string_view cell : cells) header.emplace_back(FirstWord(Trimmed(cell)));
+    } else if (cells.size() == header.size()) {
+      Values& row = rows.emplace_back();
+      for (size_t i = 0; i < cells.size(); ++i) {
+        const std::string_view cell = Trimmed(cells[i]);
+        row[header[i]] = cell.starts_with('[') || cell == "N/A" ? "" : cell;
+      }
+    }
+  }
+  return rows;
+}
+
+NvidiaCard NvidiaCardFrom(Values& row, size_t position) {
+  v1::Device card;
+  card.set_id(row["uuid"]);
+  card.set_vendor("nvidia");
+  std::erase(row["compute_cap"], '.');
+  card.set_arch(row["compute_cap"].empty() ? "unknown" : "sm_" + row["compute_cap"]);
+  card.set_name(row["name"]);
+  card.set_card(ParseUnsigned(row["index"]).value_or(position));
+  card.set_pci(NormalPciAddress(row["pci.bus_id"]));
+  if (const auto mib = ParseUnsigned(FirstWord(row["memory.total"]))) card.set_memory_mib(*mib);
+  card.set_driver_version(row["driver_version"]);
+  return {.whole = card, .mig = row["mig.mode.current"] == "Enabled"};
+}
+
+std::vector<NvidiaCard> QueryNvidiaCards(const DiscoveryOptions& options) {
+  const ToolReply reply = RunTool(
+      {"nvidia-smi", "--query-gpu=index,uuid,pci.bus_id,name,memory.total,compute_cap,driver_version,mig.mode.current",
+       "--format=csv"},
+      options.tool_timeout);
+  std::vector<NvidiaCard> cards;
+  for (Values& row : ParseSmiCsv(reply.output)) {
+    if (row["uuid"].starts_with("GPU-")) cards.push_back(NvidiaCardFrom(row, cards.size()));
+  }
+  if (cards.empty()) throw Unavailable("{}; repair the driver until nvidia-smi lists the cards", reply.account);
+  if (!reply.succeeded) log::Warning("{}; going on with the {} listed", reply.account, Count(cards.size(), "card"));
+  return cards;
+}
+
+// `profile` is such as 3g.40gb, or 1g.10gb+me.
+v1::Device MigInstance(v1::Device device, std::string_view profile, std::string_view uuid) {
+  device.set_id(std::string(uuid));
+  device.set_name(fmt::format("{} MIG {}", device.name(), profile));
+  device.clear_memory_mib();
+  const std::string_view up_to_size = profile.substr(0, profile.find("gb"));
+  if (const auto gib = ParseUnsigned(up_to_size.substr(up_to_size.rfind('.') + 1))) device.set_memory_mib(*gib << 10);
+  return device;
+}
+
+// In `nvidia-smi -L`, a card's line is followed by one such as "MIG 3g.40gb Device 0: (UUID: MIG-…)" for each instance.
+std::vector<v1::Device> MigInstances(const v1::Device& card, std::string_view listing) {
+  constexpr std::string_view kUuidLabel = "(UUID: ";
+  std::vector<v1::Device> instances;
+  bool under_card = false;
+  for (const std::string_view indented : Split(listing, '\n')) {
+    const std::string_view line = Trimmed(indented);
+    const size_t label = line.find(kUuidLabel);
+    if (label == std::string_view::npos || !line.ends_with(')')) continue;
+    std::string_view uuid = line.substr(label + kUuidLabel.size());
+    uuid.remove_suffix(1);
+    if (!line.starts_with("MIG ")) {
+      under_card = uuid == card.id();
+    } else if (under_card) {
+      instances.push_back(MigInstance(card, FirstWord(line.substr(4)), uuid));
+    }
+  }
+  return instances;
+}
+
+void DivideNvidiaCards(std::vector<NvidiaCard>& cards, const DiscoveryOptions& options) {
+  ToolReply listing;
+  if (std::ranges::any_of(cards, &NvidiaCard::mig)) listing = RunTool({"nvidia-smi", "-L"}, options.tool_timeout);
+  for (NvidiaCard& card : cards) {
+    card.devices = card.mig ? MigInstances(card.whole, listing.output) : std::vector{card.whole};
+    if (card.devices.empty()) log::Warning("NVIDIA card {} is in MIG mode and has no instance", card.whole.card());
+  }
+  if (std::ranges::all_of(cards, [](const NvidiaCard& card) { return card.devices.empty(); })) {
+    throw Unavailable("MIG is on, but {}; create instances or turn MIG off", listing.account);
+  }
+}
+
+// The ids of the devices that a mask names, by themselves or by their card.
+std::set<std::string> NvidiaIdsIn(std::optional<Names> mask, const std::vector<NvidiaCard>& cards) {
+  Names uuids;
+  for (const NvidiaCard& card : cards) {
+    // A lost card keeps its number.
+    uuids.resize(std::max<size_t>(uuids.size(), card.whole.card() + 1));
+    uuids[card.whole.card()] = card.whole.id();
+  }
+  std::set<std::string> ids;
+  if (mask) {
+    const auto is_instance = [](const std::string& entry) { return entry.starts_with("MIG-"); };
+    std::ranges::copy_if(*mask, std::inserter(ids, ids.end()), is_instance);
+    std::erase_if(*mask, is_instance);
+  }
+  for (const size_t position : ApplyMask(mask, uuids)) {
+    for (const NvidiaCard& card : cards) {
+      if (card.whole.card() != position) continue;
+      for (const v1::Device& device : card.devices) ids.insert(device.id());
+    }
+  }
+  return ids;
+}
+
+// A privileged container sees every card, whatever it was granted. Numbers here are the host's, so only UUIDs count.
+std::optional<Names> ContainerGrant() {
+  std::optional<Names> grant = InheritedMask("NVIDIA_VISIBLE_DEVICES");
+  if (!grant || grant->empty()) return std::nullopt;
+  const std::string& first = grant->front();
+  if (first == "none" || first.starts_with("GPU-") || first.starts_with("MIG-")) return grant;
+  return std::nullopt;
+}
+
+void CheckNoNvidiaCard(const fs::path& root) {
+  constexpr uint64_t kVgaController = 0x0300;
+  constexpr uint64_t k3dController = 0x0302;
+  if (InKubernetesPod() && !IsPresent(root / "dev/nvidiactl")) return;
+  for (const PciFunction& function : PciFunctions(root, 0x10de)) {
+    if (function.kind == k3dController || (function.kind == kVgaController && function.driver == "nvidia")) {
+      throw Unavailable("there is a card at {}, but nvidia-smi is not on PATH; install it", function.address);
+    }
+  }
+}
+
+}  // namespace
+
+Inventory NvidiaDevices(const DiscoveryOptions& options) {
+  if (!IsOnPath("nvidia-smi")) {
+    CheckNoNvidiaCard(options.host_root);
+    return {};
+  }
+  std::vector<NvidiaCard> cards = QueryNvidiaCards(options);
+  DivideNvidiaCards(cards, options);
+  const auto in_mask = NvidiaIdsIn(GrantedMask({"CUDA_VISIBLE_DEVICES"}, cards.size()), cards);
+  const auto in_container = NvidiaIdsIn(ContainerGrant(), cards);
+  Inventory inventory;
+  for (NvidiaCard& card : cards) {
+    for (v1::Device& device : card.devices) {
+      ++inventory.visible;
+      if (!in_mask.contains(device.id()) || !in_container.contains(device.id())) continue;
+      Values pins = HideAllGpus();
+      pins["CUDA_VISIBLE_DEVICES"] = device.id();
+      device.mutable_env()->insert(pins.begin(), pins.end());
+      for (const uint32_t cpu : LocalCpus(options.host_root, device.pci())) device.add_cpus(cpu);
+      inventory.granted.push_back(device);
+    }
+  }
+  return inventory;
+}
+
+}  // namespace harrow::devices

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "agent/devices/discovery.h"
+#include "harrow/v1/types.pb.h"
+
+namespace harrow::devices {
+
+struct Inventory {
+  // The devices that the driver offers, granted or not.
+  size_t visible = 0;
+  std::vector<v1::Device> granted;
+};
+
+// Each throws Unavailable, with the cause and its remedy, if its vendor's cards should be here and none can be read.
+Inventory NvidiaDevices(const DiscoveryOptions& options);
+Inventory AmdDevices(const DiscoveryOptions& options);
+Inventory IntelDevices(const DiscoveryOptions& options);
+
+}  // namespace harrow::devices
