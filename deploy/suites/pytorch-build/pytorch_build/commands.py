@@ -1,0 +1,29 @@
+"""Runs other programs, never through a shell."""
+
+import shlex
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+
+class BuildError(Exception):
+    """A failure whose message is all that the user needs."""
+
+
+def run(*command: str | Path, cwd: Path | None = None, env: Mapping[str, str] | None = None) -> None:
+    line = shlex.join(map(str, command))
+    print(f"+ {line}", flush=True)
+    if code := subprocess.call(command, cwd=cwd, env=env):
+        raise BuildError(f"`{line}` exited with {code}; the cause is above")
+
+
+def git(repository: Path, *arguments: str | Path) -> str:
+    """What git prints. Its complaints go to the log."""
+    result = subprocess.run(["git", *arguments], cwd=repository, stdout=subprocess.PIPE, check=False)
+    if result.returncode:
+        raise BuildError(f"`git {shlex.join(map(str, arguments))}` failed in {repository.name}; the cause is above")
+    return result.stdout.decode(errors="surrogateescape").rstrip("\n")
+
+
+def git_succeeds(repository: Path, *arguments: str | Path) -> bool:
+    return subprocess.run(["git", *arguments], cwd=repository, capture_output=True, check=False).returncode == 0

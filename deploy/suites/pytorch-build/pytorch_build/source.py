@@ -1,0 +1,92 @@
+"""Puts PyTorch and torch-xpu-ops in the task's own folder, from their public homes or from a checkout on the host."""
+
+import re
+import shutil
+import tarfile
+from pathlib import Path
+
+from pytorch_build.commands import BuildError, git, git_succeeds, run
+from pytorch_build.pins import read_pin
+from pytorch_build.settings import Settings
+
+XPU_OPS = Path("third_party/torch-xpu-ops")
+
+
+def head(repository: Path) -> str:
+    return git(repository, "rev-parse", "HEAD")
+
+
+def _fetch(url: str, ref: str, folder: Path, *, with_history: bool) -> None:
+    folder.mkdir(parents=True)
+    git(folder, "init", "--quiet")
+    git(folder, "remote", "add", "origin", url)
+    run("git", "fetch", "--quiet", "--no-tags", *([] if with_history else ["--depth=1"]), "origin", ref, cwd=folder)
+    git(folder, "checkout", "--quiet", "--detach", "FETCH_HEAD")
+
+
+def _copy(checkout: Path, tree: Path) -> None:
+    # In a copy of a linked worktree, git would write to the original's index.
+    if not (checkout / ".git").is_dir() or (checkout / ".git").is_symlink():
+        raise BuildError(f"the param checkout is {checkout}, which is not the top of a git clone on this host")
+    run("cp", "--archive", "--no-preserve=ownership", "--reflink=auto", f"{checkout}/.", tree)
+    # An earlier build's CMake cache would override this build's settings, and write to the original.
+    git(tree, "clean", "--quiet", "--force", "-dX")
+
+
+def get_pytorch(settings: Settings, ref: str, tree: Path) -> bool:
+    """Returns whether the submodules are still to be fetched."""
+    if settings.checkout is None:
+        # Only the history says whether a pull request has landed.
+        _fetch(f"{settings.github}/pytorch/pytorch", ref, tree, with_history=bool(settings.pull_requests))
+        return True
+    _copy(settings.checkout, tree)
+    if ref == "main":
+        return False
+    if not git_succeeds(tree, "rev-parse", "--verify", f"{ref}^{{commit}}"):
+        raise BuildError(
+            f"the checkout {settings.checkout} has no {ref}: fetch it there, or set the param checkout to auto"
+        )
+    before = head(tree)
+    git(tree, "checkout", "--quiet", "--detach", ref)
+    return head(tree) != before
+
+
+def get_xpu_ops(settings: Settings, tree: Path) -> str:
+    """Returns the commit that it put in place."""
+    folder = tree / XPU_OPS
+    ref = settings.xpu_ops_commit or settings.xpu_ops
+    is_present = (folder / ".git").is_dir() and not folder.is_symlink()
+    if not (is_present and ref in ("pinned", head(folder))):
+        if ref == "pinned":
+            ref = read_pin(tree / "third_party/xpu.txt")
+        elif re.fullmatch(r"\d+", ref) and len(ref) < 40:
+            # What GitHub Actions tests: the pull request merged into its base.
+            ref = f"refs/pull/{ref}/merge"
+        if folder.is_symlink():
+            folder.unlink()
+        shutil.rmtree(folder, ignore_errors=True)
+        _fetch(f"{settings.github}/intel/torch-xpu-ops", ref, folder, with_history=False)
+    return head(folder)
+
+
+def keep_xpu_ops_in_place(tree: Path) -> None:
+    """PyTorch's CMake runs `git fetch` in torch-xpu-ops and checks out the pin. Both must change nothing."""
+    (tree / "third_party/xpu.txt").write_text(head(tree / XPU_OPS) + "\n")
+    git(tree / XPU_OPS, "config", "remote.origin.url", ".")
+
+
+def fetch_submodules(tree: Path) -> None:
+    run("git", "submodule", "sync", "--quiet", "--recursive", cwd=tree)
+    run("git", "submodule", "update", "--init", "--recursive", "--jobs=8", cwd=tree)
+
+
+def archive(tree: Path, destination: Path) -> None:
+    """Packs the patched source without its submodules, so that tests come from the very tree that was built."""
+    with tarfile.open(destination, "w:gz", compresslevel=3) as packed:
+        for repository in (tree, tree / XPU_OPS):
+            if not (repository / ".git").exists():
+                continue
+            for name in git(repository, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0"):
+                path = repository / name
+                if path.is_file() or path.is_symlink():
+                    packed.add(path, str(path.relative_to(tree)))

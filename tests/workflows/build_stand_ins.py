@@ -1,0 +1,71 @@
+"""A PyTorch that pytorch-build can build offline in a second, and an interpreter for its wheel."""
+
+import subprocess
+import textwrap
+import venv
+from pathlib import Path
+
+FILES = Path(__file__).with_name("build_stand_in_files")
+XPU_OPS = "third_party/torch-xpu-ops"
+# The outputs of a build for xpu. For other targets, Triton is CUDA_TRITON.
+PINS = {
+    "triton_commit": "a1" * 20,
+    "vision_commit": "b2" * 20,
+    "audio_commit": "c3" * 20,
+    "torchbench_commit": "d4" * 20,
+    "transformers_commit": "e5" * 20,
+    "timm_commit": "f6" * 20,
+}
+CUDA_TRITON = "a7" * 20
+
+
+def git(repository: Path, *arguments: str | Path) -> str:
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
+    return subprocess.check_output(["git", *identity, *arguments], cwd=repository, text=True).strip()
+
+
+def write_files(folder: Path, files: dict[str, str]) -> None:
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(textwrap.dedent(text).lstrip("\n"))
+
+
+def commit(repository: Path, files: dict[str, str], message: str = "Change") -> str:
+    """Commits `files` and whatever else is new, making the repository if need be. Returns the commit."""
+    write_files(repository, files)
+    if not (repository / ".git").exists():
+        git(repository, "init", "--quiet", "--initial-branch=main")
+    git(repository, "add", "--all")
+    git(repository, "commit", "--quiet", "--allow-empty", "--message", message)
+    return git(repository, "rev-parse", "HEAD")
+
+
+def stand_in_checkout(folder: Path) -> Path:
+    """A git checkout in `folder`/pytorch, with a clone of torch-xpu-ops where a build leaves it."""
+    checkout = folder / "pytorch"
+    xpu_ops = commit(checkout / XPU_OPS, {"README.md": "A stand-in for torch-xpu-ops.\n"})
+    files = {
+        ".gitignore": f"/build/\n/dist/\n/{XPU_OPS}/\n__pycache__/\n",
+        "pyproject.toml": '[build-system]\nrequires = []\nbuild-backend = "stand_in_backend"\nbackend-path = ["."]\n',
+        "stand_in_backend.py": (FILES / "stand_in_backend.py").read_text(),
+        ".github/scripts/build_triton_wheel.py": (FILES / "build_triton_wheel.py").read_text(),
+        "requirements.txt": "",
+        "features/base": "base\n",
+        "third_party/xpu.txt": f"{xpu_ops}\n",
+        ".ci/docker/requirements-ci.txt": "",
+        ".ci/docker/ci_commit_pins/triton.txt": f"{CUDA_TRITON}\n",
+        ".ci/docker/ci_commit_pins/triton-xpu.txt": f"{PINS['triton_commit']}\n",
+        ".ci/docker/ci_commit_pins/huggingface.txt": f"{PINS['transformers_commit']}\n",
+        ".ci/docker/ci_commit_pins/timm.txt": f"{PINS['timm_commit']}\n",
+        ".github/ci_commit_pins/vision.txt": f"{PINS['vision_commit']}\n",
+        ".github/ci_commit_pins/audio.txt": f"{PINS['audio_commit']}\n",
+        ".github/ci_commit_pins/torchbench.txt": f"{PINS['torchbench_commit']}\n",
+    }
+    commit(checkout, files, "Stand in for PyTorch")
+    return checkout
+
+
+def stand_in_python(folder: Path) -> Path:
+    """A virtual environment in `folder`/python. It sees the system's pip and pytest, so making it fetches nothing."""
+    venv.create(folder / "python", system_site_packages=True, symlinks=True)
+    return folder / "python/bin/python"
