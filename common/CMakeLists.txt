@@ -1,10 +1,13 @@
 harrow_target(
   harrow_common
   SOURCES
-    digest.cc files.cc job_file.cc model_list.cc names.cc placeholders.cc process.cc suite_file.cc suite_folder.cc
-    text.cc times.cc token.cc variant.cc words.cc yaml.cc
-    results/formats.cc results/harrow_jsonl.cc results/json.cc
-  LINKS harrow_proto absl::strings absl::time fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto yaml-cpp::yaml-cpp)
+    csv.cc digest.cc files.cc job_file.cc model_list.cc names.cc placeholders.cc process.cc suite_file.cc
+    suite_folder.cc text.cc times.cc token.cc variant.cc words.cc yaml.cc
+    results/dynamo_csv.cc results/e2eshark_json.cc results/formats.cc results/harrow_jsonl.cc results/json.cc
+    results/junit_xml.cc
+  LINKS
+    harrow_proto absl::strings absl::time fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto pugixml::pugixml
+    yaml-cpp::yaml-cpp)
 
 harrow_target(harrow_log SOURCES log.cc LINKS fmt::fmt spdlog::spdlog)
 harrow_target(harrow_client SOURCES connection.cc LINKS harrow_common harrow_grpc)

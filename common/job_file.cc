@@ -1,5 +1,7 @@
 #include "common/job_file.h"
 
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 
 #include "common/files.h"
@@ -15,16 +17,32 @@ constexpr int kMaxPriority = 1'000'000;
 constexpr int kMaxRetries = 100;
 constexpr size_t kMaxJobNameLength = 200;
 
-Values ParseJobParams(const Yaml& declared, const Values& overrides) {
-  Values params;
-  for (const Yaml& param : declared.Entries()) {
-    param.Blame([&] { CheckVariableName("a param", param.key()); });
-    params[param.key()] = param.Text();
+// Replaces each comma-separated item of the value that `means` has a meaning for.
+std::string Interpreted(const std::string& value, const Yaml& means) {
+  Names items = SplitCommas(value);
+  for (std::string& item : items) {
+    for (const Yaml& alias : means.Entries()) {
+      if (alias.key() != item) continue;
+      item = absl::StrJoin(alias.Texts(), ",");
+      break;
+    }
   }
+  return absl::StrJoin(items, ",");
+}
+
+Values ParseJobParams(const Yaml& declared, const Values& overrides) {
+  Values params = overrides;
   for (const auto& [name, value] : overrides) {
     if (value.find('\0') != std::string::npos) throw InvalidInput("param {} cannot hold a NUL character", Quoted(name));
+  }
+  for (const Yaml& param : declared.Entries()) {
+    param.Blame([&] { CheckVariableName("a param", param.key()); });
+    if (param.IsMap()) param.AllowKeys({"default", "means"});
+    const std::string fallback = param.IsMap() ? param["default"].Text() : param.Text();
     // An empty value means "not set", so it leaves the file's value standing.
-    if (!value.empty() || !params.contains(name)) params[name] = value;
+    std::string& value = params[param.key()];
+    if (value.empty()) value = fallback;
+    if (param.IsMap()) value = Interpreted(value, param["means"]);
   }
   return params;
 }

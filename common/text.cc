@@ -27,6 +27,12 @@ size_t SequenceLength(std::string_view text) {
   return overlong || no_character ? 0 : length;
 }
 
+// Tells UTF-8 with a few bad bytes from a file in another encoding.
+bool HasMultibyteCharacter(std::string_view bytes) {
+  while (!bytes.empty() && SequenceLength(bytes) <= 1) bytes.remove_prefix(1);
+  return !bytes.empty();
+}
+
 std::optional<std::string> ConvertToUtf8(std::string input, const char* encoding) {
   iconv_t converter = iconv_open("UTF-8", encoding);
   if (reinterpret_cast<std::intptr_t>(converter) == -1) return std::nullopt;
@@ -59,7 +65,7 @@ std::string DecodeText(std::string_view bytes) {
   std::string text = ValidUtf8(bytes);
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
     text = ConvertToUtf8(std::string(bytes), "UTF-16").value_or(text);
-  } else if (text != bytes && !bytes.starts_with("\uFEFF")) {
+  } else if (text != bytes && !HasMultibyteCharacter(bytes)) {
     text = ConvertToUtf8(std::string(bytes), "WINDOWS-1252").value_or(text);
   }
   // A BOM also turns up mid-file, where two files were joined.

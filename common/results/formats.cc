@@ -12,9 +12,14 @@ namespace {
 constexpr size_t kMaxStatusBytes = 200;
 constexpr size_t kMaxMessageBytes = 4000;
 
-Cases ReadRows(v1::ResultFormat format, std::string_view bytes, const std::string& /*model*/) {
+Cases ReadRows(v1::ResultFormat format, std::string_view bytes, const std::string& model) {
+  const std::string text = DecodeText(bytes);
+  if (Trimmed(text).empty()) return {};
   switch (format) {
-    case v1::RESULT_FORMAT_HARROW_JSONL: return ReadHarrowJsonl(DecodeText(bytes));
+    case v1::RESULT_FORMAT_HARROW_JSONL: return ReadHarrowJsonl(text);
+    case v1::RESULT_FORMAT_DYNAMO_CSV: return ReadDynamoCsv(text, model);
+    case v1::RESULT_FORMAT_E2ESHARK_JSON: return ReadE2esharkJson(text, model);
+    case v1::RESULT_FORMAT_JUNIT_XML: return ReadJunitXml(text);
     default: return {};
   }
 }
@@ -49,6 +54,9 @@ Cases Read(v1::ResultFormat format, std::string_view bytes, const std::string& m
 std::string FileName(v1::ResultFormat format) {
   switch (format) {
     case v1::RESULT_FORMAT_HARROW_JSONL: return "results.jsonl";
+    case v1::RESULT_FORMAT_DYNAMO_CSV: return "results.csv";
+    case v1::RESULT_FORMAT_E2ESHARK_JSON: return "results.json";
+    case v1::RESULT_FORMAT_JUNIT_XML: return "results.xml";
     default: return "results";
   }
 }

@@ -21,5 +21,9 @@ Cases Read(v1::ResultFormat format, std::string_view bytes, const std::string& m
 std::string FileName(v1::ResultFormat format);
 
 Cases ReadHarrowJsonl(std::string_view text);
+Cases ReadJunitXml(std::string_view text);
+// These two formats can hold other models' rows too.
+Cases ReadDynamoCsv(std::string_view text, const std::string& model);
+Cases ReadE2esharkJson(std::string_view text, const std::string& model);
 
 }  // namespace harrow::results

@@ -1,0 +1,112 @@
+// The CSV of PyTorch's benchmarks/dynamo. Its columns differ by version and by how far a run got, so they go by name.
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "common/csv.h"
+#include "common/error.h"
+#include "common/results/formats.h"
+#include "common/text.h"
+
+namespace harrow::results {
+namespace {
+
+// The columns' names as the harness spells them, or none if this row is not a header.
+Names AsDynamoHeader(Names cells) {
+  for (std::string& cell : cells) {
+    absl::AsciiStrToLower(&cell);
+    std::ranges::replace(cell, ' ', '_');
+  }
+  const auto has = [&](const char* name) { return std::ranges::count(cells, name) > 0; };
+  return has("name") && (has("accuracy") || has("speedup")) ? cells : Names();
+}
+
+char SeparatorOfHeader(std::string_view text) {
+  for (const std::string_view line : Split(text, '\n')) {
+    for (const char separator : {',', ';', '\t', '|'}) {
+      Names cells;
+      for (const std::string_view cell : Split(line, separator)) std::erase(cells.emplace_back(Trimmed(cell)), '"');
+      if (!AsDynamoHeader(cells).empty()) return separator;
+    }
+  }
+  throw InvalidInput("no line is a header with the columns `name`, and `accuracy` or `speedup`");
+}
+
+// Spreadsheets that separate with `;` write a decimal comma. Elsewhere "1,234" could be either, and is no number.
+std::optional<double> CellNumber(std::string cell, char separator) {
+  const size_t comma = cell.rfind(',');
+  const size_t point = cell.rfind('.');
+  if (comma != std::string::npos && point != std::string::npos) {
+    std::erase(cell, comma < point ? ',' : '.');
+    std::ranges::replace(cell, ',', '.');
+  } else if (separator == ';') {
+    std::ranges::replace(cell, ',', '.');
+  }
+  double number = 0;
+  return absl::SimpleAtod(cell, &number) ? std::optional(number) : std::nullopt;
+}
+
+// The set of words is open, so one that we do not know is a failure.
+v1::Outcome OutcomeOfAccuracy(const std::string& status) {
+  const std::string word = absl::AsciiStrToLower(status);
+  if (word == "pass") return v1::OUTCOME_PASS;
+  // The harness compared nothing for `pass_due_to_skip`.
+  if (word == "pass_due_to_skip" || word == "skip") return v1::OUTCOME_SKIP;
+  return word == "timeout" ? v1::OUTCOME_TIMEOUT : v1::OUTCOME_FAIL;
+}
+
+v1::Case ReadDynamoRow(const Values& cells, char separator) {
+  v1::Case row;
+  auto& metrics = *row.mutable_metrics();
+  for (const auto& [column, cell] : cells) {
+    const bool is_text = column.empty() || column == "dev" || column == "name" || column == "tag" || column == "accuracy";
+    if (column == "message") {
+      row.set_message(cell);
+    } else if (const std::optional<double> number = is_text ? std::nullopt : CellNumber(cell, separator)) {
+      metrics[column] = *number;
+    } else if (!is_text && cell.find_first_of("0123456789") == 0) {
+      throw InvalidInput("{} under `{}` is not a plain number; write it as in 1234.5", Quoted(cell), column);
+    }
+  }
+  if (const auto accuracy = cells.find("accuracy"); accuracy != cells.end()) {
+    row.set_status(accuracy->second);
+    row.set_outcome(OutcomeOfAccuracy(accuracy->second));
+  } else if (metrics.contains("speedup") && metrics.at("speedup") > 0) {
+    row.set_outcome(v1::OUTCOME_PASS);
+  } else {
+    // Its zeros are not measurements.
+    metrics.clear();
+    row.set_outcome(v1::OUTCOME_FAIL);
+    if (row.message().empty()) row.set_message("the harness measured nothing; its log has the cause");
+  }
+  return row;
+}
+
+}  // namespace
+
+Cases ReadDynamoCsv(std::string_view text, const std::string& model) {
+  const char separator = SeparatorOfHeader(text);
+  Cases cases;
+  Names header;
+  for (const auto& [line, cells] : ParseCsv(text, separator)) {
+    // Files that were joined have a header before each part.
+    if (Names columns = AsDynamoHeader(cells); !columns.empty()) {
+      header = std::move(columns);
+      continue;
+    }
+    Values by_column;
+    for (size_t i = 0; i < header.size(); ++i) by_column.emplace(header[i], i < cells.size() ? cells[i] : "");
+    if (header.empty() || by_column["name"] != model) continue;
+    try {
+      cases.push_back(ReadDynamoRow(by_column, separator));
+    } catch (const InvalidInput& error) {
+      throw InvalidInput("line {}: {}", line, error.what());
+    }
+  }
+  return cases;
+}
+
+}  // namespace harrow::results
