@@ -5,20 +5,21 @@ axes:
   mode: [inference-no-freezing, inference-freezing, training]
   scenario: [accuracy, performance]
 params:
-  checkout: ""  # a PyTorch checkout on the host
-  python: ""    # an interpreter on the host
+  checkout: auto  # or a PyTorch checkout on the host
+  python: auto    # or an interpreter on the host that has the packages
   pytorch_commit: ""
   vision_commit: ""
   timm_commit: ""
-  driver: lts   # or rolling; Intel cards only
+  driver: lts  # or rolling; Intel cards only
   backend: inductor
   shape: static  # or dynamic
-  batch_size: ""
+  batch_size: auto
+  repeat: 10
   cudagraphs: true
   ci: false
   dashboard: false
   no_skip: false
-  torch_compile_debug: 0
+  torch_compile_debug: false
 lists: {all: [], subset: []}
 prepare:
   command: [./prepare.sh]
@@ -29,4 +30,4 @@ results: dynamo-csv
 metrics: {speedup: higher, abs_latency: lower, compilation_latency: lower}
 timeout: 3h
 secrets: [HUGGING_FACE_HUB_TOKEN]
-artifacts: [torch_compile_debug, "inductor_log/*.csv"]
+artifacts: [torch_compile_debug]

@@ -1,0 +1,21 @@
+# Training speed of the three dynamo suites on A100 cards. Replaces "inductor-A100-perf-compare" of pytorch/pytorch.
+name: a100-perf-compare
+params:
+  ref: main   # what to build: a tag, or a commit
+  branch: ""  # the commit's branch; empty for a tag
+  trigger: workflow_dispatch  # or push
+  checkout: ""
+  python: ""
+concurrency: {group: "a100-perf-compare-{{branch}}-{{ref}}-{{trigger}}", cancel_in_progress: true}
+runs:
+  - id: build
+    suite: pytorch-build
+    params: {pytorch: "{{ref}}", target: cuda, cuda_arch: "8.0"}
+    runner: {vendor: cpu}
+  - id: perf
+    suite: [huggingface, timm_models, torchbench]
+    needs: [build]
+    matrix: {dtype: amp_fp16, mode: training, scenario: performance}
+    params: {cudagraphs: false, ci: true, repeat: 30}
+    runner: {arch: sm_80}
+    gate: none

@@ -1,0 +1,27 @@
+# Accuracy or performance of the dynamo suites on PVC cards. Replaces "inductor-xpu-e2e-test" of intel/torch-xpu-ops.
+# suite, dt, mode, scenario, cards and models take comma-separated values.
+name: xpu-e2e
+params:
+  suite: huggingface
+  dt: float32
+  mode: {default: inference, means: {inference: inference-no-freezing}}
+  scenario: accuracy
+  cards: {default: all, means: {all: ""}}
+  pytorch: main  # a branch, a commit or nightly_wheel
+  driver: lts    # or rolling
+  models: ""
+  checkout: ""
+  python: ""
+timeout: 900m
+runs:
+  - id: build
+    suite: pytorch-build
+    params: {target: xpu}
+    runner: {arch: pvc, driver: "{{driver}}", card: "{{cards}}"}
+  - id: e2e
+    suite: "{{suite}}"
+    needs: [build]
+    matrix: {dtype: "{{dt}}", mode: "{{mode}}", scenario: "{{scenario}}"}
+    models: "{{models}}"
+    runner: {arch: pvc, driver: "{{driver}}", card: "{{cards}}"}
+    gate: none

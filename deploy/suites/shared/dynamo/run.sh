@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# run.sh SUITE: runs one model through benchmarks/dynamo/SUITE.py, unless the harness's skip lists name it.
+set -euo pipefail
+
+suite=$1
+# shellcheck source-path=SCRIPTDIR source=flags.sh
+source "$HARROW_SUITE_DIR/flags.sh"
+# shellcheck source-path=SCRIPTDIR source=variables.sh
+source "$HARROW_SUITE_DIR/variables.sh"
+
+choose_device
+add_variant_flags
+add_param_flags
+add_model_flag
+export_variables
+harness=$HARROW_ENV/pytorch/benchmarks/dynamo
+
+# --only bypasses the skip lists, so they are applied here.
+if ! is_on no_skip && [[ -f $harness/$suite.yaml ]]; then
+  list=$("$HARROW_ENV/python" "$HARROW_SUITE_DIR/find-skip-list" "$harness/$suite.yaml" "$HARROW_MODEL" "$device" \
+    "$HARROW_AXIS_MODE") || refuse "could not read the skip lists of $suite.yaml"
+  if [[ $list ]]; then
+    printf '%s\n' dev,name,batch_size,accuracy,message \
+      "$device,$HARROW_MODEL,0,skip,listed under $list in $suite.yaml" | tee "$HARROW_RESULTS"
+    exit
+  fi
+fi
+
+# The harness runs `pip install git+URL` when an import fails. Where hashes are required, pip refuses every such URL.
+export PIP_REQUIRE_HASHES=1 PIP_NO_INDEX=1
+# Empty caches make compilation_latency a cold start, and go away with the attempt.
+export TORCHINDUCTOR_CACHE_DIR=$PWD/inductor-cache TRITON_CACHE_DIR=$PWD/triton-cache
+# torchbench.py looks for its models relative to the working directory.
+[[ ! -e $HARROW_ENV/torchbench ]] || ln -s "$HARROW_ENV/torchbench" torchbenchmark
+
+command=("$HARROW_ENV/python" "$harness/$suite.py" "${flags[@]}" "--output=$HARROW_RESULTS")
+echo "+ ${command[*]}"
+exec "${command[@]}"

@@ -1,0 +1,23 @@
+# shellcheck shell=bash
+# The environment in which PyTorch and the harness run, in prepare and in tasks alike. It needs flags.sh.
+
+# shellcheck source-path=SCRIPTDIR source=../../pytorch-build/oneapi.sh
+source "$HARROW_SUITE_DIR/oneapi.sh"
+
+export_variables() {
+  require "the param driver" "$HARROW_PARAM_DRIVER" 'lts|rolling' "lts or rolling"
+  [[ $HARROW_VENDOR != intel ]] || export_intel_variables
+  if is_on torch_compile_debug; then export TORCH_COMPILE_DEBUG=1 TORCH_COMPILE_DEBUG_DIR=$PWD; fi
+  export HF_HOME=${HF_HOME:-$HARROW_CACHE/huggingface} TORCH_HOME=${TORCH_HOME:-$HARROW_CACHE/torch}
+  # The PyTorch that this job built comes before the one that the host's interpreter has.
+  export PYTHONPATH=$HARROW_ENV/wheels${PYTHONPATH:+:$PYTHONPATH}
+  # Some torchbench models open more files than the usual soft limit allows.
+  ulimit -Sn 1048576 2>/dev/null || ulimit -Sn hard
+}
+
+export_intel_variables() {
+  local rolling=0
+  use_oneapi
+  [[ $HARROW_PARAM_DRIVER == lts ]] || rolling=1
+  export NEOReadDebugKeys=$rolling DisableScratchPages=$rolling
+}

@@ -1,0 +1,1 @@
+../shared/dynamo/flags.sh

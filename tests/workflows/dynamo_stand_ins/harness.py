@@ -1,0 +1,82 @@
+"""Stands in for benchmarks/dynamo/SUITE.py. It checks its arguments, and adds each call to $SCRATCH/calls.
+
+A model's name says how it behaves: see `main`.
+"""
+
+import argparse
+import csv
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import torch
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(allow_abbrev=False)
+    for name, choices in {
+        "scenario": ["accuracy", "performance"],
+        "precision": ["float32", "bfloat16", "float16", "amp"],
+        "mode": ["inference", "training"],
+    }.items():
+        group = parser.add_mutually_exclusive_group(required=True)
+        for choice in choices:
+            group.add_argument(f"--{choice}", dest=name, action="store_const", const=choice)
+    for switch in (
+        "freezing",
+        "disable-cudagraphs",
+        "ci",
+        "dashboard",
+        "no-skip",
+        "dynamic-shapes",
+        "dynamic-batch-only",
+    ):
+        parser.add_argument(f"--{switch}", action="store_true")
+    parser.add_argument("--amp-dtype", choices=["bfloat16", "float16"])
+    parser.add_argument("--device", choices=["cpu", "cuda", "xpu"], required=True)
+    parser.add_argument("--backend", required=True)
+    parser.add_argument("--repeat", type=int, default=30)
+    parser.add_argument("--batch-size", type=int)
+    parser.add_argument("--only", required=True)
+    parser.add_argument("--output", required=True)
+    return parser.parse_args()
+
+
+def record(args: argparse.Namespace) -> None:
+    prefixes = ("HARROW_", "CUDA_", "ZE_", "ROCR_", "HIP_", "ONEAPI_", "TORCH", "HUGGING_", "NEO", "DisableScratch")
+    call = vars(args) | {
+        "suite": Path(sys.argv[0]).stem,
+        "variables": {name: value for name, value in os.environ.items() if name.startswith(prefixes)},
+        "torch": torch.__file__,
+        "finds_torchbench": Path("torchbenchmark/torchbenchmark").is_dir(),
+    }
+    with Path(os.environ["SCRATCH"], "calls").open("a") as calls:
+        calls.write(json.dumps(call) + "\n")
+
+
+def main() -> None:
+    args = parse()
+    assert Path(args.output).is_absolute(), "the harness resolves a relative path against torch's folder"
+    assert (args.precision == "amp") == bool(args.amp_dtype), "a bare --amp differs between devices"
+    record(args)
+    if args.only == "aborts":
+        os.abort()
+    if args.only == "installs":
+        subprocess.check_call([sys.executable, "-m", "pip", "install", os.environ["MISSING_PACKAGE"]])
+    if os.environ.get("TORCH_COMPILE_DEBUG") == "1":
+        dumps = Path(os.environ["TORCH_COMPILE_DEBUG_DIR"], "torch_compile_debug")
+        dumps.mkdir()
+        (dumps / "graph.txt").write_text(args.only)
+    row = {"dev": args.device, "name": args.only, "batch_size": "1"}
+    if args.scenario == "accuracy":
+        row["accuracy"] = {"inaccurate": "fail_accuracy", "too_large": "pass_due_to_skip"}.get(args.only, "pass")
+    else:
+        row |= {"speedup": "1.500000", "abs_latency": "20.000000"}
+    with Path(args.output).open("x") as output:
+        csv.writer(output, lineterminator="\n").writerows([row.keys(), row.values()])
+
+
+if __name__ == "__main__":
+    main()

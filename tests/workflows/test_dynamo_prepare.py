@@ -1,0 +1,128 @@
+"""How the dynamo suites install themselves, with local repositories in place of GitHub and a pip that only records."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from dynamo_stand_ins import add_harness, harness_calls, installers, push_suites, settings
+
+# For each param that pins one: the repository, and the module that it installs.
+HOMES = {
+    "pytorch": ("pytorch/pytorch", None),
+    "vision": ("pytorch/vision", "torchvision"),
+    "audio": ("pytorch/audio", "torchaudio"),
+    "torchbench": ("pytorch/benchmark", None),
+    "transformers": ("huggingface/transformers", "transformers"),
+    "timm": ("huggingface/pytorch-image-models", "timm"),
+}
+BUILD = 'mkdir dist; for name in $HARROW_PARAM_WHEELS; do echo >"dist/$name-9.9-$HARROW_PARAM_TAG-none-any.whl"; done'
+TAG = f"cp3{sys.version_info.minor}"
+JOB = """
+    params: {{wheels: torch}}
+    runs:
+      - {{id: build, suite: build}}
+      - {{id: e2e, suite: {suite}, needs: build}}
+"""
+
+
+def commit(repository: Path) -> str:
+    git = ["git", "-C", str(repository), "-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "test"]):
+        subprocess.run([*git, *arguments], check=True, capture_output=True)
+    return subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
+
+
+@pytest.fixture
+def pins(bare_farm, tmp_path):
+    """Adds an agent that finds GitHub in a folder, where each repository has moved on from its pinned commit."""
+    farm, pins = bare_farm, {}
+    add_harness(tmp_path / "github/pytorch/pytorch.git")
+    farm.write("github/pytorch/benchmark.git/torchbenchmark/__init__.py", "")
+    farm.write("github/pytorch/benchmark.git/install.py", "import os; open(os.environ['SCRATCH'] + '/models', 'w')")
+    for name, (home, module) in HOMES.items():
+        package = farm.write(f"github/{home}.git/PACKAGE", f"{module} pinned")
+        pins[f"{name}_commit"] = commit(package.parent)
+        package.write_text(f"{module} newer")
+        commit(package.parent)
+    variables = {
+        "PATH": f"{installers(tmp_path / 'bin')}:{farm.environment['PATH']}",
+        "GIT_ALLOW_PROTOCOL": "file",
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": f"url.{tmp_path.as_uri()}/github/.insteadOf",
+        "GIT_CONFIG_VALUE_0": "https://github.com/",
+    }
+    farm.add_agent("a1", variables=variables)
+    farm.suite("build", BUILD, params={"wheels": "", "tag": TAG}, artifacts=["dist/*.whl"])
+    push_suites(farm, all=["m"])
+    return pins
+
+
+def pins_of(suite, pins):
+    names = {"huggingface": ["pytorch", "transformers"], "timm_models": ["pytorch", "vision", "timm"]}.get(suite, HOMES)
+    return {f"{name}_commit": pins[f"{name}_commit"] for name in names}
+
+
+def recorded_versions(farm):
+    return {line for line in farm.out("logs", "last", "--prepare").splitlines() if "=" in line}
+
+
+@pytest.mark.parametrize(
+    ("suite", "libraries"),
+    [
+        ("huggingface", ["transformers"]),
+        ("timm_models", ["torchvision", "timm"]),
+        ("torchbench", ["torchvision", "torchaudio"]),
+    ],
+)
+def test_a_suite_installs_the_built_wheel_and_its_pinned_libraries_once(bare_farm, pins, suite, libraries):
+    farm = bare_farm
+    options = ["--wait", *settings(**pins_of(suite, pins))]
+
+    farm.submit(JOB.format(suite=suite), *options)
+
+    assert recorded_versions(farm) >= {"torch=9.9", *(f"{library}=pinned" for library in libraries)}
+    assert all(pin in farm.out("show", "last") for pin in pins_of(suite, pins).values())
+    first, *later = map(json.loads, farm.lines("pip"))
+    assert first["arguments"][-1].endswith(f"/build/dist/torch-9.9-{TAG}-none-any.whl")
+    assert {call["constraints"] for call in later} == {"torch==9.9\n"}
+    assert (farm.scratch / "models").exists() == harness_calls(farm)[0]["finds_torchbench"] == (suite == "torchbench")
+
+    farm.submit(JOB.format(suite=suite), *options)
+
+    assert len(farm.lines("pip")) == 1 + len(later)
+    assert farm.lines("conda") == []
+
+
+def test_a_wheel_for_another_python_than_the_hosts_gets_that_python_from_conda(bare_farm, pins):
+    params = settings(**pins_of("huggingface", pins), tag="cp399")
+
+    bare_farm.submit(JOB.format(suite="huggingface"), "--wait", *params)
+
+    assert bare_farm.lines("conda")[0].endswith("conda-forge python=3.99 pip")
+
+
+def test_a_nightlys_vision_and_audio_are_not_built_from_source(bare_farm, pins):
+    params = settings(**pins | {"vision_commit": "", "audio_commit": "", "wheels": "torch torchvision torchaudio"})
+
+    bare_farm.submit(JOB.format(suite="torchbench"), "--wait", *params)
+
+    assert recorded_versions(bare_farm) >= {"torchvision=9.9", "torchaudio=9.9"}
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"transformers_commit": ""}, "the param transformers_commit is not set"),
+        ({"transformers_commit": "--upload-pack=false"}, "the param transformers_commit must be a commit or a tag"),
+        ({"transformers_commit": "0" * 40}, f"could not fetch {'0' * 40} from https://github.com/huggingface/"),
+        ({"wheels": "torchvision"}, "there is no PyTorch to test"),
+    ],
+)
+def test_what_is_missing_is_named(bare_farm, pins, change, cause):
+    params = settings(**pins_of("huggingface", pins) | change)
+
+    bare_farm.submit(JOB.format(suite="huggingface"), "--wait", *params, code=1)
+
+    assert cause in bare_farm.out("logs", "last", "--prepare")
