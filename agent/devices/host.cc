@@ -14,9 +14,8 @@ namespace {
 
 std::optional<uint64_t> ParseInBase(std::string_view digits, int base) {
   uint64_t value = 0;
-  const char* const end = digits.data() + digits.size();
-  const auto [rest, error] = std::from_chars(digits.data(), end, value, base);
-  if (error != std::errc() || rest != end) return std::nullopt;
+  const auto [rest, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value, base);
+  if (error != std::errc() || rest != digits.data() + digits.size()) return std::nullopt;
   return value;
 }
 

@@ -45,8 +45,9 @@ std::vector<Values> ParseXpuJson(std::string_view text) {
   for (const nlohmann::json& card : reply.value("device_list", nlohmann::json::array({reply}))) {
     if (!card.contains("device_id")) continue;
     Values& facts = cards.emplace_back();
-    for (const auto& [key, value] : card.items())
+    for (const auto& [key, value] : card.items()) {
       facts[key] = value.is_string() ? value.get<std::string>() : value.dump();
+    }
   }
   return cards;
 }

@@ -51,7 +51,9 @@ NvidiaCard NvidiaCardFrom(Values& row, size_t position) {
   std::erase(row["compute_cap"], '.');
   card.set_arch(row["compute_cap"].empty() ? "unknown" : "sm_" + row["compute_cap"]);
   card.set_name(row["name"]);
-  card.set_card(ParseUnsigned(row["index"]).value_or(position));
+  constexpr uint64_t kMaxIndex = 1023;
+  const std::optional<uint64_t> index = ParseUnsigned(row["index"]);
+  card.set_card(index && *index <= kMaxIndex ? *index : position);
   card.set_pci(NormalPciAddress(row["pci.bus_id"]));
   if (const auto mib = ParseUnsigned(FirstWord(row["memory.total"]))) card.set_memory_mib(*mib);
   card.set_driver_version(row["driver_version"]);
@@ -119,7 +121,7 @@ std::set<std::string> NvidiaIdsIn(std::optional<Names> mask, const std::vector<N
   Names uuids;
   for (const NvidiaCard& card : cards) {
     // A lost card keeps its number.
-    uuids.resize(std::max<size_t>(uuids.size(), card.whole.card() + 1));
+    uuids.resize(std::max(uuids.size(), size_t{card.whole.card()} + 1));
     uuids[card.whole.card()] = card.whole.id();
   }
   std::set<std::string> ids;
