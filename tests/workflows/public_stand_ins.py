@@ -1,0 +1,55 @@
+"""GitHub and a wheel index as local folders, for the suites that fetch and install."""
+
+import shutil
+import sys
+from pathlib import Path
+
+from build_stand_in_files.stand_in_backend import write_wheel
+from build_stand_ins import XPU_OPS, commit, git, stand_in_checkout, write_files
+
+
+class GitHub:
+    """pytorch/pytorch and intel/torch-xpu-ops, under a URL that the param `github` can name."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.url = root.as_uri()
+        self.pytorch = stand_in_checkout(root / "pytorch")
+        self.xpu_ops = root / "intel/torch-xpu-ops"
+        self.xpu_ops.parent.mkdir()
+        shutil.move(self.pytorch / XPU_OPS, self.xpu_ops)
+        # The URL of a pull request's diff is below that of its repository.
+        write_files(self.pytorch, {".git/info/exclude": "/pull/\n"})
+
+    def open_xpu_ops_pull_request(self, number: int, files: dict[str, str]) -> str:
+        git(self.xpu_ops, "checkout", "--quiet", "--detach", "main")
+        merge = commit(self.xpu_ops, files)
+        git(self.xpu_ops, "update-ref", f"refs/pull/{number}/merge", merge)
+        git(self.xpu_ops, "checkout", "--quiet", "main")
+        return merge
+
+    def open_pytorch_pull_request(self, path: str, files: dict[str, str]) -> None:
+        """`path` is OWNER/REPOSITORY/pull/NUMBER."""
+        write_files(self.pytorch, files)
+        git(self.pytorch, "add", "--all")
+        write_files(self.root, {f"{path}.diff": git(self.pytorch, "diff", "--cached") + "\n"})
+        git(self.pytorch, "reset", "--quiet", "--hard")
+
+
+def offline_index(folder: Path, *names: str) -> dict[str, str]:
+    """An agent's variables, under which the real pip finds an empty package for each name, and nothing else."""
+    for name in names:
+        write_wheel(folder / "wheels", name, "999", {f"stand_in_{name}.py": ""})
+    return {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(folder / "wheels"), "PIP_CONFIG_FILE": "/dev/null"}
+
+
+def quick_python3(folder: Path) -> Path:
+    """A folder for PATH. Its python3 makes environments that borrow the system's pip and pytest, to save seconds."""
+    script = f"""
+        #!/bin/sh
+        [ "$1 $2" != "-m venv" ] || set -- -m venv --without-pip --system-site-packages "$3"
+        exec '{sys.executable}' "$@"
+    """
+    write_files(folder, {"python3": script})
+    (folder / "python3").chmod(0o755)
+    return folder
