@@ -1,0 +1,16 @@
+# torch-xpu-ops' test/xpu, one file a task. See docs/xpu-unit-suites.md.
+name: xpu-op_ut
+params:
+  checkout: auto  # or a PyTorch checkout on the host, with third_party/torch-xpu-ops
+  python: auto    # or an interpreter on the host that has the packages
+  xpu_fallback: 1  # or 0: an operator that XPU lacks fails, instead of running on the CPU
+  github: https://github.com
+  vision_commit: ""
+lists: {all: []}
+prepare:
+  command: [./prepare.sh, op_ut]
+  key: [vision_commit, checkout, python]
+  timeout: 2h
+command: [./run.sh, op_ut]
+results: junit-xml
+timeout: 10000s

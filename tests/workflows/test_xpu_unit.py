@@ -1,0 +1,200 @@
+"""The XPU unit suites, with the real pytest, on small test files."""
+
+import json
+import os
+import shutil
+
+import pytest
+from build_stand_in_files.stand_in_backend import write_torch_wheel
+from build_stand_ins import XPU_OPS, commit, stand_in_checkout, stand_in_python, write_files
+from public_stand_ins import offline_index, quick_python3
+from xpu_unit_stand_ins import KNOWN_BAD_TEST, SOUND_TESTS, SUITES, load_lists, push_unit_suites, unit_calls
+
+from support.environment import REPOSITORY
+
+PASSING_TEST = "def test_sound():\n    pass\n"
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    checkout = stand_in_checkout(tmp_path)
+    commit(checkout / XPU_OPS, SOUND_TESTS)
+    return checkout
+
+
+def python_with_torch(folder, target):
+    python = stand_in_python(folder)
+    wheel = write_torch_wheel(folder, "2.5.0", {"target": target, "commit": "on the host"})
+    shutil.unpack_archive(wheel, next(folder.glob("python/lib/*/site-packages")), "zip")
+    return python
+
+
+@pytest.fixture
+def on_host(checkout, tmp_path):
+    return {"checkout": checkout, "python": python_with_torch(tmp_path, "xpu")}
+
+
+def run_suites(farm, suites, params, code=0):
+    job = {"runs": [{"id": "unit", "suite": suites, "retries": 0, "params": params}]}
+    farm.submit(json.dumps(job, default=str), "--wait", code=code)
+
+
+def cases(farm):
+    """Outcomes by file and test. A class name depends on where pytest finds its root, so it is left out."""
+    return {(row["model"], row["case"].rpartition("::")[2]): row["outcome"] for row in farm.json("results", "last")}
+
+
+def test_every_way_in_which_a_file_can_end_has_its_outcome(farm, checkout, on_host):
+    files = {
+        "test_mixed.py": """
+            import pytest
+            def test_passes(): pass
+            def test_fails(): assert 1 + 1 == 3
+            def test_skips(): pytest.skip("no float64")
+            def test_known_bad(): assert False
+        """,
+        "test_import.py": "import no_such_module",
+        "test_deselected.py": KNOWN_BAD_TEST,
+        "test_skips_itself.py": "import pytest\npytest.skip('one card only', allow_module_level=True)",
+        "test_aborts.py": f"import os\n{PASSING_TEST}def test_aborts():\n    os.abort()\n",
+    }
+    skips = dict.fromkeys([*files, "test_deleted.py"], ("test_known_bad",))
+    write_files(checkout / XPU_OPS / "test/xpu", files | {"skip_list_common.py": f"skip_dict = {skips}"})
+    push_unit_suites(farm, checkout / XPU_OPS)
+
+    run_suites(farm, "xpu-op_ut", on_host, code=1)
+
+    assert cases(farm) == {
+        ("test_mixed.py", "test_passes"): "pass",
+        ("test_mixed.py", "test_fails"): "fail",
+        ("test_mixed.py", "test_skips"): "skip",
+        ("test_import.py", "test_import"): "fail",
+        ("test_deselected.py", "(file)"): "skip",
+        ("test_skips_itself.py", "test_skips_itself"): "skip",
+        ("test_aborts.py", ""): "crash",
+        ("test_deleted.py", ""): "fail",
+    }
+    assert "no_such_module" in farm.json("results", "last", "--model", "test_import.py")[0]["message"]
+    assert "test_sound PASSED" in farm.out("logs", "last", "test_aborts.py")
+
+
+def test_each_suite_runs_in_its_folder_with_its_variables_and_changes_nothing_there(farm, checkout, on_host):
+    push_unit_suites(farm, checkout / XPU_OPS)
+    before = set(checkout.rglob("*"))
+
+    run_suites(farm, SUITES, on_host)
+
+    switches = ("PYTORCH_TEST_WITH_SLOW", "PYTORCH_ENABLE_XPU_FALLBACK")
+    assert {call["folder"]: [call["variables"].get(name) for name in switches] for call in unit_calls(farm)} == {
+        f"{checkout}/{XPU_OPS}/test/regressions": [None, None],
+        f"{checkout}/{XPU_OPS}/test/xpu/extended": ["1", None],
+        f"{checkout}/{XPU_OPS}/test/xpu": ["1", "1"],
+    }
+    assert set(checkout.rglob("*")) == before
+
+
+def test_the_lists_are_read_in_the_spellings_of_2024_and_2026(farm, checkout, on_host):
+    xpu_ops = checkout / XPU_OPS
+    (xpu_ops / "test/regressions").rename(xpu_ops / "examples")
+    (xpu_ops / "test/xpu/extended/skip_list_common.py").unlink()
+    files = {
+        "extended/run_test_with_skip.py": 'skip_list = ("test_known_bad",)\nraise SystemExit("never run")',
+        "skip_list_common.py": """
+            PYTORCH = "../../../../test"
+            skip_dict = {f"{PYTORCH}/test_stock.py": ("test_known_bad"), "test_both.py": ("bad", "slow")}
+        """,
+        "run_test_with_only.py": """
+            execute_list = ("test_sound", "test_gone")
+            res += launch_test("test_decomp_xpu.py", exe_list=execute_list)
+            execute_list = ("test_slow",)
+            res += launch_test("test_both.py", exe_list=execute_list)
+        """,
+        "test_decomp_xpu.py": PASSING_TEST + KNOWN_BAD_TEST,
+        "test_both.py": PASSING_TEST + KNOWN_BAD_TEST + "def test_slow(): pass",
+    }
+    write_files(xpu_ops / "test/xpu", files)
+    write_files(checkout, {"test/test_stock.py": PASSING_TEST + KNOWN_BAD_TEST})
+    push_unit_suites(farm, xpu_ops)
+
+    run_suites(farm, SUITES, on_host)
+
+    assert cases(farm) == {
+        ("test_copy.py", "test_records"): "pass",
+        ("test_ops_xpu.py", "test_records"): "pass",
+        ("../../../../test/test_stock.py", "test_sound"): "pass",
+        ("test_decomp_xpu.py", "test_sound"): "pass",
+        ("test_both.py", "test_sound"): "pass",
+        ("test_both.py", "test_slow"): "pass",
+    }
+
+
+def test_a_name_that_the_checkout_does_not_list_never_reaches_pytest(farm, on_host):
+    push_unit_suites(farm)
+    names = ["--version", "../regressions/test_copy.py", "test_removed_since.py"]
+    farm.run("list", "set", "xpu-op_ut", "all", "-", stdin="\n".join(names).encode())
+
+    run_suites(farm, "xpu-op_ut", on_host, code=3)
+
+    assert cases(farm) == {(name, "(file)"): "skip" for name in names}
+    assert unit_calls(farm) == []
+
+
+def test_lists_are_not_loaded_from_half_a_checkout(bare_farm, checkout):
+    push_unit_suites(bare_farm)
+    (checkout / XPU_OPS / "test/xpu/skip_list_common.py").unlink()
+
+    result = load_lists(bare_farm, checkout / XPU_OPS)
+
+    assert result.returncode == 1
+    assert "a checkout of torch-xpu-ops?" in result.stderr
+    assert "harrow list set" in bare_farm.refusal("submit", "--suite", "xpu-op_example", "--dry-run")
+
+
+@pytest.mark.parametrize(
+    ("unset", "message"),
+    [("checkout", "there are no tests"), ("python", "there is no PyTorch to test"), (None, "sees no XPU")],
+)
+def test_prepare_says_what_the_host_lacks(farm, checkout, tmp_path, unset, message):
+    push_unit_suites(farm, checkout / XPU_OPS)
+    params = {"checkout": checkout, "python": python_with_torch(tmp_path, "cpu")}
+    params.pop(unset, None)
+
+    run_suites(farm, "xpu-op_example", params, code=1)
+
+    assert message in farm.out("logs", "last", "--prepare")
+
+
+def test_a_fresh_environment_gets_the_builds_wheel_and_the_pinned_torchvision(bare_farm, checkout, tmp_path):
+    farm = bare_farm
+    backend = """
+        import runpy, pathlib, torch
+        def build_wheel(folder, *_):
+            write_wheel = runpy.run_path("stand_in_backend.py")["write_wheel"]
+            files = {"torchvision.py": f"BUILT_FOR = {torch.__version__!r}"}
+            return write_wheel(pathlib.Path(folder), "torchvision", "1", files).name
+    """
+    vision = tmp_path / "github/pytorch/vision"
+    copied = {name: (checkout / name).read_text() for name in ("pyproject.toml", "stand_in_backend.py")}
+    copied["pyproject.toml"] = copied["pyproject.toml"].replace("stand_in_backend", "vision_backend")
+    pinned = commit(vision, copied | {"vision_backend.py": backend})
+    commit(vision, {"vision_backend.py": "newer than the pin"})
+    commit(checkout, {".github/ci_commit_pins/vision.txt": pinned, ".ci/docker/requirements-ci.txt": "expecttest"})
+    test = """
+        import stand_in_expecttest, torch, torchvision, triton
+        def test_nms(): assert torchvision.BUILT_FOR == torch.__version__
+    """
+    commit(checkout / XPU_OPS, {"test/regressions/test_copy.py": test})
+    variables = offline_index(tmp_path, "expecttest", "pillow", "setuptools", "wheel")
+    farm.add_agent("a1", variables=variables | {"PATH": f"{quick_python3(tmp_path / 'bin')}:{os.environ['PATH']}"})
+    farm.run("suite", "push", REPOSITORY / "deploy/suites/pytorch-build")
+    push_unit_suites(farm, checkout / XPU_OPS)
+    job = f"""
+        params: {{github: "{(tmp_path / "github").as_uri()}"}}
+        runs:
+          - {{id: build, suite: pytorch-build, params: {{checkout: {checkout}, python: {stand_in_python(tmp_path)}}}}}
+          - {{suite: xpu-op_example, needs: build}}
+    """
+
+    farm.submit(job, "--wait")
+
+    assert cases(farm)["test_copy.py", "test_nms"] == "pass"
