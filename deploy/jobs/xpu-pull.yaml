@@ -1,0 +1,51 @@
+# Unit tests and training accuracy for one pull request. Replaces "pull" of intel/torch-xpu-ops.
+name: "xpu-pull-{{pr}}"
+params:
+  pr: pinned  # the pull request's number, or a branch or commit of torch-xpu-ops
+  pytorch: main
+  pytorch_prs: xpu-ops  # those that the pull request's own apply_torch_pr.py lists
+  triton: pinned
+  unit_pool: linux.idc.xpu
+  e2e_pool: pvc_e2e
+  github: ""       # a mirror of GitHub
+  torch_index: ""  # for pytorch: nightly_wheel
+  checkout: ""
+  python: ""
+concurrency: {group: "xpu-pull-{{pr}}", cancel_in_progress: true}
+timeout: 900m
+runs:
+  # Branches and pull requests become commits and diffs here, so that both builds have one source and run side by side.
+  - id: source
+    suite: pytorch-build
+    params: {stage: resolve, xpu_ops: "{{pr}}"}
+    runner: {arch: pvc, pool: "{{e2e_pool}}"}
+  - id: build
+    suite: pytorch-build
+    needs: [source]
+    params: {abi: 1, werror: 1}
+    runner: {arch: pvc, pool: "{{e2e_pool}}"}
+  - id: build-abi-0
+    suite: pytorch-build
+    needs: [source]
+    params: {abi: 0, werror: 1}
+    runner: {vendor: intel, pool: "{{unit_pool}}"}
+  - id: unit
+    suite: [xpu-op_example, xpu-op_extended, xpu-op_ut]
+    needs: [build]
+    runner: {vendor: intel, pool: "{{unit_pool}}"}
+  - id: unit-abi-0
+    suite: xpu-op_extended
+    needs: [build-abi-0]
+    runner: {vendor: intel, pool: "{{unit_pool}}"}
+  - id: e2e-bfloat16
+    suite: [huggingface, timm_models, torchbench]
+    needs: [build]
+    matrix: {dtype: bfloat16, mode: training, scenario: accuracy}
+    list: subset
+    runner: {arch: pvc, pool: "{{e2e_pool}}"}
+  - id: e2e-float16
+    suite: huggingface
+    needs: [build]
+    matrix: {dtype: float16, mode: training, scenario: accuracy}
+    list: subset
+    runner: {arch: pvc, pool: "{{e2e_pool}}"}
