@@ -1,0 +1,31 @@
+# AMD's "HF top-1000": Hugging Face models through IREE, on MI300 cards and on CPUs. See docs/e2eshark.md.
+name: "{{run_name}}"
+params:
+  run_name: hf-top-1000
+  iree: newest       # or a version
+  harness_ref: HEAD  # or a branch, a tag, refs/pull/N/head or a commit
+  harness_repository: ""
+  iree_links: ""
+  checkout: ""       # a checkout and an interpreter that are already on the hosts
+  python: ""
+  cpu_pool: mi250    # the label `pool` of the agents whose CPUs run llvm-cpu
+  time_limit: 600m
+  lists: >-
+    hf-feature-extraction-shard, hf-fill-mask-shard, hf-image-classification-shard, hf-image-segmentation-shard,
+    hf-multiple-choice-shard, hf-object-detection-shard, hf-question-answering-shard, hf-semantic-segmentation-shard,
+    hf-text-classification-shard, hf-token-classification-shard
+timeout: "{{time_limit}}"
+runs:
+  - {id: versions, suite: e2eshark-versions, runner: {vendor: cpu}}
+  - id: rocm
+    suite: e2eshark
+    needs: [versions]
+    matrix: {backend: rocm}
+    list: "{{lists}}"
+    runner: {arch: gfx942}
+  - id: llvm-cpu
+    suite: e2eshark
+    needs: [versions]
+    matrix: {backend: llvm-cpu}
+    list: "{{lists}}, hf-text-generation-shard"
+    runner: {vendor: cpu, pool: "{{cpu_pool}}"}
