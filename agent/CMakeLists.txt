@@ -10,7 +10,7 @@ harrow_target(
   SOURCES
     execution/artifacts.cc execution/attempt_log.cc execution/conclusion.cc execution/masker.cc
     execution/process_tree.cc execution/stop_flag.cc execution/supervisor.cc execution/task_command.cc
-  LINKS harrow_common)
+  LINKS harrow_common harrow_log)
 
 harrow_target(
   harrow_agent

@@ -1,6 +1,7 @@
 #include "agent/agent.h"
 
 #include <poll.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
@@ -22,7 +23,6 @@ namespace harrow::agent {
 namespace {
 
 constexpr absl::Duration kLogForwardInterval = absl::Milliseconds(200);
-constexpr absl::Duration kReconnectInterval = absl::Milliseconds(200);
 // How long a stopping agent waits, after its processes have had their grace, to get its reports out.
 constexpr absl::Duration kFarewellTimeout = absl::Seconds(5);
 
@@ -49,12 +49,27 @@ std::vector<SpoolEntry> RecoverSpool(const fs::path& directory) {
   return entries;
 }
 
+bool IsFinalRefusal(const Error& reason) {
+  using enum absl::StatusCode;
+  return std::ranges::count(std::array{kUnauthenticated, kPermissionDenied, kFailedPrecondition, kAborted},
+                            reason.code()) > 0;
+}
+
+// Each attempt keeps several descriptors open.
+void RaiseOpenFileLimit() {
+  rlimit limit = {};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 1 << 20));
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 class Agent {
  public:
   Agent(const Settings& settings, const Token& credential)
       : settings_(settings),
         address_(credential.address),
-        stub_(Connect(credential)),
+        channel_(Connect(credential)),
+        stub_(channel_),
         courier_(credential),
         recovered_(RecoverSpool(settings.data / "attempts")),
         storehouse_(settings.data / "store", settings.storage_limit_bytes),
@@ -102,7 +117,7 @@ class Agent {
       bool was_welcomed = false;
       const Error reason = Converse(was_welcomed);
       if (exiting_.IsRaised()) return;
-      if (!IsOutage(reason) && reason.code() != absl::StatusCode::kInternal) {
+      if (IsFinalRefusal(reason)) {
         refusal_ = Error(reason.code(),
                          fmt::format("the coordinator at {} turned this agent away: {}", address_, reason.what()));
         turned_away_.Raise();
@@ -111,7 +126,8 @@ class Agent {
       if (std::exchange(last_complaint, reason.what()) != reason.what() || was_welcomed) {
         log::Warning("no connection to the coordinator at {} ({}); trying on", address_, reason.what());
       }
-    } while (!exiting_.Await(kReconnectInterval));
+      PauseForReconnection(*channel_);
+    } while (!exiting_.IsRaised());
   }
 
   // One stream, from the Hello to the reason why it ended.
@@ -175,11 +191,18 @@ class Agent {
   void Begin(const v1::Assignment& assignment) {
     if (held_.contains(assignment.attempt_id()) || !IsHex(assignment.attempt_id(), kAttemptIdDigits)) return;
     const SpoolEntry entry(settings_.data / "attempts" / assignment.attempt_id());
-    Hold(entry, assignment, [this, assignment, name = name_](const HeldAttempt& attempt) {
-      const auto device = std::ranges::find_first_of(settings_.devices, attempt.device_ids, {}, &v1::Device::id);
-      if (device == settings_.devices.end()) return TransientError("the agent has no such device");
-      return Execute(workshop_, name, *device, assignment, attempt.entry, attempt.stop);
-    });
+    try {
+      Hold(entry, assignment, [this, assignment, name = name_](const HeldAttempt& attempt) {
+        const auto device = std::ranges::find_first_of(settings_.devices, attempt.device_ids, {}, &v1::Device::id);
+        if (device == settings_.devices.end()) return TransientError("the agent has no such device");
+        return Execute(workshop_, name, *device, assignment, attempt.entry, attempt.stop);
+      });
+    } catch (const std::system_error& exhaustion) {
+      v1::WorkRequest request;
+      *request.mutable_report() = TransientError(fmt::format("agent {}: {}", name_, exhaustion.what()));
+      request.mutable_report()->set_attempt_id(entry.id());
+      stream_->Send(std::move(request));
+    }
   }
 
   void Resume(const SpoolEntry& entry) {
@@ -188,18 +211,16 @@ class Agent {
       RemoveTree(entry.directory());
       return;
     }
+    const v1::Report report = entry.report().value_or(TransientError("the agent died while the attempt ran"));
     const std::lock_guard lock(mutex_);
-    Hold(entry, *assignment, [](const HeldAttempt& attempt) {
-      return attempt.entry.report().value_or(TransientError("the agent died while the attempt ran"));
-    });
+    Hold(entry, *assignment, [report](const HeldAttempt&) { return report; });
   }
 
   // Called with the mutex held.
   void Hold(const SpoolEntry& entry, const v1::Assignment& assignment,
             std::function<v1::Report(const HeldAttempt&)> produce) {
-    const auto attempt = held_[entry.id()] = std::make_shared<HeldAttempt>(entry, assignment);
+    const auto attempt = std::make_shared<HeldAttempt>(entry, assignment);
     if (is_leaving_) attempt->stop.Raise();
-    ++attempt_threads_;
     std::thread([this, attempt, produce = std::move(produce)] {
       v1::Report report = produce(*attempt);
       report.set_attempt_id(attempt->entry.id());
@@ -208,6 +229,8 @@ class Agent {
       --attempt_threads_;
       changed_.notify_all();
     }).detach();
+    held_[entry.id()] = attempt;
+    ++attempt_threads_;
   }
 
   // Returns whether the coordinator acknowledged the report before the agent had to exit.
@@ -244,6 +267,7 @@ class Agent {
   const Settings& settings_;
   std::string address_;
   std::string instance_ = RandomHex(kAttemptIdDigits);
+  std::shared_ptr<grpc::Channel> channel_;
   v1::AgentService::Stub stub_;
   Courier courier_;
   std::vector<SpoolEntry> recovered_;
@@ -268,6 +292,7 @@ class Agent {
 }  // namespace
 
 void RunAgent(const Settings& settings, const Token& credential, const File& interrupt) {
+  RaiseOpenFileLimit();
   Agent(settings, credential).Run(interrupt);
 }
 

@@ -2,11 +2,15 @@
 
 #include <fcntl.h>
 
+#include <utility>
+
 #include "agent/execution/conclusion.h"
 #include "common/connection.h"
 #include "common/digest.h"
 #include "common/error.h"
+#include "common/log.h"
 #include "common/text.h"
+#include "common/words.h"
 
 namespace harrow::agent {
 namespace {
@@ -17,42 +21,62 @@ using Service = v1::AgentService::Stub;
 constexpr size_t kCaseBatchBytes = size_t{128} << 10;
 
 template <typename Action>
-auto ThroughOutages(const StopFlag& stop, const Action& action) {
+auto ThroughOutages(grpc::Channel& channel, const StopFlag& stop, const Action& action) {
   while (true) {
     try {
       return action();
     } catch (const Error& error) {
-      if (!IsOutage(error) || stop.Await(absl::Milliseconds(250))) throw;
+      if (!IsOutage(error) || stop.IsRaised()) throw;
     }
+    PauseForReconnection(channel);
+  }
+}
+
+// Why the action failed for good, or "" if it worked. An outage is not for good, and is thrown on.
+template <typename Action>
+std::string LossOf(const Action& action) {
+  try {
+    action();
+    return "";
+  } catch (const Error& error) {
+    if (IsOutage(error)) throw;
+    return error.what();
+  } catch (const std::exception& failure) {
+    return failure.what();
   }
 }
 
 }  // namespace
 
-Courier::Courier(const Token& credential) : stub_(std::make_unique<Service>(Connect(credential))) {}
+Courier::Courier(const Token& credential) : channel_(Connect(credential)), stub_(channel_) {}
 
 void Courier::ForwardLog(const SpoolEntry& entry, LogCursor& cursor) {
   const std::unique_lock lock(cursor.mutex, std::try_to_lock);
   try {
     if (lock) SendLog(entry, cursor.offset, false);
   } catch (const std::exception&) {
-    return;  // Deliver sends the rest, and says so if it cannot.
+    // Deliver sends the rest, and says so if it cannot.
+    PauseForReconnection(*channel_);
   }
 }
 
 v1::Report Courier::Deliver(const SpoolEntry& entry, LogCursor& cursor, v1::Report report, const StopFlag& stop) {
-  try {
-    const std::lock_guard lock(cursor.mutex);
-    ThroughOutages(stop, [&] { SendLog(entry, cursor.offset, true); });
-    for (const v1::Artifact& artifact : report.artifacts()) SendArtifact(entry, artifact, stop);
-    SendCases(report, stop);
-    return report;
-  } catch (const std::exception& failure) {
-    if (const auto* error = dynamic_cast<const Error*>(&failure); error != nullptr && IsOutage(*error)) throw;
-    v1::Report lost = TransientError(ValidUtf8(fmt::format("its results could not be delivered: {}", failure.what())));
-    lost.set_attempt_id(entry.id());
-    return lost;
+  const std::lock_guard lock(cursor.mutex);
+  const std::string lost_log =
+      LossOf([&] { ThroughOutages(*channel_, stop, [&] { SendLog(entry, cursor.offset, true); }); });
+  if (!lost_log.empty()) log::Warning("the log of attempt {} is incomplete: {}", entry.id(), lost_log);
+
+  std::string lost;
+  for (const v1::Artifact& artifact : std::exchange(*report.mutable_artifacts(), {})) {
+    const std::string loss = LossOf([&] { SendArtifact(entry, artifact, stop); });
+    if (loss.empty()) *report.add_artifacts() = artifact;
+    // Other runs may build on what a pass made. A failure is a failure without its artifacts too.
+    if (!loss.empty() && !IsFailure(report.outcome())) lost = loss;
   }
+  if (lost.empty()) lost = LossOf([&] { SendCases(report, stop); });
+  if (!lost.empty()) report = TransientError(ValidUtf8("its results could not be delivered: " + lost));
+  report.set_attempt_id(entry.id());
+  return report;
 }
 
 void Courier::SendLog(const SpoolEntry& entry, uint64_t& offset, bool is_whole) {
@@ -65,7 +89,7 @@ void Courier::SendLog(const SpoolEntry& entry, uint64_t& offset, bool is_whole) 
     request.set_offset(offset);
     request.set_data(file->ReadAt(offset));
     request.set_last(is_whole && offset + request.data().size() >= size);
-    offset = Call(*stub_, &Service::AppendLog, request, absl::Minutes(1)).size();
+    offset = Call(stub_, &Service::AppendLog, request, absl::Minutes(1)).size();
     if (request.last() && offset >= size) must_sync = false;
   }
 }
@@ -79,7 +103,7 @@ void Courier::SendArtifact(const SpoolEntry& entry, const v1::Artifact& artifact
   do {
     if (file.Size() != artifact.size()) throw DataLoss("{} changed after the attempt ended", Quoted(artifact.path()));
     request.set_data(file.ReadAt(request.offset()));
-    request.set_offset(ThroughOutages(stop, [&] { return Call(*stub_, &Service::PutBlob, request); }).size());
+    request.set_offset(ThroughOutages(*channel_, stop, [&] { return Call(stub_, &Service::PutBlob, request); }).size());
   } while (request.offset() < artifact.size());
 }
 
@@ -90,7 +114,7 @@ void Courier::SendCases(v1::Report& report, const StopFlag& stop) {
   size_t bytes = 0;
   for (v1::Case& row : *report.mutable_cases()) {
     if (bytes >= kCaseBatchBytes) {
-      ThroughOutages(stop, [&] { return Call(*stub_, &Service::PutCases, batch); });
+      ThroughOutages(*channel_, stop, [&] { return Call(stub_, &Service::PutCases, batch); });
       batch.set_first_case(batch.first_case() + batch.cases_size());
       batch.clear_cases();
       bytes = 0;
@@ -110,7 +134,8 @@ void Courier::Fetch(const AttemptId& attempt, const std::string& digest, const f
   request.set_digest(digest);
   while (true) {
     if (stop.IsRaised()) throw Aborted("the attempt was stopped");
-    const v1::GetBlobResponse chunk = ThroughOutages(stop, [&] { return Call(*stub_, &Service::GetBlob, request); });
+    const v1::GetBlobResponse chunk =
+        ThroughOutages(*channel_, stop, [&] { return Call(stub_, &Service::GetBlob, request); });
     if (chunk.data().empty()) break;
     file.Write(chunk.data());
     request.set_offset(request.offset() + chunk.data().size());

@@ -40,7 +40,8 @@ class Courier {
   void SendArtifact(const SpoolEntry& entry, const v1::Artifact& artifact, const StopFlag& stop);
   void SendCases(v1::Report& report, const StopFlag& stop);
 
-  std::unique_ptr<v1::AgentService::Stub> stub_;
+  std::shared_ptr<grpc::Channel> channel_;
+  v1::AgentService::Stub stub_;
 };
 
 }  // namespace harrow::agent

@@ -17,7 +17,8 @@ bool JoinFarm(const fs::path& data, const Token& join_token, const File& interru
   v1::JoinRequest request;
   request.set_secret(ReadFile(pending));
 
-  v1::AgentService::Stub stub(Connect(join_token));
+  const std::shared_ptr<grpc::Channel> channel = Connect(join_token);
+  v1::AgentService::Stub stub(channel);
   for (bool has_warned = false; true; has_warned = true) {
     try {
       log::Info("joined as agent {}", Call(stub, &v1::AgentService::Stub::Join, request, absl::Seconds(30)).name());
@@ -26,7 +27,8 @@ bool JoinFarm(const fs::path& data, const Token& join_token, const File& interru
       if (!IsOutage(error)) throw;
       if (!has_warned)
         log::Warning("cannot reach the coordinator at {} ({}); trying on", join_token.address, error.what());
-      if (AwaitReadable(interrupt, absl::Milliseconds(250))) return false;
+      if (AwaitReadable(interrupt, absl::ZeroDuration())) return false;
+      PauseForReconnection(*channel);
     }
   }
   Token credential = join_token;

@@ -52,7 +52,7 @@ class Execution {
   v1::Report Run() { return assignment_.kind() == v1::ATTEMPT_KIND_PREPARE ? Prepare() : RunTask(); }
 
  private:
-  JobId job() const { return static_cast<JobId>(assignment_.job()); }
+  JobId job() const { return static_cast<JobId>(assignment_.job_id()); }
   std::string EnvironmentItem() const { return "env-" + assignment_.environment(); }
 
   v1::Report Prepare() {
@@ -179,14 +179,22 @@ class Execution {
     fs::create_directory(paths_.inputs);
     for (const v1::Artifact& input : assignment_.inputs()) {
       if (!IsContainedPath(input.path())) throw InvalidInput("the input {} leaves its folder", Quoted(input.path()));
-      const fs::path& folder =
-          Obtain(fmt::format("input-{}{}", input.digest(), input.executable() ? "-x" : ""), [&](const fs::path& made) {
-            workshop_.fetch(entry_.id(), input.digest(), made / "content", input.executable() ? 0555 : 0444, stop_);
-          });
       const fs::path link = paths_.inputs / input.path();
       fs::create_directories(link.parent_path());
-      fs::create_hard_link(folder / "content", link);
+      fs::create_hard_link(FetchInput(input), link);
     }
+  }
+
+  fs::path FetchInput(const v1::Artifact& input) {
+    const std::string name = fmt::format("input-{}{}", input.digest(), input.executable() ? "-x" : "");
+    // A task that writes to its input writes to the host's only copy. The file's time gives that away.
+    const auto untouched = std::chrono::file_clock::from_sys(std::chrono::sys_seconds(std::chrono::hours(24)));
+    const auto fetch = [&](const fs::path& folder) {
+      workshop_.fetch(entry_.id(), input.digest(), folder / "content", input.executable() ? 0555 : 0444, stop_);
+      fs::last_write_time(folder / "content", untouched);
+    };
+    if (fs::last_write_time(Obtain(name, fetch) / "content") != untouched) workshop_.storehouse.Discard(name);
+    return Obtain(name, fetch) / "content";
   }
 
   const Workshop& workshop_;

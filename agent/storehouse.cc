@@ -111,6 +111,11 @@ Storehouse::Hold Storehouse::Obtain(const std::string& name, JobId job, const St
   return made;
 }
 
+void Storehouse::Discard(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  items_.erase(name);
+}
+
 void Storehouse::SetActiveJobs(std::set<JobId> jobs) {
   const std::lock_guard lock(mutex_);
   active_jobs_ = std::move(jobs);

@@ -33,6 +33,9 @@ class Storehouse {
   // Makes it unless it is there. If another thread is at it, this one waits. Null if making it failed, or on `stop`.
   Hold Obtain(const std::string& name, JobId job, const StopFlag& stop, const Make& make);
 
+  // The next Obtain makes it afresh.
+  void Discard(const std::string& name);
+
   void SetActiveJobs(std::set<JobId> jobs);
 
  private:

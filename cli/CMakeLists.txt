@@ -3,7 +3,7 @@ harrow_target(
   SOURCES
     client.cc command.cc filters.cc follow.cc home.cc interrupt.cc job_request.cc job_view.cc local_farm.cc records.cc
     commands/access.cc commands/agents.cc commands/artifacts.cc commands/jobs.cc commands/local.cc commands/logs.cc
-    commands/results.cc commands/submit.cc commands/suites.cc
+    commands/results.cc commands/schedules.cc commands/submit.cc commands/suites.cc
     output/listing.cc output/phrases.cc output/progress.cc output/record.cc output/table.cc output/terminal.cc
   LINKS harrow_client)
 

@@ -1,7 +1,5 @@
 #include "cli/client.h"
 
-#include <absl/time/clock.h>
-
 #include "cli/home.h"
 #include "cli/interrupt.h"
 #include "cli/output/terminal.h"
@@ -33,7 +31,7 @@ struct Client::Connection {
       }
       if (!has_warned)
         Note(fmt::format("Lost the coordinator at {}; trying again for {}.", address, HumanDuration(patience)));
-      absl::SleepFor(absl::Milliseconds(200));
+      PauseForReconnection(*channel);
     }
   }
 

@@ -75,6 +75,7 @@ Commands ResultCommands();
 Commands LogCommands();
 Commands ArtifactCommands();
 Commands SuiteCommands();
+Commands ScheduleCommands();
 Commands AgentCommands();
 Commands AccessCommands();
 

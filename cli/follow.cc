@@ -7,6 +7,7 @@
 #include "cli/interrupt.h"
 #include "cli/job_view.h"
 #include "cli/output/progress.h"
+#include "common/error.h"
 #include "common/times.h"
 #include "common/variant.h"
 #include "common/words.h"
@@ -66,7 +67,11 @@ ExitCode Follow(Client& client, v1::Job job, const Following& following) {
   Progress progress;
   ResultFeed feed;
   while (!IsFinal(job.state()) && !WasInterrupted()) {
-    job = client.Call(wait).job();
+    try {
+      job = client.Call(wait).job();
+    } catch (const Error&) {
+      if (!WasInterrupted()) throw;
+    }
     if (IsFinal(job.state())) break;
     if (following.shows_results) feed.PrintNew(client, job, progress);
     progress.Show(job);

@@ -43,7 +43,6 @@ void AttachFolders(v1::SubmitJobRequest& request) {
 
 Options JobOptions() {
   return Options{Optional("FILE", "", "A job file, YAML or JSON"), Repeated("--set", "PARAM=VALUE", "Override a param"),
-                 Optional("--request-id", "ID", "Submitting again with this id returns the same job"),
                  Flag("--queue-anyway", "Wait for an agent, if none that is known fits")} +
          OneRunOptions();
 }
@@ -68,7 +67,6 @@ v1::SubmitJobRequest JobRequestOf(const Arguments& arguments) {
   }
   const Values params = ParseAssignments(arguments.All("--set"), "--set");
   request.mutable_params()->insert(params.begin(), params.end());
-  request.set_request_id(arguments.Text("--request-id"));
   request.set_queue_anyway(arguments.Has("--queue-anyway"));
   AttachFolders(request);
   return request;

@@ -39,8 +39,9 @@ void PrintRuns(const v1::Job& job) {
     runs.Add({run.id(), job.id() == 0 ? "" : Word(run.state()), run.arch(), Word(run.gate()),
               absl::StrJoin(run.needs(), ","), std::to_string(run.tasks()), Counts(run.tally()), run.reason()});
     for (const v1::Run::Suite& suite : run.suites()) {
-      suites.Add({run.id(), suite.name(), suite.version().substr(0, kVersionDigits), std::to_string(suite.variants()),
-                  std::to_string(suite.models()), Assignments(suite.params())});
+      suites.Add({run.id(), suite.name(), suite.version().substr(0, kVersionDigits),
+                  std::to_string(suite.variant_count()), std::to_string(suite.model_count()),
+                  Assignments(suite.params())});
     }
     if (!run.outputs().empty()) outputs.Add({run.id(), Assignments(run.outputs())});
   }
@@ -114,7 +115,7 @@ void PrintJob(const v1::Job& job, Format format) {
     PrintField("params", Assignments(job.params()));
     PrintField("priority", job.priority() == 0 ? "" : std::to_string(job.priority()));
     PrintField("group", job.concurrency_group());
-    PrintField("rerun of", job.rerun_of() == 0 ? "" : fmt::format("job {}", job.rerun_of()));
+    PrintField("rerun of", RerunOf(job));
     PrintRuns(job);
     PrintDevices(job);
   }

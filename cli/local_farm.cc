@@ -1,5 +1,7 @@
 #include "cli/local_farm.h"
 
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <sys/file.h>
@@ -121,8 +123,12 @@ bool StartLocalFarm(const Names& agent_options) {
   if (!token) throw Unavailable("the local coordinator has lost its admin.token; run `harrow down`, then `harrow up`");
   v1::AddAgentRequest request;
   request.set_name(kAgentName);
-  Start("agent", agent_options, {{"HARROW_JOIN_TOKEN", Client(*token).Call(request).join_token()}},
+  const fs::path remembered = LocalFarmDirectory() / "agent.options";
+  Names options = agent_options;
+  if (options.empty()) options = absl::StrSplit(ReadFileIfExists(remembered).value_or(""), '\n', absl::SkipEmpty());
+  Start("agent", options, {{"HARROW_JOIN_TOKEN", Client(*token).Call(request).join_token()}},
         [&] { return IsAgentOnline(*token).value_or(false); });
+  ReplaceFile(remembered, absl::StrJoin(options, "\n"));
   Note(fmt::format("The local farm is up at {}, with its data in {}.", token->address, LocalFarmDirectory().string()));
   return true;
 }

@@ -5,6 +5,7 @@
 // A coordinator and an agent on this machine, run in the background from the programs beside this one.
 namespace harrow::cli {
 
+// Without options, the agent gets those that it had last time.
 // Starts whichever of the two is not running, and returns once the agent is online. Returns whether it started the
 // agent.
 bool StartLocalFarm(const Names& agent_options);

@@ -15,7 +15,7 @@ namespace {
 Commands AllCommands() {
   Commands all;
   for (const auto& group : {LocalCommands, SubmitCommands, JobCommands, ResultCommands, LogCommands, ArtifactCommands,
-                            SuiteCommands, AgentCommands, AccessCommands}) {
+                            SuiteCommands, ScheduleCommands, AgentCommands, AccessCommands}) {
     std::ranges::move(group(), std::back_inserter(all));
   }
   return all;

@@ -58,8 +58,12 @@ Json RunJson(const v1::Run& run) {
                {"arch", run.arch()}, {"gate", Word(run.gate())},   {"needs", TextsJson(run.needs())}};
   AddTally(json, run.tasks(), run.tally());
   json["suites"] = ArrayOf(run.suites(), [](const v1::Run::Suite& suite) -> Json {
-    return {{"name", suite.name()},         {"version", suite.version()}, {"params", Sorted(suite.params())},
-            {"variants", suite.variants()}, {"models", suite.models()},   {"tasks", suite.tasks()}};
+    return {{"name", suite.name()},
+            {"version", suite.version()},
+            {"params", Sorted(suite.params())},
+            {"variants", suite.variant_count()},
+            {"models", suite.model_count()},
+            {"tasks", suite.tasks()}};
   });
   json["outputs"] = Sorted(run.outputs());
   return json;
@@ -75,6 +79,7 @@ Json JobJson(const v1::Job& job) {
                {"priority", job.priority()},
                {"concurrency_group", job.concurrency_group()},
                {"rerun_of", job.rerun_of() == 0 ? Json() : Json(job.rerun_of())},
+               {"is_partial", job.is_partial()},
                {"submitted_by", job.submitted_by()},
                {"submitted_at", TimeJson(job.submitted_at())},
                {"started_at", TimeJson(job.started_at())},
@@ -93,7 +98,7 @@ Json SlotJson(const v1::Agent::Slot& slot) {
           {"pci", device.pci()},
           {"memory_mib", device.has_memory_mib() ? Json(device.memory_mib()) : Json()},
           {"driver_version", device.driver_version()},
-          {"job", slot.has_attempt() ? Json(slot.job()) : Json()},
+          {"job", slot.has_attempt() ? Json(slot.job_id()) : Json()},
           {"attempt", slot.has_attempt() ? AttemptJson(slot.attempt()) : Json()}};
 }
 
@@ -158,7 +163,7 @@ Record RecordOf(const v1::Suite& suite) {
   Json axes = Json::object();
   for (const auto& axis : suite.axes()) axes[axis.name()] = TextsJson(axis.values());
   Json lists = Json::object();
-  for (const auto& list : suite.lists()) lists[list.name()] = list.models();
+  for (const auto& list : suite.lists()) lists[list.name()] = list.model_count();
   return Record({{"name", suite.name()},
                  {"version", suite.version()},
                  {"pushed_at", TimeJson(suite.pushed_at())},
@@ -168,7 +173,7 @@ Record RecordOf(const v1::Suite& suite) {
 }
 
 Record RecordOf(const std::string& suite, const v1::Suite::List& list) {
-  return Record({{"suite", suite}, {"name", list.name()}, {"models", list.models()}});
+  return Record({{"suite", suite}, {"name", list.name()}, {"models", list.model_count()}});
 }
 
 Record RecordOf(const v1::ListTokensResponse::Token& token) {
@@ -177,6 +182,19 @@ Record RecordOf(const v1::ListTokensResponse::Token& token) {
 
 Record RecordOf(const v1::ListSecretsResponse::Secret& secret) {
   return Record({{"name", secret.name()}, {"set_at", TimeJson(secret.set_at())}});
+}
+
+Record RecordOf(const v1::Schedule& schedule) {
+  return Record({{"name", schedule.name()},
+                 {"cron", schedule.cron()},
+                 {"time_zone", schedule.time_zone()},
+                 {"catch_up_seconds", schedule.catch_up().seconds()},
+                 {"file", schedule.file_name()},
+                 {"params", Sorted(schedule.params())},
+                 {"next_at", TimeJson(schedule.next_at())},
+                 {"last_at", TimeJson(schedule.last_at())},
+                 {"last_job", schedule.last_job_id() == 0 ? Json() : Json(schedule.last_job_id())},
+                 {"last_problem", schedule.last_problem()}});
 }
 
 Record RecordOfModel(const std::string& model) { return Record(Json::object({{"model", model}})); }

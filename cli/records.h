@@ -19,6 +19,7 @@ Record RecordOf(const v1::Suite& suite);
 Record RecordOf(const std::string& suite, const v1::Suite::List& list);
 Record RecordOf(const v1::ListTokensResponse::Token& token);
 Record RecordOf(const v1::ListSecretsResponse::Secret& secret);
+Record RecordOf(const v1::Schedule& schedule);
 Record RecordOfModel(const std::string& model);
 
 }  // namespace harrow::cli

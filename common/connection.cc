@@ -5,13 +5,14 @@
 #include <grpcpp/security/credentials.h>
 
 #include <cstdlib>
+#include <thread>
 
 namespace harrow {
 
 std::shared_ptr<grpc::Channel> Connect(const Token& token) {
   grpc::ChannelArguments arguments;
   arguments.SetSslTargetNameOverride(kCertificateName);
-  arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
+  arguments.SetMaxReceiveMessageSize(-1);
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2000);
@@ -32,6 +33,13 @@ bool IsOutage(const Error& error) {
   // A connection that breaks in mid-call can end it with any of these.
   return error.code() == absl::StatusCode::kUnavailable || error.code() == absl::StatusCode::kDeadlineExceeded ||
          error.code() == absl::StatusCode::kCancelled || error.code() == absl::StatusCode::kUnknown;
+}
+
+void PauseForReconnection(grpc::Channel& channel) {
+  const auto end = std::chrono::system_clock::now() + std::chrono::milliseconds(200);
+  // It may be connected already, to a coordinator that is shutting down or cannot store anything.
+  if (channel.GetState(true) == GRPC_CHANNEL_READY) std::this_thread::sleep_until(end);
+  channel.WaitForConnected(end);
 }
 
 void SilenceGrpc() {

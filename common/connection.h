@@ -11,9 +11,6 @@
 
 namespace harrow {
 
-// Above the largest suite folder, with room for the job that carries it.
-inline constexpr int kMaxMessageBytes = 64 << 20;
-
 // A TLS connection of its own to the token's coordinator. Every call on it carries the token's secret.
 std::shared_ptr<grpc::Channel> Connect(const Token& token);
 
@@ -22,6 +19,10 @@ void CheckCall(const grpc::Status& status);
 
 // Whether the coordinator was out of reach, so that the same call may work later.
 bool IsOutage(const Error& error);
+
+// The pause between two tries of a call. Sleeping would not do: a channel gets on with reconnecting only while some
+// thread waits on it, and a handshake that stalls is not given up for 20 seconds.
+void PauseForReconnection(grpc::Channel& channel);
 
 // Makes one unary call.
 template <typename Stub, typename Request, typename Response>

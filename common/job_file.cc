@@ -72,6 +72,10 @@ RunFile ParseRun(const Yaml& source, const Values& params) {
     for (const std::string& value : fact.Texts())
       (*parsed.plan.mutable_runner()->mutable_facts())[fact.key()].add_any_of(value);
   }
+  for (const Yaml& vendor : parsed.runner["vendor"].Items()) {
+    const Names vendors = {"nvidia", "amd", "intel", "cpu"};
+    if (std::ranges::count(vendors, vendor.Text()) == 0) vendor.Fail(UnknownName("vendor", vendor.Text(), vendors));
+  }
   const Yaml retries = run["retries"];
   parsed.plan.set_retries(retries.IsSet() ? retries.Integer(0, kMaxRetries) : 1);
   const Yaml gate = run["gate"];
@@ -83,13 +87,15 @@ RunFile ParseRun(const Yaml& source, const Values& params) {
 
 JobFile ParseJobFile(std::string_view text, const std::string& file_name, const Values& overrides) {
   const Yaml file = Yaml::Parse(text, file_name);
+  if (file["command"].IsSet() && !file["runs"].IsSet())
+    file.Fail("this is a suite, not a job; run its folder with --suite");
   file.AllowKeys({"name", "params", "concurrency", "priority", "timeout", "runs"});
 
   JobFile job;
   const Values params = ParseJobParams(file["params"], overrides);
   job.plan.mutable_params()->insert(params.begin(), params.end());
   const Names referenced = PlaceholdersIn(DecodeText(text));
-  for (const Yaml& param : file["params"].Entries()) job.declared_params.push_back(param.key());
+  job.declared_params = file["params"];
   for (const auto& [name, value] : params) {
     if (std::ranges::find(referenced, name) == referenced.end()) job.unreferenced_params.push_back(name);
   }

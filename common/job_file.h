@@ -29,8 +29,8 @@ struct JobFile {
   // Without runs. The name is empty if the file gives none.
   plan::JobPlan plan;
   std::vector<RunFile> runs;
-  // Those that the file declares; and those, overrides included, that no placeholder uses.
-  Names declared_params;
+  Yaml declared_params;
+  // Those, overrides included, that no placeholder uses.
   Names unreferenced_params;
 };
 

@@ -30,10 +30,11 @@ std::string detail::Word(const google::protobuf::EnumDescriptor& type, int numbe
 
 int detail::ParseWord(const google::protobuf::EnumDescriptor& type, std::string_view word) {
   if (word.empty()) return 0;
+  const std::string lower_case = absl::AsciiStrToLower(std::string(word));
   std::vector<std::string> choices;
   for (int i = 1; i < type.value_count(); ++i) {
     const int number = type.value(i)->number();
-    if (choices.emplace_back(Word(type, number)) == word) return number;
+    if (choices.emplace_back(Word(type, number)) == lower_case) return number;
   }
   std::string noun = absl::AsciiStrToLower(EnumPrefix(type));
   noun.pop_back();

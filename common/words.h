@@ -22,7 +22,7 @@ std::string Word(Enum value) {
   return detail::Word(*google::protobuf::GetEnumDescriptor<Enum>(), value);
 }
 
-// The inverse of Word. An unknown word is refused with the choices.
+// The inverse of Word, in any letter case. An unknown word is refused with the choices.
 template <typename Enum>
 Enum ParseWord(std::string_view word) {
   return static_cast<Enum>(detail::ParseWord(*google::protobuf::GetEnumDescriptor<Enum>(), word));

@@ -1,20 +1,21 @@
-harrow_target(harrow_scheduler SOURCES scheduler/scheduler.cc scheduler/selector.cc LINKS harrow_common)
+harrow_target(harrow_scheduler SOURCES scheduler/cron.cc scheduler/scheduler.cc scheduler/selector.cc LINKS harrow_common)
 
 harrow_target(harrow_verdict SOURCES verdict/gate.cc verdict/task.cc LINKS harrow_common)
 
 harrow_target(
   harrow_store
   SOURCES
-    store/agents.cc store/attempts.cc store/blobs.cc store/chunks.cc store/database.cc store/filter.cc store/jobs.cc store/json.cc
-    store/logs.cc store/migrations.cc store/results.cc store/secrets.cc store/suites.cc store/tasks.cc store/tokens.cc
+    store/agents.cc store/attempts.cc store/blobs.cc store/chunks.cc store/database.cc store/filter.cc store/jobs.cc
+    store/json.cc store/logs.cc store/migrations.cc store/results.cc store/schedules.cc store/secrets.cc store/suites.cc
+    store/tasks.cc store/tokens.cc
   LINKS harrow_common SQLite::SQLite3)
 
 harrow_target(
   harrow_farm
   SOURCES
     farm/access.cc farm/catalogue.cc farm/describe.cc farm/event_loop.cc farm/expansion.cc farm/farm.cc farm/fleet.cc
-    farm/jobs.cc farm/placement.cc farm/planner.cc farm/queries.cc farm/runs.cc farm/settle.cc farm/stage.cc
-    farm/submit.cc farm/transfers.cc
+    farm/job_request.cc farm/jobs.cc farm/placement.cc farm/planner.cc farm/queries.cc farm/runs.cc farm/schedules.cc
+    farm/settle.cc farm/stage.cc farm/submit.cc farm/transfers.cc
   LINKS harrow_scheduler harrow_verdict harrow_store harrow_log Threads::Threads)
 
 harrow_target(

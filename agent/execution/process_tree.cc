@@ -50,7 +50,7 @@ void ProcessTree::Survey(bool with_leader) {
 
 void ProcessTree::Signal(int signal) {
   Survey(true);
-  kill(leader_, signal);
+  SignalProcess(leader_process_, signal);
   for (const auto& [pid, process] : followers_) SignalProcess(process, signal);
 }
 
@@ -68,8 +68,9 @@ void ProcessTree::Kill() {
 }
 
 void KillLeftovers(const ProcessIdentity& leader, const fs::path& directory) {
-  if (leader.Exists()) {
-    ProcessTree(leader.pid).Kill();
+  if (ProcessTree tree(leader.pid); leader.Exists()) {
+    tree.Kill();
+    AwaitReadable(tree.leader(), absl::Seconds(10));
     return;
   }
   // The session's id may be someone else's by now, so a member must also be working in the attempt's directory.

@@ -12,8 +12,11 @@ namespace harrow::agent {
 // One that leaves the session and loses its parent before it is seen gets away.
 class ProcessTree {
  public:
-  // The leader must not have been reaped, so that its id is nobody else's.
-  explicit ProcessTree(pid_t leader) : leader_(leader) {}
+  ProcessTree() = default;
+  explicit ProcessTree(pid_t leader) : leader_(leader), leader_process_(OpenProcess(leader)) {}
+
+  // Readable once the leader has ended. Closed if it could not be opened.
+  const File& leader() const { return leader_process_; }
 
   void Signal(int signal);
 
@@ -26,8 +29,9 @@ class ProcessTree {
  private:
   void Survey(bool with_leader);
 
-  pid_t leader_;
+  pid_t leader_ = 0;
   // Descriptors, so that no signal can reach a stranger that got a member's id.
+  File leader_process_;
   std::map<pid_t, File> followers_;
 };
 

@@ -10,6 +10,7 @@
 #include <csignal>
 
 #include "agent/execution/process_tree.h"
+#include "common/log.h"
 #include "common/times.h"
 
 namespace harrow::agent {
@@ -25,23 +26,27 @@ class Child {
     const File input(ends[1]);
     command.output = command.errors = input.descriptor();
     pid_ = Spawn(command);
-    process_ = OpenProcess(pid_);
     tree_ = ProcessTree(pid_);
   }
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
 
   ~Child() {
-    try {
-      if (!is_over_) tree_.Kill();
-    } catch (const std::exception&) {
+    if (!is_over_) {
+      // The group first, since that needs no descriptor. The leader is not reaped yet, so the id is still its own.
       kill(-pid_, SIGKILL);
+      AwaitReadable(tree_.leader(), absl::Seconds(10));
+      try {
+        tree_.Kill();
+      } catch (const std::exception& failure) {
+        log::Warning("some of process {}'s children may be left: {}", pid_, failure.what());
+      }
     }
     waitpid(pid_, nullptr, WNOHANG);
   }
 
   Exit Run() {
-    if (!process_) ThrowErrno("watch", "the attempt's process");
+    if (!tree_.leader()) ThrowErrno("watch", "the attempt's process");
     const absl::Time start = SteadyNow();
     supervision_.on_start(pid_);
     const Exit::Cause cause = AwaitEnd(start + supervision_.timeout);
@@ -58,7 +63,7 @@ class Child {
   Exit::Cause AwaitEnd(absl::Time deadline) {
     while (true) {
       const absl::Duration left = deadline - SteadyNow();
-      const auto [has_exited, is_stopped] = Poll(left, process_.descriptor(), supervision_.stop.descriptor());
+      const auto [has_exited, is_stopped] = Poll(left, tree_.leader().descriptor(), supervision_.stop.descriptor());
       if (has_exited) return Exit::Cause::kExited;
       if (is_stopped) return Exit::Cause::kStopped;
       if (left <= absl::ZeroDuration()) return Exit::Cause::kTimedOut;
@@ -70,11 +75,11 @@ class Child {
     tree_.Signal(SIGTERM);
     const absl::Time deadline = SteadyNow() + supervision_.grace_period;
     while (SteadyNow() < deadline) {
-      if (HasEnded(process_) && !tree_.HasFollowers()) return;
+      if (HasEnded(tree_.leader()) && !tree_.HasFollowers()) return;
       Poll(absl::Milliseconds(20), -1, -1);
     }
     tree_.Kill();
-    AwaitReadable(process_, absl::Seconds(10));
+    AwaitReadable(tree_.leader(), absl::Seconds(10));
   }
 
   // Waits for output or for either descriptor, and says which of the two is readable.
@@ -107,8 +112,7 @@ class Child {
   const Supervision& supervision_;
   File output_;
   pid_t pid_ = 0;
-  File process_;
-  ProcessTree tree_{0};
+  ProcessTree tree_;
   bool is_over_ = false;
 };
 

@@ -53,7 +53,7 @@ ProcessSpec TaskCommand(const v1::Assignment& assignment, const std::string& age
                     {"HARROW_DEVICE", device.id()},
                     {"HARROW_VENDOR", device.vendor()},
                     {"HARROW_ARCH", device.arch()},
-                    {"HARROW_JOB", std::to_string(assignment.job())},
+                    {"HARROW_JOB", std::to_string(assignment.job_id())},
                     {"HARROW_ATTEMPT", std::to_string(assignment.number())}});
   if (assignment.kind() == v1::ATTEMPT_KIND_PREPARE) {
     variables["HARROW_VERSIONS"] = paths.versions;

@@ -17,7 +17,7 @@ void AddDeviceRows(const v1::Agent& agent, Table& table) {
     const v1::Device& device = slot.device();
     const std::string idle = agent.state() == v1::AGENT_STATE_ONLINE ? Word(slot.state()) : "";
     table.Add({about[0], about[1], about[2], device.id(), device.arch(), device.name(),
-               slot.has_attempt() ? fmt::format("job {}: {}", slot.job(), Subject(slot.attempt())) : idle});
+               slot.has_attempt() ? fmt::format("job {}: {}", slot.job_id(), Subject(slot.attempt())) : idle});
     about = {"", "", ""};
   }
 }
@@ -51,16 +51,29 @@ ExitCode AddAgent(const Arguments& arguments) {
   return ExitCode::kSuccess;
 }
 
+ExitCode RemoveAgent(const Arguments& arguments) {
+  v1::RemoveAgentRequest request;
+  request.set_name(arguments.Text("NAME"));
+  Client().Call(request);
+  Note(fmt::format("Agent {} is removed, and its credential no longer works.", request.name()));
+  return ExitCode::kSuccess;
+}
+
 }  // namespace
 
 Commands AgentCommands() {
   return {{"agents", "List the agents, and what each device is doing", "harrow agents", {FormatOption()}, ListAgents},
-          {"agent", "Enrol agents", "harrow agent add mi300-1"},
+          {"agent", "Enrol and remove agents", "harrow agent add mi300-1"},
           {"agent add",
            "Print a join token for a host",
            "harrow agent add mi300-1",
            {Required("NAME", "What to call the agent")},
-           AddAgent}};
+           AddAgent},
+          {"agent remove",
+           "Forget a host; its results stay",
+           "harrow agent remove mi300-1",
+           {Required("NAME", "The agent")},
+           RemoveAgent}};
 }
 
 }  // namespace harrow::cli

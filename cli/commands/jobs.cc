@@ -18,7 +18,8 @@ ExitCode ListJobs(const Arguments& arguments) {
   for (const std::string& state : arguments.List("--state")) request.add_states(ParseWord<v1::State>(state));
 
   Client client;
-  Listing listing(format, RecordOf(v1::Job()), {"JOB", "NAME", "STATE", "SUBMITTED", "TIME", "TASKS", "RESULTS"});
+  Listing listing(format, RecordOf(v1::Job()),
+                  {"JOB", "NAME", "STATE", "SUBMITTED", "TIME", "TASKS", "RERUN OF", "RESULTS"});
   uint32_t listed = 0;
   do {
     request.set_page_size(limit == 0 ? 0 : limit - listed);
@@ -26,7 +27,7 @@ ExitCode ListJobs(const Arguments& arguments) {
     for (const v1::Job& job : page.jobs()) {
       listing.Add(RecordOf(job),
                   {std::to_string(job.id()), job.name(), Word(job.state()), LocalTime(job.submitted_at()), Elapsed(job),
-                   fmt::format("{}/{}", job.tally().finished(), job.tasks()), Counts(job.tally())});
+                   fmt::format("{}/{}", job.tally().finished(), job.tasks()), RerunOf(job), Counts(job.tally())});
     }
     listed += page.jobs_size();
     request.set_page_token(page.next_page_token());

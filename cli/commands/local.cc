@@ -9,6 +9,7 @@ namespace {
 ExitCode Up(const Arguments& arguments) {
   Names agent_options;
   if (arguments.Has("--cpu-slots")) agent_options = {"--cpu-slots", std::to_string(arguments.Number("--cpu-slots", 1))};
+  if (arguments.Has("--cards")) agent_options.push_back("--cards=" + arguments.Text("--cards"));
   for (const std::string& label : arguments.All("--label")) agent_options.push_back("--label=" + label);
   if (!StartLocalFarm(agent_options)) {
     Note(agent_options.empty() ? "The local farm is up."
@@ -34,6 +35,7 @@ Commands LocalCommands() {
            "Start a farm on this machine",
            "harrow up --cpu-slots 4",
            {Optional("--cpu-slots", "N", "How many tasks may run on the CPUs at once [1]"),
+            Optional("--cards", "0,2", "Use only these cards, or `none`"),
             Repeated("--label", "K=V", "A label for its agent")},
            Up},
           {"down", "Stop the farm on this machine", "harrow down", {}, Down}};

@@ -63,7 +63,7 @@ v1::Attempt FindAttempt(Client& client, const Arguments& arguments) {
     request.mutable_filter()->clear_variant();
   }
   const uint32_t number = arguments.Number("--attempt", 0);
-  while (true) {
+  for (bool has_waited = false; true; has_waited = true) {
     const v1::Job job = client.GetJob(request.job());
     request.set_job(std::to_string(job.id()));
     if (arguments.Has("--follow")) client.RideOutOutages();
@@ -75,6 +75,7 @@ v1::Attempt FindAttempt(Client& client, const Arguments& arguments) {
       if (found != choices[0].end()) return *found;
     }
     if (arguments.Has("--follow") && !IsFinal(job.state())) {
+      if (!has_waited) Note("Waiting for it to start.");
       absl::SleepFor(kPollInterval);
     } else if (!choices.empty()) {
       throw NotFound("there is no attempt {}; the last is {}", number, choices[0].back().number());

@@ -18,7 +18,7 @@ ExitCode Results(const Arguments& arguments) {
   Listing listing(FormatOf(arguments), RecordOf(v1::Result()),
                   {"RUN", "SUITE", "MODEL", "CASE", "VARIANT", "OUTCOME", "VERDICT", "TIME", "DEVICE", "DETAIL"});
   v1::ListResultsRequest request;
-  *request.mutable_filter() = FilterOf(arguments);
+  *request.mutable_filter() = AttemptsRequestOf(arguments).filter();
   Client client;
   // By id from here on, so that a job submitted between two pages does not change what `last` means.
   const v1::Job job = client.GetJob(arguments.Text("JOB"));
@@ -64,7 +64,7 @@ Commands ResultCommands() {
   return {
       {"results", "List a job's results, one for each case",
        "harrow results last --verdict new_failure\n  harrow results nightly --variant dtype=bfloat16 --format json",
-       Options{JobArgument(), FormatOption()} + FilterOptions(), Results},
+       Options{JobArgument(), Optional("MODEL", "", "Only this model"), FormatOption()} + FilterOptions(), Results},
       {"attempts", "List every execution in a job, reruns and prepares included", "harrow attempts last resnet18",
        Options{JobArgument(), Optional("MODEL", "", "Only this model"), FormatOption()} + FilterOptions(), Attempts}};
 }

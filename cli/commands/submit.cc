@@ -10,6 +10,16 @@
 namespace harrow::cli {
 namespace {
 
+Options SubmitOptions() {
+  return JobOptions() + Options{Optional("--request-id", "ID", "Submitting again with this id returns the same job")};
+}
+
+v1::SubmitJobRequest SubmitRequestOf(const Arguments& arguments) {
+  v1::SubmitJobRequest request = JobRequestOf(arguments);
+  request.set_request_id(arguments.Text("--request-id"));
+  return request;
+}
+
 Options WaitOptions() {
   return {Flag("--wait", "Show progress until the job ends, and exit as it did"), CancelOnInterruptOption()};
 }
@@ -28,6 +38,10 @@ ExitCode Announce(Client& client, const v1::Job& job, const Arguments& arguments
   Out().Flush();
   const std::string what = fmt::format("Job {} ({}) has {}.", job.id(), job.name(), Count(job.tasks(), "task"));
   Note(waits ? what : fmt::format("{} Follow it with `harrow watch {}`.", what, job.id()));
+  for (const v1::Run& run : job.runs()) {
+    if (run.reason().starts_with("waiting for an agent"))
+      Note(fmt::format("warning: run {} is {}", run.id(), run.reason()));
+  }
   if (!waits) return ExitCode::kSuccess;
   return Follow(client, job, {.output = Err(), .cancels_on_interrupt = arguments.Has("--cancel-on-interrupt")});
 }
@@ -40,7 +54,7 @@ v1::Job Send(Client& client, const v1::SubmitJobRequest& request) {
 
 ExitCode Submit(const Arguments& arguments) {
   const Format format = FormatOf(arguments);
-  v1::SubmitJobRequest request = JobRequestOf(arguments);
+  v1::SubmitJobRequest request = SubmitRequestOf(arguments);
   request.set_dry_run(arguments.Has("--dry-run"));
   Client client;
   if (request.dry_run()) {
@@ -52,7 +66,7 @@ ExitCode Submit(const Arguments& arguments) {
 }
 
 ExitCode RunJob(const Arguments& arguments) {
-  const v1::SubmitJobRequest request = JobRequestOf(arguments);
+  const v1::SubmitJobRequest request = SubmitRequestOf(arguments);
   if (!ChosenToken()) StartLocalFarm({});
   Client client;
   const bool waits = PrepareToWait(arguments, true);
@@ -74,11 +88,11 @@ Commands SubmitCommands() {
   return {
       {"run", "Run a job and wait for it, on a local farm unless you are logged in to another",
        "harrow run deploy/jobs/quickstart.yaml\n  harrow run --suite ./my-suite --model resnet18",
-       JobOptions() + Options{CancelOnInterruptOption()}, RunJob},
+       SubmitOptions() + Options{CancelOnInterruptOption()}, RunJob},
       {"submit", "Queue a job, and print its id",
        "harrow submit nightly.yaml --set pr=3087 --wait\n  harrow submit --suite torch-zoo --matrix dtype=all --runner "
        "arch=gfx942",
-       JobOptions() + WaitOptions() +
+       SubmitOptions() + WaitOptions() +
            Options{Flag("--dry-run", "Print the plan, and store nothing"),
                    Optional("--format", "FORMAT", "For --dry-run: table, json or csv")},
        Submit},

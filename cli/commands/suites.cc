@@ -25,7 +25,7 @@ v1::Suite FindSuite(Client& client, const std::string& name) {
 
 std::string ListSizes(const v1::Suite& suite) {
   Names sizes;
-  for (const auto& list : suite.lists()) sizes.push_back(fmt::format("{} ({})", list.name(), list.models()));
+  for (const auto& list : suite.lists()) sizes.push_back(fmt::format("{} ({})", list.name(), list.model_count()));
   return absl::StrJoin(sizes, ", ");
 }
 
@@ -33,6 +33,7 @@ ExitCode PushSuite(const Arguments& arguments) {
   v1::PushSuiteRequest request;
   *request.mutable_folder() = ReadSuiteFolder(arguments.Text("DIR"));
   const v1::PushSuiteResponse pushed = Client().Call(request);
+  for (const std::string& warning : pushed.warnings()) Note("note: " + warning);
   Note(fmt::format("Suite {} is now at version {:.12}.", pushed.name(), pushed.version()));
   return ExitCode::kSuccess;
 }
@@ -63,7 +64,7 @@ ExitCode ShowSuite(const Arguments& arguments) {
   Table table(Out(), {"KIND", "NAME", "VALUE"});
   for (const auto& axis : suite.axes()) table.Add({"axis", axis.name(), absl::StrJoin(axis.values(), ", ")});
   for (const auto& [name, value] : Sorted(suite.params())) table.Add({"param", name, value});
-  for (const auto& list : suite.lists()) table.Add({"list", list.name(), Count(list.models(), "model")});
+  for (const auto& list : suite.lists()) table.Add({"list", list.name(), Count(list.model_count(), "model")});
   table.FinishAsParagraph();
   return ExitCode::kSuccess;
 }
@@ -88,7 +89,7 @@ ExitCode ShowList(const Arguments& arguments) {
     const v1::Suite suite = FindSuite(client, arguments.Text("SUITE"));
     Listing listing(format, RecordOf("", v1::Suite::List()), {"LIST", "MODELS"});
     for (const auto& list : suite.lists())
-      listing.Add(RecordOf(suite.name(), list), {list.name(), std::to_string(list.models())});
+      listing.Add(RecordOf(suite.name(), list), {list.name(), std::to_string(list.model_count())});
     listing.Finish("The suite has no lists, so it runs as one task.");
     return ExitCode::kSuccess;
   }

@@ -71,6 +71,10 @@ std::string Elapsed(const v1::Job& job) {
   return HumanDuration(std::max(absl::ZeroDuration(), end - FromProto(job.started_at())));
 }
 
+std::string RerunOf(const v1::Job& job) {
+  return job.rerun_of() == 0 ? "" : fmt::format("{}job {}", job.is_partial() ? "part of " : "", job.rerun_of());
+}
+
 std::string LogCommand(const v1::Job& job, const v1::Attempt& attempt) {
   const bool is_prepare = attempt.kind() == v1::ATTEMPT_KIND_PREPARE;
   std::string filters = job.runs_size() > 1 ? " --run " + ShellQuoted(attempt.run()) : "";
@@ -78,7 +82,7 @@ std::string LogCommand(const v1::Job& job, const v1::Attempt& attempt) {
     if (run.id() != attempt.run()) continue;
     if (run.suites_size() > 1) filters += " --suite " + ShellQuoted(attempt.suite());
     for (const v1::Run::Suite& suite : run.suites()) {
-      if (suite.name() != attempt.suite() || suite.variants() <= 1 || is_prepare) continue;
+      if (suite.name() != attempt.suite() || suite.variant_count() <= 1 || is_prepare) continue;
       filters += " --variant " + ShellQuoted(FormatVariant(Sorted(attempt.variant())));
     }
   }

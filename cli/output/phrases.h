@@ -31,6 +31,9 @@ std::string LocalTime(const google::protobuf::Timestamp& time);
 // From its first attempt to its end, or to now. Empty if it has not started.
 std::string Elapsed(const v1::Job& job);
 
+// "job 7", "part of job 7", or "".
+std::string RerunOf(const v1::Job& job);
+
 // The command that shows an attempt's log, with only the filters that it takes to be unambiguous in this job.
 // For an attempt numbered 0, it shows the one that decided the task.
 std::string LogCommand(const v1::Job& job, const v1::Attempt& attempt);

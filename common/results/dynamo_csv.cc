@@ -62,7 +62,8 @@ v1::Case ReadDynamoRow(const Values& cells, char separator) {
   v1::Case row;
   auto& metrics = *row.mutable_metrics();
   for (const auto& [column, cell] : cells) {
-    const bool is_text = column.empty() || column == "dev" || column == "name" || column == "tag" || column == "accuracy";
+    const bool is_text =
+        column.empty() || column == "dev" || column == "name" || column == "tag" || column == "accuracy";
     if (column == "message") {
       row.set_message(cell);
     } else if (const std::optional<double> number = is_text ? std::nullopt : CellNumber(cell, separator)) {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "common/names.h"
 #include "common/text.h"
 #include "common/words.h"
 
@@ -11,6 +12,7 @@ namespace {
 
 constexpr size_t kMaxStatusBytes = 200;
 constexpr size_t kMaxMessageBytes = 4000;
+constexpr int kMaxMetrics = 1000;
 
 Cases ReadRows(v1::ResultFormat format, std::string_view bytes, const std::string& model) {
   const std::string text = DecodeText(bytes);
@@ -29,9 +31,12 @@ void Tidy(v1::Case& row, const Redact& redact) {
   row.set_status(Shortened(redact(row.status()), kMaxStatusBytes));
   row.set_message(Shortened(redact(row.message()), kMaxMessageBytes));
   if (!std::isfinite(row.seconds())) row.clear_seconds();
-  auto& metrics = *row.mutable_metrics();
-  for (auto it = metrics.begin(); it != metrics.end();)
-    it = std::isfinite(it->second) ? std::next(it) : metrics.erase(it);
+  const auto metrics = Sorted(row.metrics());
+  row.clear_metrics();
+  for (const auto& [name, value] : metrics) {
+    if (std::isfinite(value) && row.metrics_size() < kMaxMetrics)
+      (*row.mutable_metrics())[Shortened(redact(name), kMaxStatusBytes)] = value;
+  }
 }
 
 }  // namespace

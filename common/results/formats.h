@@ -7,7 +7,8 @@
 
 #include "harrow/v1/types.pb.h"
 
-// The result formats. Each reader refuses a file that it cannot understand with an InvalidInput that names the place.
+// The result formats. A reader that cannot understand a file names the place: in an InvalidInput, or in a case with the
+// outcome `error` if it has rows to keep.
 namespace harrow::results {
 
 using Cases = std::vector<v1::Case>;

@@ -1,5 +1,3 @@
-#include <absl/strings/ascii.h>
-
 #include "common/error.h"
 #include "common/results/formats.h"
 #include "common/results/json.h"
@@ -13,7 +11,7 @@ v1::Case ReadJsonlRow(std::string_view line) {
   const nlohmann::json object = ParseJson(line);
   if (!object.is_object()) throw InvalidInput("a row is an object, such as {{\"outcome\": \"pass\"}}");
   v1::Case row;
-  row.set_outcome(ParseWord<v1::Outcome>(absl::AsciiStrToLower(std::string(Trimmed(TextField(object, "outcome"))))));
+  row.set_outcome(ParseWord<v1::Outcome>(Trimmed(TextField(object, "outcome"))));
   if (row.outcome() == v1::OUTCOME_UNSPECIFIED) throw InvalidInput("the row has no `outcome`");
   row.set_name(TextField(object, "case"));
   row.set_status(TextField(object, "status"));
@@ -43,7 +41,11 @@ Cases ReadHarrowJsonl(std::string_view text) {
     try {
       cases.push_back(ReadJsonlRow(line));
     } catch (const InvalidInput& error) {
-      throw InvalidInput("line {}: {}", number, error.what());
+      // A process that is killed leaves half a line, and the rows before it still count.
+      v1::Case& whole = cases.emplace_back();
+      whole.set_outcome(v1::OUTCOME_ERROR);
+      whole.set_message(fmt::format("cannot read HARROW_RESULTS: line {}: {}", number, error.what()));
+      break;
     }
   }
   return cases;

@@ -45,14 +45,18 @@ v1::Case ReadTestCase(const pugi::xml_node& test) {
 
 Cases ReadJunitXml(std::string_view text) {
   pugi::xml_document document;
-  const pugi::xml_parse_result parsed = document.load_buffer(text.data(), text.size(), pugi::parse_default, pugi::encoding_utf8);
+  const pugi::xml_parse_result parsed =
+      document.load_buffer(text.data(), text.size(), pugi::parse_default, pugi::encoding_utf8);
   if (parsed.status != pugi::status_ok) {
-    throw InvalidInput("line {}: not XML: {}", 1 + std::ranges::count(text.substr(0, parsed.offset), '\n'), parsed.description());
+    throw InvalidInput("line {}: not XML: {}", 1 + std::ranges::count(text.substr(0, parsed.offset), '\n'),
+                       parsed.description());
   }
   const std::string_view root = document.document_element().name();
-  if (root != "testsuites" && root != "testsuite") throw InvalidInput("the root is {}, not testsuites or testsuite", Quoted(root));
+  if (root != "testsuites" && root != "testsuite")
+    throw InvalidInput("the root is {}, not testsuites or testsuite", Quoted(root));
   Cases cases;
-  for (const pugi::xpath_node& test : document.select_nodes("/descendant::testcase")) cases.push_back(ReadTestCase(test.node()));
+  for (const pugi::xpath_node& test : document.select_nodes("/descendant::testcase"))
+    cases.push_back(ReadTestCase(test.node()));
   return cases;
 }
 

@@ -95,6 +95,18 @@ v1::AddAgentResponse AddAgent(const Call& call, const v1::AddAgentRequest& reque
   });
 }
 
+v1::RemoveAgentResponse RemoveAgent(const Call& call, const v1::RemoveAgentRequest& request) {
+  const std::string& name = request.name();
+  call.farm.Write([&](Live& live) {
+    if (!store::DeleteAgent(live.db, name))
+      throw NotFound("{}", UnknownName("agent", name, store::AgentNames(live.db)));
+    store::DeleteToken(live.db, name, v1::ROLE_JOIN);
+    store::DeleteToken(live.db, name, v1::ROLE_AGENT);
+    DisconnectAgent(live, name, Unauthenticated("{} has removed agent {}", call.caller.name, name));
+  });
+  return {};
+}
+
 v1::CreateTokenResponse CreateToken(const Call& call, const v1::CreateTokenRequest& request) {
   CheckName("a token", request.name());
   if (!IsUserRole(request.role())) {
@@ -126,6 +138,10 @@ v1::RevokeTokenResponse RevokeToken(const Call& call, const v1::RevokeTokenReque
   call.farm.Write([&](Live& live) {
     if (!store::DeleteUserToken(live.db, request.name())) {
       throw NotFound("{}", UnknownName("token", request.name(), UserTokenNames(live.db)));
+    }
+    if (std::ranges::count(store::UserTokens(live.db), v1::ROLE_ADMIN, &store::TokenRecord::role) == 0) {
+      throw FailedPrecondition(
+          "that is the last admin token; first make another with `harrow token create NAME --role admin`");
     }
   });
   return {};

@@ -36,6 +36,7 @@ void WriteAdminToken(Farm& farm, const Identity& identity, const fs::path& path)
 v1::JoinResponse Join(Farm& farm, const std::string& join_secret, const v1::JoinRequest& request);
 
 v1::AddAgentResponse AddAgent(const Call& call, const v1::AddAgentRequest& request);
+v1::RemoveAgentResponse RemoveAgent(const Call& call, const v1::RemoveAgentRequest& request);
 v1::CreateTokenResponse CreateToken(const Call& call, const v1::CreateTokenRequest& request);
 v1::ListTokensResponse ListTokens(const Call& call, const v1::ListTokensRequest& request);
 v1::RevokeTokenResponse RevokeToken(const Call& call, const v1::RevokeTokenRequest& request);

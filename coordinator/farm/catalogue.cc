@@ -36,7 +36,7 @@ v1::Suite DescribeSuite(store::Database& db, const std::string& name) {
   for (const auto& [list_name, models] : lists) {
     auto& list = *suite.add_lists();
     list.set_name(list_name);
-    list.set_models(models.size());
+    list.set_model_count(models.size());
   }
   return suite;
 }
@@ -52,8 +52,11 @@ PackedSuite PackSuite(const v1::SuiteFolder& folder) {
 v1::PushSuiteResponse PushSuite(const Call& call, const v1::PushSuiteRequest& request) {
   const PackedSuite packed = PackSuite(request.folder());
   call.farm.blobs().Put(packed.blob);
-  call.farm.Write([&](Live& live) { store::PushSuite(live.db, packed.suite, live.now); });
   v1::PushSuiteResponse response;
+  call.farm.Write([&](Live& live) {
+    for (const std::string& warning : store::PushWarnings(live.db, packed.suite)) response.add_warnings(warning);
+    store::PushSuite(live.db, packed.suite, live.now);
+  });
   response.set_name(packed.suite.spec.name());
   response.set_version(packed.suite.spec.version());
   return response;

@@ -47,8 +47,8 @@ v1::Run DescribeRun(store::Database& db, const store::JobRecord& job, int positi
     suite.set_name(stage.suite().name());
     suite.set_version(stage.suite().version());
     suite.mutable_params()->insert(params.begin(), params.end());
-    suite.set_variants(stage.variants());
-    suite.set_models(stage.models());
+    suite.set_variant_count(stage.variants());
+    suite.set_model_count(stage.models());
     suite.set_tasks(stage.tasks());
   }
   return run;
@@ -67,6 +67,7 @@ v1::Job SummarizeJob(store::Database& db, const store::JobRecord& record) {
   job.set_concurrency_group(record.plan.concurrency_group());
   job.set_submitted_by(record.submitted_by);
   job.set_rerun_of(record.rerun_of.value_or(0));
+  job.set_is_partial(record.plan.is_partial());
   if (record.id != 0) *job.mutable_submitted_at() = ToProto(record.submitted_at);
   if (record.started_at) *job.mutable_started_at() = ToProto(*record.started_at);
   if (record.finished_at) *job.mutable_finished_at() = ToProto(*record.finished_at);

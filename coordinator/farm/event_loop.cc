@@ -6,6 +6,7 @@
 #include "common/times.h"
 #include "coordinator/farm/fleet.h"
 #include "coordinator/farm/jobs.h"
+#include "coordinator/farm/schedules.h"
 #include "coordinator/store/agents.h"
 #include "coordinator/store/migrations.h"
 
@@ -98,11 +99,12 @@ void EventLoop::RunBatch(const std::vector<Event>& events) {
   } catch (const std::exception& failure) {
     // Memory is now ahead of the disk. Agents will reconnect and say again what they have.
     const Unavailable reason("the coordinator cannot store anything: {}", failure.what());
-    if (!events.empty()) log::Error("{}", reason.what());
+    if (std::exchange(last_failure_, reason.what()) != reason.what()) log::Error("{}", reason.what());
     DropLiveState(reason);
     for (const Event& event : events) event.done(reason);
     return;
   }
+  if (!events.empty()) last_failure_.clear();
   // Before the waiters are woken, since an event here may add one for a job that this batch ended.
   for (size_t i = 0; i < events.size(); ++i) events[i].done(refusals[i]);
   const std::vector<JobId> ended = std::exchange(live_->ended_jobs, {});
@@ -136,6 +138,7 @@ void EventLoop::Tick(Live& live) {
   last_tick_ = live.steady_now;
   ExpireLeases(live);
   TimeOutJobs(live);
+  FireSchedules(live);
 }
 
 void EventLoop::Commit() {

@@ -46,6 +46,7 @@ class EventLoop {
   std::unique_ptr<Live> live_;
   std::multimap<JobId, Waiter> waiters_;
   absl::Time last_tick_;
+  std::string last_failure_;
 
   std::mutex mutex_;
   std::condition_variable posted_;

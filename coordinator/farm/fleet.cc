@@ -21,7 +21,7 @@ void SendAssignment(Live& live, const scheduler::Lease& lease, uint32_t number) 
   v1::Assignment& assignment = *message.mutable_assignment();
   assignment.set_attempt_id(lease.attempt);
   assignment.add_device_ids(lease.place.device);
-  assignment.set_job(stage.job);
+  assignment.set_job_id(stage.job);
   assignment.set_number(number);
   assignment.set_suite(stage.suite.name());
   assignment.set_suite_version(stage.suite.version());
@@ -86,6 +86,9 @@ void OnHello(Live& live, const std::string& agent, const std::shared_ptr<AgentLi
     throw FailedPrecondition(
         "this agent ({}) speaks protocol {}, and the coordinator ({}) speaks {}; upgrade the older one",
         Printable(hello.version()), hello.protocol(), kVersion, kAgentProtocol);
+  }
+  if (live.sessions.contains(agent) && live.sessions.at(agent).hello.instance() == hello.instance()) {
+    DisconnectAgent(live, agent, Unavailable("it has opened another stream"));
   }
   DisconnectAgent(live, agent,
                   Aborted("another process has connected as agent {}; give each its own `harrow agent add`", agent));

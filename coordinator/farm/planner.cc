@@ -93,17 +93,19 @@ Names CheckParams(const JobFile& file, const std::vector<NamedRun>& runs) {
     }
     of_suites.insert(of_suites.end(), declared.begin(), declared.end());
   }
-  Names known = file.declared_params;
-  known.insert(known.end(), of_suites.begin(), of_suites.end());
+  Names known = of_suites;
+  for (const Yaml& param : file.declared_params.Entries()) known.push_back(param.key());
   for (const auto& [name, value] : Sorted(file.plan.params())) {
     if (!Contains(known, name)) throw InvalidInput("--set: {}", UnknownName("param", name, WithoutRepeats(known)));
   }
   Names warnings;
   for (const std::string& name : file.unreferenced_params) {
     if (Contains(of_suites, name)) continue;
-    const auto alike = std::ranges::find_if(of_suites, [&](const std::string& other) { return AreAlike(name, other); });
-    warnings.push_back(fmt::format("no suite declares param {} and no placeholder uses it{}", Quoted(name),
-                                   alike == of_suites.end() ? "" : fmt::format("; did you mean {}?", Quoted(*alike))));
+    // Left standing, a misspelt commit would quietly test the default one.
+    if (std::ranges::any_of(of_suites, [&](const std::string& other) { return AreAlike(name, other); })) {
+      file.declared_params[name].Fail(UnknownName("param", name, WithoutRepeats(of_suites)));
+    }
+    warnings.push_back(fmt::format("no suite declares param {}, and no placeholder uses it", Quoted(name)));
   }
   return warnings;
 }

@@ -52,10 +52,7 @@ JobId ResolveFiltered(store::Database& db, const std::string& reference, const v
   for (const std::string& model : filter.models()) {
     if (!store::HasModel(db, job.id, model)) CheckKnown("model", model, store::ModelsOf(db, job.id));
   }
-  Names agents;
-  if (!filter.agents().empty())
-    std::ranges::transform(store::Agents(db), std::back_inserter(agents), &store::AgentRecord::name);
-  for (const std::string& agent : filter.agents()) CheckKnown("agent", agent, agents);
+  for (const std::string& agent : filter.agents()) CheckKnown("agent", agent, store::AgentNames(db, job.id));
   return job.id;
 }
 
@@ -82,10 +79,12 @@ v1::Agent DescribeAgent(const store::AgentRecord& record, const Occupancy& occup
   for (const v1::Device& device : record.hello.devices()) {
     v1::Agent::Slot& slot = *agent.add_devices();
     *slot.mutable_device() = device;
+    slot.mutable_device()->clear_env();
+    slot.mutable_device()->clear_cpus();
     const auto occupant = occupancy.find({record.name, device.id()});
     slot.set_state(occupant == occupancy.end() ? v1::DEVICE_STATE_IDLE : v1::DEVICE_STATE_BUSY);
     if (occupant == occupancy.end()) continue;
-    slot.set_job(occupant->second.first);
+    slot.set_job_id(occupant->second.first);
     *slot.mutable_attempt() = occupant->second.second;
   }
   return agent;

@@ -62,12 +62,13 @@ void ActivateStage(Live& live, const store::JobRecord& job, int run, int positio
   }
 }
 
-// The latest attempt to prepare the stage whose outcome `went_wrong`, as a sentence. Empty if there is none.
+// The latest attempt to prepare the stage's environment that `is_to_blame`, as a sentence. Empty if there is none.
+template <typename Predicate>
 std::string PrepareProblem(Live& live, const store::JobRecord& job, int run, int position,
-                           bool (*went_wrong)(v1::Outcome)) {
+                           const Predicate& is_to_blame) {
   std::string problem;
   for (const auto& attempt : store::PreparesOf(live.db, job.id, SetUpStage(job, run, position).environment)) {
-    if (!went_wrong(attempt.outcome)) continue;
+    if (!is_to_blame(attempt)) continue;
     problem = fmt::format("prepare of {} failed on {}: {}", job.plan.runs(run).stages(position).suite().name(),
                           attempt.agent, attempt.message);
   }
@@ -125,7 +126,9 @@ void FinishRunIfDone(Live& live, store::JobRecord& job, int run) {
     if (!live.stages.contains(stage)) return;
     if (live.scheduler.IsDrained(stage)) continue;
     if (live.scheduler.IsUnpreparable(stage)) {
-      const auto went_wrong = [](v1::Outcome outcome) { return IsFailure(outcome) || outcome == v1::OUTCOME_ERROR; };
+      const auto went_wrong = [](const auto& attempt) {
+        return IsFailure(attempt.outcome) || attempt.outcome == v1::OUTCOME_ERROR;
+      };
       CloseStage(live, stage, PrepareProblem(live, job, run, position, went_wrong));
     } else {
       is_done = false;
@@ -141,7 +144,12 @@ void FinishRun(Live& live, store::JobRecord& job, int run, const std::string& re
   for (int position = 0; position < std::ssize(record.stages); ++position) {
     CloseStage(live, record.stages[position], reason.empty() ? "the run ended first" : reason);
     store::CountCases(live.db, record.stages[position], cases);
-    if (failed_prepare.empty()) failed_prepare = PrepareProblem(live, job, run, position, IsFailure);
+    // Another run's prepare of the same environment counts only if this run went without.
+    const auto is_to_blame = [&](const store::AttemptRecord& attempt) {
+      return IsFailure(attempt.outcome) &&
+             (attempt.stage == record.stages[position] || cases.contains(v1::VERDICT_MISSING));
+    };
+    if (failed_prepare.empty()) failed_prepare = PrepareProblem(live, job, run, position, is_to_blame);
   }
   // Others build on a run that they need, so no gate excuses its failures.
   const v1::Gate gate = job.plan.runs(run).gate();

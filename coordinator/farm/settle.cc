@@ -1,5 +1,7 @@
 #include "coordinator/farm/settle.h"
 
+#include <algorithm>
+
 #include "coordinator/store/tasks.h"
 #include "coordinator/verdict/task.h"
 
@@ -100,7 +102,8 @@ void CloseStage(Live& live, StageId stage, const std::string& reason) {
   }
   for (const TaskId task : store::StartedTasks(live.db, stage)) {
     const std::vector<store::AttemptRecord> records = store::AttemptsOf(live.db, task);
-    ConcludeTask(live.db, task, records, WithCases(live.db, records));
+    if (!std::ranges::all_of(records, &store::AttemptRecord::transient))
+      ConcludeTask(live.db, task, records, WithCases(live.db, records));
   }
   store::AbandonTasks(live.db, stage, reason);
 }
@@ -111,7 +114,8 @@ scheduler::Preparation PreparationAfter(const std::vector<store::AttemptRecord>&
   for (const store::AttemptRecord& attempt : attempts) {
     if (attempt.agent != agent) continue;
     if (attempt.outcome == v1::OUTCOME_ERROR) ++errors;
-    if (IsFailure(attempt.outcome) || errors >= verdict::kMaxTransientErrors) return scheduler::Preparation::kFailed;
+    if (IsFailure(attempt.outcome)) return scheduler::Preparation::kFailed;
+    if (errors >= verdict::kMaxTransientErrors) return scheduler::Preparation::kGivenUp;
     preparation = attempt.outcome == v1::OUTCOME_PASS ? scheduler::Preparation::kReady : scheduler::Preparation::kNone;
   }
   return preparation;

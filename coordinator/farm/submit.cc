@@ -3,45 +3,13 @@
 #include <set>
 
 #include "common/text.h"
-#include "coordinator/farm/catalogue.h"
 #include "coordinator/farm/describe.h"
+#include "coordinator/farm/job_request.h"
 #include "coordinator/farm/jobs.h"
 #include "coordinator/farm/queries.h"
-#include "coordinator/store/blobs.h"
-#include "coordinator/store/json.h"
-#include "coordinator/store/suites.h"
 
 namespace harrow::farm {
 namespace {
-
-// By the path as the job file writes it.
-using Folders = std::map<std::string, PackedSuite>;
-
-Folders PackFolders(const Call& call, const JobFile& file, const v1::SubmitJobRequest& request) {
-  Folders folders;
-  for (const RunFile& run : file.runs) {
-    for (const Yaml& suite : run.suites) {
-      const std::string& path = suite.Text();
-      if (!IsFolderReference(path) || folders.contains(path)) continue;
-      if (!request.folders().contains(path)) {
-        suite.Fail(fmt::format("the request does not carry the folder {}; add it to `folders`, or name a stored suite",
-                               Quoted(path)));
-      }
-      if (call.caller.role != v1::ROLE_ADMIN) {
-        throw PermissionDenied("only an admin can push the suite in {}; name a stored suite from `harrow suite list`",
-                               Quoted(path));
-      }
-      folders[path] = PackSuite(request.folders().at(path));
-    }
-  }
-  return folders;
-}
-
-std::string RequestDigest(const v1::SubmitJobRequest& request, const Folders& folders) {
-  Names parts = {request.job_file(), store::ToJson(Sorted(request.params()))};
-  for (const auto& [path, folder] : folders) parts.push_back(folder.suite.spec.version());
-  return Digest(store::ToJson(parts));
-}
 
 std::optional<JobId> EarlierSubmission(store::Database& db, const std::string& request_id, const std::string& digest) {
   const std::optional<JobId> job = store::FindJobByRequest(db, request_id);
@@ -50,22 +18,6 @@ std::optional<JobId> EarlierSubmission(store::Database& db, const std::string& r
                         Quoted(request_id), *job);
   }
   return job;
-}
-
-NewJob Plan(store::Database& db, const JobFile& file, const Folders& folders, const v1::SubmitJobRequest& request) {
-  std::map<std::string, Suite> suites;
-  const auto find_suite = [&](const std::string& reference) -> const Suite& {
-    if (!suites.contains(reference)) {
-      suites[reference] = folders.contains(reference) ? store::AsIfPushed(db, folders.at(reference).suite)
-                                                      : store::LoadSuite(db, reference);
-    }
-    return suites.at(reference);
-  };
-  return PlanJob(file, request.file_name(),
-                 {.find_suite = find_suite,
-                  .devices = KnownDevices(db),
-                  .queue_anyway = request.queue_anyway(),
-                  .dry_run = request.dry_run()});
 }
 
 void CountTasks(const std::vector<store::TaskSpec>& tasks, plan::StagePlan& stage) {
@@ -88,14 +40,18 @@ void RepeatRun(store::Database& db, const store::JobRecord& old, int run, bool f
   if (old.plan.runs(run).gate() == v1::GATE_STRICT)
     verdicts.insert(verdicts.end(), {v1::VERDICT_FLAKY, v1::VERDICT_SKIPPED});
 
+  // A needed run is repeated whole, or what it hands on would have gaps. So is one that went wrong with no task to
+  // blame, or the new job would pass by leaving it out.
+  const bool has_culprit = std::ranges::any_of(
+      record.stages, [&](StageId stage) { return !store::TasksJudged(db, stage, verdicts).empty(); });
+  const bool is_whole = !failed_only || is_needed || (record.state != v1::STATE_PASSED && !has_culprit);
+
   plan::RunPlan plan = old.plan.runs(run);
   plan.clear_stages();
   for (size_t position = 0; position < record.stages.size(); ++position) {
     const StageId stage = record.stages[position];
     std::vector<store::TaskSpec> tasks;
-    // A needed run is repeated whole or not at all, or what it hands on would have gaps.
-    if (!is_kept)
-      tasks = failed_only && !is_needed ? store::TasksJudged(db, stage, verdicts) : store::TasksOf(db, stage);
+    if (!is_kept) tasks = is_whole ? store::TasksOf(db, stage) : store::TasksJudged(db, stage, verdicts);
     if (tasks.empty() && !is_kept) continue;
     CountTasks(tasks, *plan.add_stages() = old.plan.runs(run).stages(static_cast<int>(position)));
     job.tasks.push_back(std::move(tasks));
@@ -114,6 +70,7 @@ NewJob PlanRerun(store::Database& db, const v1::RerunJobRequest& request) {
   }
   NewJob job = {.record = {.plan = old.plan, .rerun_of = old.id}};
   job.record.plan.clear_runs();
+  if (request.failed_only()) job.record.plan.set_is_partial(true);
   for (int run = 0; run < old.plan.runs_size(); ++run) RepeatRun(db, old, run, request.failed_only(), job);
   if (std::ranges::all_of(job.tasks, [](const auto& tasks) { return tasks.empty(); })) {
     throw FailedPrecondition("no task of job {} failed or is missing; leave out --failed to repeat all of it", old.id);
@@ -124,16 +81,15 @@ NewJob PlanRerun(store::Database& db, const v1::RerunJobRequest& request) {
 }  // namespace
 
 v1::SubmitJobResponse SubmitJob(const Call& call, const v1::SubmitJobRequest& request) {
-  const JobFile file = ParseJobFile(request.job_file(), request.file_name(), Sorted(request.params()));
-  const Folders folders = PackFolders(call, file, request);
-  const std::string digest = RequestDigest(request, folders);
+  const JobRequest wanted(request, call.caller.role);
+  const std::string digest = wanted.Digest();
   const auto earlier = [&](store::Database& db) { return EarlierSubmission(db, request.request_id(), digest); };
 
   v1::SubmitJobResponse response;
   // Before planning, so that a repeat succeeds even if the farm has changed since.
   std::optional<JobId> id = request.dry_run() ? std::nullopt : call.farm.Read(earlier);
   if (!id) {
-    NewJob job = call.farm.Read([&](store::Database& db) { return Plan(db, file, folders, request); });
+    NewJob job = call.farm.Read([&](store::Database& db) { return wanted.Plan(db); });
     job.record.submitted_by = call.caller.name;
     job.record.request_digest = digest;
     if (!request.request_id().empty()) job.record.request_id = request.request_id();
@@ -142,10 +98,10 @@ v1::SubmitJobResponse SubmitJob(const Call& call, const v1::SubmitJobRequest& re
       *response.mutable_job() = call.farm.Read([&](store::Database& db) { return DescribeJob(db, job.record); });
       return response;
     }
-    for (const auto& [path, folder] : folders) call.farm.blobs().Put(folder.blob);
+    wanted.StoreFiles(call.farm);
     id = call.farm.Write([&](Live& live) {
       if (const std::optional<JobId> raced = earlier(live.db)) return *raced;
-      for (const auto& [path, folder] : folders) store::PushSuite(live.db, folder.suite, live.now);
+      wanted.PushSuites(live);
       return AdmitJob(live, std::move(job));
     });
   }

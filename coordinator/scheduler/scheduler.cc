@@ -68,19 +68,23 @@ Preparation Scheduler::PreparationOf(StageId stage, const std::string& agent) co
 
 bool Scheduler::IsUnpreparable(StageId stage) const {
   const Stage& found = stages_.at(stage);
-  bool failed = false;
-  for (const auto& [agent, preparation] : PreparationsOf(found)) {
-    const auto host = hosts_.find(agent);
-    if (preparation == Preparation::kNone) continue;
-    // A host that has not been heard from since a restart has no devices yet, and gets the benefit of the doubt.
-    const bool fits =
-        host == hosts_.end() || host->second.devices.empty() ||
-        std::ranges::any_of(host->second.devices, [&](const auto& d) { return Matches(found.spec.runner, d.second); });
-    if (!fits) continue;
-    if (preparation != Preparation::kFailed) return false;
-    failed = true;
+  if (found.running_tasks > 0 || PreparationsOf(found).empty()) return false;
+  std::set<Preparation> seen;
+  for (const auto& [agent, host] : hosts_) {
+    const Preparation preparation = PreparationOf(stage, agent);
+    // A host that has not been heard from since a restart has no devices yet, and may well fit.
+    const bool may_help =
+        host.devices.empty() && (preparation == Preparation::kReady || preparation == Preparation::kUnderWay);
+    if (may_help || (FittingDevices(found, host) > 0 && (host.online || preparation != Preparation::kNone)))
+      seen.insert(preparation);
   }
-  return failed && found.running_tasks == 0;
+  if (seen.contains(Preparation::kReady) || seen.contains(Preparation::kUnderWay)) return false;
+  return seen.contains(Preparation::kFailed) || seen == std::set{Preparation::kGivenUp};
+}
+
+size_t Scheduler::FittingDevices(const Stage& stage, const Host& host) {
+  return std::ranges::count_if(host.devices,
+                               [&](const auto& device) { return Matches(stage.spec.runner, device.second); });
 }
 
 void Scheduler::ForgetEnvironments(JobId job) { environments_.erase(job); }
@@ -211,10 +215,8 @@ bool Scheduler::NeedsAnotherHost(const Stage& stage) const {
   size_t coming = 0;
   for (const auto& [agent, preparation] : PreparationsOf(stage)) {
     if (preparation != Preparation::kUnderWay) continue;
-    const auto& devices = hosts_.at(agent).devices;
-    const auto fitting =
-        std::ranges::count_if(devices, [&](const auto& d) { return Matches(stage.spec.runner, d.second); });
-    coming += devices.empty() ? 1 : fitting;
+    const Host& host = hosts_.at(agent);
+    coming += host.devices.empty() ? 1 : FittingDevices(stage, host);
   }
   return stage.fresh.size() + stage.reruns.size() > coming;
 }

@@ -43,8 +43,8 @@ struct Lease {
   Place place;
 };
 
-// Where a host stands with one environment of one job.
-enum class Preparation : std::uint8_t { kNone, kUnderWay, kReady, kFailed };
+// Where a host stands with one environment of one job. kFailed is the build's fault, and kGivenUp the host's.
+enum class Preparation : std::uint8_t { kNone, kUnderWay, kReady, kFailed, kGivenUp };
 
 // Decides which task goes to which device, and keeps the leases. It does no I/O and reads no clock.
 //
@@ -66,7 +66,7 @@ class Scheduler {
 
   void SetPreparation(StageId stage, const std::string& agent, Preparation preparation);
   Preparation PreparationOf(StageId stage, const std::string& agent) const;
-  // Whether the stage's environment has failed somewhere, and no host has it or is building it.
+  // Whether no host has the stage's environment or is building it, and it has failed on one or been given up on all.
   bool IsUnpreparable(StageId stage) const;
   void ForgetEnvironments(JobId job);
 
@@ -122,6 +122,7 @@ class Scheduler {
   enum class Pass : std::uint8_t { kTasksOnly, kTasksAndPrepares };
 
   const Preparations& PreparationsOf(const Stage& stage) const;
+  static size_t FittingDevices(const Stage& stage, const Host& host);
   bool IsFree(const Place& place) const;
   bool MayRerunOn(const Stage& stage, const Rerun& rerun, const Place& place) const;
   bool NeedsAnotherHost(const Stage& stage) const;

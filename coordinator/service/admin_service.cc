@@ -1,4 +1,5 @@
 #include "coordinator/farm/catalogue.h"
+#include "coordinator/farm/schedules.h"
 #include "coordinator/service/services.h"
 #include "harrow/v1/admin.grpc.pb.h"
 
@@ -10,6 +11,7 @@ class AdminService final : public v1::AdminService::CallbackService {
   explicit AdminService(Dispatcher& dispatcher) : dispatcher_(dispatcher) {}
 
   HARROW_SERVE(AddAgent, v1::ROLE_ADMIN, farm::AddAgent)
+  HARROW_SERVE(RemoveAgent, v1::ROLE_ADMIN, farm::RemoveAgent)
   HARROW_SERVE(CreateToken, v1::ROLE_ADMIN, farm::CreateToken)
   HARROW_SERVE(ListTokens, v1::ROLE_ADMIN, farm::ListTokens)
   HARROW_SERVE(RevokeToken, v1::ROLE_ADMIN, farm::RevokeToken)
@@ -19,6 +21,9 @@ class AdminService final : public v1::AdminService::CallbackService {
   HARROW_SERVE(SetSecret, v1::ROLE_ADMIN, farm::SetSecret)
   HARROW_SERVE(ListSecrets, v1::ROLE_ADMIN, farm::ListSecrets)
   HARROW_SERVE(DeleteSecret, v1::ROLE_ADMIN, farm::DeleteSecret)
+  HARROW_SERVE(SetSchedule, v1::ROLE_ADMIN, farm::SetSchedule)
+  HARROW_SERVE(ListSchedules, v1::ROLE_ADMIN, farm::ListSchedules)
+  HARROW_SERVE(DeleteSchedule, v1::ROLE_ADMIN, farm::DeleteSchedule)
 
  private:
   Dispatcher& dispatcher_;

@@ -10,7 +10,6 @@
 #include <array>
 #include <climits>
 
-#include "common/connection.h"
 #include "coordinator/service/authority.h"
 #include "coordinator/service/services.h"
 
@@ -59,7 +58,8 @@ Server::Server(farm::Farm& farm, const fs::path& data, const Address& listen, co
   // Or a second coordinator would bind the same port without an error, and take half the calls.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 10'000);
-  builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
+  // Above the largest suite folder, and the largest report.
+  builder.SetMaxReceiveMessageSize(64 << 20);
   for (const auto& service : parts_->services) builder.RegisterService(service.get());
   parts_->server = builder.BuildAndStart();
   if (!parts_->server) {

@@ -6,6 +6,14 @@ void AddAgent(Database& db, const std::string& name, absl::Time now) {
   db.Execute("INSERT OR IGNORE INTO agents (name, since) VALUES (?, ?)", name, now);
 }
 
+bool DeleteAgent(Database& db, const std::string& name) {
+  return db.Execute("DELETE FROM agents WHERE name = ?", name) > 0;
+}
+
+Names AgentNames(Database& db, JobId job) {
+  return db.Column<std::string>("SELECT name FROM agents UNION SELECT agent FROM versions WHERE job = ?", job);
+}
+
 void SetAgentOnline(Database& db, const std::string& name, v1::Hello hello, absl::Time now) {
   hello.clear_held();
   db.Execute("UPDATE agents SET hello = ?, online = 1, since = ? WHERE name = ?", hello, now, name);

@@ -15,6 +15,14 @@ Lists ReadLists(Rows row) {
   return lists;
 }
 
+Lists ListsSetByHand(Database& db, const std::string& suite) {
+  return ReadLists(db.Query("SELECT name, models FROM lists WHERE suite = ? AND NOT from_push", suite));
+}
+
+std::optional<plan::SuiteSpec> FindSpec(Database& db, const std::string& name) {
+  return db.Find<plan::SuiteSpec>("SELECT spec FROM suites WHERE name = ?", name);
+}
+
 }  // namespace
 
 void PushSuite(Database& db, const Suite& suite, absl::Time now) {
@@ -25,23 +33,34 @@ void PushSuite(Database& db, const Suite& suite, absl::Time now) {
       name, suite.spec, now);
   db.Execute("DELETE FROM lists WHERE suite = ? AND from_push", name);
   for (const auto& [list, models] : suite.lists) {
-    db.Execute(R"(INSERT INTO lists (suite, name, from_push, models) VALUES (?1, ?2, 1, ?3)
-                  ON CONFLICT DO UPDATE SET from_push = 1, models = ?3 WHERE ?3 != '[]')",
-               name, list, models);
+    db.Execute("INSERT OR IGNORE INTO lists (suite, name, from_push, models) VALUES (?, ?, 1, ?)", name, list, models);
   }
 }
 
-Suite AsIfPushed(Database& db, Suite suite) {
-  Lists by_hand =
-      ReadLists(db.Query("SELECT name, models FROM lists WHERE suite = ? AND NOT from_push", suite.spec.name()));
-  for (auto& [name, models] : by_hand) {
-    if (suite.lists[name].empty()) suite.lists[name] = std::move(models);
+Names PushWarnings(Database& db, const Suite& suite) {
+  const std::string& name = suite.spec.name();
+  Names warnings;
+  const auto current = FindSpec(db, name);
+  if (current && current->version() != suite.spec.version()) {
+    warnings.push_back(
+        fmt::format("this replaces version {:.12} of suite {}, for every later job", current->version(), name));
   }
+  for (const auto& [list, models] : ListsSetByHand(db, name)) {
+    if (!suite.lists.contains(list) || suite.lists.at(list).empty()) continue;
+    warnings.push_back(
+        fmt::format("list {1} was set by hand, and stays; to use the folder's, first run `harrow list remove {0} {1}`",
+                    name, list));
+  }
+  return warnings;
+}
+
+Suite AsIfPushed(Database& db, Suite suite) {
+  for (auto& [name, models] : ListsSetByHand(db, suite.spec.name())) suite.lists[name] = std::move(models);
   return suite;
 }
 
 Suite LoadSuite(Database& db, const std::string& name) {
-  auto spec = db.Find<plan::SuiteSpec>("SELECT spec FROM suites WHERE name = ?", name);
+  std::optional<plan::SuiteSpec> spec = FindSpec(db, name);
   if (!spec)
     throw NotFound("{}. Store a suite with `harrow suite push DIR`", UnknownName("suite", name, SuiteNames(db)));
   return {.spec = std::move(*spec),

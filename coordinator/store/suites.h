@@ -8,8 +8,11 @@
 namespace harrow::store {
 
 // Makes this the suite's current version. Its lists replace those of the last push. A list that was set by hand stays,
-// unless the push has one of that name with models in it.
+// also in place of a pushed one of its name.
 void PushSuite(Database& db, const Suite& suite, absl::Time now);
+
+// What its pusher may not expect: that it replaces another version, and which of its lists will not be used.
+Names PushWarnings(Database& db, const Suite& suite);
 
 // The suite as LoadSuite would return it after PushSuite.
 Suite AsIfPushed(Database& db, Suite suite);

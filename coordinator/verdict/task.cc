@@ -25,30 +25,39 @@ v1::Verdict WorstOf(const std::vector<v1::Verdict>& verdicts) {
   return worst == kWorstFirst.end() ? v1::VERDICT_SKIPPED : *worst;
 }
 
-// The latest attempt that says something about the model. A rerun that is lost, or that only skips, must not hide
-// the failure before it.
-size_t DecisiveAttempt(std::span<const Attempt> attempts) {
-  for (size_t i = attempts.size(); i-- > 0;) {
-    if (IsFailure(attempts[i].outcome) || attempts[i].outcome == v1::OUTCOME_PASS) return i;
-  }
-  return attempts.size() - 1;
+using OutcomesByCase = std::unordered_map<std::string_view, v1::Outcome>;
+
+OutcomesByCase IndexCases(const Attempt& attempt) {
+  OutcomesByCase outcomes;
+  for (const CaseOutcome& row : attempt.cases) outcomes.emplace(row.name, row.outcome);
+  return outcomes;
+}
+
+bool IsAnswer(v1::Outcome outcome) { return outcome == v1::OUTCOME_PASS || IsFailure(outcome); }
+
+// A rerun takes a failed attempt's place only if it passes or fails each case that failed. One that is lost, or that
+// skips the case or leaves it out, must not hide the failure.
+bool Supersedes(const Attempt& rerun, const Attempt& earlier) {
+  if (!IsFailure(earlier.outcome)) return true;
+  const OutcomesByCase again = IndexCases(rerun);
+  return IsAnswer(rerun.outcome) && std::ranges::all_of(earlier.cases, [&](const CaseOutcome& row) {
+           return !IsFailure(row.outcome) || row.name.empty() ||
+                  (again.contains(row.name) && IsAnswer(again.at(row.name)));
+         });
 }
 
 // Marks the cases of `decisive` on which `other` came out the opposite way.
 void MarkFlaky(const Attempt& decisive, const Attempt& other, std::vector<v1::Verdict>& verdicts) {
-  std::unordered_map<std::string_view, v1::Outcome> outcomes;
-  for (const CaseOutcome& row : other.cases) outcomes.emplace(row.name, row.outcome);
+  const OutcomesByCase outcomes = IndexCases(other);
   // A process that died as a whole failed the cases that it never reached.
-  const auto whole = outcomes.find("");
-  const v1::Outcome unreached =
-      whole != outcomes.end() && IsFailure(whole->second) ? whole->second : v1::OUTCOME_NOT_RUN;
+  const bool has_died = outcomes.contains("") && IsFailure(outcomes.at(""));
   for (size_t i = 0; i < decisive.cases.size(); ++i) {
-    const auto found = outcomes.find(decisive.cases[i].name);
-    const v1::Outcome here = decisive.cases[i].outcome;
-    const v1::Outcome there = found == outcomes.end() ? unreached : found->second;
-    if ((here == v1::OUTCOME_PASS && IsFailure(there)) || (IsFailure(here) && there == v1::OUTCOME_PASS)) {
-      verdicts[i] = v1::VERDICT_FLAKY;
-    }
+    const auto& [name, here] = decisive.cases[i];
+    const auto there = outcomes.find(name);
+    const bool failed_there = there == outcomes.end() ? has_died : IsFailure(there->second);
+    const bool passed_there =
+        name.empty() ? other.outcome == v1::OUTCOME_PASS : there != outcomes.end() && there->second == v1::OUTCOME_PASS;
+    if (here == v1::OUTCOME_PASS ? failed_there : IsFailure(here) && passed_there) verdicts[i] = v1::VERDICT_FLAKY;
   }
 }
 
@@ -62,10 +71,15 @@ bool WantsRerun(std::span<const Attempt> attempts, int retries) {
 }
 
 Judgement Judge(std::span<const Attempt> attempts) {
-  Judgement judgement = {.attempt = DecisiveAttempt(attempts)};
+  Judgement judgement;
+  for (size_t i = 1; i < attempts.size(); ++i) {
+    if (Supersedes(attempts[i], attempts[judgement.attempt])) judgement.attempt = i;
+  }
   const Attempt& decisive = attempts[judgement.attempt];
   for (const CaseOutcome& row : decisive.cases) judgement.cases.push_back(VerdictOn(row.outcome));
-  for (const Attempt& earlier : attempts.first(judgement.attempt)) MarkFlaky(decisive, earlier, judgement.cases);
+  for (const Attempt& other : attempts) {
+    if (&other != &decisive) MarkFlaky(decisive, other, judgement.cases);
+  }
   judgement.verdict = decisive.cases.empty() ? VerdictOn(decisive.outcome) : WorstOf(judgement.cases);
   return judgement;
 }

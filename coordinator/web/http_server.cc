@@ -58,7 +58,12 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 struct HttpServer::Parts {
   void Accept() {
     acceptor.async_accept([this](error_code error, Tcp::socket socket) {
-      if (!error) std::make_shared<Exchange>(std::move(socket))->Start();
+      if (error) {
+        // Out of descriptors, most likely, and trying again at once would only spin.
+        std::this_thread::sleep_for(std::chrono::milliseconds(100));
+      } else {
+        std::make_shared<Exchange>(std::move(socket))->Start();
+      }
       Accept();
     });
   }

@@ -32,6 +32,7 @@ def test_login_stores_a_token_that_works_until_it_is_revoked(bare_farm):
     assert [(row["name"], row["role"]) for row in farm.json("token", "list")] == [("admin", "admin"), ("dev", "viewer")]
     farm.run("token", "revoke", "dev")
     assert "revoked" in farm.refusal("jobs", code=4, **as_dev)
+    assert "the last admin token" in farm.refusal("token", "revoke", "admin")
     farm.run("logout")
     assert "harrow login" in farm.refusal("jobs", code=4, **as_dev)
 
@@ -63,6 +64,18 @@ def test_a_join_token_works_once_and_for_nothing_else(bare_farm):
     stored = b"".join(path.read_bytes() for path in farm.coordinator.data.glob("harrow.db*"))
     for text in (token, farm.coordinator.token, (agent.data / "credential").read_text()):
         assert text.strip().split("~")[3].encode() not in stored
+
+
+def test_a_removed_agent_is_turned_away_and_its_results_stay(farm):
+    farm.suite("s", "true")
+    farm.run("submit", "--suite", "s", "--wait")
+
+    farm.run("agent", "remove", "a1")
+
+    assert farm.agents["a1"].process.wait(PATIENCE) == 1
+    assert "turned this agent away" in failure_of(farm, "harrow-agent", "--data", farm.agents["a1"].data)
+    assert "no agent has joined" in farm.refusal("submit", "--suite", "s")
+    assert list(farm.results("last", "--agent", "a1")) == ["s"]
 
 
 def test_a_token_is_not_sent_to_another_coordinator(bare_farm, tmp_path):

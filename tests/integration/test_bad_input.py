@@ -71,6 +71,8 @@ BAD_JOBS = [
     ("runs:\n  - {id: build, suite: ./good}\n  - {suite: ./good, needs: biuld}", 3, "did you mean 'build'?"),
     ("runs:\n  - suite: ./good\n    runner: {arch: gfx942}", 3, "no known device has arch=gfx942"),
     ("runs:\n  - suite: ./good\n    runner: {vendr: cpu}", 3, "did you mean 'vendor'?"),
+    ("runs: [{suite: ./good}]\nparams:\n  comit: abc", 3, "did you mean 'commit'?"),
+    ("runs:\n  - suite: ./good\n    runner: {vendor: nvida}", 3, "did you mean 'nvidia'?"),
     ("name: 17\nruns: [{suite: ./good}]", 1, "cannot name a job"),
 ]
 

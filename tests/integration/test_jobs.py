@@ -38,6 +38,22 @@ def test_later_params_win_and_an_empty_one_is_not_set(farm):
     assert farm.out("logs", "last") == "suite job set run job"
 
 
+def test_a_param_can_give_words_a_meaning(bare_farm):
+    farm = bare_farm
+    farm.suite("s", "", axes=AXES)
+    job = """
+        params: {dtype: {default: low, means: {low: [bfloat16, float16], full: float32}}}
+        runs: [{suite: s, matrix: {dtype: "{{dtype}}"}}]
+    """
+
+    def planned(*options):
+        plan = farm.json("submit", farm.write("job.yaml", job), "--dry-run", *options)
+        return plan["params"]["dtype"], plan["tasks"]
+
+    assert planned() == planned("--set", "dtype=") == ("bfloat16,float16", 2)
+    assert planned("--set", "dtype=full, float16") == ("float32,float16", 2)
+
+
 def test_a_job_keeps_the_suite_version_and_list_that_it_was_submitted_with(bare_farm):
     farm = bare_farm
     farm.suite("s", "echo first", ["a", "b"])
@@ -61,11 +77,12 @@ def test_a_push_keeps_the_lists_that_were_set_by_hand(bare_farm):
     farm.run("list", "set", "s", "all", farm.write("models.txt", "a,8\nb 16\n"))
     farm.run("list", "set", "s", "mine", "-", stdin=b"c\n")
 
-    farm.suite("s", "", [], lists={"new": ["y"]})
+    farm.suite("s", "", ["from-the-folder"], lists={"new": ["y"]})
 
     assert farm.json("suite", "show", "s")["lists"] == {"all": 2, "mine": 1, "new": 1}
     assert farm.json("list", "show", "s", "all") == [{"model": "a"}, {"model": "b"}]
     assert farm.json("submit", "--suite", "./suites/s", "--dry-run")["tasks"] == 2
+    assert "list all was set by hand" in farm.run("suite", "push", "suites/s").stderr
     farm.run("list", "remove", "s", "mine")
     assert [row["name"] for row in farm.json("list", "show", "s")] == ["all", "new"]
 
@@ -112,6 +129,17 @@ def test_rerun_failed_repeats_only_what_failed_or_is_missing(farm):
     repeated = {(row["model"], row["variant"]["mode"]) for row in farm.json("results", "nightly")}
     assert repeated == {("b", "training"), ("c", "inference"), ("c", "training")}
     assert farm.json("show", "nightly")["rerun_of"] == farm.json("show", "nightly~1")["id"] == 1
+
+
+def test_rerun_failed_cannot_pass_by_leaving_out_a_run_of_skips(farm):
+    farm.suite("skips", """echo '{"outcome": "skip"}' >"$HARROW_RESULTS" """, results="harrow-jsonl")
+    farm.suite("fails", '[ -e "$SCRATCH/fixed" ]')
+    farm.submit("runs: [{suite: skips}, {suite: fails}]", "--wait", code=1)
+    farm.release("fixed")
+
+    farm.run("rerun", "last", "--failed", "--wait", code=3)
+
+    assert farm.json("show", "last")["is_partial"]
 
 
 def test_a_higher_priority_overtakes_at_the_next_free_device(bare_farm):

@@ -13,6 +13,8 @@ def test_run_needs_no_set_up_and_results_outlive_the_farm(no_farm):
     farm.run("down")
     assert "harrow up" in farm.refusal("results", "last", code=4)
     farm.run("up", "--cpu-slots", "3")
+    farm.run("down")
+    farm.run("up")
 
     assert farm.outcomes("greet") == {"a": "pass", "b": "pass"}
     assert farm.out("logs", "last", "b") == "hello b"

@@ -2,6 +2,14 @@
 
 import hashlib
 import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.environment import BIN
+from support.farm import wait_for
 
 BUILD = """
     echo x >>"$SCRATCH/built"
@@ -40,6 +48,37 @@ def test_outputs_and_artifacts_reach_the_runs_that_need_them_and_are_fetched_onc
     assert (build["outputs"], e2e["suites"][0]["params"]["commit"]) == ({"commit": "abc123"}, "abc123")
 
 
+def peak_memory(daemon):
+    [kib] = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{daemon.process.pid}/status").read_text())
+    return int(kib) << 10
+
+
+@pytest.mark.skipif("sanitize" in BIN.parts, reason="AddressSanitizer holds on to freed memory")
+def test_a_large_artifact_streams_in_bounded_memory(farm):
+    size = int(os.environ.get("HARROW_TEST_ARTIFACT_BYTES", 300_000_000))
+    farm.suite("make", f'head -c {size} /dev/urandom >wheel; cksum <wheel >"$SCRATCH/sum"', artifacts=["wheel"])
+    farm.suite("use", 'cksum <"$HARROW_INPUTS/make/wheel" | cmp - "$SCRATCH/sum"', ["a", "b"])
+
+    farm.submit("runs: [{suite: make}, {suite: use, needs: make}]", "--wait")
+
+    assert max(peak_memory(farm.coordinator), peak_memory(farm.agents["a1"])) < 200_000_000
+
+
+def test_an_input_that_was_damaged_on_the_coordinator_is_never_used(farm):
+    farm.suite("make", "echo wheel >out", artifacts=["out"])
+    farm.suite("delay", "await go")
+    farm.suite("use", "true")
+    farm.submit("runs: [{suite: make}, {suite: delay}, {suite: use, needs: [make, delay]}]")
+    [artifact] = wait_for(lambda: farm.json("artifacts", "last"), "the artifact")
+    [blob] = farm.coordinator.data.glob(f"blobs/*/{artifact['sha256']}")
+    blob.write_text("rotten")
+    farm.release("go")
+
+    farm.run("wait", "last", code=3)
+
+    assert "does not match its digest" in farm.results()["use"]["message"]
+
+
 def test_a_failed_need_fails_the_job_under_any_gate_and_says_why_the_rest_did_not_run(farm):
     push_pipeline(farm)
     farm.release("broken")
@@ -61,6 +100,27 @@ def test_a_rerun_keeps_a_passed_need(farm):
 
     assert len(farm.lines("built")) == 1
     assert farm.out("logs", "last", "c").startswith("abc123")
+
+
+def test_a_task_that_writes_to_its_input_spoils_it_for_no_other(bare_farm):
+    farm = bare_farm
+    farm.add_agent("a1")
+    farm.suite("make", "echo clean >out", artifacts=["out"])
+    script = 'cd "$HARROW_INPUTS/make"; cat out >>"$SCRATCH/read"; chmod u+w out; echo dirty >out'
+    farm.suite("use", script, ["a", "b"])
+
+    farm.submit("runs: [{suite: make}, {suite: use, needs: make}]", "--wait")
+
+    assert farm.lines("read") == ["clean", "clean"]
+
+
+def test_a_failure_is_kept_when_its_log_cannot_be_stored(farm):
+    farm.suite("s", "echo the cause; exit 1")
+    shutil.rmtree(farm.coordinator.data / "logs")
+
+    farm.run("submit", "--suite", "s", "--wait", code=1)
+
+    assert farm.results()["s"]["message"] == "exit code 1: the cause"
 
 
 def test_a_need_of_many_tasks_hands_on_each_ones_files_apart(farm):

@@ -81,6 +81,31 @@ def test_a_prepare_that_keeps_exiting_75_leaves_the_job_incomplete(farm):
     assert farm.outcomes() == {"s": "not_run"}
 
 
+def test_a_host_that_keeps_exiting_75_leaves_the_work_to_another(bare_farm):
+    farm = bare_farm
+    farm.add_agent("a-sick")
+    farm.add_agent("b-sound")
+    farm.suite("s", "true", prepare='[ "$HARROW_AGENT" = b-sound ] || exit 75')
+
+    farm.run("submit", "--suite", "s", "--wait")
+
+    assert farm.results()["s"]["agent"] == "b-sound"
+
+
+def test_a_run_is_not_failed_by_a_prepare_on_a_host_that_it_cannot_use(bare_farm):
+    farm = bare_farm
+    farm.add_agent("a")
+    farm.add_agent("b")
+    farm.suite("s", "true", prepare='[ "$HARROW_AGENT" = b ] && await go')
+    farm.submit("runs: [{id: on-a, suite: s, runner: {agent: a}}, {id: on-b, suite: s, runner: {agent: b}}]")
+    farm.run("logs", "last", "--prepare", "--agent", "a", "-f")
+    farm.release("go")
+
+    farm.run("wait", "last", code=1)
+
+    assert [run["state"] for run in farm.json("show", "last")["runs"]] == ["failed", "passed"]
+
+
 def test_an_environment_that_vanishes_in_mid_job_is_built_again(bare_farm):
     farm = bare_farm
     agent = farm.add_agent("a1")

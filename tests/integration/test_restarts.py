@@ -18,7 +18,10 @@ def test_attempts_and_waits_carry_on_through_a_killed_coordinator(farm):
     farm.coordinator.kill()
     farm.release("go")
     farm.await_lines("ended", 2)
-    farm.coordinator.start()
+    assert any(b"Lost the coordinator" in line for line in waiter.stderr)
+    wait_for(lambda: "Connection refused" in farm.agents["a1"].log.read_text(), "the agent to find the port closed")
+    # An agent that is slow to reconnect loses its leases, and its tasks then run twice.
+    farm.coordinator.start("--lease-timeout", "10s")
 
     assert waiter.wait() == 0
     assert follower.stdout.read() == b"after\n"
@@ -96,6 +99,17 @@ def test_a_silent_agents_task_moves_and_its_late_report_changes_nothing(bare_far
     wait_for(lambda: not list(silent.data.glob("attempts/*")), "the late report to be acknowledged")
     assert [(attempt["agent"], attempt["outcome"]) for attempt in before] == [("silent", "error"), ("other", "pass")]
     assert farm.json("attempts", "last") == before
+
+
+def test_a_task_that_was_handed_back_is_not_run_when_its_job_is_cancelled(farm):
+    farm.suite("s", BLOCKS)
+    farm.run("submit", "--suite", "s")
+    farm.await_lines("started")
+    farm.agents["a1"].stop()
+
+    farm.run("cancel", "last")
+
+    assert farm.outcomes() == {"s": "not_run"}
 
 
 def test_a_stopped_agent_hands_its_tasks_back_at_once(farm):

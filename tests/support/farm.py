@@ -94,6 +94,8 @@ class Farm:
         self.scratch = root / "scratch"
         self.scratch.mkdir()
         self.environment |= {"HARROW_HOME": str(root / "home"), "SCRATCH": str(self.scratch)}
+        # Real cards are left alone. A stand-in host says otherwise.
+        self.environment["HARROW_CARDS"] = "none"
         self.cli_variables = {}
         self.coordinator = Coordinator(self, "coordinator")
         self.agents = {}

@@ -42,7 +42,7 @@ class Host:
         self.bin = self.root / "bin"
         self.bin.mkdir(parents=True, exist_ok=True)
         self.options = ["--host-root", str(self.root)]
-        self.variables = {"PATH": f"{self.bin}:{os.environ['PATH']}"}
+        self.variables = {"PATH": f"{self.bin}:{os.environ['PATH']}", "HARROW_CARDS": "all"}
         self.pins = []
 
     def write(self, name, text=""):

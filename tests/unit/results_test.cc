@@ -4,9 +4,14 @@
 namespace harrow::results {
 namespace {
 
-Cases ReadJsonl(std::string_view bytes) {
-  return Read(v1::RESULT_FORMAT_HARROW_JSONL, bytes, "m", [](std::string_view text) { return std::string(text); });
+Cases ReadAs(v1::ResultFormat format, std::string_view bytes) {
+  return Read(format, bytes, "m", [](std::string_view text) { return std::string(text); });
 }
+
+Cases ReadJsonl(std::string_view bytes) { return ReadAs(v1::RESULT_FORMAT_HARROW_JSONL, bytes); }
+Cases ReadCsv(std::string_view bytes) { return ReadAs(v1::RESULT_FORMAT_DYNAMO_CSV, bytes); }
+Cases ReadStatusFile(std::string_view bytes) { return ReadAs(v1::RESULT_FORMAT_E2ESHARK_JSON, bytes); }
+Cases ReadXml(std::string_view bytes) { return ReadAs(v1::RESULT_FORMAT_JUNIT_XML, bytes); }
 
 }  // namespace
 
@@ -32,10 +37,90 @@ TEST_CASE("a later pass does not hide a failure of the same case") {
   CHECK(cases[0].outcome() == v1::OUTCOME_FAIL);
 }
 
-TEST_CASE("a row that cannot be understood is refused with its line") {
+TEST_CASE("a row that cannot be understood is an error with its line, and the rows before it stay") {
   for (const char* row : {"{\"outcome\": ", "[]", "{}", R"({"outcome": "pass", "metrics": {"a": "fast"}})"}) {
-    CHECK(RefusalOf([&] { ReadJsonl(std::string("\n") + row); }).starts_with("line 2: "));
+    const Cases cases = ReadJsonl(std::string("{\"outcome\": \"fail\", \"case\": \"a\"}\n") + row);
+    REQUIRE(cases.size() == 2);
+    CHECK(cases[0].outcome() == v1::OUTCOME_FAIL);
+    CHECK(cases[1].outcome() == v1::OUTCOME_ERROR);
+    CHECK(cases[1].message().starts_with("cannot read HARROW_RESULTS: line 2: "));
   }
+}
+
+TEST_CASE("dynamo's accuracy words keep their spelling, and an unknown one is a failure") {
+  for (const auto& [word, outcome] :
+       std::vector<std::pair<std::string, v1::Outcome>>{{"pass", v1::OUTCOME_PASS},
+                                                        {"pass_due_to_skip", v1::OUTCOME_SKIP},
+                                                        {"timeout", v1::OUTCOME_TIMEOUT},
+                                                        {"OOM", v1::OUTCOME_FAIL},
+                                                        {"0.0000", v1::OUTCOME_FAIL},
+                                                        {"passable", v1::OUTCOME_FAIL},
+                                                        {"", v1::OUTCOME_FAIL}}) {
+    const Cases cases = ReadCsv("dev,name,batch_size,accuracy\ncuda,other,1,fail_to_run\ncuda,m,0," + word);
+    REQUIRE(cases.size() == 1);
+    CHECK(cases[0].outcome() == outcome);
+    CHECK(cases[0].status() == word);
+  }
+}
+
+TEST_CASE("dynamo's columns are found by name, however the file was saved") {
+  for (const char* text : {
+           "dev,name,batch_size,speedup,abs_latency,graph_breaks\nxpu,m,,1.5,1234.5,3\n",
+           "dev,name,batch_size,tag,speedup,abs_latency,baseline,speedup_vs_baseline,fallbacks_to_eager,graph_breaks\n"
+           "xpu,m,8,7,1.5,1234.5,9,9,0,3",
+           "\uFEFFNight of \"the\" 19th\r\n\r\n# by hand\r\nDev;Name;Speedup;Abs Latency;GRAPH_BREAKS\r\n;;;;\r\nxpu; "
+           "m ;1,5;1.234,5;3\r\n",
+           "\"name\", \"speedup\", \"abs_latency\", \"graph_breaks\"\n\"m\", 1.5, \"1,234.5\", 3,,\n",
+           "name,accuracy\nother,pass\ngraph_breaks,abs_latency,speedup,name\n3,1234.5,1.5,m\n",
+       }) {
+    INFO(text);
+    const Cases cases = ReadCsv(text);
+    REQUIRE(cases.size() == 1);
+    CHECK(cases[0].outcome() == v1::OUTCOME_PASS);
+    CHECK(cases[0].metrics().at("speedup") == 1.5);
+    CHECK(cases[0].metrics().at("abs_latency") == 1234.5);
+    CHECK(cases[0].metrics().at("graph_breaks") == 3);
+  }
+}
+
+TEST_CASE("dynamo's row of zeros is a failure without measurements") {
+  const Cases cases = ReadCsv("dev,name,batch_size,speedup,abs_latency\ncpu,m,0,0.000000,0.000000\n");
+  CHECK(cases.at(0).outcome() == v1::OUTCOME_FAIL);
+  CHECK(cases.at(0).metrics().empty());
+}
+
+TEST_CASE("a dynamo file that could be misread is refused with the cause") {
+  CHECK(RefusalOf([] { ReadCsv("cpu,m,1,pass"); }).starts_with("no line is a header"));
+  CHECK(RefusalOf([] { ReadCsv("name,speedup\n\nm,\"1,234\""); }).starts_with("line 3: '1,234' under `speedup`"));
+  CHECK(RefusalOf([] { ReadCsv("name,accuracy\nm,\"pass"); }) == "line 2: a quote is never closed");
+}
+
+TEST_CASE("e2eshark's status is the stage that failed") {
+  const v1::Case failed = ReadStatusFile(R"({"m": {"exit_status": "compilation", "time_ms": null, "error": "no op",
+                                                   "stage_timings": {"setup": 2.5}, "later": []}})")
+                              .at(0);
+  CHECK(failed.outcome() == v1::OUTCOME_FAIL);
+  CHECK(failed.status() == "compilation");
+  CHECK(failed.message() == "no op");
+  CHECK(failed.metrics().at("setup_seconds") == 2.5);
+  CHECK(ReadStatusFile(R"({"m": {"exit_status": "PASS", "time_ms": 4.5}})").at(0).metrics().at("time_ms") == 4.5);
+  CHECK(ReadStatusFile(R"({"m": {"exit_status": "PASS", "time_ms": "ERROR"}})").at(0).metrics().empty());
+  CHECK(ReadStatusFile(R"({"m": "PASS"})").at(0).outcome() == v1::OUTCOME_PASS);
+  CHECK(ReadStatusFile(R"({"M": "PASS"})").empty());
+  CHECK_THROWS(ReadStatusFile(R"({"m": {}})"));
+}
+
+TEST_CASE("JUnit cases are named by class, and a teardown error spoils a pass") {
+  const Cases cases = ReadXml(R"(<testsuites><testsuite><testsuite>
+      <testcase classname="t.C" name="a[&lt;f16&gt;]" time="0.5"/>
+      <testcase classname="t" name="b"><skipped type="pytest.xfail" message="known"/></testcase>
+      <testcase classname="t" name="c"/><testcase classname="t" name="c"><error>trace
+E   OSError: busy</error></testcase></testsuite></testsuite></testsuites>)");
+  REQUIRE(cases.size() == 3);
+  CHECK((cases[0].name() == "t.C::a[<f16>]" && cases[0].seconds() == 0.5));
+  CHECK((cases[1].outcome() == v1::OUTCOME_SKIP && cases[1].status() == "xfail"));
+  CHECK((cases[2].outcome() == v1::OUTCOME_FAIL && cases[2].message() == "OSError: busy"));
+  CHECK(RefusalOf([] { ReadXml("<testsuite>\n<testcase name='a'/>\n<testc"); }).starts_with("line 3: not XML"));
 }
 
 }  // namespace harrow::results

@@ -36,6 +36,17 @@ TEST_CASE("a rerun that says nothing does not hide the failure before it") {
   }
 }
 
+TEST_CASE("a failed case stands until a rerun passes or fails that very case") {
+  const Attempt first = {.outcome = v1::OUTCOME_FAIL, .cases = {{"a", v1::OUTCOME_FAIL}, {"", v1::OUTCOME_PASS}}};
+  const Attempt left_out = {.outcome = v1::OUTCOME_PASS, .cases = {{"b", v1::OUTCOME_PASS}}};
+  const Attempt skipped = {.outcome = v1::OUTCOME_PASS, .cases = {{"a", v1::OUTCOME_SKIP}, {"b", v1::OUTCOME_PASS}}};
+  const Attempt crashed_later = {.outcome = v1::OUTCOME_CRASH,
+                                 .cases = {{"a", v1::OUTCOME_PASS}, {"", v1::OUTCOME_CRASH}}};
+  for (const Attempt& rerun : {left_out, skipped, Ended(v1::OUTCOME_CRASH), crashed_later}) {
+    CHECK(Judge(Attempts{first, rerun}).verdict == v1::VERDICT_NEW_FAILURE);
+  }
+}
+
 TEST_CASE("each case is flaky or real on its own") {
   const auto attempt = [](v1::Outcome a, v1::Outcome b) {
     return Attempt{.outcome = v1::OUTCOME_FAIL,

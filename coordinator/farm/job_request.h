@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "coordinator/farm/catalogue.h"
+#include "coordinator/farm/planner.h"
+
+namespace harrow::farm {
+
+// A request for a job, with its file parsed and its folders checked.
+class JobRequest {
+ public:
+  // Only an admin's request may carry folders.
+  JobRequest(const v1::SubmitJobRequest& request, v1::Role role);
+  // For a request whose folders were pushed earlier, as these suites.
+  JobRequest(const v1::SubmitJobRequest& request, Values pushed_as);
+
+  // Equal for requests that ask for the same job.
+  std::string Digest() const;
+
+  NewJob Plan(store::Database& db) const;
+
+  // For each folder, the name of its suite.
+  const Values& pushed_as() const { return pushed_as_; }
+  // In this order: the files, and then in an event the suites that refer to them.
+  void StoreFiles(Farm& farm) const;
+  void PushSuites(Live& live) const;
+
+ private:
+  const v1::SubmitJobRequest& request_;
+  JobFile file_;
+  // Both by the path as the job file writes it.
+  std::map<std::string, PackedSuite> folders_;
+  Values pushed_as_;
+};
+
+}  // namespace harrow::farm
