@@ -43,10 +43,10 @@ def farm(bare_farm):
     return bare_farm
 
 
-def run(farm, models, scenario, code=0, **params):
+def run(farm, models, matrix, code=0, **params):
     farm.run("list", "set", "huggingface", "all", "-", stdin="\n".join(models).encode())
     params |= {"checkout": CHECKOUT, "python": PYTHON}
-    job = {"runs": [{"suite": "huggingface", "matrix": {"scenario": scenario}, "params": params, "retries": 0}]}
+    job = {"runs": [{"suite": "huggingface", "matrix": matrix, "params": params, "retries": 0}]}
     farm.submit(json.dumps(job), "--wait", code=code, patience=1200)
     results = farm.results()
     for model, row in results.items():
@@ -55,7 +55,7 @@ def run(farm, models, scenario, code=0, **params):
 
 
 def test_accuracy(farm):
-    results = run(farm, [SMALLEST_MODEL, "GPTJForCausalLM", "NoSuchModel"], "accuracy", code=1)
+    results = run(farm, [SMALLEST_MODEL, "GPTJForCausalLM", "NoSuchModel"], {"scenario": "accuracy"}, code=1)
 
     assert {model: (row["outcome"], row["status"]) for model, row in results.items()} == {
         SMALLEST_MODEL: ("pass", "pass"),
@@ -66,7 +66,16 @@ def test_accuracy(farm):
 
 
 def test_performance(farm):
-    row = run(farm, [SMALLEST_MODEL], "performance", batch_size=2)[SMALLEST_MODEL]
+    row = run(farm, [SMALLEST_MODEL], {"scenario": "performance"}, batch_size=2)[SMALLEST_MODEL]
 
     assert row["outcome"] == "pass"
     assert all(row["metrics"][name] > 0 for name in ("speedup", "abs_latency", "compilation_latency"))
+
+
+@pytest.mark.parametrize(("dtype", "mode"), [("amp_bf16", "inference-freezing"), ("float32", "training")])
+def test_the_harness_accepts_the_other_flags(farm, dtype, mode):
+    params = {"backend": "aot_eager", "shape": "dynamic", "cudagraphs": False, "dashboard": True}
+
+    results = run(farm, [SMALLEST_MODEL], {"dtype": dtype, "mode": mode}, no_skip=True, **params)
+
+    assert results[SMALLEST_MODEL]["status"] == "pass"

@@ -61,8 +61,23 @@ def test_the_accuracy_jobs_defaults_are_45_pairs_of_suite_and_variant(farm):
     for inputs in ([], settings(suite="", mode="", dtype="", models="", check_all_subset_models="", run_name="")):
         _, e2e = farm.json("submit", ACCURACY, "--dry-run", *inputs)["runs"]
 
-        assert sum(len(suite["variants"]) for suite in e2e["suites"]) == 45
+        assert sum(suite["variants"] for suite in e2e["suites"]) == 45
         assert e2e["tasks"] == 15 * (51 + 61 + 105)
+
+
+@pytest.mark.parametrize(
+    ("job", "inputs", "expected"),
+    [
+        (ACCURACY, {"pytorch_ref": ""}, {"pytorch": "main", "target": "xpu"}),
+        (ACCURACY, {"pytorch_ref": "v2.5.1", "triton": "abc"}, {"pytorch": "v2.5.1", "triton": "abc"}),
+        (E2E, {"pytorch": "nightly_wheel"}, {"pytorch": "nightly_wheel", "target": "xpu"}),
+        (A100, {"ref": "v2.5.1"}, {"pytorch": "v2.5.1", "target": "cuda", "cuda_arch": "8.0"}),
+    ],
+)
+def test_a_jobs_inputs_choose_what_is_built(farm, job, inputs, expected):
+    build, _ = farm.json("submit", job, "--dry-run", *settings(**inputs))["runs"]
+
+    assert build["suites"][0]["params"].items() >= expected.items()
 
 
 def test_the_accuracy_job_runs_its_whole_matrix_and_has_no_gate(farm, on_host):
@@ -161,6 +176,8 @@ def test_the_a100_job_builds_on_a_cpu_and_times_amp_training_without_cuda_graphs
         ("performance", "training", "float16", True, True, 30)
     }
     assert_tested_the_build_on_one_card_each(calls, "cuda", host.pins)
+    (build,) = farm.json("results", "last", "--run", "build")
+    assert build["device"].startswith("cpu")
     timed = farm.json("results", "last", "--run", "perf", "--outcome", "pass")
     assert [row["metrics"]["speedup"] for row in timed] == [1.5] * 3
 

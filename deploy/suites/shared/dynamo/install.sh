@@ -57,7 +57,7 @@ install_pytorch() {
     >"$HARROW_ENV/constraints.txt"
   export PIP_CONSTRAINT=$HARROW_ENV/constraints.txt
   # What the harness imports, and what a build without isolation needs.
-  pip_install numpy pandas scipy psutil pyyaml tqdm pillow ninja setuptools wheel
+  pip_install numpy pandas scipy psutil pyyaml tqdm z3-solver pillow ninja setuptools wheel
 }
 
 # A wheel fits only the version of Python that it was built for, which its name gives as "cp312".

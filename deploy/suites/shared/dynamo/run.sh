@@ -21,7 +21,7 @@ if ! is_on no_skip && [[ -f $harness/$suite.yaml ]]; then
     "$HARROW_AXIS_MODE") || refuse "could not read the skip lists of $suite.yaml"
   if [[ $list ]]; then
     printf '%s\n' dev,name,batch_size,accuracy,message \
-      "$device,$HARROW_MODEL,0,skip,listed under $list in $suite.yaml" | tee "$HARROW_RESULTS"
+      "$device,$HARROW_MODEL,,skip,listed under $list in $suite.yaml" | tee "$HARROW_RESULTS"
     exit
   fi
 fi
