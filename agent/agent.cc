@@ -36,7 +36,7 @@ struct HeldAttempt {
   StopFlag stop;
   LogCursor log_cursor;
   // Set once all that goes before it has been delivered. Guarded by the agent's mutex.
-  std::optional<v1::WorkRequest> report;
+  v1::WorkRequest report;
 };
 
 // Ends the processes that the last agent left, before anything of theirs is cleared away.
@@ -139,7 +139,7 @@ class Agent {
       stream_ = &stream;
       stream.Send(Greeting());
       for (const auto& [id, attempt] : held_) {
-        if (attempt->report) stream.Send(*attempt->report);
+        if (attempt->report.has_report()) stream.Send(attempt->report);
       }
     }
     for (v1::WorkResponse response; stream.Read(response); was_welcomed = true) OnResponse(response);
@@ -180,8 +180,9 @@ class Agent {
     } else if (response.has_assignment()) {
       Begin(response.assignment());
     } else if (response.has_stop()) {
-      if (const auto found = held_.find(response.stop().attempt_id()); found != held_.end())
+      if (const auto found = held_.find(response.stop().attempt_id()); found != held_.end()) {
         found->second->stop.Raise();
+      }
     } else if (response.has_acknowledgement()) {
       held_.erase(response.acknowledgement().attempt_id());
       changed_.notify_all();
@@ -211,9 +212,9 @@ class Agent {
       RemoveTree(entry.directory());
       return;
     }
-    const v1::Report report = entry.report().value_or(TransientError("the agent died while the attempt ran"));
+    v1::Report report = entry.report().value_or(TransientError("the agent died while the attempt ran"));
     const std::lock_guard lock(mutex_);
-    Hold(entry, *assignment, [report](const HeldAttempt&) { return report; });
+    Hold(entry, *assignment, [report = std::move(report)](const HeldAttempt&) { return report; });
   }
 
   // Called with the mutex held.

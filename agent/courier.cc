@@ -140,8 +140,9 @@ void Courier::Fetch(const AttemptId& attempt, const std::string& digest, const f
     file.Write(chunk.data());
     request.set_offset(request.offset() + chunk.data().size());
   }
-  if (DigestOfFile(path) != digest)
+  if (DigestOfFile(path) != digest) {
     throw DataLoss("blob {} does not match its digest; the coordinator's copy is damaged", digest);
+  }
 }
 
 }  // namespace harrow::agent

@@ -25,8 +25,9 @@ bool JoinFarm(const fs::path& data, const Token& join_token, const File& interru
       break;
     } catch (const Error& error) {
       if (!IsOutage(error)) throw;
-      if (!has_warned)
+      if (!has_warned) {
         log::Warning("cannot reach the coordinator at {} ({}); trying on", join_token.address, error.what());
+      }
       if (AwaitReadable(interrupt, absl::ZeroDuration())) return false;
       PauseForReconnection(*channel);
     }
@@ -52,11 +53,13 @@ std::optional<Token> Enrol(const fs::path& data, const std::string& join_token, 
   if (!join_token.empty()) {
     const Token token = parse(join_token, "HARROW_JOIN_TOKEN");
     try {
-      if (ReadFileIfExists(data / "joined-with") != Digest(token.secret) && !JoinFarm(data, token, interrupt))
+      if (ReadFileIfExists(data / "joined-with") != Digest(token.secret) && !JoinFarm(data, token, interrupt)) {
         return std::nullopt;
+      }
     } catch (const Error& error) {
-      if (!fs::exists(stored))
+      if (!fs::exists(stored)) {
         throw Error(error.code(), fmt::format("HARROW_JOIN_TOKEN was refused: {}", error.what()));
+      }
       log::Warning("HARROW_JOIN_TOKEN was refused ({}); using the stored credential", error.what());
     }
   }

@@ -146,9 +146,10 @@ class Execution {
     if (!paths_.versions.empty()) read("HARROW_VERSIONS", [&] { ReadNameValueFile(paths_.versions); });
     read("HARROW_RESULTS", [&] {
       const std::optional<std::string> bytes = evidence.expects_rows ? ReadFileIfExists(paths_.results) : std::nullopt;
-      if (bytes)
+      if (bytes) {
         evidence.rows = results::Read(assignment_.results(), *bytes, assignment_.model(),
                                       [&](auto text) { return masker_.Mask(text); });
+      }
     });
     return outputs;
   }

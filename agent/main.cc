@@ -32,6 +32,9 @@ struct Options {
 
 Values ParseLabels(const Names& assignments) {
   Values labels = ParseAssignments(assignments, "--label");
+  if (labels.size() < assignments.size()) {
+    throw InvalidInput("a label is given twice, and can have only one value; keep one");
+  }
   for (const auto& [name, value] : labels) {
     CheckName("a label", name);
     if (std::ranges::count(kDeviceFacts, name) > 0) {

@@ -29,8 +29,9 @@ struct Client::Connection {
         if (!IsOutage(error)) throw;
         if (SteadyNow() >= give_up || WasInterrupted()) throw Explained(error);
       }
-      if (!has_warned)
+      if (!has_warned) {
         Note(fmt::format("Lost the coordinator at {}; trying again for {}.", address, HumanDuration(patience)));
+      }
       PauseForReconnection(*channel);
     }
   }
@@ -59,9 +60,10 @@ struct Client::Connection {
 Client::Client() {
   const std::optional<Token> chosen = ChosenToken();
   const std::optional<Token> token = chosen ? chosen : LocalToken();
-  if (!token)
+  if (!token) {
     throw Unauthenticated(
         "there is no farm to talk to; run `harrow login`, set HARROW_TOKEN, or start one with `harrow up`");
+  }
   connection_ = std::make_unique<Connection>(*token, !chosen);
 }
 

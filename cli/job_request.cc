@@ -52,12 +52,14 @@ v1::SubmitJobRequest JobRequestOf(const Arguments& arguments) {
   if (arguments.Has("FILE")) {
     const std::string path = arguments.Text("FILE");
     for (const Option& option : OneRunOptions()) {
-      if (arguments.Has(option.name))
+      if (arguments.Has(option.name)) {
         throw InvalidInput("{} is for a job without a file; edit {}, or use --set", option.name, path);
+      }
     }
-    if (fs::is_directory(path))
+    if (fs::is_directory(path)) {
       throw InvalidInput("{} is a folder; to run the suite in it, use --suite {}", path,
                          (fs::path(".") / path).string());
+    }
     request.set_file_name(path);
     request.set_job_file(DecodeText(ReadFile(path, size_t{16} << 20)));
   } else if (arguments.Has("--suite")) {

@@ -15,7 +15,6 @@ namespace harrow::cli {
 namespace {
 
 constexpr int kMaxListedResults = 25;
-constexpr size_t kVersionDigits = 12;
 
 std::string Headline(const v1::Job& job, const Output& output) {
   if (job.id() == 0) return fmt::format("Job {} would run {}", Printable(job.name()), Count(job.tasks(), "task"));
@@ -31,21 +30,30 @@ void PrintField(std::string_view name, const std::string& value) {
   if (!value.empty()) Out().PrintLine(fmt::format("  {:<10} {}", name, Printable(value)));
 }
 
+std::string Choices(const google::protobuf::Map<std::string, v1::ValueList>& choices) {
+  TextMap joined;
+  for (const auto& [name, list] : choices) joined[name] = absl::StrJoin(list.values(), ",");
+  return Assignments(joined);
+}
+
 void PrintRuns(const v1::Job& job) {
   Table runs(Out(), {"RUN", "STATE", "ARCH", "GATE", "NEEDS", "TASKS", "RESULTS", "NOTE"});
-  Table suites(Out(), {"RUN", "SUITE", "VERSION", "VARIANTS", "MODELS", "PARAMS"});
-  Table outputs(Out(), {"RUN", "OUTPUTS"});
   for (const v1::Run& run : job.runs()) {
     runs.Add({run.id(), job.id() == 0 ? "" : Word(run.state()), run.arch(), Word(run.gate()),
               absl::StrJoin(run.needs(), ","), std::to_string(run.tasks()), Counts(run.tally()), run.reason()});
-    for (const v1::Run::Suite& suite : run.suites()) {
-      suites.Add({run.id(), suite.name(), suite.version().substr(0, kVersionDigits),
-                  std::to_string(suite.variant_count()), std::to_string(suite.model_count()),
-                  Assignments(suite.params())});
-    }
-    if (!run.outputs().empty()) outputs.Add({run.id(), Assignments(run.outputs())});
   }
-  for (Table* table : {&runs, &suites, &outputs}) table->FinishAsParagraph();
+  runs.FinishAsParagraph();
+  for (const v1::Run& run : job.runs()) {
+    Out().PrintLine("\n" + Out().Painted("Run " + run.id(), Colour::kBold));
+    PrintField("runner", Choices(run.runner()));
+    for (const v1::Run::Suite& suite : run.suites()) {
+      PrintField("suite", fmt::format("{} {:.12}: {} in {}", suite.name(), suite.version(),
+                                      Count(suite.model_count(), "model"), Count(suite.variant_count(), "variant")));
+      PrintField("  matrix", Choices(suite.matrix()));
+      PrintField("  params", Assignments(suite.params()));
+    }
+    PrintField("outputs", Assignments(run.outputs()));
+  }
 }
 
 void PrintDevices(const v1::Job& job) {
@@ -66,8 +74,9 @@ void PrintFailedPrepares(Client& client, const v1::Job& job, const Output& outpu
   request.set_job(std::to_string(job.id()));
   request.set_kind(v1::ATTEMPT_KIND_PREPARE);
   std::map<Names, v1::Attempt> latest;
-  for (const v1::Attempt& attempt : AllAttempts(client, request))
+  for (const v1::Attempt& attempt : AllAttempts(client, request)) {
     latest[{attempt.run(), attempt.suite(), attempt.agent()}] = attempt;
+  }
   for (const auto& [key, attempt] : latest) {
     if (!IsFailure(attempt.outcome()) && attempt.outcome() != v1::OUTCOME_ERROR) continue;
     const std::string outcome = Word(attempt.outcome());
@@ -96,8 +105,9 @@ void PrintResults(Client& client, const v1::Job& job, const v1::Filter& filter, 
     output.PrintLine(ResultLine(result, output));
     if (result.attempts() > 0) output.PrintLine(output.Painted("         " + LogCommand(job, attempt), Colour::kDim));
   }
-  if (!page.next_page_token().empty())
+  if (!page.next_page_token().empty()) {
     output.PrintLine(fmt::format("... and more: harrow results {} {}", job.id(), options));
+  }
 }
 
 }  // namespace

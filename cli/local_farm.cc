@@ -44,8 +44,9 @@ uint16_t FreeLoopbackPort(uint16_t preferred) {
   sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons(preferred), .sin_addr = {htonl(INADDR_LOOPBACK)}};
   socklen_t size = sizeof(address);
   auto* generic = reinterpret_cast<sockaddr*>(&address);
-  if (bind(probe.descriptor(), generic, size) == 0 && getsockname(probe.descriptor(), generic, &size) == 0)
+  if (bind(probe.descriptor(), generic, size) == 0 && getsockname(probe.descriptor(), generic, &size) == 0) {
     return ntohs(address.sin_port);
+  }
   if (preferred == 0) ThrowErrno("find a free port on", "127.0.0.1");
   return FreeLoopbackPort(0);
 }

@@ -87,7 +87,7 @@ ExitCode Run(int argc, char** argv) {
   }
   Names choices;
   for (const CLI::App* sub : app->get_subcommands({})) choices.push_back(sub->get_name());
-  if (!extras.empty()) throw InvalidInput("{} See `{}`", UnknownName("command", extras.front(), choices), help);
+  if (!extras.empty()) throw InvalidInput("{}\nSee `{}`.", UnknownName("command", extras.front(), choices), help);
   Err().Print(root.help());
   return ExitCode::kBadInput;
 }

@@ -27,6 +27,12 @@ Json TextsJson(const google::protobuf::RepeatedPtrField<std::string>& texts) {
   return Names(texts.begin(), texts.end());
 }
 
+Json ChoicesJson(const google::protobuf::Map<std::string, v1::ValueList>& choices) {
+  Json json = Json::object();
+  for (const auto& [name, list] : Sorted(choices)) json[name] = TextsJson(list.values());
+  return json;
+}
+
 void AddTally(Json& json, uint32_t tasks, const v1::Tally& tally) {
   json["tasks"] = tasks;
   json["finished"] = tally.finished();
@@ -63,8 +69,10 @@ Json RunJson(const v1::Run& run) {
             {"params", Sorted(suite.params())},
             {"variants", suite.variant_count()},
             {"models", suite.model_count()},
-            {"tasks", suite.tasks()}};
+            {"tasks", suite.tasks()},
+            {"matrix", ChoicesJson(suite.matrix())}};
   });
+  json["runner"] = ChoicesJson(run.runner());
   json["outputs"] = Sorted(run.outputs());
   return json;
 }

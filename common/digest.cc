@@ -14,8 +14,9 @@ namespace {
 class Hasher {
  public:
   Hasher() {
-    if (!context_ || EVP_DigestInit(context_.get(), EVP_sha256()) != 1)
+    if (!context_ || EVP_DigestInit(context_.get(), EVP_sha256()) != 1) {
       throw std::runtime_error("OpenSSL has no SHA-256");
+    }
   }
 
   void Add(std::string_view data) { EVP_DigestUpdate(context_.get(), data.data(), data.size()); }

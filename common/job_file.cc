@@ -17,15 +17,25 @@ constexpr int kMaxPriority = 1'000'000;
 constexpr int kMaxRetries = 100;
 constexpr size_t kMaxJobNameLength = 200;
 
-// Replaces each comma-separated item of the value that `means` has a meaning for.
-std::string Interpreted(const std::string& value, const Yaml& means) {
-  Names items = SplitCommas(value);
-  for (std::string& item : items) {
-    for (const Yaml& alias : means.Entries()) {
-      if (alias.key() != item) continue;
-      item = absl::StrJoin(alias.Texts(), ",");
-      break;
+void CheckChoices(const Yaml& param, const std::string& value) {
+  for (const auto& [key, items] : {std::pair{"one_of", Names{value}}, std::pair{"any_of", SplitCommas(value)}}) {
+    const Names choices = param[key].Texts();
+    for (const std::string& item : items) {
+      if (choices.empty() || item.empty() || std::ranges::count(choices, item) > 0) continue;
+      param.Fail(UnknownName("value for " + param.key(), item, choices));
     }
+  }
+}
+
+// Replaces each comma-separated item that `means` has a meaning for. One that means "not set" unsets the whole value.
+std::string Interpreted(const std::string& value, const Yaml& means) {
+  if (!means.IsSet()) return value;
+  Names items = SplitCommas(value);
+  const std::vector<Yaml> aliases = means.Entries();
+  for (std::string& item : items) {
+    const auto alias = std::ranges::find(aliases, item, &Yaml::key);
+    if (alias != aliases.end()) item = absl::StrJoin(alias->Texts(), ",");
+    if (item.empty()) return "";
   }
   return absl::StrJoin(items, ",");
 }
@@ -37,12 +47,14 @@ Values ParseJobParams(const Yaml& declared, const Values& overrides) {
   }
   for (const Yaml& param : declared.Entries()) {
     param.Blame([&] { CheckVariableName("a param", param.key()); });
-    if (param.IsMap()) param.AllowKeys({"default", "means"});
+    if (param.IsMap()) param.AllowKeys({"default", "one_of", "any_of", "means"});
     const std::string fallback = param.IsMap() ? param["default"].Text() : param.Text();
     // An empty value means "not set", so it leaves the file's value standing.
     std::string& value = params[param.key()];
     if (value.empty()) value = fallback;
-    if (param.IsMap()) value = Interpreted(value, param["means"]);
+    if (!param.IsMap()) continue;
+    CheckChoices(param, value);
+    value = Interpreted(value, param["means"]);
   }
   return params;
 }
@@ -69,8 +81,9 @@ RunFile ParseRun(const Yaml& source, const Values& params) {
   }
   for (const Yaml& param : parsed.params.Entries()) (*parsed.plan.mutable_params())[param.key()] = param.Text();
   for (const Yaml& fact : parsed.runner.Entries()) {
-    for (const std::string& value : fact.Texts())
-      (*parsed.plan.mutable_runner()->mutable_facts())[fact.key()].add_any_of(value);
+    for (const std::string& value : fact.Texts()) {
+      (*parsed.plan.mutable_runner()->mutable_facts())[fact.key()].add_values(value);
+    }
   }
   for (const Yaml& vendor : parsed.runner["vendor"].Items()) {
     const Names vendors = {"nvidia", "amd", "intel", "cpu"};
@@ -87,14 +100,18 @@ RunFile ParseRun(const Yaml& source, const Values& params) {
 
 JobFile ParseJobFile(std::string_view text, const std::string& file_name, const Values& overrides) {
   const Yaml file = Yaml::Parse(text, file_name);
-  if (file["command"].IsSet() && !file["runs"].IsSet())
+  if (file["command"].IsSet() && !file["runs"].IsSet()) {
     file.Fail("this is a suite, not a job; run its folder with --suite");
+  }
   file.AllowKeys({"name", "params", "concurrency", "priority", "timeout", "runs"});
 
   JobFile job;
   const Values params = ParseJobParams(file["params"], overrides);
   job.plan.mutable_params()->insert(params.begin(), params.end());
   const Names referenced = PlaceholdersIn(DecodeText(text));
+  for (const auto& [name, value] : overrides) {
+    if (!value.empty()) job.overridden_params.push_back(name);
+  }
   job.declared_params = file["params"];
   for (const auto& [name, value] : params) {
     if (std::ranges::find(referenced, name) == referenced.end()) job.unreferenced_params.push_back(name);

@@ -30,6 +30,7 @@ struct JobFile {
   plan::JobPlan plan;
   std::vector<RunFile> runs;
   Yaml declared_params;
+  Names overridden_params;
   // Those, overrides included, that no placeholder uses.
   Names unreferenced_params;
 };

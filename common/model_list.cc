@@ -13,13 +13,18 @@
 namespace harrow {
 namespace {
 
-// What stands before the first comment, comma, semicolon or tab, without the quotes of a spreadsheet.
-std::string FirstField(std::string_view line) {
+// What stands before any comment, split at commas, semicolons and tabs, and without the quotes of a spreadsheet.
+Names FieldsOf(std::string_view line) {
   line = Trimmed(line);
-  if (line.starts_with('#') || line.starts_with("\"#") || line.starts_with("sep=")) return "";
-  std::string_view field = Trimmed(line.substr(0, std::min(line.find_first_of(",;\t"), line.find(" #"))));
-  if (field.size() >= 2 && field.starts_with('"') && field.ends_with('"')) field = field.substr(1, field.size() - 2);
-  return std::string(Trimmed(field));
+  const auto starts_line = [&](std::string_view start) { return line.starts_with(start); };
+  if (std::ranges::any_of(std::array{"#", "\"#", "sep=", "```"}, starts_line)) return {};
+  Names fields = absl::StrSplit(std::string(line.substr(0, line.find(" #"))), absl::ByAnyChar(",;\t"));
+  for (std::string& field : fields) {
+    std::string_view bare = Trimmed(field);
+    if (bare.size() >= 2 && bare.starts_with('"') && bare.ends_with('"')) bare = bare.substr(1, bare.size() - 2);
+    field = std::string(Trimmed(bare));
+  }
+  return fields;
 }
 
 bool IsHeader(const std::string& field) {
@@ -32,6 +37,15 @@ bool IsNumber(const std::string& word) { return word.find_first_not_of("01234567
 
 // Tells "hf_bert hf_gpt2", which AMD's harness reads as two names, from a title such as "Nightly models".
 bool IsPlainWord(const std::string& word) { return word.find_first_of("_/") == std::string::npos; }
+
+// Without a header, text in a later column could be another model, and dropping it would shrink the plan unseen.
+void CheckOnlyNumbersFollow(const Names& fields) {
+  for (size_t i = 1; i < fields.size(); ++i) {
+    if (IsNumber(fields[i])) continue;
+    throw InvalidInput("{} is not a batch size; put one name on each line, or add a header with a `name` column",
+                       Quoted(fields[i]));
+  }
+}
 
 Names NamesIn(const std::string& field) {
   Names words = absl::StrSplit(field, ' ', absl::SkipEmpty());
@@ -48,20 +62,28 @@ Names NamesIn(const std::string& field) {
 
 Names ParseModelList(std::string_view bytes, std::string_view file_name) {
   const std::string text = DecodeText(bytes);
-  Names fields;
-  for (const std::string_view line : Split(text, '\n')) fields.push_back(FirstField(line));
+  const std::vector<std::string_view> lines = Split(text, '\n');
 
-  // A header can have a title of a few lines above it. Further down, "model" is a model.
-  constexpr ptrdiff_t kMaxTitleLines = 5;
-  const auto top = fields.begin() + std::min(std::ssize(fields), kMaxTitleLines);
-  const auto header = std::find_if(fields.begin(), top, IsHeader);
+  // A header says which column to read, and can have a title of a few lines above it. Further down, "model" is a model.
+  constexpr size_t kMaxTitleLines = 5;
+  size_t first_line = 0;
+  size_t column = 0;
+  for (size_t i = 0; i < std::min(lines.size(), kMaxTitleLines) && first_line == 0; ++i) {
+    const Names fields = FieldsOf(lines[i]);
+    const auto header = std::ranges::find_if(fields, IsHeader);
+    if (header == fields.end()) continue;
+    first_line = i + 1;
+    column = header - fields.begin();
+  }
 
   Names names;
-  for (auto field = header == top ? fields.begin() : header + 1; field != fields.end(); ++field) {
+  for (size_t i = first_line; i < lines.size(); ++i) {
+    const Names fields = FieldsOf(lines[i]);
     try {
-      std::ranges::move(NamesIn(*field), std::back_inserter(names));
+      if (first_line == 0) CheckOnlyNumbersFollow(fields);
+      if (column < fields.size()) std::ranges::move(NamesIn(fields[column]), std::back_inserter(names));
     } catch (const InvalidInput& error) {
-      throw InvalidInput("{}:{}: {}", file_name, field - fields.begin() + 1, error.what());
+      throw InvalidInput("{}:{}: {}", file_name, i + 1, error.what());
     }
   }
   return WithoutRepeats(std::move(names));

@@ -75,9 +75,14 @@ std::string UnknownName(std::string_view noun, std::string_view name, const Name
   const std::string unknown = fmt::format("unknown {} {}", noun, Quoted(name));
   if (choices.empty()) return unknown + "; there are none";
   const auto& nearest = *std::ranges::min_element(choices, {}, [&](const auto& c) { return EditDistance(name, c); });
-  const std::string guess = fmt::format("{}; did you mean {}?", unknown, Quoted(nearest));
-  if (choices.size() == 1 || choices.size() > kMaxListedChoices) return guess;
-  return fmt::format("{} (choices: {})", guess, fmt::join(choices, ", "));
+  const std::string listed = fmt::format("choices: {}", fmt::join(choices, ", "));
+  const bool is_short_list = choices.size() <= kMaxListedChoices;
+  // A far-fetched guess is worse than none: someone may take it.
+  if (EditDistance(name, nearest) > std::max<size_t>(2, std::max(name.size(), nearest.size()) / 2)) {
+    return fmt::format("{} ({})", unknown, is_short_list ? listed : "the nearest is " + Quoted(nearest));
+  }
+  return fmt::format("{}; did you mean {}?{}", unknown, Quoted(nearest),
+                     is_short_list && choices.size() > 1 ? " (" + listed + ')' : "");
 }
 
 bool AreAlike(std::string_view a, std::string_view b) { return EditDistance(a, b) <= std::min(a.size(), b.size()) / 4; }

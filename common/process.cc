@@ -83,8 +83,9 @@ Values CurrentEnvironment() {
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view assignment = *entry;
     const size_t equals = assignment.find('=');
-    if (equals != std::string_view::npos)
+    if (equals != std::string_view::npos) {
       environment.emplace(assignment.substr(0, equals), assignment.substr(equals + 1));
+    }
   }
   return environment;
 }

@@ -90,8 +90,9 @@ class SuiteParser {
         }
         axis.add_values(value);
       }
-      if (axis.values().empty())
+      if (axis.values().empty()) {
         entry.Fail(fmt::format("axis {} has no values; list at least one", Quoted(entry.key())));
+      }
     }
   }
 
@@ -102,8 +103,9 @@ class SuiteParser {
     ParseCommand(prepare["command"], *parsed.mutable_command());
     *parsed.mutable_timeout() = Timeout(prepare["timeout"]);
     for (const Yaml& key : prepare["key"].Items()) {
-      if (!spec().params().contains(key.Text()))
+      if (!spec().params().contains(key.Text())) {
         key.Fail(UnknownName("param", key.Text(), KeysOf(Sorted(spec().params()))));
+      }
       parsed.add_key(key.Text());
     }
   }
@@ -155,8 +157,9 @@ class SuiteParser {
 
   Names ParseList(const Yaml& list) const {
     if (list.IsText() && list.IsSet()) {
-      if (const auto* file = FindFile(folder_, list.Text()))
+      if (const auto* file = FindFile(folder_, list.Text())) {
         return ParseModelList(file->content(), Located(file->path()));
+      }
       if (list.Text().find(',') == std::string::npos) {
         list.Fail(fmt::format("the suite's folder has no file {}; for a list of one model, write [{}]",
                               Quoted(list.Text()), Printable(list.Text())));

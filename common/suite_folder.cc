@@ -55,8 +55,9 @@ v1::SuiteFolder ReadSuiteFolder(const fs::path& directory) {
       throw InvalidInput("{} is a link to nothing; mend or remove it", path.string());
     } else if (it->is_regular_file()) {
       const std::string relative = path.lexically_relative(directory).string();
-      if (ValidUtf8(relative) != relative)
+      if (ValidUtf8(relative) != relative) {
         throw InvalidInput("the name {} is not UTF-8; rename the file", Quoted(relative));
+      }
       CheckFolderSize(folder, bytes += it->file_size());
       auto& file = *folder.add_files();
       file.set_path(relative);

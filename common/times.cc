@@ -17,8 +17,9 @@ absl::Duration ParseDuration(const std::string& text) {
 }
 
 std::string HumanDuration(absl::Duration duration) {
-  if (duration < absl::Seconds(10))
+  if (duration < absl::Seconds(10)) {
     return fmt::format("{:g}s", static_cast<double>(duration / absl::Milliseconds(100)) / 10);
+  }
   const int64_t seconds = absl::ToInt64Seconds(duration);
   if (seconds < 60) return fmt::format("{}s", seconds);
   if (seconds < 3600) return fmt::format("{}m{:02}s", seconds / 60, seconds % 60);

@@ -4,7 +4,6 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
-#include <optional>
 #include <set>
 
 #include "common/placeholders.h"
@@ -80,15 +79,17 @@ namespace {
 
 constexpr size_t kMaxYamlBytes = size_t{4} << 20;
 
-// yaml-cpp reads tab-indented lines as something else, or blames another line. JSON may be indented as it likes.
-std::optional<int> FirstLineIndentedByTab(std::string_view text) {
-  if (Trimmed(text).starts_with('{')) return std::nullopt;
-  int number = 0;
-  for (const std::string_view line : Split(text, '\n')) {
-    if (line.starts_with('\t') && !Trimmed(line).empty() && !Trimmed(line).starts_with('#')) return number;
-    ++number;
-  }
-  return std::nullopt;
+// What is wrong with a line's white space, if anything. yaml-cpp would read it as something else, or blame another
+// line.
+std::string_view WhiteSpaceFault(std::string_view line) {
+  const std::string_view content = Trimmed(line);
+  if (content.empty() || content.starts_with('#')) return "";
+  if (line.starts_with('\t')) return "this line is indented with a tab; YAML needs spaces";
+  const bool is_in_indent = line.find("\u00A0") < static_cast<size_t>(content.data() - line.data());
+  const bool is_after_key = line.substr(std::min(line.find(':'), line.size())).starts_with(":\u00A0");
+  return is_in_indent || is_after_key
+             ? "this line has a no-break space, as text pasted from a page does; type a plain one"
+             : "";
 }
 
 }  // namespace
@@ -97,10 +98,13 @@ Yaml Yaml::Parse(std::string_view bytes, const std::string& file_name) {
   Builder builder(file_name);
   if (bytes.size() > kMaxYamlBytes) builder.At({}).Fail(fmt::format("the file is over {} MiB", kMaxYamlBytes >> 20));
   const std::string text = DecodeText(bytes);
-  if (const std::optional<int> line = FirstLineIndentedByTab(text)) {
+  // JSON may be indented as it likes.
+  if (!Trimmed(text).starts_with('{')) {
     YAML::Mark mark;
-    mark.line = *line;
-    builder.At(mark).Fail("this line is indented with a tab; YAML needs spaces");
+    for (const std::string_view line : Split(text, '\n')) {
+      if (const std::string_view fault = WhiteSpaceFault(line); !fault.empty()) builder.At(mark).Fail(fault);
+      ++mark.line;
+    }
   }
   try {
     std::vector<YAML::Node> documents = YAML::LoadAll(text);
@@ -122,8 +126,9 @@ const std::string& Yaml::Text() const {
 
 bool Yaml::Boolean() const {
   bool value = false;
-  if (IsSet() && !absl::SimpleAtob(Text(), &value))
+  if (IsSet() && !absl::SimpleAtob(Text(), &value)) {
     Fail(fmt::format("{} must be true or false, not {}", Subject(), Quoted(text_)));
+  }
   return value;
 }
 

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <map>
@@ -168,6 +169,11 @@ Inventory AmdDevices(const DiscoveryOptions& options) {
   std::string refusal;
   const std::vector<KfdNode> usable = UsableKfdNodes(all, refusal);
   if (usable.empty()) CheckNoAmdCard(options.host_root, refusal);
+  // ROCr needs this device as well as a card's own.
+  if (const fs::path kfd = options.host_root / "dev/kfd"; !usable.empty() && access(kfd.c_str(), R_OK | W_OK) != 0) {
+    throw Unavailable("cannot open {}; pass it into the container, or add this user to the group that owns it",
+                      kfd.string());
+  }
   Names uuids;
   for (const KfdNode& node : usable) uuids.push_back(node.uuid);
   Inventory inventory = {.visible = usable.size()};

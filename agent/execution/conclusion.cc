@@ -37,8 +37,9 @@ bool IsCrashOfChild(int exit_code) {
 std::optional<Finding> FindingOnProcess(const Evidence& evidence) {
   const auto& [cause, code, elapsed] = evidence.exit;
   const std::string last_words = evidence.last_line.empty() ? "" : ": " + evidence.last_line;
-  if (cause == Exit::Cause::kTimedOut)
+  if (cause == Exit::Cause::kTimedOut) {
     return {{v1::OUTCOME_TIMEOUT, "timed out after " + HumanDuration(evidence.timeout)}};
+  }
   if (cause == Exit::Cause::kSignalled) return {{v1::OUTCOME_CRASH, "killed by " + SignalName(code) + last_words}};
   if (IsCrashOfChild(code)) {
     return {

@@ -103,8 +103,9 @@ class Child {
   // Leaves the leader a zombie, which keeps its id, and so its session's, from being reused.
   Exit ExitOfLeader() const {
     siginfo_t info = {};
-    if (TEMP_FAILURE_RETRY(waitid(P_PID, pid_, &info, WEXITED | WNOWAIT)) != 0)
+    if (TEMP_FAILURE_RETRY(waitid(P_PID, pid_, &info, WEXITED | WNOWAIT)) != 0) {
       ThrowErrno("wait for", "the attempt's process");
+    }
     return {.cause = info.si_code == CLD_EXITED ? Exit::Cause::kExited : Exit::Cause::kSignalled,
             .code = info.si_status};
   }

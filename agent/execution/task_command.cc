@@ -68,8 +68,9 @@ ProcessSpec TaskCommand(const v1::Assignment& assignment, const std::string& age
 
 Values ParseNameValueLines(std::string_view bytes) {
   constexpr size_t kMaxBytes = size_t{64} << 10;
-  if (bytes.size() > kMaxBytes)
+  if (bytes.size() > kMaxBytes) {
     throw InvalidInput("it is over {} KiB; hand large things on as artifacts", kMaxBytes >> 10);
+  }
   Values values;
   const std::string text = DecodeText(bytes);
   int number = 0;

@@ -13,8 +13,9 @@ namespace {
 
 ExitCode Login(const Arguments& arguments) {
   const std::string path = arguments.Text("FILE", "-");
-  if (path.starts_with("harrow1~"))
+  if (path.starts_with("harrow1~")) {
     throw InvalidInput("others can read a command line; run `harrow login` alone, and paste the token then");
+  }
   const Token token = path == "-" ? Token::Parse(DecodeText(ReadSecret("Token: ")), "the input")
                                   : Token::Parse(DecodeText(ReadFile(path)), path);
   v1::ListJobsRequest probe;
@@ -44,8 +45,9 @@ ExitCode CreateToken(const Arguments& arguments) {
 ExitCode ListTokens(const Arguments& arguments) {
   Listing listing(FormatOf(arguments), RecordOf(v1::ListTokensResponse::Token()), {"TOKEN", "ROLE", "CREATED"});
   const v1::ListTokensResponse stored = Client().Call(v1::ListTokensRequest());
-  for (const auto& token : stored.tokens())
+  for (const auto& token : stored.tokens()) {
     listing.Add(RecordOf(token), {token.name(), Word(token.role()), LocalTime(token.created_at())});
+  }
   listing.Finish("No tokens.");
   return ExitCode::kSuccess;
 }
@@ -75,8 +77,9 @@ ExitCode SetSecret(const Arguments& arguments) {
 ExitCode ListSecrets(const Arguments& arguments) {
   Listing listing(FormatOf(arguments), RecordOf(v1::ListSecretsResponse::Secret()), {"SECRET", "SET"});
   const v1::ListSecretsResponse stored = Client().Call(v1::ListSecretsRequest());
-  for (const auto& secret : stored.secrets())
+  for (const auto& secret : stored.secrets()) {
     listing.Add(RecordOf(secret), {secret.name(), LocalTime(secret.set_at())});
+  }
   listing.Finish("No secrets. Set one with `harrow secret set NAME`.");
   return ExitCode::kSuccess;
 }

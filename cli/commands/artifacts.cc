@@ -14,8 +14,9 @@ namespace {
 
 // RUN/SUITE/VARIANT/MODEL/attempt-N/PATH, or RUN/SUITE/.prepare/AGENT/attempt-N/PATH.
 fs::path PlaceOf(const v1::Attempt& attempt, const v1::Artifact& artifact) {
-  if (!IsContainedPath(artifact.path()))
+  if (!IsContainedPath(artifact.path())) {
     throw DataLoss("the artifact {} would leave its folder", Quoted(artifact.path()));
+  }
   const fs::path task =
       attempt.kind() == v1::ATTEMPT_KIND_PREPARE
           ? fs::path(".prepare") / PathComponent(attempt.agent())
@@ -33,8 +34,9 @@ void Download(Client& client, const v1::Artifact& artifact, const fs::path& path
   for (std::string data; !(data = client.Call(request).data()).empty();
        request.set_offset(request.offset() + data.size()))
     file.Write(data);
-  if (DigestOfFile(partial) != artifact.digest())
+  if (DigestOfFile(partial) != artifact.digest()) {
     throw DataLoss("{} is damaged on the coordinator; rerun the job that made it", path.string());
+  }
   fs::rename(partial, path);
 }
 

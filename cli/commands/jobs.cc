@@ -33,8 +33,9 @@ ExitCode ListJobs(const Arguments& arguments) {
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty() && listed != limit);
   listing.Finish("No jobs. Submit one with `harrow submit JOB.yaml`.");
-  if (!request.page_token().empty() && !arguments.Has("--limit"))
+  if (!request.page_token().empty() && !arguments.Has("--limit")) {
     Note("There are older jobs; --limit 0 lists them all.");
+  }
   return ExitCode::kSuccess;
 }
 

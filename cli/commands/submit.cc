@@ -39,8 +39,9 @@ ExitCode Announce(Client& client, const v1::Job& job, const Arguments& arguments
   const std::string what = fmt::format("Job {} ({}) has {}.", job.id(), job.name(), Count(job.tasks(), "task"));
   Note(waits ? what : fmt::format("{} Follow it with `harrow watch {}`.", what, job.id()));
   for (const v1::Run& run : job.runs()) {
-    if (run.reason().starts_with("waiting for an agent"))
+    if (run.reason().starts_with("waiting for an agent")) {
       Note(fmt::format("warning: run {} is {}", run.id(), run.reason()));
+    }
   }
   if (!waits) return ExitCode::kSuccess;
   return Follow(client, job, {.output = Err(), .cancels_on_interrupt = arguments.Has("--cancel-on-interrupt")});

@@ -88,8 +88,9 @@ ExitCode ShowList(const Arguments& arguments) {
   if (!arguments.Has("NAME")) {
     const v1::Suite suite = FindSuite(client, arguments.Text("SUITE"));
     Listing listing(format, RecordOf("", v1::Suite::List()), {"LIST", "MODELS"});
-    for (const auto& list : suite.lists())
+    for (const auto& list : suite.lists()) {
       listing.Add(RecordOf(suite.name(), list), {list.name(), std::to_string(list.model_count())});
+    }
     listing.Finish("The suite has no lists, so it runs as one task.");
     return ExitCode::kSuccess;
   }

@@ -11,8 +11,9 @@ namespace {
 void PrintCsvRow(Names cells) {
   for (std::string& cell : cells) {
     // Also for `;` and tabs, at which some spreadsheets split.
-    if (cell.find_first_of(",;\t\"\r\n") != std::string::npos)
+    if (cell.find_first_of(",;\t\"\r\n") != std::string::npos) {
       cell = '"' + absl::StrReplaceAll(cell, {{"\"", "\"\""}}) + '"';
+    }
   }
   Out().PrintLine(absl::StrJoin(cells, ","));
 }

@@ -34,8 +34,9 @@ std::string Assignments(const TextMap& values) {
 std::string Counts(const v1::Tally& tally) {
   Names counts;
   for (const char* outcome : {"pass", "fail", "crash", "timeout", "skip", "error", "not_run"}) {
-    if (tally.outcomes().contains(outcome))
+    if (tally.outcomes().contains(outcome)) {
       counts.push_back(fmt::format("{} {}", tally.outcomes().at(outcome), outcome));
+    }
   }
   const std::string outcomes = absl::StrJoin(counts, ", ");
   const auto flaky = tally.verdicts().find("flaky");

@@ -63,8 +63,9 @@ void Progress::Redraw(const v1::Job& job) {
   Names activities = Activities(job, true);
   KeepFirst(std::max<size_t>(Err().Lines(), 5) - 4, activities);
   std::string frame = CutToWidth(fmt::format("{} {}  {}", Bar(job), CountsLine(job), Elapsed(job)), width) + '\n';
-  for (const std::string& line : activities)
+  for (const std::string& line : activities) {
     frame += Err().Painted(CutToWidth("  " + Printable(line), width), Colour::kDim) + '\n';
+  }
   Clear();
   Err().Print(frame);
   lines_drawn_ = activities.size() + 1;

@@ -14,10 +14,11 @@ std::string Flattened(const nlohmann::ordered_json& value) {
   if (value.is_null()) return "";
   if (value.is_string()) return value.get<std::string>();
   const auto is_nested = [](const nlohmann::ordered_json& item) { return item.is_structured(); };
-  if (!value.is_structured() || std::any_of(value.begin(), value.end(), is_nested)) return value.dump();
+  if (!value.is_structured() || std::ranges::any_of(value, is_nested)) return value.dump();
   Names parts;
-  for (const auto& item : value.items())
+  for (const auto& item : value.items()) {
     parts.push_back((value.is_object() ? item.key() + '=' : "") + Flattened(item.value()));
+  }
   return absl::StrJoin(parts, ",");
 }
 

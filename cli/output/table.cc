@@ -11,8 +11,9 @@ Table::Table(const Output& output, const Names& header) : output_(output), heade
 
 void Table::Add(const Names& cells) {
   Names& row = block_.emplace_back();
-  for (size_t i = 0; i < widths_.size(); ++i)
+  for (size_t i = 0; i < widths_.size(); ++i) {
     widths_[i] = std::max(widths_[i], WidthOf(row.emplace_back(Printable(cells.at(i)))));
+  }
   constexpr size_t kBlockRows = 10'000;
   if (block_.size() == kBlockRows) PrintBlock(false);
 }

@@ -4,6 +4,7 @@
 #include <absl/strings/numbers.h>
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
 #include "common/csv.h"
@@ -35,15 +36,17 @@ char SeparatorOfHeader(std::string_view text) {
   throw InvalidInput("no line is a header with the columns `name`, and `accuracy` or `speedup`");
 }
 
-// Spreadsheets that separate with `;` write a decimal comma. Elsewhere "1,234" could be either, and is no number.
-std::optional<double> CellNumber(std::string cell, char separator) {
-  const size_t comma = cell.rfind(',');
-  const size_t point = cell.rfind('.');
-  if (comma != std::string::npos && point != std::string::npos) {
-    std::erase(cell, comma < point ? ',' : '.');
+bool LooksNumeric(const std::string& cell) {
+  return std::ranges::any_of(cell, absl::ascii_isdigit) && std::ranges::none_of(cell, absl::ascii_isalpha);
+}
+
+// Beside a decimal comma, a point groups thousands. Without one, "1,234" could be either, and is no number.
+std::optional<double> CellNumber(std::string cell, bool has_decimal_comma) {
+  if (has_decimal_comma) {
+    std::erase(cell, '.');
     std::ranges::replace(cell, ',', '.');
-  } else if (separator == ';') {
-    std::ranges::replace(cell, ',', '.');
+  } else if (cell.find('.') != std::string::npos && cell.rfind(',') < cell.find('.')) {
+    std::erase(cell, ',');
   }
   double number = 0;
   return absl::SimpleAtod(cell, &number) ? std::optional(number) : std::nullopt;
@@ -61,21 +64,27 @@ v1::Outcome OutcomeOfAccuracy(const std::string& status) {
 v1::Case ReadDynamoRow(const Values& cells, char separator) {
   v1::Case row;
   auto& metrics = *row.mutable_metrics();
+  // Spreadsheets that write a decimal comma separate with `;`.
+  const bool has_decimal_comma =
+      separator == ';' && std::ranges::any_of(cells, [](const auto& named) {
+        const std::string& cell = named.second;
+        return LooksNumeric(cell) && cell.find(',') != std::string::npos && cell[cell.find_last_of(",.")] == ',';
+      });
   for (const auto& [column, cell] : cells) {
     const bool is_text =
         column.empty() || column == "dev" || column == "name" || column == "tag" || column == "accuracy";
     if (column == "message") {
       row.set_message(cell);
-    } else if (const std::optional<double> number = is_text ? std::nullopt : CellNumber(cell, separator)) {
+    } else if (const std::optional<double> number = is_text ? std::nullopt : CellNumber(cell, has_decimal_comma)) {
       metrics[column] = *number;
-    } else if (!is_text && cell.find_first_of("0123456789") == 0) {
+    } else if (!is_text && LooksNumeric(cell)) {
       throw InvalidInput("{} under `{}` is not a plain number; write it as in 1234.5", Quoted(cell), column);
     }
   }
   if (const auto accuracy = cells.find("accuracy"); accuracy != cells.end()) {
     row.set_status(accuracy->second);
     row.set_outcome(OutcomeOfAccuracy(accuracy->second));
-  } else if (metrics.contains("speedup") && metrics.at("speedup") > 0) {
+  } else if (metrics.contains("speedup") && metrics.at("speedup") > 0 && std::isfinite(metrics.at("speedup"))) {
     row.set_outcome(v1::OUTCOME_PASS);
   } else {
     // Its zeros are not measurements.

@@ -1,5 +1,8 @@
 // The status file of AMD's e2eshark: for each model, PASS or the name of the stage that failed.
 
+#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
+
 #include "common/error.h"
 #include "common/results/formats.h"
 #include "common/results/json.h"
@@ -11,9 +14,10 @@ namespace {
 void ReadE2esharkDetails(const nlohmann::json& entry, v1::Case& row) {
   row.set_status(TextField(entry, "exit_status"));
   row.set_message(TextField(entry, "error"));
-  if (const auto time = entry.find("time_ms"); time != entry.end() && time->is_number()) {
-    (*row.mutable_metrics())["time_ms"] = time->get<double>();
-  } else if (TextField(entry, "time_ms") == "ERROR" && row.message().empty()) {
+  const std::string time = TextField(entry, "time_ms");
+  if (double milliseconds = 0; absl::SimpleAtod(time, &milliseconds)) {
+    (*row.mutable_metrics())["time_ms"] = milliseconds;
+  } else if (time == "ERROR" && row.message().empty()) {
     row.set_message("the benchmark failed, so there is no time");
   }
   const auto timings = entry.find("stage_timings");
@@ -38,7 +42,8 @@ Cases ReadE2esharkJson(std::string_view text, const std::string& model) {
     row.set_status(entry->get<std::string>());
   }
   if (row.status().empty()) throw InvalidInput("the entry of {} has no `exit_status`", Quoted(model));
-  row.set_outcome(row.status() == "PASS" ? v1::OUTCOME_PASS : v1::OUTCOME_FAIL);
+  row.set_outcome(absl::EqualsIgnoreCase(std::string(Trimmed(row.status())), "PASS") ? v1::OUTCOME_PASS
+                                                                                     : v1::OUTCOME_FAIL);
   return {row};
 }
 

@@ -34,8 +34,9 @@ void Tidy(v1::Case& row, const Redact& redact) {
   const auto metrics = Sorted(row.metrics());
   row.clear_metrics();
   for (const auto& [name, value] : metrics) {
-    if (std::isfinite(value) && row.metrics_size() < kMaxMetrics)
+    if (std::isfinite(value) && row.metrics_size() < kMaxMetrics) {
       (*row.mutable_metrics())[Shortened(redact(name), kMaxStatusBytes)] = value;
+    }
   }
 }
 

@@ -9,7 +9,7 @@ namespace {
 
 v1::Case ReadJsonlRow(std::string_view line) {
   const nlohmann::json object = ParseJson(line);
-  if (!object.is_object()) throw InvalidInput("a row is an object, such as {{\"outcome\": \"pass\"}}");
+  if (!object.is_object()) throw InvalidInput(R"(a row is an object, such as {{"outcome": "pass"}})");
   v1::Case row;
   row.set_outcome(ParseWord<v1::Outcome>(Trimmed(TextField(object, "outcome"))));
   if (row.outcome() == v1::OUTCOME_UNSPECIFIED) throw InvalidInput("the row has no `outcome`");

@@ -28,7 +28,8 @@ v1::Case ReadTestCase(const pugi::xml_node& test) {
   const std::string_view name = test.attribute("name").value();
   row.set_name(group.empty() ? std::string(name) : fmt::format("{}::{}", group, name));
   if (double seconds = 0; absl::SimpleAtod(test.attribute("time").value(), &seconds)) row.set_seconds(seconds);
-  row.set_outcome(v1::OUTCOME_PASS);
+  // GoogleTest marks a disabled test with an attribute alone.
+  row.set_outcome(std::string_view(test.attribute("status").value()) == "notrun" ? v1::OUTCOME_SKIP : v1::OUTCOME_PASS);
   for (const char* kind : {"failure", "error", "skipped"}) {
     const pugi::xml_node problem = test.child(kind);
     if (problem.empty()) continue;
@@ -52,11 +53,13 @@ Cases ReadJunitXml(std::string_view text) {
                        parsed.description());
   }
   const std::string_view root = document.document_element().name();
-  if (root != "testsuites" && root != "testsuite")
+  if (root != "testsuites" && root != "testsuite") {
     throw InvalidInput("the root is {}, not testsuites or testsuite", Quoted(root));
+  }
   Cases cases;
-  for (const pugi::xpath_node& test : document.select_nodes("/descendant::testcase"))
+  for (const pugi::xpath_node& test : document.select_nodes("/descendant::testcase")) {
     cases.push_back(ReadTestCase(test.node()));
+  }
   return cases;
 }
 

@@ -24,7 +24,8 @@ Caller AuthorizeIn(store::Database& db, const std::string& secret, v1::Role need
   const std::optional<store::TokenRecord> token = store::FindToken(db, secret);
   if (!token) throw Unauthenticated("the token is unknown, revoked or used up; {}", remedy);
   if (token->expires_at && *token->expires_at < absl::Now()) throw Unauthenticated("the token has expired; {}", remedy);
-  if (token->role != needed && !(IsUserRole(token->role) && IsUserRole(needed) && token->role > needed)) {
+  const bool outranks = IsUserRole(token->role) && IsUserRole(needed) && token->role > needed;
+  if (token->role != needed && !outranks) {
     throw PermissionDenied("this takes the role {}, and token {} has the role {}; {}", Word(needed),
                            Quoted(token->name), Word(token->role), remedy);
   }
@@ -55,7 +56,7 @@ Caller Authorize(Farm& farm, const std::string& secret, v1::Role needed) {
 
 void WriteAdminToken(Farm& farm, const Identity& identity, const fs::path& path) {
   const std::string old_text = ReadFileIfExists(path).value_or("");
-  const std::string old_secret(Split(Trimmed(old_text), '~').back());
+  std::string old_secret(Split(Trimmed(old_text), '~').back());
   const std::string secret = farm.Write([&](Live& live) {
     if (store::FindToken(live.db, old_secret)) return old_secret;
     store::DeleteUserToken(live.db, kAdminName);
@@ -98,8 +99,9 @@ v1::AddAgentResponse AddAgent(const Call& call, const v1::AddAgentRequest& reque
 v1::RemoveAgentResponse RemoveAgent(const Call& call, const v1::RemoveAgentRequest& request) {
   const std::string& name = request.name();
   call.farm.Write([&](Live& live) {
-    if (!store::DeleteAgent(live.db, name))
+    if (!store::DeleteAgent(live.db, name)) {
       throw NotFound("{}", UnknownName("agent", name, store::AgentNames(live.db)));
+    }
     store::DeleteToken(live.db, name, v1::ROLE_JOIN);
     store::DeleteToken(live.db, name, v1::ROLE_AGENT);
     DisconnectAgent(live, name, Unauthenticated("{} has removed agent {}", call.caller.name, name));

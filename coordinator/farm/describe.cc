@@ -37,6 +37,7 @@ v1::Run DescribeRun(store::Database& db, const store::JobRecord& job, int positi
   run.set_tasks(TaskCount(plan));
   run.set_gate(plan.gate());
   run.set_arch(record.arch);
+  *run.mutable_runner() = plan.runner().facts();
   *run.mutable_needs() = plan.needs();
   *run.mutable_outputs() = record.handoff.outputs();
   for (const StageId stage : record.stages) store::AddTally(db, stage, *run.mutable_tally());
@@ -50,6 +51,7 @@ v1::Run DescribeRun(store::Database& db, const store::JobRecord& job, int positi
     suite.set_variant_count(stage.variants());
     suite.set_model_count(stage.models());
     suite.set_tasks(stage.tasks());
+    *suite.mutable_matrix() = stage.matrix();
   }
   return run;
 }

@@ -133,8 +133,9 @@ Live& EventLoop::Begin() {
 
 void EventLoop::Tick(Live& live) {
   // Time in which we were not listening does not count against the agents.
-  if (live.steady_now - last_tick_ > std::max(lease_timeout_ / 2, 3 * kTickInterval))
+  if (live.steady_now - last_tick_ > std::max(lease_timeout_ / 2, 3 * kTickInterval)) {
     live.scheduler.RenewAll(live.steady_now);
+  }
   last_tick_ = live.steady_now;
   ExpireLeases(live);
   TimeOutJobs(live);

@@ -55,8 +55,9 @@ void CheckAxes(const Yaml& matrix, std::span<const Suite* const> suites) {
     for (const auto& axis : suite->spec.axes()) axes.push_back(axis.name());
   }
   for (const Yaml& axis : matrix.Entries()) {
-    if (std::ranges::find(axes, axis.key()) == axes.end())
+    if (std::ranges::find(axes, axis.key()) == axes.end()) {
       axis.Fail(UnknownName("axis", axis.key(), WithoutRepeats(axes)));
+    }
   }
 }
 

@@ -55,8 +55,9 @@ NewJob JobRequest::Plan(store::Database& db) const {
                         .devices = KnownDevices(db),
                         .queue_anyway = request_.queue_anyway(),
                         .dry_run = request_.dry_run()});
-  for (const auto& [path, folder] : folders_)
+  for (const auto& [path, folder] : folders_) {
     std::ranges::move(store::PushWarnings(db, folder.suite), std::back_inserter(job.warnings));
+  }
   return job;
 }
 

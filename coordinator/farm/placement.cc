@@ -13,8 +13,9 @@ namespace {
 Devices DevicesOfAgents(store::Database& db, bool online_only) {
   Devices devices;
   for (const store::AgentRecord& agent : store::Agents(db)) {
-    if (agent.online || !online_only)
+    if (agent.online || !online_only) {
       std::ranges::move(scheduler::FactsOf(agent.name, agent.hello), std::back_inserter(devices));
+    }
   }
   return devices;
 }
@@ -24,6 +25,18 @@ Devices DevicesOfAgents(store::Database& db, bool online_only) {
 Devices KnownDevices(store::Database& db) { return DevicesOfAgents(db, false); }
 
 Devices OnlineDevices(store::Database& db) { return DevicesOfAgents(db, true); }
+
+Names ChoicesNobodyHas(const scheduler::Selector& runner, const Devices& devices) {
+  Names choices;
+  for (const auto& [fact, values] : Sorted(runner.facts())) {
+    for (const std::string& value : values.values()) {
+      scheduler::Selector alone;
+      (*alone.mutable_facts())[fact].add_values(value);
+      if (scheduler::ArchitecturesFor(alone, devices).empty()) choices.push_back(fmt::format("{}={}", fact, value));
+    }
+  }
+  return choices;
+}
 
 std::string ExplainNoFit(const scheduler::Selector& runner, const Devices& devices) {
   if (devices.empty()) return "no agent has joined yet (`harrow agent add NAME` enrols one)";
@@ -38,7 +51,7 @@ std::string ExplainNoFit(const scheduler::Selector& runner, const Devices& devic
   Names choices;
   for (const auto& [fact, values] : Sorted(runner.facts())) {
     if (!offered.contains(fact)) return UnknownName("device fact or agent label", fact, KeysOf(offered));
-    wanted.push_back(fmt::format("{}={}", fact, fmt::join(values.any_of(), "|")));
+    wanted.push_back(fmt::format("{}={}", fact, fmt::join(values.values(), "|")));
     const auto& known = offered[fact];
     choices.push_back(known.empty() ? "no " + fact : fmt::format("{}={}", fact, fmt::join(known, "|")));
   }

@@ -15,6 +15,9 @@ using Devices = std::vector<scheduler::DeviceFacts>;
 Devices KnownDevices(store::Database& db);
 Devices OnlineDevices(store::Database& db);
 
+// Each as `fact=value`. Among several values, a misspelt one would otherwise only narrow the run.
+Names ChoicesNobodyHas(const scheduler::Selector& runner, const Devices& devices);
+
 // Says that nothing fits, and what there is to choose from.
 std::string ExplainNoFit(const scheduler::Selector& runner, const Devices& devices);
 

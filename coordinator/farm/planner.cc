@@ -5,9 +5,12 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_set>
 
 #include "common/model_list.h"
+#include "common/placeholders.h"
 #include "common/text.h"
+#include "common/variant.h"
 #include "coordinator/farm/expansion.h"
 
 namespace harrow::farm {
@@ -26,8 +29,9 @@ struct NamedRun {
 
   Names DeclaredParams() const {
     Names params;
-    for (const Suite* suite : suites)
+    for (const Suite* suite : suites) {
       std::ranges::move(KeysOf(Sorted(suite->spec.params())), std::back_inserter(params));
+    }
     return WithoutRepeats(params);
   }
 };
@@ -50,8 +54,9 @@ NamedRun NameRun(const RunFile& file, const PlanningContext& context) {
 }
 
 std::vector<NamedRun> NameRuns(const JobFile& file, const PlanningContext& context) {
-  if (file.runs.size() > kMaxRuns)
+  if (file.runs.size() > kMaxRuns) {
     file.runs[kMaxRuns].source.Fail(fmt::format("a job can have at most {} runs", kMaxRuns));
+  }
   std::vector<NamedRun> runs;
   Names ids;
   for (const RunFile& run : file.runs) {
@@ -85,11 +90,17 @@ std::vector<NamedRun> NeedsFirst(std::vector<NamedRun> runs) {
 
 // Returns warnings.
 Names CheckParams(const JobFile& file, const std::vector<NamedRun>& runs) {
+  Names warnings;
   Names of_suites;
   for (const NamedRun& run : runs) {
     const Names declared = run.DeclaredParams();
     for (const Yaml& param : run.file->params.Entries()) {
       if (!Contains(declared, param.key())) param.Fail(UnknownName("param", param.key(), declared));
+      if (Contains(file.overridden_params, param.key()) && param.IsSet() &&
+          !Contains(PlaceholdersIn(param.Text()), param.key())) {
+        warnings.push_back(fmt::format("--set {} does not reach run {}, which sets it to {}", param.key(), run.id,
+                                       Quoted(param.Text())));
+      }
     }
     of_suites.insert(of_suites.end(), declared.begin(), declared.end());
   }
@@ -98,7 +109,6 @@ Names CheckParams(const JobFile& file, const std::vector<NamedRun>& runs) {
   for (const auto& [name, value] : Sorted(file.plan.params())) {
     if (!Contains(known, name)) throw InvalidInput("--set: {}", UnknownName("param", name, WithoutRepeats(known)));
   }
-  Names warnings;
   for (const std::string& name : file.unreferenced_params) {
     if (Contains(of_suites, name)) continue;
     // Left standing, a misspelt commit would quietly test the default one.
@@ -114,7 +124,12 @@ Names CheckParams(const JobFile& file, const std::vector<NamedRun>& runs) {
 std::string ChooseArch(const NamedRun& run, const PlanningContext& context, Names& warnings) {
   const scheduler::Selector& runner = run.file->plan.runner();
   const Names archs = scheduler::ArchitecturesFor(runner, context.devices);
-  if (archs.size() == 1) return archs.front();
+  if (archs.size() == 1) {
+    for (const std::string& choice : ChoicesNobodyHas(runner, context.devices)) {
+      warnings.push_back(fmt::format("run {} allows {}, which no known device has", run.id, choice));
+    }
+    return archs.front();
+  }
   if (context.queue_anyway) return "";
   if (!archs.empty()) {
     run.file->runner.Fail(fmt::format(
@@ -148,14 +163,12 @@ void AddRun(const NamedRun& run, NewJob& job) {
     }
     plan::StagePlan& stage = *planned.add_stages();
     *stage.mutable_suite() = run.suites[i]->spec;
-    stage.set_variants(variants.size());
-    stage.set_models(models.size());
-    stage.set_tasks(tasks.size());
+    SummarizeTasks(tasks, stage);
   }
 }
 
 std::string DefaultJobName(const std::string& file_name, const plan::JobPlan& job) {
-  const std::string name = file_name.empty() ? job.runs(0).id() : fs::path(file_name).stem().string();
+  std::string name = file_name.empty() ? job.runs(0).id() : fs::path(file_name).stem().string();
   try {
     CheckJobName(name);
     return name;
@@ -165,6 +178,23 @@ std::string DefaultJobName(const std::string& file_name, const plan::JobPlan& jo
 }
 
 }  // namespace
+
+void SummarizeTasks(const std::vector<store::TaskSpec>& tasks, plan::StagePlan& stage) {
+  std::unordered_set<std::string_view> variants;
+  std::unordered_set<std::string_view> models;
+  stage.clear_matrix();
+  for (const store::TaskSpec& task : tasks) {
+    models.insert(task.model);
+    if (!variants.insert(task.variant).second) continue;
+    for (const auto& [axis, value] : ParseVariant(task.variant)) {
+      v1::ValueList& list = (*stage.mutable_matrix())[axis];
+      if (std::ranges::count(list.values(), value) == 0) list.add_values(value);
+    }
+  }
+  stage.set_variants(variants.size());
+  stage.set_models(models.size());
+  stage.set_tasks(tasks.size());
+}
 
 NewJob PlanJob(const JobFile& file, const std::string& file_name, const PlanningContext& context) {
   const std::vector<NamedRun> runs = NeedsFirst(NameRuns(file, context));

@@ -27,6 +27,9 @@ struct PlanningContext {
   bool dry_run = false;
 };
 
+// Fills in what the stage's plan says about its tasks.
+void SummarizeTasks(const std::vector<store::TaskSpec>& tasks, plan::StagePlan& stage);
+
 // Expands a job file into tasks, and refuses whatever in it the suites or the farm do not know.
 NewJob PlanJob(const JobFile& file, const std::string& file_name, const PlanningContext& context);
 

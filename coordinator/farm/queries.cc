@@ -23,8 +23,9 @@ int PageSize(uint32_t requested) {
 }
 
 void CheckKnown(std::string_view noun, const std::string& name, const Names& known) {
-  if (std::ranges::find(known, name) == known.end())
+  if (std::ranges::find(known, name) == known.end()) {
     throw InvalidInput("{}", UnknownName(noun, name, WithoutRepeats(known)));
+  }
 }
 
 // A misspelt filter would otherwise look like good news: no failures.
@@ -37,8 +38,9 @@ JobId ResolveFiltered(store::Database& db, const std::string& reference, const v
     runs.push_back(run.id());
     for (const plan::StagePlan& stage : run.stages()) {
       suites.push_back(stage.suite().name());
-      for (const auto& axis : stage.suite().axes())
+      for (const auto& axis : stage.suite().axes()) {
         std::ranges::copy(axis.values(), std::back_inserter(axes[axis.name()]));
+      }
     }
   }
   for (const std::string& run : filter.runs()) CheckKnown("run", run, runs);

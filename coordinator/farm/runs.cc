@@ -75,6 +75,18 @@ std::string PrepareProblem(Live& live, const store::JobRecord& job, int run, int
   return problem;
 }
 
+// "run build, which failed", for the need at the root of the trouble. Empty if no need has ended without passing.
+std::string BrokenNeed(const store::JobRecord& job, int run) {
+  for (const auto& [id, need] : NeedsOf(job, run)) {
+    if (!IsFinal(need->state) || need->state == v1::STATE_PASSED) continue;
+    const std::string deeper = BrokenNeed(job, static_cast<int>(need - job.runs.data()));
+    return deeper.empty()
+               ? fmt::format("run {}, which {}", id, need->state == v1::STATE_FAILED ? "failed" : "is incomplete")
+               : deeper;
+  }
+  return "";
+}
+
 plan::Handoff CollectHandoff(Live& live, const store::JobRecord& job, int run) {
   const plan::RunPlan& plan = job.plan.runs(run);
   plan::Handoff handoff;
@@ -111,13 +123,9 @@ void ReleaseRun(Live& live, store::JobRecord& job, int run) {
 }
 
 void FinishRunIfDone(Live& live, store::JobRecord& job, int run) {
-  for (const auto& [id, need] : NeedsOf(job, run)) {
-    if (IsFinal(need->state) && need->state != v1::STATE_PASSED) {
-      FinishRun(
-          live, job, run,
-          fmt::format("it needs run {}, which {}", id, need->state == v1::STATE_FAILED ? "failed" : "is incomplete"));
-      return;
-    }
+  if (const std::string broken = BrokenNeed(job, run); !broken.empty()) {
+    FinishRun(live, job, run, "it needs " + broken);
+    return;
   }
   bool is_done = true;
   const std::vector<StageId>& stages = job.runs[run].stages;

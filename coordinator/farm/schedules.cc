@@ -90,8 +90,9 @@ v1::SetScheduleResponse SetSchedule(const Call& call, const v1::SetScheduleReque
 
 v1::ListSchedulesResponse ListSchedules(const Call& call, const v1::ListSchedulesRequest& /*request*/) {
   v1::ListSchedulesResponse response;
-  for (const store::ScheduleRecord& record : call.farm.Read(store::Schedules))
+  for (const store::ScheduleRecord& record : call.farm.Read(store::Schedules)) {
     *response.add_schedules() = DescribeSchedule(record);
+  }
   return response;
 }
 
@@ -113,7 +114,9 @@ void FireSchedules(Live& live) {
     std::optional<NewJob> job;
     try {
       job = TakeTurn(live, schedule);
-    } catch (const Error& error) {
+    } catch (const store::DatabaseError&) {
+      throw;
+    } catch (const std::exception& error) {
       schedule.last_problem = error.what();
       log::Warning("schedule {} made no job: {}", schedule.request.name(), error.what());
     }

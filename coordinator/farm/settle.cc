@@ -13,8 +13,9 @@ std::vector<verdict::Attempt> WithCases(store::Database& db, const std::vector<s
   for (const store::AttemptRecord& record : records) {
     verdict::Attempt& attempt =
         attempts.emplace_back(verdict::Attempt{.outcome = record.outcome, .transient = record.transient});
-    for (auto& [name, outcome] : store::CaseOutcomes(db, record.row))
+    for (auto& [name, outcome] : store::CaseOutcomes(db, record.row)) {
       attempt.cases.push_back({std::move(name), outcome});
+    }
   }
   return attempts;
 }
@@ -102,8 +103,9 @@ void CloseStage(Live& live, StageId stage, const std::string& reason) {
   }
   for (const TaskId task : store::StartedTasks(live.db, stage)) {
     const std::vector<store::AttemptRecord> records = store::AttemptsOf(live.db, task);
-    if (!std::ranges::all_of(records, &store::AttemptRecord::transient))
+    if (!std::ranges::all_of(records, &store::AttemptRecord::transient)) {
       ConcludeTask(live.db, task, records, WithCases(live.db, records));
+    }
   }
   store::AbandonTasks(live.db, stage, reason);
 }

@@ -23,9 +23,8 @@ void Override(Values& values, const Map& overrides) {
 std::string EnvironmentName(const store::JobRecord& job, const std::string& arch, const plan::SuiteSpec& suite,
                             const StageSetup& setup) {
   const auto& key = suite.prepare().key();
-  const bool is_reusable = !key.empty() && std::none_of(key.begin(), key.end(), [&](const auto& name) {
-    return setup.params.at(name).empty();
-  });
+  const bool is_reusable =
+      !key.empty() && std::ranges::none_of(key, [&](const auto& name) { return setup.params.at(name).empty(); });
   Names identity = {suite.version(), arch};
   for (const v1::Artifact& input : setup.inputs) identity.insert(identity.end(), {input.path(), input.digest()});
   if (is_reusable) {

@@ -1,6 +1,6 @@
 #include "coordinator/farm/submit.h"
 
-#include <set>
+#include <algorithm>
 
 #include "common/text.h"
 #include "coordinator/farm/describe.h"
@@ -20,25 +20,14 @@ std::optional<JobId> EarlierSubmission(store::Database& db, const std::string& r
   return job;
 }
 
-void CountTasks(const std::vector<store::TaskSpec>& tasks, plan::StagePlan& stage) {
-  std::set<std::string_view> variants;
-  std::set<std::string_view> models;
-  for (const store::TaskSpec& task : tasks) {
-    variants.insert(task.variant);
-    models.insert(task.model);
-  }
-  stage.set_variants(variants.size());
-  stage.set_models(models.size());
-  stage.set_tasks(tasks.size());
-}
-
 void RepeatRun(store::Database& db, const store::JobRecord& old, int run, bool failed_only, NewJob& job) {
   const store::RunRecord& record = old.runs[run];
   const bool is_needed = IsNeeded(old.plan, run);
   const bool is_kept = record.state == v1::STATE_PASSED && (is_needed || TaskCount(old.plan.runs(run)) == 0);
   std::vector verdicts = {v1::VERDICT_NEW_FAILURE, v1::VERDICT_MISSING};
-  if (old.plan.runs(run).gate() == v1::GATE_STRICT)
+  if (old.plan.runs(run).gate() == v1::GATE_STRICT) {
     verdicts.insert(verdicts.end(), {v1::VERDICT_FLAKY, v1::VERDICT_SKIPPED});
+  }
 
   // A needed run is repeated whole, or what it hands on would have gaps. So is one that went wrong with no task to
   // blame, or the new job would pass by leaving it out.
@@ -53,7 +42,7 @@ void RepeatRun(store::Database& db, const store::JobRecord& old, int run, bool f
     std::vector<store::TaskSpec> tasks;
     if (!is_kept) tasks = is_whole ? store::TasksOf(db, stage) : store::TasksJudged(db, stage, verdicts);
     if (tasks.empty() && !is_kept) continue;
-    CountTasks(tasks, *plan.add_stages() = old.plan.runs(run).stages(static_cast<int>(position)));
+    SummarizeTasks(tasks, *plan.add_stages() = old.plan.runs(run).stages(static_cast<int>(position)));
     job.tasks.push_back(std::move(tasks));
   }
   if (plan.stages().empty()) return;

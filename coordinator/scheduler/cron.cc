@@ -43,8 +43,9 @@ std::bitset<60> ParseCronField(std::string_view field, const CronRange& range) {
     const int first = span == "*" ? range.min : ParseCronValue(span.substr(0, dash), range);
     int last = span == "*" || has_step ? range.max : first;
     if (dash != std::string_view::npos) last = ParseCronValue(span.substr(dash + 1), range);
-    if (last < first)
+    if (last < first) {
       throw InvalidInput("the range {} in the cron expression runs backwards; split it in two", Quoted(span));
+    }
     const int step = has_step ? ParseCronValue(item.substr(slash + 1), {"a step", 1, range.max, ""}) : 1;
     for (int value = first; value <= last; value += step) values.set(value);
   }

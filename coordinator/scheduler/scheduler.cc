@@ -75,8 +75,9 @@ bool Scheduler::IsUnpreparable(StageId stage) const {
     // A host that has not been heard from since a restart has no devices yet, and may well fit.
     const bool may_help =
         host.devices.empty() && (preparation == Preparation::kReady || preparation == Preparation::kUnderWay);
-    if (may_help || (FittingDevices(found, host) > 0 && (host.online || preparation != Preparation::kNone)))
+    if (may_help || (FittingDevices(found, host) > 0 && (host.online || preparation != Preparation::kNone))) {
       seen.insert(preparation);
+    }
   }
   if (seen.contains(Preparation::kReady) || seen.contains(Preparation::kUnderWay)) return false;
   return seen.contains(Preparation::kFailed) || seen == std::set{Preparation::kGivenUp};

@@ -23,7 +23,7 @@ std::vector<DeviceFacts> FactsOf(const std::string& agent, const v1::Hello& hell
 bool Matches(const Selector& selector, const DeviceFacts& device) {
   return std::all_of(selector.facts().begin(), selector.facts().end(), [&](const auto& wanted) {
     const auto fact = device.facts.find(wanted.first);
-    const auto& values = wanted.second.any_of();
+    const auto& values = wanted.second.values();
     return fact != device.facts.end() && std::find(values.begin(), values.end(), fact->second) != values.end();
   });
 }
@@ -40,8 +40,8 @@ Names ArchitecturesFor(const Selector& selector, const std::vector<DeviceFacts>&
 
 Selector PinnedTo(const std::string& arch, Selector selector) {
   auto& values = (*selector.mutable_facts())["arch"];
-  values.clear_any_of();
-  values.add_any_of(arch);
+  values.clear_values();
+  values.add_values(arch);
   return selector;
 }
 

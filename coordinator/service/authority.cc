@@ -31,8 +31,9 @@ struct KeyPair {
 };
 
 void Ensure(bool succeeded) {
-  if (!succeeded)
+  if (!succeeded) {
     throw std::runtime_error(fmt::format("cannot make a certificate: {}", ERR_error_string(ERR_get_error(), nullptr)));
+  }
 }
 
 using Extensions = std::initializer_list<std::pair<int, std::string>>;

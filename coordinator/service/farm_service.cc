@@ -33,8 +33,9 @@ class FarmService final : public v1::FarmService::CallbackService {
     const auto answer = [=, this](JobId job) {
       reactor->Finish(StatusOf([&] {
         *response->mutable_job() = farm::JobAsItIsNow(dispatcher_.Authorize(*context, v1::ROLE_VIEWER).farm, job);
-        if (!request->has_timeout() && !IsFinal(response->job().state()))
+        if (!request->has_timeout() && !IsFinal(response->job().state())) {
           throw Unavailable("the wait was interrupted; call again");
+        }
       }));
     };
     dispatcher_.Post([=, this] {

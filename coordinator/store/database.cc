@@ -75,8 +75,9 @@ void Rows::Take(absl::Time& time) { time = absl::FromUnixMillis(TakeInteger()); 
 void Rows::Take(Values& values) { values = ValuesFromJson(Read<std::string>()); }
 
 void Rows::Take(google::protobuf::MessageLite& message) {
-  if (!message.ParseFromString(Read<std::string>()))
+  if (!message.ParseFromString(Read<std::string>())) {
     throw DatabaseError("a stored " + message.GetTypeName() + " is damaged");
+  }
 }
 
 void Database::Close::operator()(sqlite3* connection) const { sqlite3_close(connection); }
@@ -106,8 +107,9 @@ sqlite3_stmt* Database::Prepare(const std::string& sql) {
 }
 
 void Database::RunScript(const std::string& sql) {
-  if (sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK)
+  if (sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) {
     ThrowDatabaseError(connection_.get());
+  }
 }
 
 bool Database::InTransaction() const { return sqlite3_get_autocommit(connection_.get()) == 0; }

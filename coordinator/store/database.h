@@ -46,7 +46,7 @@ class Rows {
     (Take(values), ...);
   }
 
-  void Bind(std::nullopt_t);
+  void Bind(std::nullopt_t null);
   void Bind(double value);
   void Bind(std::string_view text);
   void Bind(absl::Time time);

@@ -60,8 +60,9 @@ void FinishJob(Database& db, JobId job, v1::State state, const std::string& reas
 JobId ResolveJob(Database& db, const std::string& reference) {
   if (JobId id = 0;
       reference.find_first_not_of("0123456789") == std::string::npos && absl::SimpleAtoi(reference, &id)) {
-    if (!db.Find<JobId>("SELECT id FROM jobs WHERE id = ?", id))
+    if (!db.Find<JobId>("SELECT id FROM jobs WHERE id = ?", id)) {
       throw NotFound("there is no job {}; `harrow jobs` lists them", id);
+    }
     return id;
   }
   const size_t tilde = reference.find('~');
@@ -77,8 +78,9 @@ JobId ResolveJob(Database& db, const std::string& reference) {
                : db.Find<JobId>("SELECT id FROM jobs WHERE name = ? ORDER BY id DESC LIMIT 1 OFFSET ?", name, n);
   };
   if (const std::optional<JobId> id = nth_latest(back)) return *id;
-  if (nth_latest(0))
+  if (nth_latest(0)) {
     throw NotFound("{} goes further back than there are jobs; `harrow jobs` lists them", Quoted(reference));
+  }
   const Names names =
       db.Column<std::string>("SELECT DISTINCT name FROM (SELECT name FROM jobs ORDER BY id DESC LIMIT 1000)");
   if (names.empty()) throw NotFound("there are no jobs yet; submit one with `harrow submit JOB.yaml`");

@@ -12,8 +12,9 @@ std::optional<std::string> FindSecret(Database& db, const std::string& name) {
 
 std::map<std::string, absl::Time> SecretNames(Database& db) {
   std::map<std::string, absl::Time> names;
-  for (Rows row = db.Query("SELECT name, set_at FROM secrets"); row.Next();)
+  for (Rows row = db.Query("SELECT name, set_at FROM secrets"); row.Next();) {
     row.ReadInto(names[row.Read<std::string>()]);
+  }
   return names;
 }
 

@@ -61,8 +61,9 @@ Suite AsIfPushed(Database& db, Suite suite) {
 
 Suite LoadSuite(Database& db, const std::string& name) {
   std::optional<plan::SuiteSpec> spec = FindSpec(db, name);
-  if (!spec)
+  if (!spec) {
     throw NotFound("{}. Store a suite with `harrow suite push DIR`", UnknownName("suite", name, SuiteNames(db)));
+  }
   return {.spec = std::move(*spec),
           .lists = ReadLists(db.Query("SELECT name, models FROM lists WHERE suite = ?", name))};
 }

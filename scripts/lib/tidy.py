@@ -60,6 +60,7 @@ def check(build: Path, cache: Path, unit: Unit, sources: dict[Path, str]) -> boo
     # The static analyzer looks into included sources only if the file's name starts like this.
     combined = build / f"UnifiedSource-{passed.name}.cc"
     combined.write_text("".join(f'#include "{source}"  // NOLINT\n' for source in sorted(sources)))
+    # A folder's own file inherits from the root's, which is above the build directory too.
     config = next(path for path in (unit.folder / ".clang-tidy", ROOT / ".clang-tidy") if path.exists())
     command = [TIDY, "--quiet", f"--config-file={config}", str(combined), "--", *unit.flags]
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)

@@ -20,6 +20,7 @@ def assert_nothing_is_stored(farm):
 BAD_SUITES = [
     ("name: s\ncomand: [x]", 2, "unknown key 'comand'; did you mean 'command'?"),
     ("name: s\ncommand: [x\nresults: y", 3, "not valid YAML"),
+    ("name: s\ncommand:\u00a0[x]", 2, "no-break space"),
     ("name: s\n", 1, "`command` is missing"),
     ("command: [x]\nname: a b", 2, "cannot name a suite"),
     ("name: s\ncommand: [x]\nname: t", 3, "'name' is given twice"),
@@ -119,7 +120,7 @@ def test_mistakes_on_the_command_line_name_the_next_step(farm):
         ("results last~1", "further back"),
         ("results last --outcome failed", "did you mean 'fail'?"),
         ("results last --model bret", "did you mean 'bert'?"),
-        ("results last --variant dtype=f32", "did you mean 'float32'?"),
+        ("results last --variant dtype=f32", "unknown dtype 'f32' (choices: float32, bfloat16)"),
         ("results last --format xml", "unknown format"),
         ("results last --frmat json", "--frmat"),
         ("submit", "give a job file, or --suite"),

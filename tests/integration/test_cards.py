@@ -305,6 +305,13 @@ def test_a_card_without_its_software_stops_the_agent_unless_it_is_not_ours(host,
     assert devices(host) == []
 
 
+def test_amd_cards_without_the_compute_device_stop_the_agent(host):
+    synthetic_mi250(host)
+    (host.root / "dev/kfd").unlink()
+
+    assert "dev/kfd" in refusal(host)
+
+
 def test_render_devices_that_cannot_be_opened_stop_the_agent(host):
     synthetic_mi250(host)
     for node in (host.root / "dev/dri").iterdir():

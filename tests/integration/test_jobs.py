@@ -36,13 +36,16 @@ def test_later_params_win_and_an_empty_one_is_not_set(farm):
     farm.submit(job, "--set", "c=set", "--set", "d=set", "--set", "e=", "--wait")
 
     assert farm.out("logs", "last") == "suite job set run job"
+    assert "--set d does not reach run s" in farm.run("submit", "job.yaml", "--set", "d=set", "--dry-run").stderr
 
 
 def test_a_param_can_give_words_a_meaning(bare_farm):
     farm = bare_farm
     farm.suite("s", "", axes=AXES)
     job = """
-        params: {dtype: {default: low, means: {low: [bfloat16, float16], full: float32}}}
+        params:
+          dtype: {default: low, any_of: [low, full, float16], means: {low: [bfloat16, float16], full: float32}}
+          driver: {one_of: [lts, rolling]}
         runs: [{suite: s, matrix: {dtype: "{{dtype}}"}}]
     """
 
@@ -52,6 +55,12 @@ def test_a_param_can_give_words_a_meaning(bare_farm):
 
     assert planned() == planned("--set", "dtype=") == ("bfloat16,float16", 2)
     assert planned("--set", "dtype=full, float16") == ("float32,float16", 2)
+    assert farm.json("submit", "job.yaml", "--dry-run")["runs"][0]["suites"][0]["matrix"] == {
+        "dtype": ["bfloat16", "float16"],
+        "mode": ["inference"],
+    }
+    assert "did you mean 'full'?" in farm.refusal("submit", "job.yaml", "--dry-run", "--set", "dtype=low,ful")
+    assert "unknown value for driver" in farm.refusal("submit", "job.yaml", "--dry-run", "--set", "driver=lts,rolling")
 
 
 def test_a_job_keeps_the_suite_version_and_list_that_it_was_submitted_with(bare_farm):
@@ -93,8 +102,10 @@ def test_labels_choose_the_agent(bare_farm):
     farm.add_agent("a2", "--label", "driver=rolling")
     farm.suite("s", "true", ["a", "b", "c"])
 
-    farm.run("submit", "--suite", "s", "--runner", "driver=rolling,beta", "--wait")
+    progress = farm.run("submit", "--suite", "s", "--runner", "driver=rolling,beta", "--wait").stderr
 
+    assert "allows driver=beta, which no known device has" in progress
+    assert farm.json("show", "last")["runs"][0]["runner"] == {"driver": ["rolling", "beta"]}
     assert {row["agent"] for row in farm.results().values()} == {"a2"}
     assert "driver=lts|rolling" in farm.refusal("submit", "--suite", "s", "--runner", "driver=beta")
 

@@ -35,3 +35,4 @@ def test_up_and_down_can_be_repeated_and_raced(no_farm):
 
 def test_up_says_why_a_program_did_not_start(no_farm):
     assert "cannot name a label" in no_farm.refusal("up", "--label", "arch=x", code=4)
+    assert "given twice" in no_farm.refusal("up", "--label", "pool=a", "--label", "pool=b", code=4)

@@ -83,9 +83,9 @@ def test_a_failed_need_fails_the_job_under_any_gate_and_says_why_the_rest_did_no
     push_pipeline(farm)
     farm.release("broken")
 
-    farm.submit(PIPELINE, "--wait", code=1)
+    farm.submit(PIPELINE + "      - {id: later, suite: test, needs: e2e}\n", "--wait", code=1)
 
-    waited = farm.results("last", "--run", "e2e").values()
+    waited = farm.json("results", "last", "--run", "e2e,later")
     assert {(row["outcome"], row["message"]) for row in waited} == {("not_run", "it needs run build, which failed")}
 
 

@@ -83,13 +83,20 @@ TEST_CASE("dynamo's columns are found by name, however the file was saved") {
   }
 }
 
+TEST_CASE("beside a decimal comma, a point groups thousands") {
+  CHECK(ReadCsv("name;batch_size;speedup\nm;2.048;1,5").at(0).metrics().at("batch_size") == 2048);
+  CHECK(ReadCsv("name;batch_size;speedup\nm;8;2.048").at(0).metrics().at("speedup") == 2.048);
+}
+
 TEST_CASE("dynamo's row of zeros is a failure without measurements") {
   const Cases cases = ReadCsv("dev,name,batch_size,speedup,abs_latency\ncpu,m,0,0.000000,0.000000\n");
   CHECK(cases.at(0).outcome() == v1::OUTCOME_FAIL);
   CHECK(cases.at(0).metrics().empty());
+  CHECK(ReadCsv("name,speedup,abs_latency\nm,inf,0").at(0).outcome() == v1::OUTCOME_FAIL);
 }
 
 TEST_CASE("a dynamo file that could be misread is refused with the cause") {
+  CHECK_THROWS(ReadCsv("name,speedup,compilation_latency\nm,1.5,(2.5)"));
   CHECK(RefusalOf([] { ReadCsv("cpu,m,1,pass"); }).starts_with("no line is a header"));
   CHECK(RefusalOf([] { ReadCsv("name,speedup\n\nm,\"1,234\""); }).starts_with("line 3: '1,234' under `speedup`"));
   CHECK(RefusalOf([] { ReadCsv("name,accuracy\nm,\"pass"); }) == "line 2: a quote is never closed");
@@ -106,6 +113,7 @@ TEST_CASE("e2eshark's status is the stage that failed") {
   CHECK(ReadStatusFile(R"({"m": {"exit_status": "PASS", "time_ms": 4.5}})").at(0).metrics().at("time_ms") == 4.5);
   CHECK(ReadStatusFile(R"({"m": {"exit_status": "PASS", "time_ms": "ERROR"}})").at(0).metrics().empty());
   CHECK(ReadStatusFile(R"({"m": "PASS"})").at(0).outcome() == v1::OUTCOME_PASS);
+  CHECK(ReadStatusFile(R"({"m": " pass "})").at(0).outcome() == v1::OUTCOME_PASS);
   CHECK(ReadStatusFile(R"({"M": "PASS"})").empty());
   CHECK_THROWS(ReadStatusFile(R"({"m": {}})"));
 }
@@ -120,6 +128,7 @@ E   OSError: busy</error></testcase></testsuite></testsuite></testsuites>)");
   CHECK((cases[0].name() == "t.C::a[<f16>]" && cases[0].seconds() == 0.5));
   CHECK((cases[1].outcome() == v1::OUTCOME_SKIP && cases[1].status() == "xfail"));
   CHECK((cases[2].outcome() == v1::OUTCOME_FAIL && cases[2].message() == "OSError: busy"));
+  CHECK(ReadXml("<testsuite><testcase status='notrun'/></testsuite>").at(0).outcome() == v1::OUTCOME_SKIP);
   CHECK(RefusalOf([] { ReadXml("<testsuite>\n<testcase name='a'/>\n<testc"); }).starts_with("line 3: not XML"));
 }
 

@@ -57,8 +57,9 @@ TEST_CASE("YAML scalars stay as they were written, and merged keys give way") {
 
 TEST_CASE("YAML aliases cannot blow up") {
   std::string text = "k0: &k0 [x, x, x, x, x, x, x, x]\n";
-  for (int i = 1; i < 12; ++i)
+  for (int i = 1; i < 12; ++i) {
     text += fmt::format("k{0}: &k{0} [*k{1}, *k{1}, *k{1}, *k{1}, *k{1}, *k{1}]\n", i, i - 1);
+  }
   CHECK(RefusalOf([&] { Yaml::Parse(text, "f.yaml"); }).ends_with("expands to more than 64 MiB"));
 }
 
