@@ -31,9 +31,10 @@ void Download(Client& client, const v1::Artifact& artifact, const fs::path& path
   const File file = File::Open(partial, O_WRONLY | O_CREAT | O_TRUNC, artifact.executable() ? 0777 : 0666);
   v1::ReadArtifactRequest request;
   request.set_digest(artifact.digest());
-  for (std::string data; !(data = client.Call(request).data()).empty();
-       request.set_offset(request.offset() + data.size()))
+  for (std::string data; !(data = client.Call(request).data()).empty();) {
     file.Write(data);
+    request.set_offset(request.offset() + data.size());
+  }
   if (DigestOfFile(partial) != artifact.digest()) {
     throw DataLoss("{} is damaged on the coordinator; rerun the job that made it", path.string());
   }
