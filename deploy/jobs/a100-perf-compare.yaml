@@ -4,14 +4,16 @@ params:
   ref: main   # what to build: a tag, or a commit
   branch: ""  # the commit's branch; empty for a tag
   trigger: workflow_dispatch  # or push
+  build_pool: cuda-build      # the label `pool` of the agents that have the CUDA toolkit
   checkout: ""
   python: ""
 concurrency: {group: "a100-perf-compare-{{branch}}-{{ref}}-{{trigger}}", cancel_in_progress: true}
 runs:
   - id: build
     suite: pytorch-build
+    retries: 0  # a rerun would only repeat hours of compiling
     params: {pytorch: "{{ref}}", target: cuda, cuda_arch: "8.0"}
-    runner: {vendor: cpu}
+    runner: {vendor: cpu, pool: "{{build_pool}}"}
   - id: perf
     suite: [huggingface, timm_models, torchbench]
     needs: [build]

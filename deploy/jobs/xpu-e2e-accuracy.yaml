@@ -12,11 +12,13 @@ params:
   TORCH_COMPILE_DEBUG: ""
   run_name: xpu-e2e-accuracy
   no_skip: true  # as in the workflow; false applies the harness's skip lists
+  triton: pinned  # or a commit
   checkout: ""
   python: ""
 runs:
   - id: build
     suite: pytorch-build
+    retries: 0  # a rerun would only repeat hours of compiling
     params: {pytorch: "{{pytorch_ref}}", target: xpu}
     runner: {arch: pvc, pool: "{{runner_label}}"}
   - id: e2e

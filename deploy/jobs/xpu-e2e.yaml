@@ -10,12 +10,14 @@ params:
   pytorch: main  # a branch, a commit or nightly_wheel
   driver: lts    # or rolling
   models: ""
+  torch_index: ""  # for pytorch: nightly_wheel
   checkout: ""
   python: ""
 timeout: 900m
 runs:
   - id: build
     suite: pytorch-build
+    retries: 0  # a rerun would only repeat hours of compiling
     params: {target: xpu}
     runner: {arch: pvc, driver: "{{driver}}", card: "{{cards}}"}
   - id: e2e

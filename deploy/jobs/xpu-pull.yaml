@@ -1,4 +1,7 @@
 # Unit tests and training accuracy for one pull request. Replaces "pull" of intel/torch-xpu-ops.
+#
+# build-abi-0 and unit-abi-0 are for PyTorch from before 25 March 2025, such as release/2.5. Later ones, including
+# main, have no ABI 0: delete those two runs, or build-abi-0 fails the job, before it compiles.
 name: "xpu-pull-{{pr}}"
 params:
   pr: pinned  # the pull request's number, or a branch or commit of torch-xpu-ops
@@ -21,11 +24,13 @@ runs:
     runner: {arch: pvc, pool: "{{e2e_pool}}"}
   - id: build
     suite: pytorch-build
+    retries: 0  # a rerun would only repeat hours of compiling
     needs: [source]
     params: {abi: 1, werror: 1}
     runner: {arch: pvc, pool: "{{e2e_pool}}"}
   - id: build-abi-0
     suite: pytorch-build
+    retries: 0  # a rerun would only repeat hours of compiling
     needs: [source]
     params: {abi: 0, werror: 1}
     runner: {vendor: intel, pool: "{{unit_pool}}"}

@@ -4,8 +4,8 @@ import itertools
 import shutil
 
 import pytest
-from build_stand_ins import commit, stand_in_checkout, stand_in_python
-from dynamo_stand_ins import SUITES, add_harness, add_libraries, harness_calls, push_suites, settings
+from stand_ins.build import commit, stand_in_checkout, stand_in_python
+from stand_ins.dynamo import SUITES, add_harness, add_libraries, harness_calls, push_suites, settings
 
 from support import hosts
 from support.environment import REPOSITORY, real_data
@@ -71,6 +71,7 @@ def test_the_accuracy_jobs_defaults_are_45_pairs_of_suite_and_variant(farm):
         (ACCURACY, {"pytorch_ref": ""}, {"pytorch": "main", "target": "xpu"}),
         (ACCURACY, {"pytorch_ref": "v2.5.1", "triton": "abc"}, {"pytorch": "v2.5.1", "triton": "abc"}),
         (E2E, {"pytorch": "nightly_wheel"}, {"pytorch": "nightly_wheel", "target": "xpu"}),
+        (E2E, {"torch_index": "file:///nightly"}, {"torch_index": "file:///nightly"}),
         (A100, {"ref": "v2.5.1"}, {"pytorch": "v2.5.1", "target": "cuda", "cuda_arch": "8.0"}),
     ],
 )
@@ -162,7 +163,8 @@ def test_the_e2e_job_refuses_an_unsupported_value(farm, name):
 
 
 def test_the_a100_job_builds_on_a_cpu_and_times_amp_training_without_cuda_graphs(farm, checkout, on_host):
-    farm.add_agent("builder")
+    farm.add_agent("bystander")
+    farm.add_agent("builder", "--label", "pool=cuda-build")
     host = add_host(farm, hosts.a100, "a100")
     shutil.copy(real_data("dynamo/lists/harness-2024/torchbench.yaml"), checkout / "benchmarks/dynamo")
     set_list(farm, "torchbench", "all", "sound", "maml")
@@ -177,9 +179,17 @@ def test_the_a100_job_builds_on_a_cpu_and_times_amp_training_without_cuda_graphs
     }
     assert_tested_the_build_on_one_card_each(calls, "cuda", host.pins)
     (build,) = farm.json("results", "last", "--run", "build")
-    assert build["device"].startswith("cpu")
+    assert (build["agent"], build["device"][:3]) == ("builder", "cpu")
     timed = farm.json("results", "last", "--run", "perf", "--outcome", "pass")
     assert [row["metrics"]["speedup"] for row in timed] == [1.5] * 3
+
+
+def test_a_build_that_fails_is_not_repeated(farm, on_host):
+    farm.add_agent("builder", "--label", "pool=cuda-build", variables={"STAND_IN_BUILD": "fails"})
+
+    farm.run("submit", A100, "--wait", "--queue-anyway", *on_host, code=1)
+
+    assert [row["attempts"] for row in farm.json("results", "last", "--run", "build")] == [1]
 
 
 def test_a_new_a100_job_cancels_only_one_with_the_same_ref_and_trigger(farm):

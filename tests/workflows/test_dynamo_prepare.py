@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from dynamo_stand_ins import add_harness, harness_calls, installers, push_suites, settings
+from stand_ins.dynamo import add_harness, harness_calls, installers, push_suites, settings
+from stand_ins.public import unreachable_url
 
 # For each param that pins one: the repository, and the module that it installs.
 HOMES = {
@@ -18,6 +19,7 @@ HOMES = {
     "timm": ("huggingface/pytorch-image-models", "timm"),
 }
 BUILD = 'mkdir dist; for name in $HARROW_PARAM_WHEELS; do echo >"dist/$name-9.9-$HARROW_PARAM_TAG-none-any.whl"; done'
+INSTALL_MODELS = "import os, sys; print(*sys.argv[1:], file=open(os.environ['SCRATCH'] + '/models', 'a'))"
 TAG = f"cp3{sys.version_info.minor}"
 JOB = """
     params: {{wheels: torch}}
@@ -40,7 +42,8 @@ def pins(bare_farm, tmp_path):
     farm, pins = bare_farm, {}
     add_harness(tmp_path / "github/pytorch/pytorch.git")
     farm.write("github/pytorch/benchmark.git/torchbenchmark/__init__.py", "")
-    farm.write("github/pytorch/benchmark.git/install.py", "import os; open(os.environ['SCRATCH'] + '/models', 'w')")
+    farm.write("github/pytorch/benchmark.git/install.py", INSTALL_MODELS)
+    farm.write("github/pytorch/pytorch.git/benchmarks/dynamo/torchbench.yaml", "canary_models:\n  - torchrec_dlrm\n")
     for name, (home, module) in HOMES.items():
         package = farm.write(f"github/{home}.git/PACKAGE", f"{module} pinned")
         pins[f"{name}_commit"] = commit(package.parent)
@@ -48,7 +51,7 @@ def pins(bare_farm, tmp_path):
         commit(package.parent)
     variables = {
         "PATH": f"{installers(tmp_path / 'bin')}:{farm.environment['PATH']}",
-        "GIT_ALLOW_PROTOCOL": "file",
+        "GIT_ALLOW_PROTOCOL": "file:http",
         "GIT_CONFIG_COUNT": "1",
         "GIT_CONFIG_KEY_0": f"url.{tmp_path.as_uri()}/github/.insteadOf",
         "GIT_CONFIG_VALUE_0": "https://github.com/",
@@ -78,7 +81,7 @@ def recorded_versions(farm):
 )
 def test_a_suite_installs_the_built_wheel_and_its_pinned_libraries_once(bare_farm, pins, suite, libraries):
     farm = bare_farm
-    options = ["--wait", *settings(**pins_of(suite, pins))]
+    options = ["--wait", *settings(**pins_of(suite, pins), no_skip="true")]
 
     farm.submit(JOB.format(suite=suite), *options)
 
@@ -86,6 +89,7 @@ def test_a_suite_installs_the_built_wheel_and_its_pinned_libraries_once(bare_far
     assert all(pin in farm.out("show", "last") for pin in pins_of(suite, pins).values())
     first, *later = map(json.loads, farm.lines("pip"))
     assert first["arguments"][-1].endswith(f"/build/dist/torch-9.9-{TAG}-none-any.whl")
+    assert {"cmake", "ninja"} <= set(later[0]["arguments"])
     assert {call["constraints"] for call in later} == {"torch==9.9\n"}
     assert (farm.scratch / "models").exists() == harness_calls(farm)[0]["finds_torchbench"] == (suite == "torchbench")
 
@@ -105,10 +109,38 @@ def test_a_wheel_for_another_python_than_the_hosts_gets_that_python_from_conda(b
 
 def test_a_nightlys_vision_and_audio_are_not_built_from_source(bare_farm, pins):
     params = settings(**pins | {"vision_commit": "", "audio_commit": "", "wheels": "torch torchvision torchaudio"})
+    params += settings(no_skip="true")
 
     bare_farm.submit(JOB.format(suite="torchbench"), "--wait", *params)
 
     assert recorded_versions(bare_farm) >= {"torchvision=9.9", "torchaudio=9.9"}
+
+
+def test_torchbench_installs_the_harnesss_canaries_too(bare_farm, pins):
+    bare_farm.submit(JOB.format(suite="torchbench"), "--wait", *settings(**pins, no_skip="true"))
+
+    assert bare_farm.lines("models") == ["--continue_on_fail", "--continue_on_fail --canary torchrec_dlrm"]
+
+
+def test_sources_come_from_the_mirror_and_its_outage_does_not_fail_the_job(bare_farm, pins, tmp_path):
+    job, params = JOB.format(suite="huggingface"), settings(**pins_of("huggingface", pins))
+    mirror = (tmp_path / "github").rename(tmp_path / "mirror")
+
+    with unreachable_url() as url:
+        bare_farm.submit(job, "--wait", *params, *settings(github=url), code=3)
+    assert "because of the network" in bare_farm.out("logs", "last", "--prepare")
+
+    bare_farm.submit(job, "--wait", *params, *settings(github=mirror.as_uri()))
+
+
+def test_the_harness_comes_from_the_source_that_was_built(bare_farm, pins, tmp_path):
+    bare_farm.write("patched/benchmarks/dynamo/huggingface.py", "raise SystemExit('the patched harness')")
+    pack = f"{BUILD}; tar -czf source.tar.gz -C '{tmp_path}/patched' benchmarks"
+    bare_farm.suite("build", pack, params={"wheels": "", "tag": TAG}, artifacts=["dist/*.whl", "source.tar.gz"])
+
+    bare_farm.submit(JOB.format(suite="huggingface"), "--wait", *settings(**pins_of("huggingface", pins)), code=1)
+
+    assert "the patched harness" in bare_farm.out("logs", "last", "m")
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from dynamo_stand_ins import add_harness, harness_calls, host_python, push_suites, settings
+from stand_ins.dynamo import add_harness, harness_calls, host_python, push_suites, settings
 
 from support.environment import BIN, REPOSITORY, real_data
 

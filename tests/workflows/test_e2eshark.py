@@ -5,7 +5,8 @@ import shutil
 import subprocess
 
 import pytest
-from e2eshark_upstream import JOB, TASKS, Upstream
+from stand_ins.e2eshark import JOB, TASKS, Upstream
+from stand_ins.public import unreachable_url
 
 from support.environment import real_data
 from support.farm import wait_for
@@ -208,3 +209,9 @@ def test_a_version_that_cannot_be_resolved_fails_the_job_with_the_reason(farm, u
     resolve(upstream, code=1, **params)
 
     assert reason in farm.out("logs", "last")
+
+
+@pytest.mark.parametrize("name", ["harness_repository", "iree_links"])
+def test_a_network_failure_leaves_the_job_incomplete_and_not_failed(farm, upstream, name):
+    with unreachable_url() as url:
+        resolve(upstream, code=3, **{name: url})

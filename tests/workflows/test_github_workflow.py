@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 import yaml
-from e2eshark_upstream import JOB, Upstream
+from stand_ins.e2eshark import JOB, Upstream
 
 from support.environment import REPOSITORY
 from support.farm import PATIENCE, wait_for

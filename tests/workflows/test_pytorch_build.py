@@ -7,9 +7,19 @@ import tarfile
 import zipfile
 
 import pytest
-from build_stand_in_files.stand_in_backend import write_torch_wheel, write_wheel
-from build_stand_ins import CUDA_TRITON, PINS, XPU_OPS, commit, git, stand_in_checkout, stand_in_python, write_files
-from public_stand_ins import GitHub, offline_index, quick_python3
+from stand_ins.build import (
+    CUDA_TRITON,
+    PINS,
+    XPU_OPS,
+    add_compilers,
+    commit,
+    git,
+    stand_in_checkout,
+    stand_in_python,
+    write_files,
+)
+from stand_ins.programs.stand_in_backend import write_torch_wheel, write_wheel
+from stand_ins.public import GitHub, offline_index, quick_python3, unreachable_url
 
 from support.environment import REPOSITORY
 
@@ -80,6 +90,7 @@ def test_it_builds_a_branch_from_the_public_homes_in_an_environment_of_its_own(b
     commit(github.xpu_ops, {"newer": "than the pin"})
     packages = ("needed_to_build", "cmake", "ninja", "wheel", "setuptools", "pybind11", "mkl_static", "mkl_include")
     write_files(tmp_path, {"oneapi/setvars.sh": "false; export STAND_IN_ONEAPI=sourced$UNSET"})
+    add_compilers(tmp_path / "bin")
     builder.add_agent(
         **offline_index(tmp_path, *packages),
         PATH=f"{quick_python3(tmp_path / 'bin')}:{os.environ['PATH']}",
@@ -223,3 +234,33 @@ def test_no_param_can_become_an_option_or_a_command(builder):
         log = builder.build(**{name: "--upload-pack=false"}, code=1)
 
         assert log.startswith(f"build: the param {name} is '--upload-pack=false', but must be")
+
+
+@pytest.mark.parametrize(("answer", "code"), [("True", 1), ("_C._GLIBCXX_USE_CXX11_ABI", 0)])
+def test_abi_0_is_refused_before_compiling_if_the_source_has_none(builder, checkout, answer, code):
+    commit(checkout, {"torch/__init__.py": f'def compiled_with_cxx11_abi():\n    """Doc."""\n    return {answer}\n'})
+
+    log = builder.build(checkout=checkout, abi=0, target="cpu", code=code)
+
+    assert ("has no ABI 0" in log, "pip wheel" in log) == (bool(code), not code)
+
+
+def test_a_host_without_the_compiler_is_left_out_and_another_builds(builder, checkout, tmp_path):
+    farm = builder.farm
+    builder.add_agent(CXX="no-such-c++")
+    job = {"params": builder.params | {"checkout": checkout}, "runs": [{"suite": "pytorch-build"}]}
+
+    farm.submit(json.dumps(job, default=str), "--wait", code=3)
+
+    assert "no-such-c++ is not on the agent's PATH" in farm.out("logs", "last", "--prepare")
+    builder.build(checkout=checkout, stage="resolve")
+
+    farm.add_agent("equipped", variables=offline_index(tmp_path))
+    farm.submit(json.dumps(job, default=str), "--wait")
+
+    assert farm.json("results", "last")[0]["agent"] == "equipped"
+
+
+def test_a_network_failure_is_not_blamed_on_the_source(builder):
+    with unreachable_url() as url:
+        assert "exited with 75" in builder.build(github=url, code=3)

@@ -3,10 +3,10 @@
 import shutil
 
 import pytest
-from build_stand_ins import commit, git, stand_in_python
-from dynamo_stand_ins import add_harness, add_libraries, harness_calls, push_suites, settings
-from public_stand_ins import GitHub, offline_index
-from xpu_unit_stand_ins import KNOWN_BAD_TEST, SOUND_TESTS, push_unit_suites, unit_calls
+from stand_ins.build import commit, git, stand_in_python
+from stand_ins.dynamo import add_harness, add_libraries, harness_calls, push_suites, settings
+from stand_ins.public import GitHub, offline_index
+from stand_ins.xpu_unit import KNOWN_BAD_TEST, SOUND_TESTS, push_unit_suites, unit_calls
 
 from support import hosts
 from support.environment import REPOSITORY

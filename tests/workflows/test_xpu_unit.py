@@ -5,10 +5,11 @@ import os
 import shutil
 
 import pytest
-from build_stand_in_files.stand_in_backend import write_torch_wheel
-from build_stand_ins import XPU_OPS, commit, stand_in_checkout, stand_in_python, write_files
-from public_stand_ins import offline_index, quick_python3
-from xpu_unit_stand_ins import KNOWN_BAD_TEST, SOUND_TESTS, SUITES, load_lists, push_unit_suites, unit_calls
+from stand_ins.build import XPU_OPS, commit, stand_in_checkout, stand_in_python, write_files
+from stand_ins.dynamo import installers
+from stand_ins.programs.stand_in_backend import write_torch_wheel
+from stand_ins.public import offline_index, quick_python3
+from stand_ins.xpu_unit import KNOWN_BAD_TEST, SOUND_TESTS, SUITES, load_lists, push_unit_suites, unit_calls
 
 from support.environment import REPOSITORY
 
@@ -76,6 +77,18 @@ def test_every_way_in_which_a_file_can_end_has_its_outcome(farm, checkout, on_ho
     }
     assert "no_such_module" in farm.json("results", "last", "--model", "test_import.py")[0]["message"]
     assert "test_sound PASSED" in farm.out("logs", "last", "test_aborts.py")
+
+
+def test_a_dead_card_is_an_error_and_not_a_skipped_file(farm, checkout, on_host):
+    # As with device-generic tests, nothing is collected without the card.
+    dies = "import os\nwith open(os.environ['SCRATCH'] + '/dead-card', 'a') as file: print('collected', file=file)"
+    write_files(checkout / XPU_OPS, {"test/regressions/test_copy.py": dies})
+    push_unit_suites(farm, checkout / XPU_OPS)
+
+    run_suites(farm, "xpu-op_example", on_host, code=3)
+
+    assert cases(farm) == {("test_copy.py", ""): "error"}
+    assert farm.lines("dead-card") == ["collected"], "the later attempts must stop before pytest"
 
 
 def test_each_suite_runs_in_its_folder_with_its_variables_and_changes_nothing_there(farm, checkout, on_host):
@@ -151,15 +164,15 @@ def test_lists_are_not_loaded_from_half_a_checkout(bare_farm, checkout):
 
 
 @pytest.mark.parametrize(
-    ("unset", "message"),
-    [("checkout", "there are no tests"), ("python", "there is no PyTorch to test"), (None, "sees no XPU")],
+    ("unset", "message", "code"),
+    [("checkout", "there are no tests", 1), ("python", "there is no PyTorch to test", 1), (None, "sees no XPU", 3)],
 )
-def test_prepare_says_what_the_host_lacks(farm, checkout, tmp_path, unset, message):
+def test_prepare_says_what_the_host_lacks(farm, checkout, tmp_path, unset, message, code):
     push_unit_suites(farm, checkout / XPU_OPS)
     params = {"checkout": checkout, "python": python_with_torch(tmp_path, "cpu")}
     params.pop(unset, None)
 
-    run_suites(farm, "xpu-op_example", params, code=1)
+    run_suites(farm, "xpu-op_example", params, code=code)
 
     assert message in farm.out("logs", "last", "--prepare")
 
@@ -184,7 +197,7 @@ def test_a_fresh_environment_gets_the_builds_wheel_and_the_pinned_torchvision(ba
         def test_nms(): assert torchvision.BUILT_FOR == torch.__version__
     """
     commit(checkout / XPU_OPS, {"test/regressions/test_copy.py": test})
-    variables = offline_index(tmp_path, "expecttest", "pillow", "setuptools", "wheel")
+    variables = offline_index(tmp_path, "expecttest", "pillow", "cmake", "ninja", "setuptools", "wheel")
     farm.add_agent("a1", variables=variables | {"PATH": f"{quick_python3(tmp_path / 'bin')}:{os.environ['PATH']}"})
     farm.run("suite", "push", REPOSITORY / "deploy/suites/pytorch-build")
     push_unit_suites(farm, checkout / XPU_OPS)
@@ -198,3 +211,16 @@ def test_a_fresh_environment_gets_the_builds_wheel_and_the_pinned_torchvision(ba
     farm.submit(job, "--wait")
 
     assert cases(farm)["test_copy.py", "test_nms"] == "pass"
+
+
+def test_a_wheel_for_another_python_gets_that_python_from_conda(bare_farm, checkout, tmp_path):
+    farm = bare_farm
+    farm.add_agent("a1", variables={"PATH": f"{installers(tmp_path / 'bin')}:{os.environ['PATH']}"})
+    farm.suite("build", "mkdir dist; echo >dist/torch-9.9-cp399-none-any.whl", artifacts=["dist/*.whl"])
+    push_unit_suites(farm, checkout / XPU_OPS)
+    unit = {"suite": "xpu-op_example", "needs": "build", "params": {"checkout": str(checkout)}}
+
+    # It ends for want of a pin for torchvision, after the environment is made.
+    farm.submit(json.dumps({"runs": [{"suite": "build"}, unit]}), "--wait", code=1)
+
+    assert farm.lines("conda")[0].endswith("python=3.99 pip")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 # Wheels that e2eshark's prepare.sh can install: for Python 3.11, or for the stable ABI of that or an earlier one.
 WHEEL_TAGS = r"(?:cp311-cp311|cp3(?:\d|10|11)-abi3|py3-none)-manylinux[\w.]*_x86_64\.whl"
+TRY_AGAIN = 75
 RELEASE = r"\d+(?:\.\d+)*(?:rc\d+)?"
 
 
@@ -31,7 +32,9 @@ def newest_iree() -> str:
         with urllib.request.urlopen(url, timeout=60) as response:
             page = response.read().decode(errors="replace")
     except OSError as error:
-        sys.exit(f"could not read {url}: {error}")
+        print(f"could not read {url}: {error}", file=sys.stderr)
+        is_missing = url.startswith("file:") or getattr(error, "code", None) in (401, 403, 404)
+        sys.exit(1 if is_missing else TRY_AGAIN)
     # A nightly build can publish one of the two and fail on the other.
     compilers, runtimes = (
         set(re.findall(rf"iree_base_{part}-({RELEASE})-{WHEEL_TAGS}", page)) for part in ("compiler", "runtime")
@@ -49,11 +52,13 @@ def commit_of(ref: str) -> str:
     # In order of preference. `^{}` is the commit that an annotated tag points to.
     names = [f"{ref}^{{}}", ref, f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}", f"refs/heads/{ref}"]
     listing = subprocess.run(
-        ["git", "ls-remote", "--", repository, *names],
+        [str(Path(__file__).with_name("download.sh")), "git", "ls-remote", "--", repository, *names],
         env=os.environ | {"GIT_TERMINAL_PROMPT": "0"},
         stdout=subprocess.PIPE,
         text=True,
     )
+    if listing.returncode == TRY_AGAIN:
+        sys.exit(TRY_AGAIN)
     if listing.returncode != 0:
         sys.exit(f"could not list the refs of {repository}; the cause is above")
     commits = {name: commit for commit, name in map(str.split, listing.stdout.splitlines())}

@@ -3,8 +3,8 @@
 set -euo pipefail
 
 suite=$(dirname "${BASH_SOURCE[0]}")
-# shellcheck source-path=SCRIPTDIR source=python-env.sh
-source "$suite/python-env.sh"
+# shellcheck source-path=SCRIPTDIR source=provide.sh
+source "$suite/provide.sh"
 # shellcheck source-path=SCRIPTDIR source=harness-folder.sh
 source "$suite/harness-folder.sh"
 
@@ -17,19 +17,6 @@ repository=$HARROW_PARAM_HARNESS_REPOSITORY
 iree_links=$HARROW_PARAM_IREE_LINKS
 checkout=$HARROW_PARAM_CHECKOUT
 python=$HARROW_PARAM_PYTHON
-
-# require PARAM VALUE PATTERN WHAT: keeps git and pip from taking a value for an option or another requirement.
-require() {
-  [[ $2 =~ ^($3)$ ]] || die "the param $1 must be $4, not '$2'"
-}
-
-fetch_harness() {
-  checkout=$HARROW_ENV/checkout
-  git init --quiet "$checkout"
-  GIT_TERMINAL_PROMPT=0 git -C "$checkout" fetch --quiet --depth 1 -- "$repository" "${commit:-HEAD}" ||
-    die "could not fetch ${commit:-HEAD} from $repository; the cause is above"
-  git -C "$checkout" checkout --quiet --detach FETCH_HEAD
-}
 
 make_empty_environment() {
   if type -P "python$PYTHON_VERSION" >/dev/null && "python$PYTHON_VERSION" -m venv "$HARROW_ENV/venv"; then
@@ -59,14 +46,17 @@ expect_recorded() {
     die "the job wants $1=$2, but this host has $(grep "^$1=" "$HARROW_VERSIONS" || echo none)"
 }
 
-require harness_commit "$commit" '([0-9a-f]{40})?' "a full commit id"
-require iree_version "$iree_version" '([0-9][0-9a-z.]*)?' "a version such as 3.5.0rc20250501"
-require harness_repository "$repository" '((https?|ssh|file)://|git@|/).+' "a URL or an absolute path"
-require iree_links "$iree_links" '(https?|file)://[^[:space:]]+' "a URL"
-require checkout "$checkout" 'auto|/.+' "auto or an absolute path"
-require python "$python" 'auto|/.+' "auto or an absolute path"
+check_param harness_commit "$commit" '([0-9a-f]{40})?' "a full commit id"
+check_param iree_version "$iree_version" '([0-9][0-9a-z.]*)?' "a version such as 3.5.0rc20250501"
+check_param harness_repository "$repository" '((https?|ssh|file)://|git@|/).+' "a URL or an absolute path"
+check_param iree_links "$iree_links" '(https?|file)://[^[:space:]]+' "a URL"
+check_param checkout "$checkout" 'auto|/.+' "auto or an absolute path"
+check_param python "$python" 'auto|/.+' "auto or an absolute path"
 
-[[ $checkout != auto ]] || fetch_harness
+if [[ $checkout == auto ]]; then
+  checkout=$HARROW_ENV/checkout
+  fetch_commit "$checkout" "$repository" "${commit:-HEAD}"
+fi
 harness=$(harness_folder "$checkout")
 ln -s "$harness" "$HARROW_ENV/harness"
 

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Finds or makes a Python environment for a suite. A suite links to this file and sources it from its prepare script.
+# Finds or makes a Python environment for a suite. A suite links to this file and to download.sh, and sources this one.
 #
 # Each of use_python, make_conda_env and make_venv ends by writing $HARROW_ENV/python, a launcher for the interpreter
 # that it chose, so that the suite's command need not know which one ran.
@@ -7,6 +7,20 @@
 die() {
   echo "prepare: $*" >&2
   exit 1
+}
+
+# For a fault of the host or the network. Harrow tries again, and then takes only this host out of the job.
+try_again() {
+  echo "prepare: $*" >&2
+  exit 75
+}
+
+# download WHAT COMMAND...: runs a command that uses the network. WHAT completes "could not".
+download() {
+  local code=0
+  "${BASH_SOURCE[0]%/*}/download.sh" "${@:2}" || code=$?
+  ((code != 75)) || try_again "could not $1 because of the network; the cause is above"
+  ((code == 0)) || die "could not $1; the cause is above"
 }
 
 # use_python PYTHON: adopts an existing interpreter, given by name or by path, and changes nothing in it.
@@ -27,6 +41,9 @@ use_python() {
       # Conda's builds find their headers, libraries and tools through these.
       printf 'export CONDA_PREFIX=%q\n' "$prefix"
       echo "export PATH=\$CONDA_PREFIX/bin:\$PATH"
+    elif [[ -f $prefix/pyvenv.cfg ]]; then
+      # Builds and Inductor look on PATH for tools that pip installed, such as ninja.
+      printf 'export PATH=%q:%s\n' "$prefix/bin" "\$PATH"
     fi
     printf 'exec %q "$@"\n' "$executable"
   } >"$HARROW_ENV/python"
@@ -41,8 +58,8 @@ find_conda() {
 
 # make_conda_env SPEC...: installs from conda-forge alone, whatever channels the host has configured.
 make_conda_env() {
-  "$(find_conda)" create --yes --prefix "$HARROW_ENV/conda" --override-channels --channel conda-forge "$@" ||
-    die "could not install $* from conda-forge; the cause is above"
+  download "install $* from conda-forge" \
+    "$(find_conda)" create --yes --prefix "$HARROW_ENV/conda" --override-channels --channel conda-forge "$@"
   use_python "$HARROW_ENV/conda/bin/python"
 }
 
@@ -55,7 +72,7 @@ make_venv() {
 
 # pip_install ARGUMENT...
 pip_install() {
-  "$HARROW_ENV/python" -m pip install --no-input "$@" || die "pip could not install $*; the cause is above"
+  download "install $* with pip" "$HARROW_ENV/python" -m pip install --no-input "$@"
 }
 
 # record_versions MODULE...: tells Harrow the version of Python and of each module, which proves that they import.

@@ -1,1 +1,1 @@
-../pytorch-build/oneapi.sh
+../shared/oneapi.sh

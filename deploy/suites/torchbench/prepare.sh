@@ -7,12 +7,20 @@ source "$HARROW_SUITE_DIR/install.sh"
 # shellcheck source-path=SCRIPTDIR source=../shared/dynamo/find-torchbench.sh
 source "$HARROW_SUITE_DIR/find-torchbench.sh"
 
+install_models() {
+  # A model that cannot be installed then fails by itself, and the others still run.
+  download "run torchbench's install.py" "$HARROW_ENV/python" "$HARROW_ENV/torchbench/install.py" --continue_on_fail "$@"
+}
+
 install_libraries() {
+  local canaries
   install_extension vision
   install_extension audio
   fetch torchbench pytorch/benchmark
-  # A model that cannot be installed then fails by itself, and the others still run.
-  "$HARROW_ENV/python" "$HARROW_ENV/torchbench/install.py" --continue_on_fail || die "torchbench's install.py failed"
+  install_models
+  # install.py leaves out a canary unless it is named.
+  mapfile -t canaries < <(canary_models "$HARROW_ENV/pytorch")
+  ((${#canaries[@]} == 0)) || install_models --canary "${canaries[@]}"
   # Last, since install.py brings its own choice of both.
   install_transformers
   install_timm

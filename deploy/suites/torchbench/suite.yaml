@@ -7,6 +7,7 @@ axes:
 params:
   checkout: auto  # or a PyTorch checkout on the host
   python: auto    # or an interpreter on the host that has the packages
+  github: https://github.com  # or a mirror
   pytorch_commit: ""
   vision_commit: ""
   audio_commit: ""

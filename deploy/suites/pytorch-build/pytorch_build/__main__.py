@@ -36,6 +36,8 @@ def main(settings: Settings, work: Path) -> None:
         outputs["nightly_version"], ref = wheels.download_nightly(settings, dist)
 
     lacks_submodules = source.get_pytorch(settings, ref, tree)
+    if settings.abi == "0" and not settings.is_nightly:
+        source.require_old_abi(tree)
     xpu_ops = {"xpu_ops_commit": source.get_xpu_ops(settings, tree)} if settings.target == "xpu" else {}
     applied = apply_pull_requests(settings, tree, work / "patches")
     outputs |= {"pytorch_commit": source.head(tree), "pytorch_prs": ",".join(map(str, applied)) or "none"}
@@ -62,4 +64,5 @@ if __name__ == "__main__":
     try:
         main(read_settings(), Path.cwd())
     except BuildError as error:
-        sys.exit(f"build: {error}")
+        print(f"build: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)

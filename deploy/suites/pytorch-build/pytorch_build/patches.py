@@ -7,7 +7,7 @@ import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytorch_build.commands import BuildError, git, git_succeeds
+from pytorch_build.commands import BuildError, NetworkError, git, git_succeeds
 from pytorch_build.settings import Settings
 from pytorch_build.source import XPU_OPS
 
@@ -63,7 +63,9 @@ def _diff(request: PullRequest, file_name: str, github: str) -> bytes:
         with urllib.request.urlopen(url, timeout=120) as response:
             return bytes(response.read())
     except OSError as error:
-        raise BuildError(f"could not fetch {url}: {error}") from error
+        is_missing = url.startswith("file:") or getattr(error, "code", None) in (401, 403, 404)
+        failure = BuildError if is_missing else NetworkError
+        raise failure(f"could not fetch {url}: {error}") from error
 
 
 def apply_pull_requests(settings: Settings, tree: Path, folder: Path) -> list[PullRequest]:

@@ -1,11 +1,12 @@
 """Puts PyTorch and torch-xpu-ops in the task's own folder, from their public homes or from a checkout on the host."""
 
+import ast
 import re
 import shutil
 import tarfile
 from pathlib import Path
 
-from pytorch_build.commands import BuildError, git, git_succeeds, run
+from pytorch_build.commands import BuildError, download, git, git_succeeds, run
 from pytorch_build.pins import read_pin
 from pytorch_build.settings import Settings
 
@@ -20,7 +21,9 @@ def _fetch(url: str, ref: str, folder: Path, *, with_history: bool) -> None:
     folder.mkdir(parents=True)
     git(folder, "init", "--quiet")
     git(folder, "remote", "add", "origin", url)
-    run("git", "fetch", "--quiet", "--no-tags", *([] if with_history else ["--depth=1"]), "origin", ref, cwd=folder)
+    download(
+        "git", "fetch", "--quiet", "--no-tags", *([] if with_history else ["--depth=1"]), "origin", ref, cwd=folder
+    )
     git(folder, "checkout", "--quiet", "--detach", "FETCH_HEAD")
 
 
@@ -51,6 +54,21 @@ def get_pytorch(settings: Settings, ref: str, tree: Path) -> bool:
     return head(tree) != before
 
 
+def require_old_abi(tree: Path) -> None:
+    """Saves hours of compiling. A source that this cannot judge is left to the check of its wheel."""
+    try:
+        module = ast.parse((tree / "torch/__init__.py").read_bytes())
+    except (OSError, SyntaxError):
+        return
+    for node in module.body:
+        is_answer = isinstance(node, ast.FunctionDef) and node.name == "compiled_with_cxx11_abi"
+        if is_answer and ast.unparse(node).endswith("\n    return True"):
+            raise BuildError(
+                "this PyTorch has no ABI 0, which was removed in March 2025: delete the runs that build and test "
+                "abi 0 from the job file, or set the param pytorch to an older one, such as release/2.5"
+            )
+
+
 def get_xpu_ops(settings: Settings, tree: Path) -> str:
     """Returns the commit that it put in place."""
     folder = tree / XPU_OPS
@@ -77,7 +95,7 @@ def keep_xpu_ops_in_place(tree: Path) -> None:
 
 def fetch_submodules(tree: Path) -> None:
     run("git", "submodule", "sync", "--quiet", "--recursive", cwd=tree)
-    run("git", "submodule", "update", "--init", "--recursive", "--jobs=8", cwd=tree)
+    download("git", "submodule", "update", "--init", "--recursive", "--jobs=8", cwd=tree)
 
 
 def archive(tree: Path, destination: Path) -> None:

@@ -7,7 +7,7 @@ import sys
 import zipfile
 from pathlib import Path
 
-from pytorch_build.commands import BuildError, run
+from pytorch_build.commands import BuildError, download, run
 from pytorch_build.settings import Settings
 
 
@@ -22,8 +22,8 @@ def download_nightly(settings: Settings, dist: Path) -> tuple[str, str]:
     """Returns torch's version and commit. Dependencies are kept too: some are on no other index."""
     index = [] if settings.torch_index == "default" else [f"--index-url={settings.torch_index}"]
     torch = f"torch=={settings.nightly_version}" if settings.nightly_version else "torch"
-    download = ["download", "--no-input", "--pre", "--only-binary=:all:", f"--dest={dist}", *index]
-    run(sys.executable, "-m", "pip", *download, torch, "torchvision", "torchaudio")
+    arguments = ["download", "--no-input", "--pre", "--only-binary=:all:", f"--dest={dist}", *index]
+    download(sys.executable, "-m", "pip", *arguments, torch, "torchvision", "torchaudio")
     wheel = _torch_wheel(dist)
     version = wheel.name.split("-")[1]
     if ".dev" not in version:
@@ -44,7 +44,7 @@ def make_build_env(settings: Settings, tree: Path, folder: Path) -> Path:
     extras = ["cmake", "ninja", "wheel", "setuptools", "pybind11"]
     if settings.target == "xpu":
         extras += ["mkl-static", "mkl-include"]
-    run(python, "-m", "pip", "install", "--no-input", "--requirement=requirements.txt", *extras, cwd=tree)
+    download(python, "-m", "pip", "install", "--no-input", "--requirement=requirements.txt", *extras, cwd=tree)
     return python
 
 
@@ -76,7 +76,7 @@ def build_triton(settings: Settings, python: Path, tree: Path, dist: Path, commi
     script = tree / ".github/scripts/build_triton_wheel.py"
     # CUDA is the script's default, and older ones have no such option.
     device = ["--device=xpu"] if settings.target == "xpu" else []
-    run(python, script, *device, f"--commit-hash={commit}", cwd=dist, env=_variables(settings, python))
+    download(python, script, *device, f"--commit-hash={commit}", cwd=dist, env=_variables(settings, python))
 
 
 def check_torch(settings: Settings, python: Path, dist: Path, scratch: Path, report: Path) -> None:

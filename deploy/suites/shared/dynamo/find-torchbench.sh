@@ -11,3 +11,9 @@ find_torchbench() {
   done
   return 1
 }
+
+# canary_models PYTORCH_CHECKOUT: prints the models that torchbench.py takes from outside torchbenchmark/models.
+canary_models() {
+  local settings=$1/benchmarks/dynamo/torchbench.yaml
+  [[ ! -f $settings ]] || sed -n '/^canary_models:/,/^[a-z]/ s/^ *- *\([A-Za-z0-9_][^ #]*\).*/\1/p' "$settings"
+}

@@ -25,7 +25,7 @@ torchbench_models() {
   local torchbench
   torchbench=$(find_torchbench "$checkout") || die "clone pytorch/benchmark to $checkout/../benchmark first"
   find "$torchbench/torchbenchmark/models" -mindepth 2 -maxdepth 2 -name __init__.py -printf '%h\n' | sed 's|.*/||'
-  sed -n '/^canary_models:/,/^[a-z]/ s/^ *- *\([^ #]*\).*/\1/p' "$harness/torchbench.yaml"
+  canary_models "$checkout"
 }
 
 [[ ($# == 2 || $# == 3) && $1 =~ ^(huggingface|timm_models|torchbench)$ ]] ||

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The environment in which PyTorch and the harness run, in prepare and in tasks alike. It needs flags.sh.
 
-# shellcheck source-path=SCRIPTDIR source=../../pytorch-build/oneapi.sh
+# shellcheck source-path=SCRIPTDIR source=../oneapi.sh
 source "$HARROW_SUITE_DIR/oneapi.sh"
 
 export_variables() {

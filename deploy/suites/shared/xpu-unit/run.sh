@@ -2,7 +2,7 @@
 # run.sh SUITE: runs one test file with pytest, without the tests that torch-xpu-ops skips.
 set -euo pipefail
 
-# shellcheck source-path=SCRIPTDIR source=../../pytorch-build/oneapi.sh
+# shellcheck source-path=SCRIPTDIR source=../oneapi.sh
 source "$HARROW_SUITE_DIR/oneapi.sh"
 
 readonly NO_TESTS_RAN=5
@@ -28,11 +28,16 @@ use_oneapi
 export PYTHONPATH=$HARROW_ENV/wheels${PYTHONPATH:+:$PYTHONPATH}
 export TORCHINDUCTOR_CACHE_DIR=$PWD/inductor-cache TRITON_CACHE_DIR=$PWD/triton-cache
 
+require_xpu
+
 # The tests find PyTorch's own by relative paths. After an abort, -v is the only record of what had passed.
 cd -P "$folder"
 code=0
 "$HARROW_ENV/python" -m pytest -v -o "cache_dir=$OLDPWD/pytest-cache" "--junit-xml=$HARROW_RESULTS" \
   ${keywords:+-k "$keywords"} "./$HARROW_MODEL" || code=$?
+cd "$OLDPWD"
+# The card may have died meanwhile.
+require_xpu
 
 if ((code == NO_TESTS_RAN)); then
   # A module that skips itself has given its own reason.

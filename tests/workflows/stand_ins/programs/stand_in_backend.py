@@ -9,13 +9,17 @@ import zipfile
 from pathlib import Path
 
 _TORCH = """
+import os as _os
 from types import SimpleNamespace as _Namespace
 from torch import version
 
 __version__ = version.__version__
 BUILD = {build!r}
 __config__ = _Namespace(show=lambda: f"stand-in built with {{BUILD}}", parallel_info=lambda: "one thread")
-xpu = _Namespace(_is_compiled=lambda: BUILD["target"] == "xpu", is_available=lambda: BUILD["target"] == "xpu")
+xpu = _Namespace(
+    _is_compiled=lambda: BUILD["target"] == "xpu",
+    is_available=lambda: BUILD["target"] == "xpu" and not _os.path.exists(_os.environ["SCRATCH"] + "/dead-card"),
+)
 cuda = _Namespace(is_available=lambda: BUILD["target"] == "cuda")
 
 def compiled_with_cxx11_abi():

@@ -5,7 +5,8 @@ import textwrap
 import venv
 from pathlib import Path
 
-FILES = Path(__file__).with_name("build_stand_in_files")
+from stand_ins import PROGRAMS
+
 XPU_OPS = "third_party/torch-xpu-ops"
 # The outputs of a build for xpu. For other targets, Triton is CUDA_TRITON.
 PINS = {
@@ -47,8 +48,8 @@ def stand_in_checkout(folder: Path) -> Path:
     files = {
         ".gitignore": f"/build/\n/dist/\n/{XPU_OPS}/\n__pycache__/\n",
         "pyproject.toml": '[build-system]\nrequires = []\nbuild-backend = "stand_in_backend"\nbackend-path = ["."]\n',
-        "stand_in_backend.py": (FILES / "stand_in_backend.py").read_text(),
-        ".github/scripts/build_triton_wheel.py": (FILES / "build_triton_wheel.py").read_text(),
+        "stand_in_backend.py": (PROGRAMS / "stand_in_backend.py").read_text(),
+        ".github/scripts/build_triton_wheel.py": (PROGRAMS / "build_triton_wheel.py").read_text(),
         "requirements.txt": "",
         "features/base": "base\n",
         "third_party/xpu.txt": f"{xpu_ops}\n",
@@ -65,7 +66,14 @@ def stand_in_checkout(folder: Path) -> Path:
     return checkout
 
 
+def add_compilers(folder: Path) -> None:
+    for name in ("c++", "icpx", "nvcc"):
+        write_files(folder, {name: "#!/bin/sh\necho 1.2.3\n"})
+        (folder / name).chmod(0o755)
+
+
 def stand_in_python(folder: Path) -> Path:
     """A virtual environment in `folder`/python. It sees the system's pip and pytest, so making it fetches nothing."""
     venv.create(folder / "python", system_site_packages=True, symlinks=True)
+    add_compilers(folder / "python/bin")
     return folder / "python/bin/python"

@@ -10,10 +10,10 @@ from typing import Any
 
 import yaml
 
+from stand_ins import PROGRAMS
 from support.environment import REPOSITORY
 from support.farm import Farm
 
-HERE = Path(__file__).parent
 SUITES = ("huggingface", "timm_models", "torchbench")
 
 
@@ -21,7 +21,7 @@ def add_harness(checkout: Path) -> Path:
     """Puts the three scripts, and a place for torchbench's models, into a PyTorch checkout."""
     (checkout / "benchmarks/dynamo").mkdir(parents=True, exist_ok=True)
     for suite in SUITES:
-        shutil.copy(HERE / "harness.py", checkout / f"benchmarks/dynamo/{suite}.py")
+        shutil.copy(PROGRAMS / "dynamo_harness.py", checkout / f"benchmarks/dynamo/{suite}.py")
     (checkout / "torchbenchmark/torchbenchmark").mkdir(parents=True, exist_ok=True)
     return checkout
 
@@ -50,7 +50,7 @@ def installers(folder: Path) -> Path:
         set -e
         [ "$1 $2" = "-m venv" ] || exec '{sys.executable}' "$@"
         '{sys.executable}' -m venv --without-pip "$3"
-        cp '{HERE}/recording_pip.py' "$(echo "$3"/lib/python*/site-packages)/pip.py"
+        cp '{PROGRAMS}/recording_pip.py' "$(echo "$3"/lib/python*/site-packages)/pip.py"
         """
     )
     (folder / "micromamba").write_text('#!/bin/sh\necho "$*" >>"$SCRATCH/conda"\nexec python3 -m venv "$4"\n')

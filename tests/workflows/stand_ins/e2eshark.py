@@ -4,12 +4,11 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
+from stand_ins import PROGRAMS
 from support import hosts
 from support.environment import BIN, REPOSITORY
 
-STAND_INS = Path(__file__).parent / "stand_ins"
 SUITES = REPOSITORY / "deploy/suites"
 JOB = REPOSITORY / "deploy/jobs/hf-top-1000.yaml"
 SHARDS = "onnx_tests/models/external_lists/hf-model-shards"
@@ -39,13 +38,13 @@ class Upstream:
             (self.shards / f"hf-{task}-shard.txt").write_text(f"hf_{task}\n")
         for name, packages in REQUIREMENTS.items():
             (self.harness / f"{name}_requirements.txt").write_text(packages)
-        shutil.copy(STAND_INS / "e2eshark_run.py", self.harness / "run.py")
+        shutil.copy(PROGRAMS / "e2eshark_run.py", self.harness / "run.py")
         self.git("init", "--initial-branch=main")
         self.first_commit = self.commit("first")
 
         self.links = farm.root / "links.html"
         self.release("3.9.0")
-        installer = f'#!/bin/sh\nexec {sys.executable} {STAND_INS}/e2eshark_pip.py "$@"\n'
+        installer = f'#!/bin/sh\nexec {sys.executable} {PROGRAMS}/e2eshark_pip.py "$@"\n'
         self.python = farm.write("installers/python3.11", installer, executable=True)
         farm.environment["PATH"] = os.pathsep.join([str(self.python.parent), str(BIN), farm.environment["PATH"]])
         # Should a real pip ever be found instead, it fails without going to the network.

@@ -1,11 +1,14 @@
 """GitHub and a wheel index as local folders, for the suites that fetch and install."""
 
+import contextlib
 import shutil
+import socket
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
-from build_stand_in_files.stand_in_backend import write_wheel
-from build_stand_ins import XPU_OPS, commit, git, stand_in_checkout, write_files
+from stand_ins.build import XPU_OPS, commit, git, stand_in_checkout, write_files
+from stand_ins.programs.stand_in_backend import write_wheel
 
 
 class GitHub:
@@ -53,3 +56,11 @@ def quick_python3(folder: Path) -> Path:
     write_files(folder, {"python3": script})
     (folder / "python3").chmod(0o755)
     return folder
+
+
+@contextlib.contextmanager
+def unreachable_url() -> Iterator[str]:
+    """A loopback port that refuses connections. It is held, so that nothing else can listen on it."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
