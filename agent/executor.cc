@@ -7,9 +7,9 @@
 #include "agent/execution/artifacts.h"
 #include "agent/execution/attempt_log.h"
 #include "agent/execution/conclusion.h"
-#include "agent/execution/task_command.h"
 #include "common/error.h"
 #include "common/suite_folder.h"
+#include "common/task_command.h"
 #include "common/text.h"
 #include "common/times.h"
 

@@ -2,9 +2,15 @@ harrow_target(
   harrow_cli
   SOURCES
     client.cc command.cc filters.cc follow.cc home.cc interrupt.cc job_request.cc job_view.cc local_farm.cc records.cc
-    commands/access.cc commands/agents.cc commands/artifacts.cc commands/jobs.cc commands/local.cc commands/logs.cc
-    commands/results.cc commands/schedules.cc commands/submit.cc commands/suites.cc
+    commands/access.cc commands/agents.cc commands/artifacts.cc commands/bisect.cc commands/compare.cc
+    commands/expect.cc commands/history.cc commands/hooks.cc commands/import.cc commands/jobs.cc commands/local.cc
+    commands/logs.cc commands/report.cc commands/repro.cc commands/results.cc commands/schedules.cc commands/submit.cc
+    commands/suites.cc
     output/listing.cc output/phrases.cc output/progress.cc output/record.cc output/table.cc output/terminal.cc
   LINKS harrow_client)
+add_subdirectory(bisect)
+add_subdirectory(expect)
+add_subdirectory(import)
+add_subdirectory(report)
 
 harrow_target(harrow PROGRAM SOURCES main.cc LINKS harrow_cli CLI11::CLI11)

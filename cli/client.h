@@ -13,12 +13,14 @@ namespace harrow::cli {
 
 // The calls of FarmService and AdminService. This header keeps gRPC out of the commands.
 // clang-format off
-#define HARROW_FARM_CALLS(X)                                                                                       \
-  X(SubmitJob) X(RerunJob) X(CancelJob) X(GetJob) X(WaitJob) X(ListJobs) X(ListResults) X(ListAttempts) X(ReadLog) \
+#define HARROW_FARM_CALLS(X)                                                                                         \
+  X(SubmitJob) X(RerunJob) X(CancelJob) X(ImportJob) X(GetJob) X(WaitJob) X(ListJobs) X(ListResults) X(ListAttempts) \
+  X(ListCauses) X(CompareJobs) X(GetHistory) X(ListFlaky) X(ListExpectations) X(GetReproduction) X(ReadLog)          \
   X(ReadArtifact) X(ListAgents) X(ListSuites) X(GetList)
-#define HARROW_ADMIN_CALLS(X)                                                                                \
-  X(AddAgent) X(CreateToken) X(ListTokens) X(RevokeToken) X(PushSuite) X(SetList) X(DeleteList) X(SetSecret) \
-  X(ListSecrets) X(DeleteSecret) X(SetSchedule) X(ListSchedules) X(DeleteSchedule) X(RemoveAgent)
+#define HARROW_ADMIN_CALLS(X)                                                                                  \
+  X(AddAgent) X(RemoveAgent) X(CreateToken) X(ListTokens) X(RevokeToken) X(PushSuite) X(SetList) X(DeleteList) \
+  X(SetExpectations) X(AcceptResults) X(DeleteExpectations) X(SetSecret) X(ListSecrets) X(DeleteSecret)        \
+  X(SetSchedule) X(ListSchedules) X(DeleteSchedule) X(SetHook) X(ListHooks) X(DeleteHook)
 // clang-format on
 
 class Client {

@@ -74,8 +74,16 @@ Commands JobCommands();
 Commands ResultCommands();
 Commands LogCommands();
 Commands ArtifactCommands();
+Commands CompareCommands();
+Commands HistoryCommands();
+Commands ReproCommands();
+Commands BisectCommands();
+Commands ReportCommands();
+Commands ExpectCommands();
+Commands ImportCommands();
 Commands SuiteCommands();
 Commands ScheduleCommands();
+Commands HookCommands();
 Commands AgentCommands();
 Commands AccessCommands();
 

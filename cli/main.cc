@@ -14,8 +14,10 @@ namespace {
 
 Commands AllCommands() {
   Commands all;
-  for (const auto& group : {LocalCommands, SubmitCommands, JobCommands, ResultCommands, LogCommands, ArtifactCommands,
-                            SuiteCommands, ScheduleCommands, AgentCommands, AccessCommands}) {
+  for (const auto& group :
+       {LocalCommands, SubmitCommands, JobCommands, ResultCommands, LogCommands, ArtifactCommands, CompareCommands,
+        HistoryCommands, ReproCommands, BisectCommands, ReportCommands, ExpectCommands, ImportCommands, SuiteCommands,
+        ScheduleCommands, HookCommands, AgentCommands, AccessCommands}) {
     std::ranges::move(group(), std::back_inserter(all));
   }
   return all;

@@ -12,6 +12,9 @@ find_package(pugixml CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_package(SQLite3 3.40 REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(XLSXWRITER REQUIRED IMPORTED_TARGET xlsxwriter)
 
 if(NOT TARGET yaml-cpp::yaml-cpp) # Named so from 0.8 on.
   add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)

@@ -61,8 +61,8 @@ Values ParseJobParams(const Yaml& declared, const Values& overrides) {
 
 RunFile ParseRun(const Yaml& source, const Values& params) {
   if (!source.IsMap()) source.Fail("a run is a map, such as {suite: NAME}");
-  source.AllowKeys(
-      {"id", "suite", "needs", "params", "matrix", "list", "models", "exclude", "runner", "retries", "gate"});
+  source.AllowKeys({"id", "suite", "needs", "params", "matrix", "list", "models", "exclude", "runner", "retries",
+                    "gate", "baseline", "expect"});
   const Yaml run = source.Filled(params);
   RunFile parsed = {.source = run,
                     .suites = run["suite"].Items(),
@@ -72,7 +72,9 @@ RunFile ParseRun(const Yaml& source, const Values& params) {
                     .lists = run["list"],
                     .models = run["models"],
                     .exclude = run["exclude"],
-                    .runner = run["runner"]};
+                    .runner = run["runner"],
+                    .baseline = run["baseline"],
+                    .expect = run["expect"].Items()};
   if (parsed.suites.empty()) run["suite"].Fail("the run has no `suite`; give a stored suite's name, or a ./folder");
 
   if (const Yaml id = run["id"]; id.IsSet()) {

@@ -23,6 +23,8 @@ struct RunFile {
   Yaml models;
   Yaml exclude;
   Yaml runner;
+  Yaml baseline;
+  std::vector<Yaml> expect;
 };
 
 struct JobFile {

@@ -7,7 +7,7 @@ harrow_target(
   SOURCES
     store/agents.cc store/attempts.cc store/blobs.cc store/chunks.cc store/database.cc store/filter.cc store/jobs.cc
     store/json.cc store/logs.cc store/migrations.cc store/results.cc store/schedules.cc store/secrets.cc store/suites.cc
-    store/tasks.cc store/tokens.cc
+    store/hooks.cc store/tasks.cc store/tokens.cc
   LINKS harrow_common SQLite::SQLite3)
 
 harrow_target(
@@ -15,7 +15,7 @@ harrow_target(
   SOURCES
     farm/access.cc farm/catalogue.cc farm/describe.cc farm/event_loop.cc farm/expansion.cc farm/farm.cc farm/fleet.cc
     farm/job_request.cc farm/jobs.cc farm/placement.cc farm/planner.cc farm/queries.cc farm/runs.cc farm/schedules.cc
-    farm/settle.cc farm/stage.cc farm/submit.cc farm/transfers.cc
+    farm/hooks.cc farm/reproduction.cc farm/rerun.cc farm/assignment.cc farm/settle.cc farm/stage.cc farm/submit.cc farm/transfers.cc
   LINKS harrow_scheduler harrow_verdict harrow_store harrow_log Threads::Threads)
 
 harrow_target(
@@ -27,7 +27,8 @@ harrow_target(
 
 harrow_target(harrow_web SOURCES web/http_server.cc LINKS harrow_common Boost::headers Threads::Threads)
 
-harrow_target(harrow-coordinator PROGRAM SOURCES main.cc LINKS harrow_service harrow_web CLI11::CLI11)
+harrow_target(harrow_triggers SOURCES triggers/hook_runner.cc LINKS harrow_farm)
+harrow_target(harrow-coordinator PROGRAM SOURCES main.cc LINKS harrow_service harrow_triggers harrow_web CLI11::CLI11)
 
 file(GLOB migrations CONFIGURE_DEPENDS store/migrations/*.sql)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${migrations})

@@ -1,7 +1,8 @@
 # Messages and stubs are separate libraries, so that the pure code never links gRPC.
 set(api harrow/v1/admin.proto harrow/v1/agent.proto harrow/v1/farm.proto)
+set(messages harrow/v1/history.proto harrow/v1/job.proto harrow/v1/types.proto harrow/storage/v1/plan.proto)
 
-add_library(harrow_proto STATIC ${api} harrow/v1/types.proto harrow/storage/v1/plan.proto)
+add_library(harrow_proto STATIC ${api} ${messages})
 protobuf_generate(TARGET harrow_proto)
 target_link_libraries(harrow_proto PUBLIC protobuf::libprotobuf)
 target_include_directories(harrow_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})

@@ -36,6 +36,7 @@ v1::Run DescribeRun(store::Database& db, const store::JobRecord& job, int positi
   run.set_reason(record.reason);
   run.set_tasks(TaskCount(plan));
   run.set_gate(plan.gate());
+  run.set_baseline_job_id(plan.baseline());
   run.set_arch(record.arch);
   *run.mutable_runner() = plan.runner().facts();
   *run.mutable_needs() = plan.needs();
@@ -52,6 +53,8 @@ v1::Run DescribeRun(store::Database& db, const store::JobRecord& job, int positi
     suite.set_model_count(stage.models());
     suite.set_tasks(stage.tasks());
     *suite.mutable_matrix() = stage.matrix();
+    suite.set_results(stage.suite().results());
+    *suite.mutable_lower_is_better() = stage.suite().lower_is_better();
   }
   return run;
 }
@@ -70,6 +73,8 @@ v1::Job SummarizeJob(store::Database& db, const store::JobRecord& record) {
   job.set_submitted_by(record.submitted_by);
   job.set_rerun_of(record.rerun_of.value_or(0));
   job.set_is_partial(record.plan.is_partial());
+  job.set_is_trial(record.plan.is_trial());
+  job.set_is_imported(record.plan.is_imported());
   if (record.id != 0) *job.mutable_submitted_at() = ToProto(record.submitted_at);
   if (record.started_at) *job.mutable_started_at() = ToProto(*record.started_at);
   if (record.finished_at) *job.mutable_finished_at() = ToProto(*record.finished_at);

@@ -5,8 +5,8 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "common/times.h"
-#include "common/variant.h"
 #include "common/version.h"
+#include "coordinator/farm/assignment.h"
 #include "coordinator/farm/jobs.h"
 #include "coordinator/farm/settle.h"
 #include "coordinator/store/agents.h"
@@ -18,36 +18,15 @@ namespace {
 void SendAssignment(Live& live, const scheduler::Lease& lease, uint32_t number) {
   const ActiveStage& stage = live.stages.at(lease.stage);
   v1::WorkResponse message;
-  v1::Assignment& assignment = *message.mutable_assignment();
+  v1::Assignment& assignment = *message.mutable_assignment() =
+      lease.task ? TaskAssignment(stage.suite, stage.setup, store::LoadTask(live.db, *lease.task))
+                 : PrepareAssignment(stage.suite, stage.setup);
   assignment.set_attempt_id(lease.attempt);
   assignment.add_device_ids(lease.place.device);
   assignment.set_job_id(stage.job);
   assignment.set_number(number);
-  assignment.set_suite(stage.suite.name());
-  assignment.set_suite_version(stage.suite.version());
-  assignment.set_environment(stage.setup.environment);
-  assignment.mutable_params()->insert(stage.setup.params.begin(), stage.setup.params.end());
-  assignment.mutable_inputs()->Add(stage.setup.inputs.begin(), stage.setup.inputs.end());
-  *assignment.mutable_artifact_patterns() = stage.suite.artifacts();
-  for (const std::string& name : stage.suite.secrets()) {
-    (*assignment.mutable_secrets())[name] = store::FindSecret(live.db, name).value_or("");
-  }
+  for (auto& [name, value] : *assignment.mutable_secrets()) value = store::FindSecret(live.db, name).value_or("");
   for (const auto& [job, deadline] : live.deadlines) assignment.add_active_jobs(job);
-  if (lease.task) {
-    const store::TaskSpec task = store::LoadTask(live.db, *lease.task);
-    const Values variant = ParseVariant(task.variant);
-    assignment.set_kind(v1::ATTEMPT_KIND_TASK);
-    assignment.set_model(task.model);
-    assignment.mutable_variant()->insert(variant.begin(), variant.end());
-    assignment.set_results(stage.suite.results());
-    *assignment.mutable_command() = stage.suite.command();
-    *assignment.mutable_timeout() = stage.suite.timeout();
-  } else {
-    assignment.set_kind(v1::ATTEMPT_KIND_PREPARE);
-    assignment.set_results(v1::RESULT_FORMAT_EXIT_CODE);
-    *assignment.mutable_command() = stage.suite.prepare().command();
-    *assignment.mutable_timeout() = stage.suite.prepare().timeout();
-  }
   live.Send(lease.place.agent, std::move(message));
 }
 

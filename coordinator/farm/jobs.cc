@@ -7,6 +7,7 @@
 
 #include "common/log.h"
 #include "common/times.h"
+#include "coordinator/farm/hooks.h"
 #include "coordinator/farm/runs.h"
 #include "coordinator/verdict/gate.h"
 
@@ -28,6 +29,7 @@ void EndJob(Live& live, const store::JobRecord& job, const std::string& reason) 
   std::ranges::transform(job.runs, std::back_inserter(states), &store::RunRecord::state);
   const v1::State state = verdict::JudgeJob(states);
   store::FinishJob(live.db, job.id, state, reason, live.now);
+  QueueHooks(live, job.id);
   live.scheduler.ForgetEnvironments(job.id);
   live.deadlines.erase(job.id);
   live.ended_jobs.push_back(job.id);

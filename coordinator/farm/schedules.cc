@@ -54,6 +54,7 @@ NewJob TakeTurn(Live& live, store::ScheduleRecord& schedule) {
   }
   NewJob job = JobRequest(request.job(), schedule.suites).Plan(live.db);
   job.record.submitted_by = "schedule " + request.name();
+  job.record.submitter_role = v1::ROLE_ADMIN;
   return job;
 }
 

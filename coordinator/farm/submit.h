@@ -7,7 +7,8 @@
 namespace harrow::farm {
 
 v1::SubmitJobResponse SubmitJob(const Call& call, const v1::SubmitJobRequest& request);
-v1::RerunJobResponse RerunJob(const Call& call, const v1::RerunJobRequest& request);
+// The job that a request with this id has made. Throws AlreadyExists if that request was another.
+std::optional<JobId> EarlierSubmission(store::Database& db, const std::string& request_id, const std::string& digest);
 v1::CancelJobResponse CancelJobOnRequest(const Call& call, const v1::CancelJobRequest& request);
 
 }  // namespace harrow::farm

@@ -1,4 +1,5 @@
 #include "coordinator/farm/catalogue.h"
+#include "coordinator/farm/hooks.h"
 #include "coordinator/farm/schedules.h"
 #include "coordinator/service/services.h"
 #include "harrow/v1/admin.grpc.pb.h"
@@ -24,6 +25,9 @@ class AdminService final : public v1::AdminService::CallbackService {
   HARROW_SERVE(SetSchedule, v1::ROLE_ADMIN, farm::SetSchedule)
   HARROW_SERVE(ListSchedules, v1::ROLE_ADMIN, farm::ListSchedules)
   HARROW_SERVE(DeleteSchedule, v1::ROLE_ADMIN, farm::DeleteSchedule)
+  HARROW_SERVE(SetHook, v1::ROLE_ADMIN, farm::SetHook)
+  HARROW_SERVE(ListHooks, v1::ROLE_ADMIN, farm::ListHooks)
+  HARROW_SERVE(DeleteHook, v1::ROLE_ADMIN, farm::DeleteHook)
 
  private:
   Dispatcher& dispatcher_;

@@ -2,6 +2,8 @@
 #include "common/words.h"
 #include "coordinator/farm/catalogue.h"
 #include "coordinator/farm/queries.h"
+#include "coordinator/farm/reproduction.h"
+#include "coordinator/farm/rerun.h"
 #include "coordinator/farm/submit.h"
 #include "coordinator/service/services.h"
 #include "harrow/v1/farm.grpc.pb.h"
@@ -20,6 +22,7 @@ class FarmService final : public v1::FarmService::CallbackService {
   HARROW_SERVE(ListJobs, v1::ROLE_VIEWER, farm::ListJobs)
   HARROW_SERVE(ListResults, v1::ROLE_VIEWER, farm::ListResults)
   HARROW_SERVE(ListAttempts, v1::ROLE_VIEWER, farm::ListAttempts)
+  HARROW_SERVE(GetReproduction, v1::ROLE_VIEWER, farm::GetReproduction)
   HARROW_SERVE(ReadLog, v1::ROLE_VIEWER, farm::ReadLog)
   HARROW_SERVE(ReadArtifact, v1::ROLE_VIEWER, farm::ReadArtifact)
   HARROW_SERVE(ListAgents, v1::ROLE_VIEWER, farm::ListAgents)

@@ -23,9 +23,7 @@ std::vector<AttemptRecord> AttemptsWhere(Database& db, const std::string& condit
 
 }  // namespace
 
-void InsertAttempt(Database& db, const AttemptRecord& attempt, AttemptContext context) {
-  context.device.clear_env();
-  context.device.clear_cpus();
+void InsertAttempt(Database& db, const AttemptRecord& attempt, const AttemptContext& context) {
   const int64_t row = db.Insert(
       R"(INSERT INTO attempts (lease, job, stage, kind, task, number, reason, environment, agent, instance, labels, device,
                                arch, device_facts, started_at)
@@ -68,6 +66,13 @@ void FinishAttempt(Database& db, const AttemptRecord& attempt, const v1::Report&
 std::optional<AttemptRecord> FindAttempt(Database& db, const AttemptId& id) {
   std::vector<AttemptRecord> found = AttemptsWhere(db, "lease = ?", id);
   return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
+}
+
+AttemptContext ContextOf(Database& db, int64_t attempt) {
+  AttemptContext context;
+  Rows row = db.Query("SELECT reason, environment, labels, device_facts FROM attempts WHERE id = ?", attempt);
+  if (row.Next()) row.ReadInto(context.reason, context.environment, context.labels, context.device);
+  return context;
 }
 
 std::vector<AttemptRecord> AttemptsOf(Database& db, TaskId task) { return AttemptsWhere(db, "task = ?", task); }

@@ -39,7 +39,7 @@ struct AttemptContext {
   v1::Device device;
 };
 
-void InsertAttempt(Database& db, const AttemptRecord& attempt, AttemptContext context);
+void InsertAttempt(Database& db, const AttemptRecord& attempt, const AttemptContext& context);
 
 // A case that is already there stays as it is.
 void PutCases(Database& db, int64_t attempt, uint32_t first, const google::protobuf::RepeatedPtrField<v1::Case>& cases);
@@ -50,6 +50,7 @@ void FinishAttempt(Database& db, const AttemptRecord& attempt, const v1::Report&
 
 std::optional<AttemptRecord> FindAttempt(Database& db, const AttemptId& id);
 
+AttemptContext ContextOf(Database& db, int64_t attempt);
 // Oldest first.
 std::vector<AttemptRecord> AttemptsOf(Database& db, TaskId task);
 std::vector<AttemptRecord> PreparesOf(Database& db, JobId job, const std::string& environment);

@@ -9,10 +9,11 @@ namespace harrow::store {
 
 void InsertJob(Database& db, JobRecord& job) {
   job.id = db.Insert(
-      R"(INSERT INTO jobs (name, plan, concurrency_group, request_id, request_digest, rerun_of, submitted_by, submitted_at)
-                        VALUES (?, ?, ?, ?, ?, ?, ?, ?))",
+      R"(INSERT INTO jobs (name, plan, concurrency_group, request_id, request_digest, rerun_of, submitted_by,
+                           submitter_role, submitted_at)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?))",
       job.plan.name(), job.plan, job.plan.concurrency_group(), job.request_id, job.request_digest, job.rerun_of,
-      job.submitted_by, job.submitted_at);
+      job.submitted_by, job.submitter_role, job.submitted_at);
   for (int i = 0; i < job.plan.runs_size(); ++i) {
     const plan::RunPlan& plan = job.plan.runs(i);
     RunRecord& run = job.runs.at(i);
@@ -28,12 +29,14 @@ void InsertJob(Database& db, JobRecord& job) {
 JobRecord LoadJob(Database& db, JobId job) {
   JobRecord record = {.id = job};
   Rows row = db.Query(
-      R"(SELECT plan, request_id, request_digest, rerun_of, submitted_by, submitted_at, started_at, finished_at, state, reason
-                         FROM jobs WHERE id = ?)",
+      R"(SELECT plan, request_id, request_digest, rerun_of, submitted_by, submitter_role, submitted_at, started_at,
+                finished_at, state, reason
+         FROM jobs WHERE id = ?)",
       job);
   if (!row.Next()) throw NotFound("there is no job {}; `harrow jobs` lists them", job);
   row.ReadInto(record.plan, record.request_id, record.request_digest, record.rerun_of, record.submitted_by,
-               record.submitted_at, record.started_at, record.finished_at, record.state, record.reason);
+               record.submitter_role, record.submitted_at, record.started_at, record.finished_at, record.state,
+               record.reason);
   for (Rows runs = db.Query("SELECT id, arch, state, reason, handoff FROM runs WHERE job = ? ORDER BY id", job);
        runs.Next();) {
     RunRecord& run = record.runs.emplace_back();

@@ -28,6 +28,8 @@ struct JobRecord {
   std::string request_digest;
   std::optional<JobId> rerun_of;
   std::string submitted_by;
+  // Of that token. A schedule counts as an admin.
+  v1::Role submitter_role = v1::ROLE_UNSPECIFIED;
   absl::Time submitted_at;
   std::optional<absl::Time> started_at;
   std::optional<absl::Time> finished_at;

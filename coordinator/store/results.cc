@@ -36,6 +36,8 @@ int64_t ReadAttempt(Rows& row, v1::Attempt& attempt) {
   row.ReadInto(*attempt.mutable_id(), *attempt.mutable_run(), *attempt.mutable_suite(), *attempt.mutable_model(),
                *attempt.mutable_reason(), *attempt.mutable_agent(), *attempt.mutable_device(),
                *attempt.mutable_message());
+  attempt.mutable_device()->clear_env();
+  attempt.mutable_device()->clear_cpus();
   ReadVariant(row, *attempt.mutable_variant());
   attempt.set_kind(row.Read<v1::AttemptKind>());
   attempt.set_number(row.Read<uint32_t>());

@@ -3,8 +3,8 @@
 #include "agent/execution/artifacts.h"
 #include "agent/execution/attempt_log.h"
 #include "agent/execution/conclusion.h"
-#include "agent/execution/task_command.h"
 #include "common/digest.h"
+#include "common/task_command.h"
 #include "tests/unit/catch.h"
 
 namespace harrow::agent {

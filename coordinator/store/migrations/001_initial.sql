@@ -45,6 +45,7 @@ CREATE TABLE jobs (
   request_digest    TEXT NOT NULL,
   rerun_of          INTEGER REFERENCES jobs,
   submitted_by      TEXT NOT NULL,
+  submitter_role    TEXT NOT NULL,
   submitted_at      INTEGER NOT NULL,
   started_at        INTEGER,
   finished_at       INTEGER,

@@ -7,7 +7,7 @@
 #include "harrow/v1/agent.pb.h"
 
 // The contract between the agent and a suite's process: what it is started with, and the files that it answers in.
-namespace harrow::agent {
+namespace harrow {
 
 struct TaskPaths {
   fs::path work;
@@ -28,4 +28,4 @@ ProcessSpec TaskCommand(const v1::Assignment& assignment, const std::string& age
 // Reads the `name=value` lines of HARROW_OUTPUTS or HARROW_VERSIONS. The last of a name wins.
 Values ParseNameValueLines(std::string_view bytes);
 
-}  // namespace harrow::agent
+}  // namespace harrow

@@ -1,4 +1,4 @@
-#include "agent/execution/task_command.h"
+#include "common/task_command.h"
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,7 @@
 #include "common/placeholders.h"
 #include "common/text.h"
 
-namespace harrow::agent {
+namespace harrow {
 namespace {
 
 // They stack: an inherited HIP mask would filter again what our ROCr mask leaves.
@@ -87,4 +87,4 @@ Values ParseNameValueLines(std::string_view bytes) {
   return values;
 }
 
-}  // namespace harrow::agent
+}  // namespace harrow

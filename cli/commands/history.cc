@@ -1,0 +1,7 @@
+#include "cli/command.h"
+
+namespace harrow::cli {
+
+Commands HistoryCommands() { return {}; }
+
+}  // namespace harrow::cli

@@ -1,0 +1,7 @@
+#include "cli/command.h"
+
+namespace harrow::cli {
+
+Commands ReportCommands() { return {}; }
+
+}  // namespace harrow::cli

@@ -1,0 +1,1 @@
+#include "common/expectation_file.h"
