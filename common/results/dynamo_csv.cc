@@ -15,6 +15,9 @@
 namespace harrow::results {
 namespace {
 
+// Some workflows append a file's name to each of its lines, the header included, before they join the files.
+bool IsAppendedFileName(const std::string& cell) { return cell.ends_with(".csv"); }
+
 // The columns' names as the harness spells them, or none if this row is not a header.
 Names AsDynamoHeader(Names cells) {
   for (std::string& cell : cells) {
@@ -71,8 +74,8 @@ v1::Case ReadDynamoRow(const Values& cells, char separator) {
         return LooksNumeric(cell) && cell.find(',') != std::string::npos && cell[cell.find_last_of(",.")] == ',';
       });
   for (const auto& [column, cell] : cells) {
-    const bool is_text =
-        column.empty() || column == "dev" || column == "name" || column == "tag" || column == "accuracy";
+    const bool is_text = column.empty() || column == "dev" || column == "name" || column == "tag" ||
+                         column == "accuracy" || IsAppendedFileName(column);
     if (column == "message") {
       row.set_message(cell);
     } else if (const std::optional<double> number = is_text ? std::nullopt : CellNumber(cell, has_decimal_comma)) {
@@ -95,11 +98,24 @@ v1::Case ReadDynamoRow(const Values& cells, char separator) {
   return row;
 }
 
+// Stray text between the rows, or under them.
+bool IsRemark(const Names& cells, const Values& by_column) {
+  return by_column.at("name").empty() && std::ranges::count(cells, "") + 1 == std::ssize(cells);
+}
+
+void CheckRowIsWhole(const Names& header, const Names& cells, const Values& by_column) {
+  if (by_column.at("name").empty()) throw InvalidInput("the row has no `name`");
+  const char* result = by_column.contains("accuracy") ? "accuracy" : "speedup";
+  if (std::ranges::find(header, result) - header.begin() >= std::ssize(cells)) {
+    throw InvalidInput("the row ends before `{}`; was the file cut short?", result);
+  }
+}
+
 }  // namespace
 
-Cases ReadDynamoCsv(std::string_view text, const std::string& model) {
+Rows ReadDynamoCsv(std::string_view text, OnlyModel only) {
   const char separator = SeparatorOfHeader(text);
-  Cases cases;
+  Rows rows;
   Names header;
   for (const auto& [line, cells] : ParseCsv(text, separator)) {
     // Files that were joined have a header before each part.
@@ -109,14 +125,18 @@ Cases ReadDynamoCsv(std::string_view text, const std::string& model) {
     }
     Values by_column;
     for (size_t i = 0; i < header.size(); ++i) by_column.emplace(header[i], i < cells.size() ? cells[i] : "");
-    if (header.empty() || by_column["name"] != model) continue;
+    if (header.empty() || IsRemark(cells, by_column) || (only && by_column["name"] != *only)) continue;
+    Row& row = rows.emplace_back();
+    row.model = by_column["name"];
+    if (const auto name = std::ranges::find_if(cells, IsAppendedFileName); name != cells.end()) row.origin = *name;
     try {
-      cases.push_back(ReadDynamoRow(by_column, separator));
+      if (!only) CheckRowIsWhole(header, cells, by_column);
+      row.result = ReadDynamoRow(by_column, separator);
     } catch (const InvalidInput& error) {
       throw InvalidInput("line {}: {}", line, error.what());
     }
   }
-  return cases;
+  return rows;
 }
 
 }  // namespace harrow::results

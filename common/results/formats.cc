@@ -14,13 +14,13 @@ constexpr size_t kMaxStatusBytes = 200;
 constexpr size_t kMaxMessageBytes = 4000;
 constexpr int kMaxMetrics = 1000;
 
-Cases ReadRows(v1::ResultFormat format, std::string_view bytes, const std::string& model) {
+Rows ReadRows(v1::ResultFormat format, std::string_view bytes, OnlyModel only) {
   const std::string text = DecodeText(bytes);
   if (Trimmed(text).empty()) return {};
   switch (format) {
-    case v1::RESULT_FORMAT_HARROW_JSONL: return ReadHarrowJsonl(text);
-    case v1::RESULT_FORMAT_DYNAMO_CSV: return ReadDynamoCsv(text, model);
-    case v1::RESULT_FORMAT_E2ESHARK_JSON: return ReadE2esharkJson(text, model);
+    case v1::RESULT_FORMAT_HARROW_JSONL: return ReadHarrowJsonl(text, only);
+    case v1::RESULT_FORMAT_DYNAMO_CSV: return ReadDynamoCsv(text, only);
+    case v1::RESULT_FORMAT_E2ESHARK_JSON: return ReadE2esharkJson(text, only);
     case v1::RESULT_FORMAT_JUNIT_XML: return ReadJunitXml(text);
     default: return {};
   }
@@ -45,7 +45,8 @@ void Tidy(v1::Case& row, const Redact& redact) {
 Cases Read(v1::ResultFormat format, std::string_view bytes, const std::string& model, const Redact& redact) {
   Cases cases;
   std::unordered_map<std::string, size_t> positions;
-  for (v1::Case& row : ReadRows(format, bytes, model)) {
+  for (Row& read : ReadRows(format, bytes, model)) {
+    v1::Case& row = read.result;
     Tidy(row, redact);
     const auto [position, is_new] = positions.emplace(row.name(), cases.size());
     if (is_new) {
@@ -55,6 +56,12 @@ Cases Read(v1::ResultFormat format, std::string_view bytes, const std::string& m
     }
   }
   return cases;
+}
+
+Rows ReadAll(v1::ResultFormat format, std::string_view bytes) {
+  Rows rows = ReadRows(format, bytes, std::nullopt);
+  for (Row& row : rows) Tidy(row.result, [](std::string_view text) { return std::string(text); });
+  return rows;
 }
 
 std::string FileName(v1::ResultFormat format) {

@@ -7,8 +7,7 @@
 namespace harrow::results {
 namespace {
 
-v1::Case ReadJsonlRow(std::string_view line) {
-  const nlohmann::json object = ParseJson(line);
+v1::Case ReadJsonlCase(const nlohmann::json& object) {
   if (!object.is_object()) throw InvalidInput(R"(a row is an object, such as {{"outcome": "pass"}})");
   v1::Case row;
   row.set_outcome(ParseWord<v1::Outcome>(Trimmed(TextField(object, "outcome"))));
@@ -32,23 +31,29 @@ v1::Case ReadJsonlRow(std::string_view line) {
 
 }  // namespace
 
-Cases ReadHarrowJsonl(std::string_view text) {
-  Cases cases;
+Rows ReadHarrowJsonl(std::string_view text, OnlyModel only) {
+  Rows rows;
   int number = 0;
   for (const std::string_view line : Split(text, '\n')) {
     ++number;
     if (Trimmed(line).empty() || Trimmed(line).starts_with('#')) continue;
     try {
-      cases.push_back(ReadJsonlRow(line));
+      const nlohmann::json object = ParseJson(line);
+      Row row;
+      row.result = ReadJsonlCase(object);
+      // All that a task writes is about its own model.
+      if (!only) row.model = Trimmed(TextField(object, "model"));
+      rows.push_back(std::move(row));
     } catch (const InvalidInput& error) {
+      if (!only) throw InvalidInput("line {}: {}", number, error.what());
       // A process that is killed leaves half a line, and the rows before it still count.
-      v1::Case& whole = cases.emplace_back();
+      v1::Case& whole = rows.emplace_back().result;
       whole.set_outcome(v1::OUTCOME_ERROR);
       whole.set_message(fmt::format("cannot read HARROW_RESULTS: line {}: {}", number, error.what()));
       break;
     }
   }
-  return cases;
+  return rows;
 }
 
 }  // namespace harrow::results

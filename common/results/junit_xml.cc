@@ -44,7 +44,7 @@ v1::Case ReadTestCase(const pugi::xml_node& test) {
 
 }  // namespace
 
-Cases ReadJunitXml(std::string_view text) {
+Rows ReadJunitXml(std::string_view text) {
   pugi::xml_document document;
   const pugi::xml_parse_result parsed =
       document.load_buffer(text.data(), text.size(), pugi::parse_default, pugi::encoding_utf8);
@@ -56,11 +56,11 @@ Cases ReadJunitXml(std::string_view text) {
   if (root != "testsuites" && root != "testsuite") {
     throw InvalidInput("the root is {}, not testsuites or testsuite", Quoted(root));
   }
-  Cases cases;
+  Rows rows;
   for (const pugi::xpath_node& test : document.select_nodes("/descendant::testcase")) {
-    cases.push_back(ReadTestCase(test.node()));
+    rows.emplace_back().result = ReadTestCase(test.node());
   }
-  return cases;
+  return rows;
 }
 
 }  // namespace harrow::results

@@ -1,0 +1,38 @@
+#include "cli/import/import_format.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/ranges.h>
+
+#include <array>
+
+#include "cli/import/e2eshark_tree.h"
+#include "cli/import/inductor_log.h"
+#include "common/error.h"
+#include "common/names.h"
+
+namespace harrow::cli {
+namespace {
+
+bool HasNoSideFiles(const fs::path& /*path*/) { return false; }
+
+constexpr auto kImportFormats = std::to_array<ImportFormat>({
+    {"harrow-jsonl", v1::RESULT_FORMAT_HARROW_JSONL, ".jsonl", HasNoSideFiles},
+    {"junit-xml", v1::RESULT_FORMAT_JUNIT_XML, ".xml", HasNoSideFiles},
+    {"dynamo-csv", v1::RESULT_FORMAT_DYNAMO_CSV, ".csv", IsDynamoSideFile},
+    {kInductorLog, v1::RESULT_FORMAT_DYNAMO_CSV, ".csv", IsDynamoSideFile},
+    {"e2eshark-json", v1::RESULT_FORMAT_E2ESHARK_JSON, ".json", IsE2esharkSideFile},
+    {kE2esharkMd, v1::RESULT_FORMAT_E2ESHARK_JSON, ".md", IsE2esharkSideFile},
+});
+
+}  // namespace
+
+const ImportFormat& ImportFormatNamed(std::string_view name) {
+  Names choices;
+  for (const ImportFormat& format : kImportFormats) {
+    if (choices.emplace_back(format.name) == absl::AsciiStrToLower(std::string(name))) return format;
+  }
+  if (name.empty()) throw InvalidInput("say what the files are with --from: {}", fmt::join(choices, ", "));
+  throw InvalidInput("{}", UnknownName("format", name, choices));
+}
+
+}  // namespace harrow::cli
