@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cli/expect/baseline_files.h"
 #include "cli/filters.h"
 #include "common/job_file.h"
 #include "common/suite_folder.h"
@@ -17,7 +18,9 @@ Options OneRunOptions() {
           Repeated("--model", "NAME", "Without a file: the models to run"),
           Repeated("--runner", "FACT=VALUES", "Without a file: which devices may run it"),
           Optional("--retries", "N", "Without a file: reruns of a failure [1]"),
-          Optional("--gate", "GATE", "Without a file: expected (the default), strict or none"),
+          Optional("--gate", "GATE", "Without a file: expected (the default), baseline, strict or none"),
+          Optional("--baseline", "JOB", "Without a file: the job to compare with [the last that passed]"),
+          Repeated("--expect", "FILE", "Without a file: a baseline CSV, or a folder of them, for this job alone"),
           Optional("--name", "NAME", "Without a file: the job's name")};
 }
 
@@ -25,17 +28,30 @@ std::string OneRunJobFile(const Arguments& arguments) {
   const nlohmann::json run = {{"suite", arguments.List("--suite")},  {"matrix", ParseChoices(arguments, "--matrix")},
                               {"list", arguments.List("--list")},    {"runner", ParseChoices(arguments, "--runner")},
                               {"models", arguments.List("--model")}, {"retries", arguments.Text("--retries")},
-                              {"gate", arguments.Text("--gate")}};
+                              {"gate", arguments.Text("--gate")},    {"baseline", arguments.Text("--baseline")},
+                              {"expect", arguments.All("--expect")}};
   return nlohmann::json{{"name", arguments.Text("--name")}, {"runs", nlohmann::json::array({run})}}.dump();
 }
 
-void AttachFolders(v1::SubmitJobRequest& request) {
+void AttachBaselines(v1::SubmitJobRequest& request, const std::string& written, const fs::path& path) {
+  auto& files = *request.mutable_files();
+  if (!fs::is_directory(path)) {
+    files[written] = ReadBaselineFile(path);
+    return;
+  }
+  for (const fs::path& file : BaselineFilesIn(path))
+    files[written + '/' + file.filename().string()] = ReadBaselineFile(file);
+}
+
+void AttachFiles(v1::SubmitJobRequest& request) {
   const fs::path base = fs::path(request.file_name()).parent_path();
   for (const RunFile& run : ParseJobFile(request.job_file(), request.file_name(), Sorted(request.params())).runs) {
     for (const Yaml& suite : run.suites) {
       if (!IsFolderReference(suite.Text())) continue;
       (*request.mutable_folders())[suite.Text()] = suite.Blame([&] { return ReadSuiteFolder(base / suite.Text()); });
     }
+    for (const Yaml& expect : run.expect)
+      expect.Blame([&] { AttachBaselines(request, expect.Text(), base / expect.Text()); });
   }
 }
 
@@ -70,7 +86,7 @@ v1::SubmitJobRequest JobRequestOf(const Arguments& arguments) {
   const Values params = ParseAssignments(arguments.All("--set"), "--set");
   request.mutable_params()->insert(params.begin(), params.end());
   request.set_queue_anyway(arguments.Has("--queue-anyway"));
-  AttachFolders(request);
+  AttachFiles(request);
   return request;
 }
 

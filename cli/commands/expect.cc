@@ -1,7 +1,349 @@
-#include "cli/command.h"
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_join.h>
+#include <fcntl.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "cli/expect/baseline_files.h"
+#include "cli/expect/sheet.h"
+#include "cli/expect/view.h"
+#include "cli/filters.h"
+#include "common/error.h"
+#include "common/expectation_file.h"
+#include "common/text.h"
+#include "common/words.h"
 
 namespace harrow::cli {
+namespace {
 
-Commands ExpectCommands() { return {}; }
+// Reads `--variant dtype=float32,mode=training`.
+Values ScopeOption(const Arguments& arguments, const std::string& option) {
+  Values scope;
+  for (const std::string& assignment : arguments.List(option)) {
+    Values one = ParseAssignments({assignment}, option);
+    scope.merge(one);
+    if (one.empty() || scope.at(one.begin()->first) == one.begin()->second) continue;
+    throw InvalidInput("{} gives {} two values; run the command once for each", option, Quoted(one.begin()->first));
+  }
+  return scope;
+}
+
+void AddToScope(TextMap& scope, const Values& values) {
+  for (const auto& [name, value] : values) {
+    if (!value.empty()) scope[name] = value;
+  }
+}
+
+// An expectation with only its labels, reason and expiry.
+v1::Expectation TermsOf(const Arguments& arguments) {
+  v1::Expectation terms;
+  AddToScope(*terms.mutable_labels(), ScopeOption(arguments, "--label"));
+  terms.set_reason(std::string(Trimmed(arguments.Text("--reason"))));
+  if (arguments.Has("--expires")) *terms.mutable_expires_at() = ParseExpiry(arguments.Text("--expires"));
+  if (IsExpired(terms)) Note("warning: --expires is in the past, so no job will see this.");
+  return terms;
+}
+
+Expectations StoredExpectations(Client& client, const std::string& suite, const std::string& model) {
+  v1::ListExpectationsRequest request;
+  request.set_suite(suite);
+  request.set_model(model);
+  Expectations stored;
+  client.ForEachPage(request, [&](const auto& page) {
+    stored.insert(stored.end(), page.expectations().begin(), page.expectations().end());
+  });
+  return stored;
+}
+
+ExitCode ImportBaselines(const Arguments& arguments) {
+  if (!arguments.Has("FILE")) throw InvalidInput("give a baseline file or a folder; see `harrow expect import --help`");
+  const v1::Expectation terms = TermsOf(arguments);
+  Client client;
+  const SuiteAxes suites(client);
+  std::vector<Baseline> baselines =
+      ReadBaselines(arguments.All("FILE"), suites, arguments.Text("--suite"), ScopeOption(arguments, "--variant"));
+  v1::SetExpectationsRequest request;
+  request.set_replace_sources(true);
+  std::set<std::string> unstored;
+  for (Baseline& baseline : baselines) {
+    for (v1::Expectation& expectation : baseline.expectations) {
+      const std::string comment = expectation.reason();
+      expectation.MergeFrom(terms);
+      if (!comment.empty()) expectation.set_reason(comment);
+      *request.add_expectations() = expectation;
+      if (!suites.IsStored(expectation.suite())) unstored.insert(expectation.suite());
+    }
+  }
+  const v1::SetExpectationsResponse response = client.Call(request);
+  for (const Baseline& baseline : baselines) {
+    Note(fmt::format("{}: {}", baseline.path.string(), Coverage(baseline.expectations)));
+  }
+  for (const std::string& warning : response.warnings()) Note("warning: " + warning);
+  for (const std::string& suite : unstored) {
+    Note(fmt::format("warning: suite {} is not stored, so its axes are a guess. Import again once it is.", suite));
+  }
+  Note(fmt::format("Stored {}.", Count(request.expectations_size(), "expectation")));
+  if (response.removed() > 0) Note(fmt::format("Removed {} that an earlier import had left.", response.removed()));
+  return ExitCode::kSuccess;
+}
+
+BaselineChoice BaselineChoiceOf(const Arguments& arguments) {
+  BaselineChoice choice;
+  choice.variant = ScopeOption(arguments, "--variant");
+  choice.labels = ScopeOption(arguments, "--label");
+  if (!arguments.Has("--layout")) return choice;
+  const std::string name = arguments.Text("--layout");
+  if (name != "xpu-ops" && name != "pytorch") {
+    throw InvalidInput("{}", UnknownName("layout", name, {"xpu-ops", "pytorch"}));
+  }
+  choice.layout = name == "pytorch" ? BaselineLayout::kPytorch : BaselineLayout::kXpuOps;
+  return choice;
+}
+
+void WriteBaseline(const BaselineSheet& sheet, const fs::path& path) {
+  File::Open(path, O_WRONLY | O_CREAT | O_TRUNC).Write(BaselineCsv(sheet));
+  Note(fmt::format("Wrote {} to {}.", Count(sheet.rows.size(), "model"), path.string()));
+}
+
+void WriteBaselineFolder(const std::vector<BaselineSheet>& sheets, const fs::path& folder) {
+  std::set<std::string> names;
+  for (const BaselineSheet& sheet : sheets) {
+    if (names.insert(sheet.file_name).second) continue;
+    throw InvalidInput("two suites would share the file {}; export each with --suite", sheet.file_name);
+  }
+  fs::create_directories(folder);
+  for (const BaselineSheet& sheet : sheets) WriteBaseline(sheet, folder / sheet.file_name);
+}
+
+const BaselineSheet& OnlySheet(const std::vector<BaselineSheet>& sheets) {
+  if (sheets.size() == 1) return sheets.front();
+  Names choices;
+  for (const BaselineSheet& sheet : sheets) {
+    choices.push_back("--suite " + sheet.suite + (sheet.mode.empty() ? "" : " --variant mode=" + sheet.mode));
+  }
+  throw InvalidInput("that makes {} files; give a folder as -o, or choose one:\n  {}", sheets.size(),
+                     absl::StrJoin(choices, "\n  "));
+}
+
+void NoteWhatFilesCannotHold(const Expectations& stored, const std::vector<BaselineSheet>& sheets) {
+  const auto cases = std::ranges::count_if(stored, [](const auto& each) { return !each.case_().empty(); });
+  if (cases > 0) Note(fmt::format("Left out {} of single cases: a row is a model.", Count(cases, "expectation")));
+  const auto has_limits = [](const v1::Expectation* cell) { return cell != nullptr && !cell->limits().empty(); };
+  for (const BaselineSheet& sheet : sheets) {
+    if (sheet.layout == BaselineLayout::kXpuOps &&
+        std::ranges::any_of(sheet.rows, [&](const auto& row) { return std::ranges::any_of(row.cells, has_limits); })) {
+      Note(fmt::format("Left the limits out of {}: only --layout pytorch has them.", sheet.file_name));
+    }
+  }
+}
+
+ExitCode ExportBaselines(const Arguments& arguments) {
+  const BaselineChoice choice = BaselineChoiceOf(arguments);
+  Client client;
+  const SuiteAxes suites(client);
+  suites.CheckVariant(arguments.Text("--suite"), choice.variant);
+  const Expectations stored = StoredExpectations(client, arguments.Text("--suite"), "");
+  std::set<std::string> names;
+  for (const v1::Expectation& expectation : stored) names.insert(expectation.suite());
+  std::vector<BaselineSheet> sheets;
+  for (const std::string& name : names) {
+    std::ranges::move(BaselineSheetsOf(suites.Of(name), stored, choice), std::back_inserter(sheets));
+  }
+  if (sheets.empty()) throw NotFound("no unexpired expectation of a whole model fits; see `harrow expect list --all`");
+
+  const fs::path output = arguments.Text("--output", "-");
+  if (output == "-") {
+    Out().Print(BaselineCsv(OnlySheet(sheets)));
+  } else if (fs::exists(output) ? fs::is_directory(output) : !output.has_extension()) {
+    WriteBaselineFolder(sheets, output);
+  } else {
+    WriteBaseline(OnlySheet(sheets), output);
+  }
+  NoteWhatFilesCannotHold(stored, sheets);
+  return ExitCode::kSuccess;
+}
+
+ExitCode AcceptResults(const Arguments& arguments) {
+  const Format format = FormatOf(arguments);
+  const v1::Expectation terms = TermsOf(arguments);
+  v1::AcceptResultsRequest request;
+  request.set_job(arguments.Text("JOB"));
+  *request.mutable_filter() = AttemptsRequestOf(arguments).filter();
+  request.set_reason(terms.reason());
+  *request.mutable_labels() = terms.labels();
+  if (terms.has_expires_at()) *request.mutable_expires_at() = terms.expires_at();
+  request.set_dry_run(arguments.Has("--dry-run"));
+  const v1::AcceptResultsResponse accepted = Client().Call(request);
+  PrintExpectations({accepted.expectations().begin(), accepted.expectations().end()}, format,
+                    "Nothing to accept: no result that matches is a new failure, a fix or a changed failure.");
+  if (accepted.total() == 0) return ExitCode::kSuccess;
+  const bool is_cut = std::cmp_less(accepted.expectations_size(), accepted.total());
+  Note(fmt::format("{} {}{}.", request.dry_run() ? "Would accept" : "Accepted", Count(accepted.total(), "result"),
+                   is_cut ? fmt::format(", of which these are the first {}", accepted.expectations_size()) : ""));
+  return ExitCode::kSuccess;
+}
+
+v1::Outcome OutcomeToExpect(const Arguments& arguments) {
+  if (arguments.Has("--outcome")) return ParseWord<v1::Outcome>(arguments.Text("--outcome"));
+  if (arguments.Has("--status")) return OutcomeOfBaselineWord(arguments.Text("--status"));
+  return arguments.Has("--limit") ? v1::OUTCOME_PASS : v1::OUTCOME_FAIL;
+}
+
+// Without this, an entry that a baseline's rows outrank would seem to have been ignored.
+void NoteWhatOutranks(const v1::Expectation& set, Expectations others) {
+  std::erase_if(others, [&](const v1::Expectation& other) {
+    return other.case_() != set.case_() || IsExpired(other) || Specificity(other) <= Specificity(set) ||
+           Expected(other) == Expected(set) || !Contradiction(other.variant(), Sorted(set.variant())).empty() ||
+           !Contradiction(other.labels(), Sorted(set.labels())).empty();
+  });
+  if (others.empty()) return;
+  std::string options;
+  for (const auto& [name, value] : Sorted(others.front().variant())) {
+    options += " --variant " + ShellQuoted(fmt::format("{}={}", name, value));
+  }
+  for (const auto& [name, value] : Sorted(others.front().labels())) {
+    options += " --label " + ShellQuoted(fmt::format("{}={}", name, value));
+  }
+  Note(fmt::format("warning: it is outranked by {} with more axes or labels. To replace the first, set it with{}",
+                   Count(others.size(), "expectation"), options));
+}
+
+ExitCode SetExpectation(const Arguments& arguments) {
+  v1::SetExpectationsRequest request;
+  v1::Expectation& expectation = *request.add_expectations() = TermsOf(arguments);
+  if (expectation.reason().empty()) throw InvalidInput("say why with --reason, such as a link to the issue");
+  expectation.set_suite(arguments.Text("SUITE"));
+  expectation.set_model(arguments.Text("MODEL"));
+  expectation.set_case_(arguments.Text("--case"));
+  AddToScope(*expectation.mutable_variant(), ScopeOption(arguments, "--variant"));
+  expectation.set_outcome(OutcomeToExpect(arguments));
+  expectation.set_status(arguments.Text("--status"));
+  for (const auto& [name, text] : ScopeOption(arguments, "--limit")) {
+    double& limit = (*expectation.mutable_limits())[name];
+    if (!absl::SimpleAtod(text, &limit) || !std::isfinite(limit)) {
+      throw InvalidInput("--limit takes a number, as in graph_breaks=3, not {}", Quoted(text));
+    }
+  }
+  Client client;
+  SuiteAxes(client).CheckVariant(expectation.suite(), Sorted(expectation.variant()));
+  const v1::SetExpectationsResponse response = client.Call(request);
+  for (const std::string& warning : response.warnings()) Note("warning: " + warning);
+  PrintExpectations({expectation}, Format::kTable, "");
+  NoteWhatOutranks(expectation, StoredExpectations(client, expectation.suite(), expectation.model()));
+  return ExitCode::kSuccess;
+}
+
+Options ExpectationFilterOptions() {
+  return {Optional("--case", "NAME", "Only those of this case"),
+          Repeated("--variant", "AXIS=VALUE", "Only those with this value"),
+          Repeated("--label", "KEY=VALUE", "Only those with this label"),
+          Optional("--source", "FILE", "Only those imported from a file of this name"),
+          Flag("--expired", "Only those that have expired")};
+}
+
+Expectations MatchingExpectations(Client& client, const Arguments& arguments) {
+  const Values variant = ScopeOption(arguments, "--variant");
+  const Values labels = ScopeOption(arguments, "--label");
+  const std::string source = fs::path(arguments.Text("--source")).filename();
+  Expectations stored = StoredExpectations(client, arguments.Text("SUITE"), arguments.Text("MODEL"));
+  std::erase_if(stored, [&](const v1::Expectation& each) {
+    return !HasAll(each.variant(), variant) || !HasAll(each.labels(), labels) ||
+           each.case_() != arguments.Text("--case", each.case_()) ||
+           (arguments.Has("--source") && each.source() != source) || (arguments.Has("--expired") && !IsExpired(each));
+  });
+  return stored;
+}
+
+ExitCode ListExpectations(const Arguments& arguments) {
+  const Format format = FormatOf(arguments);
+  Client client;
+  Expectations shown = MatchingExpectations(client, arguments);
+  const bool hides_passes = format == Format::kTable && !arguments.Has("--all") && !arguments.Has("MODEL");
+  const size_t hidden = std::erase_if(shown, [&](const v1::Expectation& each) {
+    return hides_passes && each.outcome() == v1::OUTCOME_PASS && each.limits().empty();
+  });
+  PrintExpectations(
+      shown, format,
+      hidden > 0 ? "Only passes are expected." : "No expectations. Store some with `harrow expect import`.");
+  if (hidden > 0) Note(fmt::format("Not shown: {} of a plain pass. --all shows them.", Count(hidden, "expectation")));
+  return ExitCode::kSuccess;
+}
+
+ExitCode RemoveExpectations(const Arguments& arguments) {
+  const Format format = FormatOf(arguments);
+  const auto is_given = [&](const Option& option) { return arguments.Has(option.name); };
+  if (arguments.Text("SUITE").empty()) throw InvalidInput("the suite's name is empty");
+  if (arguments.Text("MODEL").empty() && !arguments.Has("--all") &&
+      std::ranges::none_of(ExpectationFilterOptions(), is_given)) {
+    throw InvalidInput("name a model or give a filter; to remove all of the suite's expectations, use --all");
+  }
+  Client client;
+  const Expectations matching = MatchingExpectations(client, arguments);
+  if (matching.empty() && !arguments.Has("--expired")) {
+    throw NotFound("no expectation matches; see `harrow expect list {} --all`", ShellQuoted(arguments.Text("SUITE")));
+  }
+  v1::DeleteExpectationsRequest request;
+  request.mutable_expectations()->Add(matching.begin(), matching.end());
+  if (!arguments.Has("--dry-run") && !matching.empty()) client.Call(request);
+  PrintExpectations(matching, format, "None has expired.");
+  Note(fmt::format("{} {}.", arguments.Has("--dry-run") ? "Would remove" : "Removed",
+                   Count(matching.size(), "expectation")));
+  return ExitCode::kSuccess;
+}
+
+}  // namespace
+
+Commands ExpectCommands() {
+  const Option suite = Required("SUITE", "The suite");
+  const Option model = Optional("MODEL", "", "Only this model");
+  const Option label = Repeated("--label", "KEY=VALUE", "Only on devices with this label or fact, such as driver=lts");
+  const Option expires = Optional("--expires", "WHEN", "A date, or a time from now such as 30d [never]");
+  const Option dry_run = Flag("--dry-run", "Print them, and change nothing");
+  return {
+      {"expect", "Say which failures are known", "harrow expect accept last --reason 'driver bug 1221'"},
+      {"expect import",
+       "Store baseline files of torch-xpu-ops or PyTorch, in place of their last import",
+       "harrow expect import .github/ci_expected_accuracy/lts --label driver=lts",
+       {Repeated("FILE", "", "CSV files, or folders of them"),
+        Optional("--suite", "SUITE", "The suite [the one in the file's name]"),
+        Repeated("--variant", "AXIS=VALUE", "Overrides what the file's name says; AXIS= means any value"), label,
+        Optional("--reason", "TEXT", "For the rows that have no comment"), expires},
+       ImportBaselines},
+      {"expect export",
+       "Write the expectations as baseline files",
+       "harrow expect export --label driver=lts -o .github/ci_expected_accuracy/lts",
+       {Optional("--suite", "SUITE", "Only this suite"),
+        Repeated("--variant", "AXIS=VALUE", "Only what applies to this variant"),
+        Repeated("--label", "KEY=VALUE", "Only what applies on devices with this label"),
+        Optional("--layout", "LAYOUT", "xpu-ops or pytorch [as it was imported]"),
+        Optional("-o,--output", "PATH", "A file, or a folder for one file a suite and mode [standard output]")},
+       ExportBaselines},
+      {"expect accept", "Expect a job's new failures and fixes from now on",
+       "harrow expect accept last hf_Bart --reason 'driver bug 1221' --expires 30d",
+       Options{JobArgument(), model} + FilterOptions() +
+           Options{Optional("--reason", "TEXT", "Why, such as a link to the issue"), expires, label, dry_run,
+                   FormatOption()},
+       AcceptResults},
+      {"expect set",
+       "Say what one model or case is expected to do",
+       "harrow expect set torch-zoo resnet18 --variant dtype=float16 --reason 'overflows' --expires 2w",
+       {suite, Required("MODEL", "The model"), Optional("--case", "NAME", "One case, or * for each [the whole model]"),
+        Repeated("--variant", "AXIS=VALUE", "Only in variants with this value"), label,
+        Optional("--outcome", "WORD", "pass, skip, fail, timeout or crash [fail; with --limit, pass]"),
+        Optional("--status", "WORD", "The harness's word, such as fail_accuracy"),
+        Repeated("--limit", "METRIC=N", "A count that a pass may not exceed, such as graph_breaks=3"),
+        Optional("--reason", "TEXT", "Why, such as a link to the issue (required)"), expires},
+       SetExpectation},
+      {"expect list", "List the expectations", "harrow expect list torchbench --label driver=lts",
+       Options{Optional("SUITE", "", "Only this suite"), model} + ExpectationFilterOptions() +
+           Options{Flag("--all", "Show plain passes in the table too"), FormatOption()},
+       ListExpectations},
+      {"expect remove", "Remove expectations", "harrow expect remove torch-zoo resnet18 --variant dtype=float16",
+       Options{suite, model} + ExpectationFilterOptions() +
+           Options{Flag("--all", "All of the suite's"), dry_run, FormatOption()},
+       RemoveExpectations}};
+}
 
 }  // namespace harrow::cli

@@ -1,0 +1,86 @@
+#include "cli/expect/scope.h"
+
+#include <absl/strings/numbers.h>
+#include <absl/time/clock.h>
+
+#include <algorithm>
+
+#include "common/error.h"
+#include "common/text.h"
+#include "common/times.h"
+
+namespace harrow::cli {
+
+SuiteAxes::SuiteAxes(Client& client) {
+  const v1::ListSuitesResponse stored = client.Call(v1::ListSuitesRequest());
+  for (const v1::Suite& suite : stored.suites()) {
+    plan::SuiteSpec& spec = suites_[suite.name()];
+    spec.set_name(suite.name());
+    spec.set_version(suite.version());
+    for (const auto& axis : suite.axes()) {
+      auto& copy = *spec.add_axes();
+      copy.set_name(axis.name());
+      *copy.mutable_values() = axis.values();
+    }
+  }
+}
+
+plan::SuiteSpec SuiteAxes::Of(const std::string& name) const {
+  if (IsStored(name)) return suites_.at(name);
+  plan::SuiteSpec spec;
+  spec.set_name(name);
+  return spec;
+}
+
+void SuiteAxes::CheckVariant(const std::string& suite, const Values& variant) const {
+  if (!IsStored(suite)) return;
+  std::map<std::string, Names> axes;
+  for (const auto& axis : suites_.at(suite).axes()) axes[axis.name()] = {axis.values().begin(), axis.values().end()};
+  for (const auto& [axis, value] : variant) {
+    if (!axes.contains(axis)) throw InvalidInput("suite {}: {}", suite, UnknownName("axis", axis, KeysOf(axes)));
+    if (!value.empty() && std::ranges::count(axes.at(axis), value) == 0) {
+      throw InvalidInput("suite {}: {}", suite, UnknownName(axis, value, axes.at(axis)));
+    }
+  }
+}
+
+std::string Contradiction(const TextMap& scope, const Values& other) {
+  for (const auto& [name, value] : other) {
+    if (scope.contains(name) && scope.at(name) != value) return name;
+  }
+  return "";
+}
+
+bool HasAll(const TextMap& scope, const Values& wanted) {
+  return std::ranges::all_of(wanted, [&](const auto& named) {
+    return scope.contains(named.first) ? scope.at(named.first) == named.second : named.second.empty();
+  });
+}
+
+size_t Specificity(const v1::Expectation& expectation) {
+  return expectation.variant().size() + expectation.labels().size();
+}
+
+bool IsExpired(const v1::Expectation& expectation) {
+  return expectation.has_expires_at() && FromProto(expectation.expires_at()) <= absl::Now();
+}
+
+google::protobuf::Timestamp ParseExpiry(const std::string& text) {
+  absl::Time time = absl::InfinitePast();
+  absl::Duration duration;
+  uint32_t count = 0;
+  if ((text.ends_with('d') || text.ends_with('w')) && absl::SimpleAtoi(text.substr(0, text.size() - 1), &count)) {
+    time = absl::Now() + count * absl::Hours(text.ends_with('w') ? 24 * 7 : 24);
+  } else if (absl::ParseDuration(text, &duration)) {
+    if (duration > absl::ZeroDuration()) time = absl::Now() + duration;
+  } else if (!absl::ParseTime(absl::RFC3339_full, text, &time, nullptr)) {
+    absl::ParseTime("%E4Y-%m-%d", text, absl::LocalTimeZone(), &time, nullptr);
+  }
+  if (time <= absl::UnixEpoch() || absl::ToCivilYear(time, absl::UTCTimeZone()).year() > 9999) {
+    throw InvalidInput("--expires takes a date such as 2027-03-19, or a time from now such as 12h, 30d or 2w, not {}",
+                       Quoted(text));
+  }
+  return ToProto(time);
+}
+
+}  // namespace harrow::cli

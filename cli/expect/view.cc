@@ -1,0 +1,98 @@
+#include "cli/expect/view.h"
+
+#include <absl/strings/str_join.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "common/expectation_file.h"
+#include "common/text.h"
+#include "common/times.h"
+#include "common/words.h"
+
+namespace harrow::cli {
+namespace {
+
+nlohmann::ordered_json TimeOrNull(const google::protobuf::Timestamp& time) {
+  if (time.seconds() == 0) return nullptr;
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", FromProto(time), absl::UTCTimeZone());
+}
+
+Record RecordOfExpectation(const v1::Expectation& expectation) {
+  return Record({{"suite", expectation.suite()},
+                 {"model", expectation.model()},
+                 {"case", expectation.case_()},
+                 {"variant", Sorted(expectation.variant())},
+                 {"labels", Sorted(expectation.labels())},
+                 {"outcome", Word(expectation.outcome())},
+                 {"status", expectation.status()},
+                 {"limits", Sorted(expectation.limits())},
+                 {"metrics", Sorted(expectation.metrics())},
+                 {"reason", expectation.reason()},
+                 {"expires_at", TimeOrNull(expectation.expires_at())},
+                 {"expired", IsExpired(expectation)},
+                 {"source", expectation.source()},
+                 {"set_by", expectation.set_by()},
+                 {"set_at", TimeOrNull(expectation.set_at())}});
+}
+
+std::string LimitsOf(const v1::Expectation& expectation) {
+  Names limits;
+  for (const auto& [name, limit] : Sorted(expectation.limits())) limits.push_back(fmt::format("{}={}", name, limit));
+  return absl::StrJoin(limits, " ");
+}
+
+std::string ExpiryOf(const v1::Expectation& expectation) {
+  if (!expectation.has_expires_at()) return "";
+  return (IsExpired(expectation) ? "expired " : "") + LocalTime(expectation.expires_at());
+}
+
+}  // namespace
+
+std::string BaselineWord(const v1::Expectation& expectation) {
+  const v1::Outcome outcome = expectation.outcome();
+  const v1::Outcome read_back = OutcomeOfBaselineWord(expectation.status());
+  // Other harnesses have other words, and their word for a pass would read as a failure.
+  if (!expectation.status().empty() && (read_back == outcome || (IsFailure(read_back) && IsFailure(outcome)))) {
+    return expectation.status();
+  }
+  if (outcome == v1::OUTCOME_SKIP) return "pass_due_to_skip";
+  return outcome == v1::OUTCOME_PASS || outcome == v1::OUTCOME_TIMEOUT ? Word(outcome) : "fail_to_run";
+}
+
+std::string Expected(const v1::Expectation& expectation) {
+  return BaselineWord(expectation) + (expectation.limits().empty() ? "" : " " + LimitsOf(expectation));
+}
+
+std::string Coverage(const Expectations& expectations) {
+  std::set<std::string> models;
+  std::map<std::string, Names> axes;
+  for (const v1::Expectation& expectation : expectations) {
+    models.insert(expectation.model());
+    for (const auto& [axis, value] : expectation.variant()) {
+      if (std::ranges::count(axes[axis], value) == 0) axes[axis].push_back(value);
+    }
+  }
+  const v1::Expectation& first = expectations.front();
+  std::string text = fmt::format("{} of {},", Count(models.size(), "model"), first.suite());
+  for (const auto& [axis, values] : axes) text += fmt::format(" {}={}", axis, absl::StrJoin(values, ","));
+  return fmt::format("{}{}, on {}", text, axes.empty() ? " in any variant" : "",
+                     first.labels().empty() ? "any device" : Assignments(first.labels()));
+}
+
+void PrintExpectations(const Expectations& expectations, Format format, std::string_view when_empty) {
+  Listing listing(format, RecordOfExpectation({}),
+                  {"SUITE", "MODEL", "CASE", "VARIANT", "LABELS", "OUTCOME", "STATUS", "LIMITS", "EXPIRES", "REASON"});
+  for (const v1::Expectation& each : expectations) {
+    const std::string outcome = Word(each.outcome());
+    listing.Add(
+        RecordOfExpectation(each),
+        {each.suite(), each.model(), each.case_(), VariantValues(each.variant()), Assignments(each.labels()), outcome,
+         each.status() == outcome ? "" : each.status(), LimitsOf(each), ExpiryOf(each), each.reason()});
+  }
+  listing.Finish(when_empty);
+}
+
+}  // namespace harrow::cli
