@@ -1,169 +1,20 @@
 #include <absl/strings/numbers.h>
-#include <absl/strings/str_join.h>
-#include <fcntl.h>
 
 #include <algorithm>
 #include <cmath>
-#include <set>
+#include <utility>
 
-#include "cli/expect/baseline_files.h"
-#include "cli/expect/sheet.h"
+#include "cli/expect/transfer.h"
 #include "cli/expect/view.h"
 #include "cli/filters.h"
 #include "common/error.h"
 #include "common/expectation_file.h"
+#include "common/files.h"
 #include "common/text.h"
 #include "common/words.h"
 
 namespace harrow::cli {
 namespace {
-
-// Reads `--variant dtype=float32,mode=training`.
-Values ScopeOption(const Arguments& arguments, const std::string& option) {
-  Values scope;
-  for (const std::string& assignment : arguments.List(option)) {
-    Values one = ParseAssignments({assignment}, option);
-    scope.merge(one);
-    if (one.empty() || scope.at(one.begin()->first) == one.begin()->second) continue;
-    throw InvalidInput("{} gives {} two values; run the command once for each", option, Quoted(one.begin()->first));
-  }
-  return scope;
-}
-
-void AddToScope(TextMap& scope, const Values& values) {
-  for (const auto& [name, value] : values) {
-    if (!value.empty()) scope[name] = value;
-  }
-}
-
-// An expectation with only its labels, reason and expiry.
-v1::Expectation TermsOf(const Arguments& arguments) {
-  v1::Expectation terms;
-  AddToScope(*terms.mutable_labels(), ScopeOption(arguments, "--label"));
-  terms.set_reason(std::string(Trimmed(arguments.Text("--reason"))));
-  if (arguments.Has("--expires")) *terms.mutable_expires_at() = ParseExpiry(arguments.Text("--expires"));
-  if (IsExpired(terms)) Note("warning: --expires is in the past, so no job will see this.");
-  return terms;
-}
-
-Expectations StoredExpectations(Client& client, const std::string& suite, const std::string& model) {
-  v1::ListExpectationsRequest request;
-  request.set_suite(suite);
-  request.set_model(model);
-  Expectations stored;
-  client.ForEachPage(request, [&](const auto& page) {
-    stored.insert(stored.end(), page.expectations().begin(), page.expectations().end());
-  });
-  return stored;
-}
-
-ExitCode ImportBaselines(const Arguments& arguments) {
-  if (!arguments.Has("FILE")) throw InvalidInput("give a baseline file or a folder; see `harrow expect import --help`");
-  const v1::Expectation terms = TermsOf(arguments);
-  Client client;
-  const SuiteAxes suites(client);
-  std::vector<Baseline> baselines =
-      ReadBaselines(arguments.All("FILE"), suites, arguments.Text("--suite"), ScopeOption(arguments, "--variant"));
-  v1::SetExpectationsRequest request;
-  request.set_replace_sources(true);
-  std::set<std::string> unstored;
-  for (Baseline& baseline : baselines) {
-    for (v1::Expectation& expectation : baseline.expectations) {
-      const std::string comment = expectation.reason();
-      expectation.MergeFrom(terms);
-      if (!comment.empty()) expectation.set_reason(comment);
-      *request.add_expectations() = expectation;
-      if (!suites.IsStored(expectation.suite())) unstored.insert(expectation.suite());
-    }
-  }
-  const v1::SetExpectationsResponse response = client.Call(request);
-  for (const Baseline& baseline : baselines) {
-    Note(fmt::format("{}: {}", baseline.path.string(), Coverage(baseline.expectations)));
-  }
-  for (const std::string& warning : response.warnings()) Note("warning: " + warning);
-  for (const std::string& suite : unstored) {
-    Note(fmt::format("warning: suite {} is not stored, so its axes are a guess. Import again once it is.", suite));
-  }
-  Note(fmt::format("Stored {}.", Count(request.expectations_size(), "expectation")));
-  if (response.removed() > 0) Note(fmt::format("Removed {} that an earlier import had left.", response.removed()));
-  return ExitCode::kSuccess;
-}
-
-BaselineChoice BaselineChoiceOf(const Arguments& arguments) {
-  BaselineChoice choice;
-  choice.variant = ScopeOption(arguments, "--variant");
-  choice.labels = ScopeOption(arguments, "--label");
-  if (!arguments.Has("--layout")) return choice;
-  const std::string name = arguments.Text("--layout");
-  if (name != "xpu-ops" && name != "pytorch") {
-    throw InvalidInput("{}", UnknownName("layout", name, {"xpu-ops", "pytorch"}));
-  }
-  choice.layout = name == "pytorch" ? BaselineLayout::kPytorch : BaselineLayout::kXpuOps;
-  return choice;
-}
-
-void WriteBaseline(const BaselineSheet& sheet, const fs::path& path) {
-  File::Open(path, O_WRONLY | O_CREAT | O_TRUNC).Write(BaselineCsv(sheet));
-  Note(fmt::format("Wrote {} to {}.", Count(sheet.rows.size(), "model"), path.string()));
-}
-
-void WriteBaselineFolder(const std::vector<BaselineSheet>& sheets, const fs::path& folder) {
-  std::set<std::string> names;
-  for (const BaselineSheet& sheet : sheets) {
-    if (names.insert(sheet.file_name).second) continue;
-    throw InvalidInput("two suites would share the file {}; export each with --suite", sheet.file_name);
-  }
-  fs::create_directories(folder);
-  for (const BaselineSheet& sheet : sheets) WriteBaseline(sheet, folder / sheet.file_name);
-}
-
-const BaselineSheet& OnlySheet(const std::vector<BaselineSheet>& sheets) {
-  if (sheets.size() == 1) return sheets.front();
-  Names choices;
-  for (const BaselineSheet& sheet : sheets) {
-    choices.push_back("--suite " + sheet.suite + (sheet.mode.empty() ? "" : " --variant mode=" + sheet.mode));
-  }
-  throw InvalidInput("that makes {} files; give a folder as -o, or choose one:\n  {}", sheets.size(),
-                     absl::StrJoin(choices, "\n  "));
-}
-
-void NoteWhatFilesCannotHold(const Expectations& stored, const std::vector<BaselineSheet>& sheets) {
-  const auto cases = std::ranges::count_if(stored, [](const auto& each) { return !each.case_().empty(); });
-  if (cases > 0) Note(fmt::format("Left out {} of single cases: a row is a model.", Count(cases, "expectation")));
-  const auto has_limits = [](const v1::Expectation* cell) { return cell != nullptr && !cell->limits().empty(); };
-  for (const BaselineSheet& sheet : sheets) {
-    if (sheet.layout == BaselineLayout::kXpuOps &&
-        std::ranges::any_of(sheet.rows, [&](const auto& row) { return std::ranges::any_of(row.cells, has_limits); })) {
-      Note(fmt::format("Left the limits out of {}: only --layout pytorch has them.", sheet.file_name));
-    }
-  }
-}
-
-ExitCode ExportBaselines(const Arguments& arguments) {
-  const BaselineChoice choice = BaselineChoiceOf(arguments);
-  Client client;
-  const SuiteAxes suites(client);
-  suites.CheckVariant(arguments.Text("--suite"), choice.variant);
-  const Expectations stored = StoredExpectations(client, arguments.Text("--suite"), "");
-  std::set<std::string> names;
-  for (const v1::Expectation& expectation : stored) names.insert(expectation.suite());
-  std::vector<BaselineSheet> sheets;
-  for (const std::string& name : names) {
-    std::ranges::move(BaselineSheetsOf(suites.Of(name), stored, choice), std::back_inserter(sheets));
-  }
-  if (sheets.empty()) throw NotFound("no unexpired expectation of a whole model fits; see `harrow expect list --all`");
-
-  const fs::path output = arguments.Text("--output", "-");
-  if (output == "-") {
-    Out().Print(BaselineCsv(OnlySheet(sheets)));
-  } else if (fs::exists(output) ? fs::is_directory(output) : !output.has_extension()) {
-    WriteBaselineFolder(sheets, output);
-  } else {
-    WriteBaseline(OnlySheet(sheets), output);
-  }
-  NoteWhatFilesCannotHold(stored, sheets);
-  return ExitCode::kSuccess;
-}
 
 ExitCode AcceptResults(const Arguments& arguments) {
   const Format format = FormatOf(arguments);
@@ -191,13 +42,9 @@ v1::Outcome OutcomeToExpect(const Arguments& arguments) {
   return arguments.Has("--limit") ? v1::OUTCOME_PASS : v1::OUTCOME_FAIL;
 }
 
-// Without this, an entry that a baseline's rows outrank would seem to have been ignored.
+// Without this, an entry that narrower ones outrank would seem to have been ignored.
 void NoteWhatOutranks(const v1::Expectation& set, Expectations others) {
-  std::erase_if(others, [&](const v1::Expectation& other) {
-    return other.case_() != set.case_() || IsExpired(other) || Specificity(other) <= Specificity(set) ||
-           Expected(other) == Expected(set) || !Contradiction(other.variant(), Sorted(set.variant())).empty() ||
-           !Contradiction(other.labels(), Sorted(set.labels())).empty();
-  });
+  std::erase_if(others, [&](const v1::Expectation& other) { return !Overrules(other, set); });
   if (others.empty()) return;
   std::string options;
   for (const auto& [name, value] : Sorted(others.front().variant())) {

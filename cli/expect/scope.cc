@@ -5,11 +5,33 @@
 
 #include <algorithm>
 
+#include "cli/expect/view.h"
 #include "common/error.h"
 #include "common/text.h"
 #include "common/times.h"
 
 namespace harrow::cli {
+namespace {
+
+google::protobuf::Timestamp ParseExpiry(const std::string& text) {
+  absl::Time time = absl::InfinitePast();
+  absl::Duration duration;
+  uint32_t count = 0;
+  if ((text.ends_with('d') || text.ends_with('w')) && absl::SimpleAtoi(text.substr(0, text.size() - 1), &count)) {
+    time = absl::Now() + count * absl::Hours(text.ends_with('w') ? 24 * 7 : 24);
+  } else if (absl::ParseDuration(text, &duration)) {
+    if (duration > absl::ZeroDuration()) time = absl::Now() + duration;
+  } else if (!absl::ParseTime(absl::RFC3339_full, text, &time, nullptr)) {
+    absl::ParseTime("%E4Y-%m-%d", text, absl::LocalTimeZone(), &time, nullptr);
+  }
+  if (time <= absl::UnixEpoch() || absl::ToCivilYear(time, absl::UTCTimeZone()).year() > 9999) {
+    throw InvalidInput("--expires takes a date such as 2027-03-19, or a time from now such as 12h, 30d or 2w, not {}",
+                       Quoted(text));
+  }
+  return ToProto(time);
+}
+
+}  // namespace
 
 SuiteAxes::SuiteAxes(Client& client) {
   const v1::ListSuitesResponse stored = client.Call(v1::ListSuitesRequest());
@@ -57,30 +79,56 @@ bool HasAll(const TextMap& scope, const Values& wanted) {
   });
 }
 
-size_t Specificity(const v1::Expectation& expectation) {
-  return expectation.variant().size() + expectation.labels().size();
+std::pair<bool, size_t> Precedence(const v1::Expectation& expectation) {
+  return {expectation.source().empty(), expectation.variant().size() + expectation.labels().size()};
 }
 
 bool IsExpired(const v1::Expectation& expectation) {
   return expectation.has_expires_at() && FromProto(expectation.expires_at()) <= absl::Now();
 }
 
-google::protobuf::Timestamp ParseExpiry(const std::string& text) {
-  absl::Time time = absl::InfinitePast();
-  absl::Duration duration;
-  uint32_t count = 0;
-  if ((text.ends_with('d') || text.ends_with('w')) && absl::SimpleAtoi(text.substr(0, text.size() - 1), &count)) {
-    time = absl::Now() + count * absl::Hours(text.ends_with('w') ? 24 * 7 : 24);
-  } else if (absl::ParseDuration(text, &duration)) {
-    if (duration > absl::ZeroDuration()) time = absl::Now() + duration;
-  } else if (!absl::ParseTime(absl::RFC3339_full, text, &time, nullptr)) {
-    absl::ParseTime("%E4Y-%m-%d", text, absl::LocalTimeZone(), &time, nullptr);
+bool Overrules(const v1::Expectation& one, const v1::Expectation& other) {
+  return one.model() == other.model() && one.case_() == other.case_() && !IsExpired(one) &&
+         Precedence(one) > Precedence(other) && Expected(one) != Expected(other) &&
+         Contradiction(one.variant(), Sorted(other.variant())).empty() &&
+         Contradiction(one.labels(), Sorted(other.labels())).empty();
+}
+
+Values ScopeOption(const Arguments& arguments, const std::string& option) {
+  Values scope;
+  for (const std::string& assignment : arguments.List(option)) {
+    Values one = ParseAssignments({assignment}, option);
+    scope.merge(one);
+    if (one.empty() || scope.at(one.begin()->first) == one.begin()->second) continue;
+    throw InvalidInput("{} gives {} two values; run the command once for each", option, Quoted(one.begin()->first));
   }
-  if (time <= absl::UnixEpoch() || absl::ToCivilYear(time, absl::UTCTimeZone()).year() > 9999) {
-    throw InvalidInput("--expires takes a date such as 2027-03-19, or a time from now such as 12h, 30d or 2w, not {}",
-                       Quoted(text));
+  return scope;
+}
+
+void AddToScope(TextMap& scope, const Values& values) {
+  for (const auto& [name, value] : values) {
+    if (!value.empty()) scope[name] = value;
   }
-  return ToProto(time);
+}
+
+v1::Expectation TermsOf(const Arguments& arguments) {
+  v1::Expectation terms;
+  AddToScope(*terms.mutable_labels(), ScopeOption(arguments, "--label"));
+  terms.set_reason(std::string(Trimmed(arguments.Text("--reason"))));
+  if (arguments.Has("--expires")) *terms.mutable_expires_at() = ParseExpiry(arguments.Text("--expires"));
+  if (IsExpired(terms)) Note("warning: --expires is in the past, so no job will see this.");
+  return terms;
+}
+
+Expectations StoredExpectations(Client& client, const std::string& suite, const std::string& model) {
+  v1::ListExpectationsRequest request;
+  request.set_suite(suite);
+  request.set_model(model);
+  Expectations stored;
+  client.ForEachPage(request, [&](const auto& page) {
+    stored.insert(stored.end(), page.expectations().begin(), page.expectations().end());
+  });
+  return stored;
 }
 
 }  // namespace harrow::cli

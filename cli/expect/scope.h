@@ -2,9 +2,11 @@
 
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "cli/client.h"
+#include "cli/command.h"
 #include "cli/output/phrases.h"
 #include "common/suite_file.h"
 
@@ -35,12 +37,24 @@ std::string Contradiction(const TextMap& scope, const Values& other);
 // Whether `scope` has each of these values. An empty one stands for a name that it does not have.
 bool HasAll(const TextMap& scope, const Values& wanted);
 
-// Of two that fit a result, the higher decides.
-size_t Specificity(const v1::Expectation& expectation);
+// Of two that fit a result, the higher decides: one that no file gave, then the one with more axes and labels.
+std::pair<bool, size_t> Precedence(const v1::Expectation& expectation);
 
 bool IsExpired(const v1::Expectation& expectation);
 
-// Reads "2026-03-19", an RFC 3339 time, or a time from now such as "30d".
-google::protobuf::Timestamp ParseExpiry(const std::string& text);
+// Whether some result of their suite fits both, and `one` decides it otherwise than `other` would.
+bool Overrules(const v1::Expectation& one, const v1::Expectation& other);
+
+// Reads `--variant dtype=float32,mode=training`.
+Values ScopeOption(const Arguments& arguments, const std::string& option);
+
+// Leaves out the empty values.
+void AddToScope(TextMap& scope, const Values& values);
+
+// An expectation with only what `--label`, `--reason` and `--expires` say.
+v1::Expectation TermsOf(const Arguments& arguments);
+
+// An empty suite or model stands for all.
+Expectations StoredExpectations(Client& client, const std::string& suite, const std::string& model);
 
 }  // namespace harrow::cli

@@ -28,11 +28,11 @@ Candidates CandidatesFor(const Candidates& candidates, const std::string& axis, 
   return CandidatesWhere(candidates, [&](const auto* each) { return Contradiction(each->variant(), variant).empty(); });
 }
 
-// The most specific, then the latest. Null if there is none.
+// Among equals, the latest. Null if there is none.
 const v1::Expectation* Decisive(const Candidates& candidates) {
   const v1::Expectation* best = nullptr;
   for (const v1::Expectation* each : candidates) {
-    if (best == nullptr || Specificity(*each) >= Specificity(*best)) best = each;
+    if (best == nullptr || Precedence(*each) >= Precedence(*best)) best = each;
   }
   return best;
 }

@@ -370,17 +370,19 @@ def test_bad_usage_is_refused_and_changes_nothing(bare_farm):
     assert stored(farm) == before
 
 
-def test_set_says_when_a_baselines_row_outranks_it(bare_farm):
+def test_what_is_set_overrules_a_file_and_whatever_is_overruled_says_so(bare_farm):
     farm = bare_farm
     zoo(farm, {"a": "pass"})
-    baseline(farm, "name,float32\na,pass\n")
+    assert "overrule" not in baseline(farm, "name,float32,float16\na,pass,pass\n")
+    farm.run("expect", "set", "zoo", "a", "--variant", "dtype=float16", "--outcome", "timeout", "--reason", "slow")
     command = ["expect", "set", "zoo", "a", "--status", "OOM", "--reason", "too large"]
 
     advice = farm.run(*command).stderr.split("set it with")[1].split()
-    assert farm.out("expect", "export").splitlines()[-1] == "a,pass"
+    assert farm.out("expect", "export").splitlines()[1:] == ["# too large", "# slow", "a,OOM,timeout"]
 
     assert "outranked" not in farm.run(*command, *advice).stderr
-    assert farm.out("expect", "export").splitlines()[-2:] == ["# too large", "a,OOM,OOM"]
+    assert "overrules" in baseline(farm, "name,float32,float16\na,pass,pass\n")
+    assert farm.out("expect", "export").splitlines()[1:] == ["# too large", "a,OOM,OOM"]
 
 
 def test_names_and_reasons_stay_text_in_an_export(bare_farm):
