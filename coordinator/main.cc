@@ -6,6 +6,7 @@
 #include "common/times.h"
 #include "common/version.h"
 #include "coordinator/service/server.h"
+#include "coordinator/triggers/hook_runner.h"
 #include "coordinator/web/http_server.h"
 
 namespace harrow {
@@ -44,6 +45,8 @@ void Coordinate(const Options& options) {
   farm::Farm farm(options.data, lease_timeout);
   const service::Server server(farm, options.data, listen, advertise);
   const auto http = StartHttp(options.http);
+  // After the server, which hooks call, so that they end before it does.
+  const triggers::HookRunner hooks(farm, server.local_identity(), fs::path(options.data) / "hooks");
   log::Info("harrow-coordinator {} is listening on {}; the admin token is in {}", kVersion, server.address().ToString(),
             (fs::path(options.data) / "admin.token").string());
   while (!AwaitReadable(stop_signals, absl::InfiniteDuration())) {

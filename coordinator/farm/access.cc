@@ -32,10 +32,6 @@ Caller AuthorizeIn(store::Database& db, const std::string& secret, v1::Role need
   return {.name = token->name, .role = token->role};
 }
 
-std::string TokenText(const Identity& identity, const std::string& secret) {
-  return Token{.address = identity.address, .authority = identity.authority, .secret = secret}.ToString();
-}
-
 std::string IssueSecret(Live& live, const std::string& name, v1::Role role, std::optional<absl::Time> expires_at = {}) {
   std::string secret = RandomHex(kSecretDigits);
   store::AddToken(live.db, secret, {.name = name, .role = role, .created_at = live.now, .expires_at = expires_at});
@@ -49,6 +45,10 @@ Names UserTokenNames(store::Database& db) {
 }
 
 }  // namespace
+
+std::string TokenText(const Identity& identity, const std::string& secret) {
+  return Token{.address = identity.address, .authority = identity.authority, .secret = secret}.ToString();
+}
 
 Caller Authorize(Farm& farm, const std::string& secret, v1::Role needed) {
   return farm.Read([&](store::Database& db) { return AuthorizeIn(db, secret, needed); });

@@ -26,6 +26,8 @@ struct Call {
   Caller caller;
 };
 
+std::string TokenText(const Identity& identity, const std::string& secret);
+
 // Throws Unauthenticated or PermissionDenied.
 Caller Authorize(Farm& farm, const std::string& secret, v1::Role needed);
 

@@ -71,6 +71,8 @@ Server::Server(farm::Farm& farm, const fs::path& data, const Address& listen, co
   address_.port = static_cast<uint16_t>(port);
   if (advertised.port == 0) advertised.port = address_.port;
   const farm::Identity identity = {.address = advertised.ToString(), .authority = credentials.authority};
+  const Address local = {.host = listen.IsWildcard() ? "127.0.0.1" : listen.host, .port = address_.port};
+  local_identity_ = {.address = local.ToString(), .authority = credentials.authority};
   parts_->identity.set_value(identity);
   farm::WriteAdminToken(farm, identity, data / "admin.token");
 }

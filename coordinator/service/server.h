@@ -5,7 +5,7 @@
 
 #include "common/files.h"
 #include "common/token.h"
-#include "coordinator/farm/farm.h"
+#include "coordinator/farm/access.h"
 
 namespace harrow::service {
 
@@ -18,11 +18,14 @@ class Server {
   ~Server();
 
   const Address& address() const { return address_; }
+  // For the tokens of programs on this host, from which the advertised address may not lead here.
+  const farm::Identity& local_identity() const { return local_identity_; }
 
  private:
   struct Parts;
 
   Address address_;
+  farm::Identity local_identity_;
   std::unique_ptr<Parts> parts_;
 };
 

@@ -7,36 +7,42 @@ namespace {
 
 TokenRecord ReadToken(Rows& row) {
   TokenRecord token;
-  row.ReadInto(token.name, token.role, token.created_at, token.expires_at);
+  row.ReadInto(token.name, token.role, token.created_at, token.expires_at, token.hook_call);
   return token;
 }
 
 }  // namespace
 
 void AddToken(Database& db, const std::string& secret, const TokenRecord& token) {
-  db.Execute("INSERT INTO tokens (hash, name, role, created_at, expires_at) VALUES (?, ?, ?, ?, ?)", Digest(secret),
-             token.name, token.role, token.created_at, token.expires_at);
+  db.Execute("INSERT INTO tokens (hash, name, role, created_at, expires_at, hook_call) VALUES (?, ?, ?, ?, ?, ?)",
+             Digest(secret), token.name, token.role, token.created_at, token.expires_at, token.hook_call);
 }
 
 std::optional<TokenRecord> FindToken(Database& db, const std::string& secret) {
-  Rows row = db.Query("SELECT name, role, created_at, expires_at FROM tokens WHERE hash = ?", Digest(secret));
+  Rows row =
+      db.Query("SELECT name, role, created_at, expires_at, hook_call FROM tokens WHERE hash = ?", Digest(secret));
   return row.Next() ? std::optional(ReadToken(row)) : std::nullopt;
 }
 
 std::vector<TokenRecord> UserTokens(Database& db) {
   std::vector<TokenRecord> tokens;
-  Rows row = db.Query(
-      "SELECT name, role, created_at, expires_at FROM tokens WHERE role NOT IN ('agent', 'join') ORDER BY name");
+  Rows row = db.Query(R"(SELECT name, role, created_at, expires_at, hook_call FROM tokens
+                         WHERE role NOT IN ('agent', 'join') AND hook_call IS NULL ORDER BY name)");
   while (row.Next()) tokens.push_back(ReadToken(row));
   return tokens;
 }
 
 bool DeleteUserToken(Database& db, const std::string& name) {
-  return db.Execute("DELETE FROM tokens WHERE name = ? AND role NOT IN ('agent', 'join')", name) > 0;
+  return db.Execute("DELETE FROM tokens WHERE name = ? AND role NOT IN ('agent', 'join') AND hook_call IS NULL", name) >
+         0;
 }
 
 bool DeleteToken(Database& db, const std::string& name, v1::Role role) {
   return db.Execute("DELETE FROM tokens WHERE name = ? AND role = ?", name, role) > 0;
+}
+
+void DeleteHookToken(Database& db, int64_t hook_call) {
+  db.Execute("DELETE FROM tokens WHERE hook_call = ?", hook_call);
 }
 
 }  // namespace harrow::store

@@ -14,6 +14,8 @@ struct TokenRecord {
   v1::Role role = v1::ROLE_UNSPECIFIED;
   absl::Time created_at;
   std::optional<absl::Time> expires_at;
+  // The call of a hook that it was lent to. Such a token is nobody's, and goes with its call.
+  std::optional<int64_t> hook_call;
 };
 
 void AddToken(Database& db, const std::string& secret, const TokenRecord& token);
@@ -25,5 +27,7 @@ std::vector<TokenRecord> UserTokens(Database& db);
 // These return whether there was one.
 bool DeleteUserToken(Database& db, const std::string& name);
 bool DeleteToken(Database& db, const std::string& name, v1::Role role);
+
+void DeleteHookToken(Database& db, int64_t hook_call);
 
 }  // namespace harrow::store
