@@ -46,7 +46,7 @@ void Coordinate(const Options& options) {
   const service::Server server(farm, options.data, listen, advertise);
   const auto http = StartHttp(options.http);
   // After the server, which hooks call, so that they end before it does.
-  const triggers::HookRunner hooks(farm, server.local_identity(), fs::path(options.data) / "hooks");
+  const triggers::HookRunner hooks(farm, server.local_identity(), fs::path(options.data) / "running-hooks");
   log::Info("harrow-coordinator {} is listening on {}; the admin token is in {}", kVersion, server.address().ToString(),
             (fs::path(options.data) / "admin.token").string());
   while (!AwaitReadable(stop_signals, absl::InfiniteDuration())) {

@@ -99,12 +99,17 @@ def test_no_shell_or_option_parser_reads_the_command(farm):
 def test_only_named_secrets_are_given_and_none_is_stored_with_the_output(farm):
     set_secret(farm, "KEY", "first-line-of-key\nsecond-line-of-key")
     set_secret(farm, "OTHER", "not-for-this-hook")
-    add_hook(farm, r'printf "%s\n" "$KEY" "[$OTHER]" $KEY "$HARROW_TOKEN"; printf "\377"; exit 3', "--secret", "KEY")
+    add_hook(
+        farm,
+        r'printf "%s\n" "$KEY" "[$OTHER]" "$(echo $KEY)" "$HARROW_TOKEN"; printf "\377"; exit 3',
+        "--secret",
+        "KEY",
+    )
     # The stored end of this output starts in the middle of a secret.
     add_hook(farm, 'for i in $(seq 9000); do printf %s "$KEY"; done; echo end', "--secret", "KEY", name="long")
     job = finish_job(farm)
 
-    assert await_call(farm, job, "queued")["message"] == "exit code 3\n***\n[]\n***\n***\n***\n\ufffd"
+    assert await_call(farm, job, "queued")["message"] == "exit code 3\n***\n[]\n*** ***\n***\n\ufffd"
     assert await_call(farm, job, name="long")["message"] == "exit code 0\n…***end"
     assert "of-key" not in farm.coordinator.log.read_text()
 
