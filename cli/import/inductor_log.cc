@@ -69,6 +69,7 @@ void CheckPlainInference(const std::set<std::string>& modes, bool freezes) {
     throw InvalidInput("the files have both the modes `inference` and `{}`, so the first must mean the opposite; {}",
                        mode, freezes ? "leave out --freezing" : "add --freezing");
   }
+  if (!freezes) Note("The mode `inference` is read as inference-no-freezing. If those runs froze, use --freezing.");
 }
 
 class LogTree {

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
+#include <set>
 
 #include "cli/import/e2eshark_md.h"
 #include "cli/import/import_format.h"
@@ -49,6 +50,9 @@ std::vector<fs::path> FindResultFiles(const Names& arguments, const ImportFormat
     throw InvalidInput("{} is one of the harness's side files; give the CSV with `accuracy` or `speedup`",
                        Printable(arguments.front()));
   }
+  std::set<fs::path> seen;
+  std::erase_if(paths,
+                [&](const fs::path& path) { return !seen.insert(fs::absolute(path).lexically_normal()).second; });
   return paths;
 }
 

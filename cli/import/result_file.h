@@ -20,7 +20,8 @@ struct ResultFile {
   results::Rows rows;
 };
 
-// The files among `arguments`, and the format's files in the folders among them. Finding none is InvalidInput.
+// The files among `arguments`, and the format's files in the folders among them, each once. Finding none is
+// InvalidInput.
 std::vector<fs::path> FindResultFiles(const Names& arguments, const ImportFormat& format);
 
 // Errors name the file.

@@ -132,4 +132,46 @@ E   OSError: busy</error></testcase></testsuite></testsuite></testsuites>)");
   CHECK(RefusalOf([] { ReadXml("<testsuite>\n<testcase name='a'/>\n<testc"); }).starts_with("line 3: not XML"));
 }
 
+TEST_CASE("a whole dynamo file gives every row, repeated ones included") {
+  const Rows rows = ReadAll(v1::RESULT_FORMAT_DYNAMO_CSV,
+                            "dev,name,accuracy\nxpu,a,pass\nxpu,b,OOM\nxpu,a,fail_accuracy\n\nMade on Monday\n");
+  REQUIRE(rows.size() == 3);
+  CHECK((rows[1].model == "b" && rows[1].result.status() == "OOM"));
+  CHECK((rows[2].model == "a" && rows[2].result.outcome() == v1::OUTCOME_FAIL));
+}
+
+TEST_CASE("an appended file name is a row's origin, and the zero that pads it is no metric") {
+  const Rows rows = ReadAll(v1::RESULT_FORMAT_DYNAMO_CSV,
+                            "name,accuracy,graph_breaks,x.csv,x.csv\na,pass,2,x.csv,x.csv\nb,pass,3,0,x.csv\n");
+  CHECK((rows.at(0).origin == "x.csv" && rows.at(1).origin == "x.csv"));
+  CHECK(rows.at(1).result.metrics().size() == 1);
+}
+
+TEST_CASE("a fault in another model's row spares a task, but not the whole file") {
+  constexpr std::string_view kCsv = "name,speedup\nother,1.2.3\nm,1.5";
+  CHECK(ReadCsv(kCsv).size() == 1);
+  CHECK(RefusalOf([&] { ReadAll(v1::RESULT_FORMAT_DYNAMO_CSV, kCsv); }).starts_with("line 2: '1.2.3'"));
+  constexpr std::string_view kJson = R"({"m": "PASS", "other": {}})";
+  CHECK(ReadStatusFile(kJson).size() == 1);
+  CHECK(RefusalOf([&] { ReadAll(v1::RESULT_FORMAT_E2ESHARK_JSON, kJson); }).starts_with("the entry of 'other'"));
+}
+
+TEST_CASE("a whole file that was cut short is refused with the line") {
+  CHECK(RefusalOf([] {
+          ReadAll(v1::RESULT_FORMAT_DYNAMO_CSV, "dev,name,batch_size,accuracy\nxpu,a,1,pass\nxpu,b");
+        }).starts_with("line 3: the row ends before `accuracy`"));
+  CHECK(RefusalOf([] {
+          ReadAll(v1::RESULT_FORMAT_HARROW_JSONL, "{\"outcome\": \"pass\"}\n{\"outc");
+        }).starts_with("line 2: not JSON"));
+}
+
+TEST_CASE("a status file cannot hide one entry behind another of the same name") {
+  CHECK(RefusalOf([] {
+          ReadAll(v1::RESULT_FORMAT_E2ESHARK_JSON,
+                  R"({"a": {"exit_status": "setup", "time_ms": NaN}, "b": "PASS", "a": "PASS"})");
+        }).starts_with("'a' has two entries"));
+  CHECK(ReadAll(v1::RESULT_FORMAT_E2ESHARK_JSON, R"({"a": {"exit_status": "setup"}, "b": {"exit_status": "PASS"}})")
+            .size() == 2);
+}
+
 }  // namespace harrow::results
