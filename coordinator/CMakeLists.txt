@@ -15,7 +15,7 @@ harrow_target(
   SOURCES
     farm/access.cc farm/catalogue.cc farm/describe.cc farm/event_loop.cc farm/expansion.cc farm/farm.cc farm/fleet.cc
     farm/job_request.cc farm/jobs.cc farm/placement.cc farm/planner.cc farm/queries.cc farm/runs.cc farm/schedules.cc
-    farm/hooks.cc farm/reproduction.cc farm/rerun.cc farm/assignment.cc farm/settle.cc farm/stage.cc farm/submit.cc farm/transfers.cc
+    farm/hooks.cc farm/reproduction.cc farm/param_trace.cc farm/rerun.cc farm/assignment.cc farm/settle.cc farm/stage.cc farm/submit.cc farm/transfers.cc
   LINKS harrow_scheduler harrow_verdict harrow_store harrow_log Threads::Threads)
 
 harrow_target(

@@ -1,3 +1,4 @@
+#include "cli/filters.h"
 #include "cli/follow.h"
 #include "cli/home.h"
 #include "cli/interrupt.h"
@@ -10,9 +11,11 @@
 namespace harrow::cli {
 namespace {
 
-Options SubmitOptions() {
-  return JobOptions() + Options{Optional("--request-id", "ID", "Submitting again with this id returns the same job")};
+Option RequestIdOption() {
+  return Optional("--request-id", "ID", "Submitting again with this id returns the same job");
 }
+
+Options SubmitOptions() { return JobOptions() + Options{RequestIdOption()}; }
 
 v1::SubmitJobRequest SubmitRequestOf(const Arguments& arguments) {
   v1::SubmitJobRequest request = JobRequestOf(arguments);
@@ -78,6 +81,10 @@ ExitCode Rerun(const Arguments& arguments) {
   v1::RerunJobRequest request;
   request.set_job(arguments.Text("JOB"));
   request.set_failed_only(arguments.Has("--failed"));
+  request.set_request_id(arguments.Text("--request-id"));
+  *request.mutable_only() = FilterOf(arguments);
+  const Values params = ParseAssignments(arguments.All("--set"), "--set");
+  request.mutable_params()->insert(params.begin(), params.end());
   Client client;
   const bool waits = PrepareToWait(arguments, arguments.Has("--wait"));
   return Announce(client, client.Call(request).job(), arguments, waits);
@@ -97,9 +104,14 @@ Commands SubmitCommands() {
            Options{Flag("--dry-run", "Print the plan, and store nothing"),
                    Optional("--format", "FORMAT", "For --dry-run: table, json or csv")},
        Submit},
-      {"rerun", "Queue an ended job again, with the same suite versions and params",
-       "harrow rerun last --failed --wait",
-       Options{JobArgument(), Flag("--failed", "Only the tasks that failed or are missing")} + WaitOptions(), Rerun}};
+      {"rerun", "Queue an ended job again, or part of it, with the same suite versions",
+       "harrow rerun last --failed --wait\n  harrow rerun nightly --model resnet18 --set pytorch=release/2.5",
+       Options{
+           JobArgument(), Flag("--failed", "Only the tasks that failed or are missing"),
+           Repeated("--set", "PARAM=VALUE", "Change a param. The job is then a trial, which stays out of the history"),
+           RequestIdOption()} +
+           FilterOptions() + WaitOptions(),
+       Rerun}};
 }
 
 }  // namespace harrow::cli
