@@ -1,6 +1,7 @@
 harrow_target(
   harrow_cli
   SOURCES
+    attempt_choice.cc download.cc repro_script.cc
     client.cc command.cc filters.cc follow.cc home.cc interrupt.cc job_request.cc job_view.cc local_farm.cc records.cc
     commands/access.cc commands/agents.cc commands/artifacts.cc commands/bisect.cc commands/compare.cc
     commands/expect.cc commands/history.cc commands/hooks.cc commands/import.cc commands/jobs.cc commands/local.cc

@@ -1,7 +1,6 @@
 #include "common/task_command.h"
 
 #include <algorithm>
-#include <array>
 
 #include "common/error.h"
 #include "common/placeholders.h"
@@ -9,11 +8,6 @@
 
 namespace harrow {
 namespace {
-
-// They stack: an inherited HIP mask would filter again what our ROCr mask leaves.
-constexpr std::array<std::string_view, 6> kDeviceMasks = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
-                                                          "HIP_VISIBLE_DEVICES",  "GPU_DEVICE_ORDINAL",
-                                                          "ZE_AFFINITY_MASK",     "ONEAPI_DEVICE_SELECTOR"};
 
 Names ResolveArguments(const v1::Assignment& assignment, const fs::path& suite) {
   Values values = Sorted(assignment.params());

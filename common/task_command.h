@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 
@@ -8,6 +9,11 @@
 
 // The contract between the agent and a suite's process: what it is started with, and the files that it answers in.
 namespace harrow {
+
+// They stack: an inherited HIP mask would filter again what our ROCr mask leaves.
+inline constexpr std::array<std::string_view, 6> kDeviceMasks = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
+                                                                 "HIP_VISIBLE_DEVICES",  "GPU_DEVICE_ORDINAL",
+                                                                 "ZE_AFFINITY_MASK",     "ONEAPI_DEVICE_SELECTOR"};
 
 struct TaskPaths {
   fs::path work;

@@ -1,12 +1,10 @@
-#include <fcntl.h>
+#include <fmt/core.h>
 
+#include "cli/download.h"
 #include "cli/filters.h"
 #include "cli/output/listing.h"
 #include "cli/output/phrases.h"
 #include "cli/records.h"
-#include "common/digest.h"
-#include "common/error.h"
-#include "common/text.h"
 #include "common/variant.h"
 
 namespace harrow::cli {
@@ -14,31 +12,12 @@ namespace {
 
 // RUN/SUITE/VARIANT/MODEL/attempt-N/PATH, or RUN/SUITE/.prepare/AGENT/attempt-N/PATH.
 fs::path PlaceOf(const v1::Attempt& attempt, const v1::Artifact& artifact) {
-  if (!IsContainedPath(artifact.path())) {
-    throw DataLoss("the artifact {} would leave its folder", Quoted(artifact.path()));
-  }
   const fs::path task =
       attempt.kind() == v1::ATTEMPT_KIND_PREPARE
           ? fs::path(".prepare") / PathComponent(attempt.agent())
           : fs::path(PathComponent(FormatVariant(Sorted(attempt.variant())))) / PathComponent(attempt.model());
   return fs::path(PathComponent(attempt.run())) / PathComponent(attempt.suite()) / task /
-         fmt::format("attempt-{}", attempt.number()) / artifact.path();
-}
-
-void Download(Client& client, const v1::Artifact& artifact, const fs::path& path) {
-  fs::create_directories(path.parent_path());
-  const fs::path partial = path.string() + ".partial";
-  const File file = File::Open(partial, O_WRONLY | O_CREAT | O_TRUNC, artifact.executable() ? 0777 : 0666);
-  v1::ReadArtifactRequest request;
-  request.set_digest(artifact.digest());
-  for (std::string data; !(data = client.Call(request).data()).empty();) {
-    file.Write(data);
-    request.set_offset(request.offset() + data.size());
-  }
-  if (DigestOfFile(partial) != artifact.digest()) {
-    throw DataLoss("{} is damaged on the coordinator; rerun the job that made it", path.string());
-  }
-  fs::rename(partial, path);
+         fmt::format("attempt-{}", attempt.number()) / ContainedPathOf(artifact);
 }
 
 ExitCode Artifacts(const Arguments& arguments) {
@@ -52,7 +31,7 @@ ExitCode Artifacts(const Arguments& arguments) {
       fs::path shown = artifact.path();
       if (arguments.Has("--output")) {
         shown = arguments.Text("--output") / PlaceOf(attempt, artifact);
-        Download(client, artifact, shown);
+        DownloadArtifact(client, artifact, shown);
       }
       listing.Add(RecordOf(attempt, artifact), {attempt.run(), Subject(attempt), std::to_string(attempt.number()),
                                                 std::to_string(artifact.size()), shown.string()});

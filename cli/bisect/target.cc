@@ -1,0 +1,139 @@
+#include "cli/bisect/target.h"
+
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+
+#include "cli/attempt_choice.h"
+#include "cli/bisect/values.h"
+#include "cli/filters.h"
+#include "cli/output/phrases.h"
+#include "common/error.h"
+#include "common/model_list.h"
+#include "common/text.h"
+#include "common/words.h"
+
+namespace harrow::cli::bisect {
+namespace {
+
+bool IsTrouble(const v1::Result& result) {
+  return IsFailure(result.outcome()) || result.verdict() == v1::VERDICT_NEW_FAILURE ||
+         result.verdict() == v1::VERDICT_SLOWER;
+}
+
+std::string CommandToBisect(const v1::Job& job, const v1::Result& result) {
+  v1::Attempt task;
+  task.set_run(result.run());
+  task.set_suite(result.suite());
+  task.set_model(result.model());
+  *task.mutable_variant() = result.variant();
+  return CommandFor("bisect", job, task) + (result.case_().empty() ? "" : " --case " + ShellQuoted(result.case_()));
+}
+
+// Of several that match, only those that went wrong are candidates, if any did.
+v1::Result ChooseCase(Client& client, const v1::Job& job, const Arguments& arguments) {
+  v1::ListResultsRequest request;
+  request.set_job(std::to_string(job.id()));
+  *request.mutable_filter() = AttemptsRequestOf(arguments).filter();
+  std::vector<v1::Result> results;
+  client.ForEachPage(request,
+                     [&](const auto& page) { std::ranges::copy(page.results(), std::back_inserter(results)); });
+  if (results.empty()) throw NotFound("no result of job {0} matches; `harrow results {0}` lists them", job.id());
+
+  if (arguments.Has("--case")) {
+    const std::string wanted = arguments.Text("--case");
+    Names cases;
+    std::ranges::transform(results, std::back_inserter(cases), &v1::Result::case_);
+    std::erase_if(results, [&](const v1::Result& result) { return result.case_() != wanted; });
+    if (results.empty()) throw NotFound("{}", UnknownName("case", wanted, WithoutRepeats(cases)));
+  }
+  if (std::ranges::any_of(results, IsTrouble)) std::erase_if(results, std::not_fn(IsTrouble));
+  if (results.size() == 1) return results.front();
+  Names choices;
+  for (const v1::Result& result : results) choices.push_back(CommandToBisect(job, result));
+  RefuseAmbiguity("cases", choices);
+}
+
+const v1::Run& RunOfCase(const Question& question) {
+  return *std::ranges::find(question.job.runs(), question.original.run(), &v1::Run::id);
+}
+
+// For a case that passed and is held against the job all the same: the metric that its note blames.
+std::string MetricToBlame(const v1::Result& result) {
+  const Names all = KeysOf(Sorted(result.metrics()));
+  const std::vector<std::string_view> words = Split(result.note(), ' ');
+  Names blamed;
+  std::ranges::copy_if(all, std::back_inserter(blamed),
+                       [&](const std::string& name) { return all.size() == 1 || std::ranges::count(words, name) > 0; });
+  if (blamed.size() == 1) return blamed.front();
+  throw InvalidInput("{} passed, and is {} by a metric; say which with --metric: {}", Subject(result),
+                     Word(result.verdict()), absl::StrJoin(all, ", "));
+}
+
+void ChooseMetric(const Arguments& arguments, Question& question) {
+  const v1::Result& original = question.original;
+  if (arguments.Has("--metric")) {
+    question.metric = arguments.Text("--metric");
+    if (original.metrics().empty()) {
+      throw InvalidInput("{} has no metrics in job {}; leave out --metric, or name a job in which it was measured",
+                         Subject(original), question.job.id());
+    }
+    if (!original.metrics().contains(question.metric)) {
+      throw InvalidInput("{}", UnknownName("metric", question.metric, KeysOf(Sorted(original.metrics()))));
+    }
+  } else if (original.outcome() == v1::OUTCOME_PASS && IsTrouble(original) && !original.metrics().empty()) {
+    question.metric = MetricToBlame(original);
+  }
+  const auto& suite = *std::ranges::find(RunOfCase(question).suites(), original.suite(), &v1::Run::Suite::name);
+  const auto declared = suite.lower_is_better().find(question.metric);
+  if (declared != suite.lower_is_better().end()) question.lower_is_better = declared->second;
+  if (!arguments.Has("--higher-is-better")) return;
+  if (question.metric.empty()) throw InvalidInput("--higher-is-better goes with --metric; add that");
+  question.lower_is_better = false;
+}
+
+bool CanTake(const v1::Agent& agent, const v1::Device& device, const v1::Run& run) {
+  Values facts = {{"agent", agent.name()},
+                  {"vendor", device.vendor()},
+                  {"arch", device.arch()},
+                  {"name", device.name()},
+                  {"card", device.has_card() ? std::to_string(device.card()) : ""},
+                  {"driver_version", device.driver_version()}};
+  facts.insert(agent.labels().begin(), agent.labels().end());
+  return device.arch() == run.arch() && std::all_of(run.runner().begin(), run.runner().end(), [&](const auto& wanted) {
+           return std::ranges::count(wanted.second.values(), facts[wanted.first]) > 0;
+         });
+}
+
+}  // namespace
+
+Question QuestionOf(Client& client, const Arguments& arguments) {
+  Question question;
+  question.param = arguments.Text("--param");
+  if (question.param.empty()) throw InvalidInput("say which param takes the values, as in --param pytorch");
+  question.values = ValuesOf(arguments);
+  question.counts_any_failure = arguments.Has("--any-failure");
+  question.job = client.GetJob(arguments.Text("JOB"));
+  if (!IsFinal(question.job.state())) {
+    throw FailedPrecondition("job {0} is still {1}; run `harrow wait {0}` or `harrow cancel {0}` first",
+                             question.job.id(), Word(question.job.state()));
+  }
+  question.original = ChooseCase(client, question.job, arguments);
+  ChooseMetric(arguments, question);
+  return question;
+}
+
+size_t FreeDevices(Client& client, const Question& question) {
+  size_t free = 0;
+  client.ForEachPage(v1::ListAgentsRequest(), [&](const v1::ListAgentsResponse& page) {
+    for (const v1::Agent& agent : page.agents()) {
+      if (agent.state() != v1::AGENT_STATE_ONLINE) continue;
+      free += std::ranges::count_if(agent.devices(), [&](const v1::Agent::Slot& slot) {
+        return slot.state() == v1::DEVICE_STATE_IDLE && CanTake(agent, slot.device(), RunOfCase(question));
+      });
+    }
+  });
+  return free;
+}
+
+}  // namespace harrow::cli::bisect
