@@ -44,7 +44,8 @@ install_build_packages() {
 install_test_packages() {
   local catch2=libcatch2-dev
   if is_debian_12; then catch2=catch2; fi
-  install_build_packages "$catch2" openssl python3-grpcio python3-protobuf python3-pytest python3-pytest-xdist python3-yaml "$@"
+  install_build_packages "$catch2" cmark-gfm openssl python3-grpcio python3-openpyxl python3-protobuf python3-pytest \
+    python3-pytest-xdist python3-yaml "$@"
 }
 
 # Puts the tools that Debian lacks on PATH, from conda-forge. Fails if nothing here can install them.
