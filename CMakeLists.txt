@@ -18,4 +18,5 @@ add_subdirectory(cli)
 
 if(HARROW_BUILD_TESTS)
   add_subdirectory(tests/unit)
+  add_subdirectory(tests/bench)
 endif()

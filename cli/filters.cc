@@ -12,7 +12,7 @@ Options FilterOptions() {
           Repeated("--variant", "AXIS=VALUE", "Only these variants"),
           Repeated("--model", "NAME", "Only these models"),
           Repeated("--outcome", "WORD", "pass, fail, skip, timeout, crash, error or not_run"),
-          Repeated("--verdict", "WORD", "ok, new_failure, flaky, skipped or missing"),
+          Repeated("--verdict", "WORD", "ok, new_failure, known_failure, fixed, flaky, slower, skipped or missing"),
           Repeated("--agent", "NAME", "Only what ran on these agents")};
 }
 
@@ -24,10 +24,16 @@ v1::Filter FilterOf(const Arguments& arguments) {
   for (const std::string& agent : arguments.List("--agent")) filter.add_agents(agent);
   for (const std::string& word : arguments.List("--outcome")) filter.add_outcomes(ParseWord<v1::Outcome>(word));
   for (const std::string& word : arguments.List("--verdict")) filter.add_verdicts(ParseWord<v1::Verdict>(word));
-  for (const auto& [axis, values] : ParseChoices(arguments, "--variant")) {
-    for (const std::string& value : values) filter.add_variant(fmt::format("{}={}", axis, value));
-  }
+  *filter.mutable_variant() = VariantFilterOf(arguments);
   return filter;
+}
+
+google::protobuf::RepeatedPtrField<std::string> VariantFilterOf(const Arguments& arguments) {
+  google::protobuf::RepeatedPtrField<std::string> pairs;
+  for (const auto& [axis, values] : ParseChoices(arguments, "--variant")) {
+    for (const std::string& value : values) pairs.Add(fmt::format("{}={}", axis, value));
+  }
+  return pairs;
 }
 
 Option ModelArgument() { return Optional("MODEL", "", "The model; may be left out if there is no doubt"); }

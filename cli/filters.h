@@ -12,6 +12,9 @@ namespace harrow::cli {
 Options FilterOptions();
 v1::Filter FilterOf(const Arguments& arguments);
 
+// Its `--variant` alone.
+google::protobuf::RepeatedPtrField<std::string> VariantFilterOf(const Arguments& arguments);
+
 // For commands that take JOB and an optional MODEL besides the filters.
 Option ModelArgument();
 v1::ListAttemptsRequest AttemptsRequestOf(const Arguments& arguments);

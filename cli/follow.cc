@@ -5,8 +5,8 @@
 #include <set>
 
 #include "cli/interrupt.h"
-#include "cli/job_view.h"
 #include "cli/output/progress.h"
+#include "cli/summary.h"
 #include "common/error.h"
 #include "common/times.h"
 #include "common/variant.h"

@@ -1,31 +1,11 @@
 #include "cli/records.h"
 
-#include <nlohmann/json.hpp>
-
+#include "cli/json.h"
 #include "common/times.h"
 #include "common/words.h"
 
 namespace harrow::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-// RFC 3339 in UTC, or null.
-Json TimeJson(const google::protobuf::Timestamp& time) {
-  return time.seconds() == 0 ? Json()
-                             : Json(absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", FromProto(time), absl::UTCTimeZone()));
-}
-
-template <typename Items, typename Convert>
-Json ArrayOf(const Items& items, const Convert& convert) {
-  Json array = Json::array();
-  for (const auto& item : items) array.push_back(convert(item));
-  return array;
-}
-
-Json TextsJson(const google::protobuf::RepeatedPtrField<std::string>& texts) {
-  return Names(texts.begin(), texts.end());
-}
 
 Json ChoicesJson(const google::protobuf::Map<std::string, v1::ValueList>& choices) {
   Json json = Json::object();
@@ -72,6 +52,7 @@ Json RunJson(const v1::Run& run) {
             {"tasks", suite.tasks()},
             {"matrix", ChoicesJson(suite.matrix())}};
   });
+  json["baseline"] = run.baseline_job_id() == 0 ? Json() : Json(run.baseline_job_id());
   json["runner"] = ChoicesJson(run.runner());
   json["outputs"] = Sorted(run.outputs());
   return json;
@@ -88,6 +69,8 @@ Json JobJson(const v1::Job& job) {
                {"concurrency_group", job.concurrency_group()},
                {"rerun_of", job.rerun_of() == 0 ? Json() : Json(job.rerun_of())},
                {"is_partial", job.is_partial()},
+               {"is_trial", job.is_trial()},
+               {"is_imported", job.is_imported()},
                {"submitted_by", job.submitted_by()},
                {"submitted_at", TimeJson(job.submitted_at())},
                {"started_at", TimeJson(job.started_at())},
@@ -112,6 +95,37 @@ Json SlotJson(const v1::Agent::Slot& slot) {
 
 }  // namespace
 
+Json TimeJson(const google::protobuf::Timestamp& time) {
+  return time.seconds() == 0 ? Json()
+                             : Json(absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", FromProto(time), absl::UTCTimeZone()));
+}
+
+Json TextsJson(const google::protobuf::RepeatedPtrField<std::string>& texts) {
+  return Names(texts.begin(), texts.end());
+}
+
+Json ResultJson(const v1::Result& result) {
+  return {{"run", result.run()},
+          {"suite", result.suite()},
+          {"variant", Sorted(result.variant())},
+          {"model", result.model()},
+          {"case", result.case_()},
+          {"outcome", Word(result.outcome())},
+          {"status", result.status()},
+          {"verdict", Word(result.verdict())},
+          {"message", result.message()},
+          {"attempts", result.attempts()},
+          {"agent", result.agent()},
+          {"device", result.device()},
+          {"arch", result.arch()},
+          {"seconds", result.seconds()},
+          {"metrics", Sorted(result.metrics())},
+          {"note", result.note()},
+          {"signature", result.signature()},
+          {"list", result.list()},
+          {"card_model", result.card_model()}};
+}
+
 Record RecordOf(const v1::Job& job) { return Record(JobJson(job)); }
 
 Record DetailedRecordOf(const v1::Job& job) {
@@ -126,23 +140,7 @@ Record DetailedRecordOf(const v1::Job& job) {
   return Record(json);
 }
 
-Record RecordOf(const v1::Result& result) {
-  return Record({{"run", result.run()},
-                 {"suite", result.suite()},
-                 {"variant", Sorted(result.variant())},
-                 {"model", result.model()},
-                 {"case", result.case_()},
-                 {"outcome", Word(result.outcome())},
-                 {"status", result.status()},
-                 {"verdict", Word(result.verdict())},
-                 {"message", result.message()},
-                 {"attempts", result.attempts()},
-                 {"agent", result.agent()},
-                 {"device", result.device()},
-                 {"arch", result.arch()},
-                 {"seconds", result.seconds()},
-                 {"metrics", Sorted(result.metrics())}});
-}
+Record RecordOf(const v1::Result& result) { return Record(ResultJson(result)); }
 
 Record RecordOf(const v1::Attempt& attempt) { return Record(AttemptJson(attempt)); }
 

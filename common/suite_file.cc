@@ -10,6 +10,7 @@
 #include "common/suite_folder.h"
 #include "common/text.h"
 #include "common/times.h"
+#include "common/variant.h"
 #include "common/words.h"
 #include "common/yaml.h"
 
@@ -84,10 +85,7 @@ class SuiteParser {
       auto& axis = *spec().add_axes();
       axis.set_name(entry.key());
       for (const std::string& value : WithoutRepeats(entry.Texts())) {
-        if (value == "all") entry.Fail("`all` cannot be an axis value: in a matrix it stands for every value");
-        if (value.find(',') != std::string::npos || Printable(value) != value || Trimmed(value) != value) {
-          entry.Fail(fmt::format("{} cannot be an axis value: use one line without commas", Quoted(value)));
-        }
+        entry.Blame([&] { CheckAxisValue(value); });
         axis.add_values(value);
       }
       if (axis.values().empty()) {

@@ -1,5 +1,7 @@
 #include "common/times.h"
 
+#include <absl/strings/numbers.h>
+
 #include <chrono>
 
 #include "common/error.h"
@@ -9,8 +11,13 @@ namespace harrow {
 
 absl::Duration ParseDuration(const std::string& text) {
   absl::Duration duration;
-  if (!absl::ParseDuration(text, &duration) || duration < absl::Milliseconds(1) || duration > absl::Hours(24 * 365)) {
-    throw InvalidInput("{} is not a duration between 1ms and a year; write it with a unit, as in 90s, 15m or 1h30m",
+  if (int days = 0; text.ends_with('d') && absl::SimpleAtoi(text.substr(0, text.size() - 1), &days)) {
+    duration = days * absl::Hours(24);
+  } else if (!absl::ParseDuration(text, &duration)) {
+    duration = absl::ZeroDuration();
+  }
+  if (duration < absl::Milliseconds(1) || duration > absl::Hours(24 * 365)) {
+    throw InvalidInput("{} is not a duration between 1ms and a year; write it with a unit, as in 90s, 1h30m or 7d",
                        Quoted(text));
   }
   return duration;

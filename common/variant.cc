@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_join.h>
 
+#include "common/error.h"
 #include "common/text.h"
 
 namespace harrow {
@@ -9,5 +10,12 @@ namespace harrow {
 std::string FormatVariant(const Values& variant) { return absl::StrJoin(variant, ",", absl::PairFormatter("=")); }
 
 Values ParseVariant(std::string_view text) { return ParseAssignments(SplitCommas(text), "a variant"); }
+
+void CheckAxisValue(const std::string& value) {
+  if (value == "all") throw InvalidInput("`all` cannot be an axis value: in a matrix it stands for every value");
+  if (value.empty() || value.find(',') != std::string::npos || Printable(value) != value || Trimmed(value) != value) {
+    throw InvalidInput("{} cannot be an axis value: use one line without commas", Quoted(value));
+  }
+}
 
 }  // namespace harrow

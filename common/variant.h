@@ -12,4 +12,6 @@ namespace harrow {
 std::string FormatVariant(const Values& variant);
 Values ParseVariant(std::string_view text);
 
+void CheckAxisValue(const std::string& value);
+
 }  // namespace harrow

@@ -42,9 +42,16 @@ int detail::ParseWord(const google::protobuf::EnumDescriptor& type, std::string_
   throw InvalidInput("{}", UnknownName(noun, word, choices));
 }
 
+std::string StatusWord(v1::Outcome outcome, const std::string& status) {
+  const bool status_tells = outcome == v1::OUTCOME_PASS || outcome == v1::OUTCOME_FAIL || outcome == v1::OUTCOME_SKIP;
+  return status.empty() || !status_tells ? Word(outcome) : status;
+}
+
 bool IsFailure(v1::Outcome outcome) {
   return outcome == v1::OUTCOME_FAIL || outcome == v1::OUTCOME_TIMEOUT || outcome == v1::OUTCOME_CRASH;
 }
+
+bool IsMissing(v1::Outcome outcome) { return outcome == v1::OUTCOME_ERROR || outcome == v1::OUTCOME_NOT_RUN; }
 
 bool IsWorse(v1::Outcome a, v1::Outcome b) {
   static constexpr std::array kWorstFirst = {v1::OUTCOME_CRASH, v1::OUTCOME_TIMEOUT, v1::OUTCOME_FAIL,

@@ -28,9 +28,14 @@ Enum ParseWord(std::string_view word) {
   return static_cast<Enum>(detail::ParseWord(*google::protobuf::GetEnumDescriptor<Enum>(), word));
 }
 
+// The harness's word, unless it has none or the process overtook it by dying.
+std::string StatusWord(v1::Outcome outcome, const std::string& status);
+
 // Whether the outcome counts against the model.
 bool IsFailure(v1::Outcome outcome);
 
+// Whether nothing was learned about it.
+bool IsMissing(v1::Outcome outcome);
 // Whether `a` deserves attention before `b`. A pass outranks a skip, so a task is a skip only if all its cases are.
 bool IsWorse(v1::Outcome a, v1::Outcome b);
 

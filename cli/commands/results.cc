@@ -1,3 +1,4 @@
+#include <absl/strings/match.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -23,14 +24,16 @@ ExitCode Results(const Arguments& arguments) {
   // By id from here on, so that a job submitted between two pages does not change what `last` means.
   const v1::Job job = client.GetJob(arguments.Text("JOB"));
   request.set_job(std::to_string(job.id()));
+  const std::string cause = arguments.Text("--cause");
   const bool has_runs = job.runs_size() > 1;
   const bool has_suites = std::ranges::any_of(job.runs(), [](const v1::Run& run) { return run.suites_size() > 1; });
   client.ForEachPage(request, [&](const v1::ListResultsResponse& page) {
     for (const v1::Result& r : page.results()) {
-      const bool ran = r.attempts() > 0;
+      if (!absl::StrContains(r.signature(), cause)) continue;
+      const bool ran = !r.agent().empty() || r.seconds() > 0;
       listing.Add(RecordOf(r), {has_runs ? r.run() : "", has_suites ? r.suite() : "", r.model(), r.case_(),
                                 VariantValues(r.variant()), Word(r.outcome()), Word(r.verdict()),
-                                ran ? Seconds(r.seconds()) : "", ran ? r.agent() + '/' + r.device() : "", Detail(r)});
+                                ran ? Seconds(r.seconds()) : "", PlaceOf(r), Detail(r)});
     }
   });
   listing.Finish("No results match.");
@@ -49,7 +52,8 @@ ExitCode Attempts(const Arguments& arguments) {
   request.set_job(std::to_string(client.GetJob(request.job()).id()));
   client.ForEachPage(request, [&](const v1::ListAttemptsResponse& page) {
     for (const v1::Attempt& a : page.attempts()) {
-      listing.Add(RecordOf(a), {a.run(), Subject(a), std::to_string(a.number()), a.agent() + '/' + a.device().id(),
+      listing.Add(RecordOf(a), {a.run(), Subject(a), std::to_string(a.number()),
+                                a.agent().empty() ? a.reason() : a.agent() + '/' + a.device().id(),
                                 LocalTime(a.started_at()), a.has_finished_at() ? Seconds(a.seconds()) : "",
                                 a.has_finished_at() ? Word(a.outcome()) : "running", a.message()});
     }
@@ -64,7 +68,10 @@ Commands ResultCommands() {
   return {
       {"results", "List a job's results, one for each case",
        "harrow results last --verdict new_failure\n  harrow results nightly --variant dtype=bfloat16 --format json",
-       Options{JobArgument(), Optional("MODEL", "", "Only this model"), FormatOption()} + FilterOptions(), Results},
+       Options{JobArgument(), Optional("MODEL", "", "Only this model"),
+               Optional("--cause", "TEXT", "Only failures with this in their signature"), FormatOption()} +
+           FilterOptions(),
+       Results},
       {"attempts", "List every execution in a job, reruns and prepares included", "harrow attempts last resnet18",
        Options{JobArgument(), Optional("MODEL", "", "Only this model"), FormatOption()} + FilterOptions(), Attempts}};
 }

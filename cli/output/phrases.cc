@@ -39,8 +39,12 @@ std::string Counts(const v1::Tally& tally) {
     }
   }
   const std::string outcomes = absl::StrJoin(counts, ", ");
-  const auto flaky = tally.verdicts().find("flaky");
-  return flaky == tally.verdicts().end() ? outcomes : fmt::format("{} ({} flaky)", outcomes, flaky->second);
+  Names remarks;
+  for (const auto& [verdict, word] :
+       {std::pair{"known_failure", "known"}, {"fixed", "fixed"}, {"flaky", "flaky"}, {"slower", "slower"}}) {
+    if (tally.verdicts().contains(verdict)) remarks.push_back(fmt::format("{} {}", tally.verdicts().at(verdict), word));
+  }
+  return remarks.empty() ? outcomes : fmt::format("{} ({})", outcomes, absl::StrJoin(remarks, ", "));
 }
 
 std::string Subject(const v1::Attempt& attempt) {
@@ -53,11 +57,17 @@ std::string Subject(const v1::Result& result) {
                      result.variant());
 }
 
+std::string PlaceOf(const v1::Result& result) {
+  return result.agent().empty() ? "" : result.agent() + '/' + result.device();
+}
+
 std::string Detail(const v1::Result& result) {
   Names parts;
   if (!result.status().empty() && result.status() != "pass") parts.push_back(result.status());
   if (!result.message().empty()) parts.push_back(result.message());
-  if (!parts.empty()) return Printable(absl::StrJoin(parts, ": "));
+  const std::string account = absl::StrJoin(parts, ": ");
+  if (!result.note().empty()) return Printable(parts.empty() ? result.note() : account + " (" + result.note() + ')');
+  if (!parts.empty()) return Printable(account);
   for (const auto& [name, value] : Sorted(result.metrics())) parts.push_back(fmt::format("{}={:.4g}", name, value));
   return Printable(absl::StrJoin(parts, " "));
 }

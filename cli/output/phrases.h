@@ -16,14 +16,16 @@ std::string VariantValues(const TextMap& variant);
 // "a=1 b=2", without the empty ones.
 std::string Assignments(const TextMap& values);
 
-// "12 pass, 1 fail (1 flaky)"
+// "12 pass, 3 fail (2 known, 1 flaky)"
 std::string Counts(const v1::Tally& tally);
 
 // "resnet18 [bfloat16,training]", or "prepare torch-zoo".
 std::string Subject(const v1::Attempt& attempt);
 std::string Subject(const v1::Result& result);
 
-// The status and the message; for a result that has neither, its metrics.
+// "mi300-1/3". Empty if it never started, or was imported.
+std::string PlaceOf(const v1::Result& result);
+// The status, the message and the note; for a result that has none, its metrics.
 std::string Detail(const v1::Result& result);
 
 // "2026-03-19 09:30", in this machine's time zone.

@@ -41,7 +41,8 @@ void Table::PrintBlock(bool is_whole_table) {
       constexpr size_t kMinLastWidth = 30;
       const size_t room = std::max(kMinLastWidth, output_.Columns() - std::min(used, output_.Columns()));
       const std::string cell = i == header_.size() - 1 ? CutToWidth(row[i], room) : row[i];
-      const bool is_judgement = header_[i] == "OUTCOME" || header_[i] == "VERDICT" || header_[i] == "STATE";
+      const bool is_judgement =
+          header_[i] == "OUTCOME" || header_[i] == "VERDICT" || header_[i] == "STATE" || header_[i] == "CHANGE";
       const Colour colour = is_judgement ? ColourOf(cell) : Colour::kNone;
       line +=
           output_.Painted(cell, is_header ? Colour::kBold : colour) + std::string(widths_[i] + 2 - WidthOf(cell), ' ');

@@ -11,7 +11,7 @@ namespace harrow::cli {
 // Aligned columns for people. It prints in blocks, so a table of any length takes little memory.
 class Table {
  public:
-  // Cells under OUTCOME, VERDICT and STATE are coloured. A column with nothing in it is left out.
+  // Cells under OUTCOME, VERDICT, STATE and CHANGE are coloured. A column with nothing in it is left out.
   Table(const Output& output, const Names& header);
 
   void Add(const Names& cells);

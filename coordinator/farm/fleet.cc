@@ -19,8 +19,8 @@ void SendAssignment(Live& live, const scheduler::Lease& lease, uint32_t number) 
   const ActiveStage& stage = live.stages.at(lease.stage);
   v1::WorkResponse message;
   v1::Assignment& assignment = *message.mutable_assignment() =
-      lease.task ? TaskAssignment(stage.suite, stage.setup, store::LoadTask(live.db, *lease.task))
-                 : PrepareAssignment(stage.suite, stage.setup);
+      lease.task ? TaskAssignment(stage.standards.suite, stage.setup, store::LoadTask(live.db, *lease.task))
+                 : PrepareAssignment(stage.standards.suite, stage.setup);
   assignment.set_attempt_id(lease.attempt);
   assignment.add_device_ids(lease.place.device);
   assignment.set_job_id(stage.job);
@@ -55,7 +55,7 @@ void StartAttempt(Live& live, const scheduler::Lease& lease) {
                         .environment = stage.setup.environment,
                         .labels = Sorted(hello.labels()),
                         .device = *std::ranges::find(hello.devices(), lease.place.device, &v1::Device::id)});
-  store::StartRun(live.db, stage.job, stage.run, live.now);
+  store::StartRun(live.db, stage.job, stage.standards.run, live.now);
   live.deadlines.try_emplace(stage.job, live.now + stage.job_timeout);
   SendAssignment(live, lease, number);
 }

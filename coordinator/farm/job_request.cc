@@ -37,6 +37,7 @@ JobRequest::JobRequest(const v1::SubmitJobRequest& request, v1::Role role) : Job
 std::string JobRequest::Digest() const {
   Names parts = {request_.job_file(), store::ToJson(Sorted(request_.params()))};
   for (const auto& [path, folder] : folders_) parts.push_back(folder.suite.spec.version());
+  for (const auto& [path, bytes] : Sorted(request_.files())) parts.push_back(harrow::Digest(bytes));
   return harrow::Digest(store::ToJson(parts));
 }
 
@@ -52,6 +53,8 @@ NewJob JobRequest::Plan(store::Database& db) const {
   };
   NewJob job = PlanJob(file_, request_.file_name(),
                        {.find_suite = find_suite,
+                        .db = db,
+                        .files = request_.files(),
                         .devices = KnownDevices(db),
                         .queue_anyway = request_.queue_anyway(),
                         .dry_run = request_.dry_run()});

@@ -9,6 +9,7 @@
 #include "common/times.h"
 #include "coordinator/farm/hooks.h"
 #include "coordinator/farm/runs.h"
+#include "coordinator/store/expectations.h"
 #include "coordinator/verdict/gate.h"
 
 namespace harrow::farm {
@@ -42,16 +43,28 @@ void EndJob(Live& live, const store::JobRecord& job, const std::string& reason) 
 
 }  // namespace
 
+void StoreJob(Live& live, NewJob& job) {
+  store::Database& db = live.db;
+  store::JobRecord& record = job.record;
+  store::InsertJob(db, record);
+  size_t index = 0;
+  for (int run = 0; run < record.plan.runs_size(); ++run) {
+    for (int position = 0; position < record.plan.runs(run).stages_size(); ++position, ++index) {
+      const StageId stage = record.runs[run].stages[position];
+      for (const store::TaskSpec& task : job.tasks[index]) store::InsertTask(db, record.id, stage, task);
+      const auto own = job.own_expectations.find(index);
+      store::PinExpectations(db, stage,
+                             own == job.own_expectations.end()
+                                 ? ExpectationsToPin(db, record, run, position, job.tasks[index], live.now)
+                                 : own->second);
+    }
+  }
+}
+
 JobId AdmitJob(Live& live, NewJob job) {
   store::JobRecord& record = job.record;
   record.submitted_at = live.now;
-  store::InsertJob(live.db, record);
-  auto tasks = job.tasks.begin();
-  for (const store::RunRecord& run : record.runs) {
-    for (const StageId stage : run.stages) {
-      for (const store::TaskSpec& task : *tasks++) store::InsertTask(live.db, record.id, stage, task);
-    }
-  }
+  StoreJob(live, job);
   log::Info("job {} ({}) submitted by {}", record.id, record.plan.name(), record.submitted_by);
 
   if (record.plan.cancel_in_progress() && !record.plan.concurrency_group().empty()) {

@@ -8,6 +8,8 @@
 // A job's life, from its admission to its final state.
 namespace harrow::farm {
 
+// Stores the job with its tasks and its expectations, and fills in its ids.
+void StoreJob(Live& live, NewJob& job);
 // Stores the job and starts what can start. Returns its id.
 JobId AdmitJob(Live& live, NewJob job);
 

@@ -10,6 +10,7 @@
 #include "common/digest.h"
 #include "coordinator/farm/agent_link.h"
 #include "coordinator/farm/stage.h"
+#include "coordinator/farm/standards.h"
 #include "coordinator/scheduler/scheduler.h"
 #include "coordinator/store/database.h"
 
@@ -18,11 +19,9 @@ namespace harrow::farm {
 // A stage whose tasks are in the scheduler, with all that it takes to assign one.
 struct ActiveStage {
   JobId job = 0;
-  RunId run = 0;
-  int retries = 0;
   absl::Duration job_timeout;
-  plan::SuiteSpec suite;
   StageSetup setup;
+  Standards standards;
 };
 
 struct Session {

@@ -167,6 +167,23 @@ void AddRun(const NamedRun& run, NewJob& job) {
   }
 }
 
+// `first_stage` is the index of the run's first in the job.
+void AddStandards(const NamedRun& run, const PlanningContext& context, size_t first_stage, plan::RunPlan& planned,
+                  NewJob& job) {
+  const std::string& name = job.record.plan.name();
+  planned.set_baseline(ChooseBaseline(context.db, *run.file, name));
+  if (planned.gate() == v1::GATE_BASELINE && planned.baseline() == 0) {
+    job.warnings.push_back(
+        fmt::format("no job named {} has passed yet, so run {} has no baseline to fail against", name, run.id));
+  }
+  for (int position = 0; position < planned.stages_size(); ++position) {
+    std::optional<plan::Expectations> own = OwnExpectations(*run.file, planned, position, context.files);
+    if (!own) continue;
+    planned.mutable_stages(position)->set_has_own_expectations(true);
+    job.own_expectations[first_stage + position] = std::move(*own);
+  }
+}
+
 std::string DefaultJobName(const std::string& file_name, const plan::JobPlan& job) {
   std::string name = file_name.empty() ? job.runs(0).id() : fs::path(file_name).stem().string();
   try {
@@ -202,9 +219,15 @@ NewJob PlanJob(const JobFile& file, const std::string& file_name, const Planning
   Names warnings = CheckParams(file, runs);
   NewJob job = {.record = {.plan = file.plan}, .warnings = std::move(warnings)};
   for (const NamedRun& run : runs) AddRun(run, job);
+  if (file.plan.name().empty()) job.record.plan.set_name(DefaultJobName(file_name, job.record.plan));
+  size_t first_stage = 0;
+  for (int i = 0; i < std::ssize(runs); ++i) {
+    plan::RunPlan& planned = *job.record.plan.mutable_runs(i);
+    AddStandards(runs[i], context, first_stage, planned, job);
+    first_stage += planned.stages_size();
+  }
   // Last, so that a mistake in the file is reported whatever agents there are.
   for (const NamedRun& run : runs) job.record.runs.push_back({.arch = ChooseArch(run, context, job.warnings)});
-  if (file.plan.name().empty()) job.record.plan.set_name(DefaultJobName(file_name, job.record.plan));
   return job;
 }
 

@@ -6,6 +6,7 @@
 
 #include "common/job_file.h"
 #include "coordinator/farm/placement.h"
+#include "coordinator/farm/standards.h"
 #include "coordinator/store/jobs.h"
 #include "coordinator/store/tasks.h"
 
@@ -17,11 +18,16 @@ struct NewJob {
   // The tasks of each stage, in the plan's order.
   std::vector<std::vector<store::TaskSpec>> tasks;
   Names warnings;
+  // By the same index, for the stages whose runs bring their own.
+  std::map<size_t, plan::Expectations> own_expectations;
 };
 
 struct PlanningContext {
   // Takes a run's `suite` as it is written.
   std::function<const Suite&(const std::string&)> find_suite;
+  // For baselines.
+  store::Database& db;
+  const Files& files;
   Devices devices;
   bool queue_anyway = false;
   bool dry_run = false;

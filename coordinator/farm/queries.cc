@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <limits>
 
-#include "common/model_list.h"
 #include "common/text.h"
 #include "common/times.h"
 #include "coordinator/farm/describe.h"
+#include "coordinator/farm/filters.h"
 #include "coordinator/store/agents.h"
 #include "coordinator/store/attempts.h"
 #include "coordinator/store/blobs.h"
@@ -16,47 +16,6 @@
 
 namespace harrow::farm {
 namespace {
-
-int PageSize(uint32_t requested) {
-  constexpr uint32_t kMaxPageSize = 1000;
-  return static_cast<int>(requested == 0 ? kMaxPageSize : std::min(requested, kMaxPageSize));
-}
-
-void CheckKnown(std::string_view noun, const std::string& name, const Names& known) {
-  if (std::ranges::find(known, name) == known.end()) {
-    throw InvalidInput("{}", UnknownName(noun, name, WithoutRepeats(known)));
-  }
-}
-
-// A misspelt filter would otherwise look like good news: no failures.
-JobId ResolveFiltered(store::Database& db, const std::string& reference, const v1::Filter& filter) {
-  const store::JobRecord job = store::LoadJob(db, store::ResolveJob(db, reference));
-  Names runs;
-  Names suites;
-  std::map<std::string, Names> axes;
-  for (const plan::RunPlan& run : job.plan.runs()) {
-    runs.push_back(run.id());
-    for (const plan::StagePlan& stage : run.stages()) {
-      suites.push_back(stage.suite().name());
-      for (const auto& axis : stage.suite().axes()) {
-        std::ranges::copy(axis.values(), std::back_inserter(axes[axis.name()]));
-      }
-    }
-  }
-  for (const std::string& run : filter.runs()) CheckKnown("run", run, runs);
-  for (const std::string& suite : filter.suites()) CheckKnown("suite", suite, suites);
-  for (const std::string& pair : filter.variant()) {
-    for (const auto& [axis, value] : ParseAssignments({pair}, "a variant filter")) {
-      CheckKnown("axis", axis, KeysOf(axes));
-      CheckKnown(axis, value, axes[axis]);
-    }
-  }
-  for (const std::string& model : filter.models()) {
-    if (!store::HasModel(db, job.id, model)) CheckKnown("model", model, store::ModelsOf(db, job.id));
-  }
-  for (const std::string& agent : filter.agents()) CheckKnown("agent", agent, store::AgentNames(db, job.id));
-  return job.id;
-}
 
 // By agent and device.
 using Occupancy = std::map<std::pair<std::string, std::string>, std::pair<JobId, v1::Attempt>>;
@@ -127,15 +86,17 @@ v1::ListJobsResponse ListJobs(const Call& call, const v1::ListJobsRequest& reque
 }
 
 v1::ListResultsResponse ListResults(const Call& call, const v1::ListResultsRequest& request) {
-  return call.farm.Read([&](store::Database& db) {
-    return store::ListResults(db, ResolveFiltered(db, request.job(), request.filter()), request.filter(),
+  v1::ListResultsResponse page = call.farm.Read([&](store::Database& db) {
+    return store::ListResults(db, ResolveFiltered(db, request.job(), request.filter()).id, request.filter(),
                               PageSize(request.page_size()), request.page_token());
   });
+  std::ranges::for_each(*page.mutable_results(), Sign);
+  return page;
 }
 
 v1::ListAttemptsResponse ListAttempts(const Call& call, const v1::ListAttemptsRequest& request) {
   return call.farm.Read([&](store::Database& db) {
-    return store::ListAttempts(db, ResolveFiltered(db, request.job(), request.filter()), request.filter(),
+    return store::ListAttempts(db, ResolveFiltered(db, request.job(), request.filter()).id, request.filter(),
                                request.kind(), PageSize(request.page_size()), request.page_token());
   });
 }

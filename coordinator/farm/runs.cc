@@ -38,12 +38,9 @@ void RestorePreparations(Live& live, StageId stage) {
 void ActivateStage(Live& live, const store::JobRecord& job, int run, int position) {
   const plan::RunPlan& plan = job.plan.runs(run);
   const StageId stage = job.runs[run].stages[position];
-  const ActiveStage& active = live.stages[stage] = {.job = job.id,
-                                                    .run = job.runs[run].id,
-                                                    .retries = static_cast<int>(plan.retries()),
-                                                    .job_timeout = TimeoutOf(job.plan),
-                                                    .suite = plan.stages(position).suite(),
-                                                    .setup = SetUpStage(job, run, position)};
+  ActiveStage& active = live.stages[stage] = {.job = job.id, .job_timeout = TimeoutOf(job.plan)};
+  active.setup = SetUpStage(job, run, position);
+  active.standards = StandardsOf(live.db, job, run, position);
   live.scheduler.AddStage({.id = stage,
                            .job = job.id,
                            .priority = job.plan.priority(),
@@ -57,7 +54,7 @@ void ActivateStage(Live& live, const store::JobRecord& job, int run, int positio
     if (last.IsOpen()) {
       live.scheduler.Restore(LeaseOf(last), live.steady_now);
     } else {
-      live.scheduler.EnqueueRerun(stage, task, {last.agent, last.device});
+      EnqueueRerun(live, stage, task);
     }
   }
 }
@@ -148,10 +145,12 @@ void FinishRunIfDone(Live& live, store::JobRecord& job, int run) {
 void FinishRun(Live& live, store::JobRecord& job, int run, const std::string& reason) {
   store::RunRecord& record = job.runs[run];
   std::map<v1::Verdict, size_t> cases;
+  size_t regressions = 0;
   std::string failed_prepare;
   for (int position = 0; position < std::ssize(record.stages); ++position) {
     CloseStage(live, record.stages[position], reason.empty() ? "the run ended first" : reason);
     store::CountCases(live.db, record.stages[position], cases);
+    regressions += store::CountRegressions(live.db, record.stages[position]);
     // Another run's prepare of the same environment counts only if this run went without.
     const auto is_to_blame = [&](const store::AttemptRecord& attempt) {
       return IsFailure(attempt.outcome) &&
@@ -159,10 +158,7 @@ void FinishRun(Live& live, store::JobRecord& job, int run, const std::string& re
     };
     if (failed_prepare.empty()) failed_prepare = PrepareProblem(live, job, run, position, is_to_blame);
   }
-  // Others build on a run that they need, so no gate excuses its failures.
-  const v1::Gate gate = job.plan.runs(run).gate();
-  const verdict::Ending ending =
-      verdict::JudgeRun(gate == v1::GATE_NONE && IsNeeded(job.plan, run) ? v1::GATE_EXPECTED : gate, cases);
+  const verdict::Ending ending = verdict::JudgeRun(GateInForce(job.plan, run), cases, regressions);
   record.state = failed_prepare.empty() ? ending.state : v1::STATE_FAILED;
   record.reason = failed_prepare.empty() ? ending.reason : failed_prepare;
   if (record.state == v1::STATE_PASSED) {

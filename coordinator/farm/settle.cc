@@ -2,35 +2,10 @@
 
 #include <algorithm>
 
-#include "coordinator/store/tasks.h"
-#include "coordinator/verdict/task.h"
+#include "coordinator/farm/judging.h"
 
 namespace harrow::farm {
 namespace {
-
-std::vector<verdict::Attempt> WithCases(store::Database& db, const std::vector<store::AttemptRecord>& records) {
-  std::vector<verdict::Attempt> attempts;
-  for (const store::AttemptRecord& record : records) {
-    verdict::Attempt& attempt =
-        attempts.emplace_back(verdict::Attempt{.outcome = record.outcome, .transient = record.transient});
-    for (auto& [name, outcome] : store::CaseOutcomes(db, record.row)) {
-      attempt.cases.push_back({std::move(name), outcome});
-    }
-  }
-  return attempts;
-}
-
-void ConcludeTask(store::Database& db, TaskId task, const std::vector<store::AttemptRecord>& records,
-                  const std::vector<verdict::Attempt>& attempts) {
-  const verdict::Judgement judgement = verdict::Judge(attempts);
-  const store::AttemptRecord& decisive = records[judgement.attempt];
-  store::SetCaseVerdicts(db, decisive.row, judgement.cases);
-  store::FinishTask(db, decisive.stage, task,
-                    {.attempt = decisive.row,
-                     .outcome = decisive.outcome,
-                     .verdict = judgement.verdict,
-                     .message = decisive.message});
-}
 
 store::AttemptRecord AttemptOf(Live& live, const scheduler::Lease& lease) {
   std::optional<store::AttemptRecord> attempt = store::FindAttempt(live.db, lease.attempt);
@@ -54,12 +29,11 @@ void SettleTask(Live& live, const scheduler::Lease& lease, TaskId task, const v1
       live.scheduler.PreparationOf(lease.stage, agent) == scheduler::Preparation::kReady) {
     live.scheduler.SetPreparation(lease.stage, agent, scheduler::Preparation::kNone);
   }
-  const std::vector<store::AttemptRecord> records = store::AttemptsOf(live.db, task);
-  const std::vector<verdict::Attempt> attempts = WithCases(live.db, records);
-  if (verdict::WantsRerun(attempts, live.stages.at(lease.stage).retries)) {
-    live.scheduler.EnqueueRerun(lease.stage, task, lease.place);
+  const Hearing hearing(live.db, live.stages.at(lease.stage).standards, task);
+  if (hearing.WantsRerun()) {
+    EnqueueRerun(live, lease.stage, task);
   } else {
-    ConcludeTask(live.db, task, records, attempts);
+    hearing.Conclude();
   }
 }
 
@@ -67,7 +41,7 @@ void SettlePrepare(Live& live, const scheduler::Lease& lease, const v1::Report& 
   const ActiveStage& stage = live.stages.at(lease.stage);
   const std::string& agent = lease.place.agent;
   for (const auto& [package, version] : report.versions()) {
-    store::RecordVersion(live.db, stage.job, agent, stage.suite.name() + '/' + package, version);
+    store::RecordVersion(live.db, stage.job, agent, stage.standards.suite.name() + '/' + package, version);
   }
   live.scheduler.SetPreparation(
       lease.stage, agent, PreparationAfter(store::PreparesOf(live.db, stage.job, stage.setup.environment), agent));
@@ -93,18 +67,28 @@ void SettleLostAttempt(Live& live, const scheduler::Lease& lease, const std::str
   SettleAttempt(live, lease, ReportInPlaceOfAgent(live, lease, v1::OUTCOME_ERROR, reason));
 }
 
+void EnqueueRerun(Live& live, StageId stage, TaskId task) {
+  const std::vector<store::AttemptRecord> attempts = store::AttemptsOf(live.db, task);
+  const auto answer =
+      std::ranges::find_if_not(attempts.rbegin(), attempts.rend(), IsMissing, &store::AttemptRecord::outcome);
+  const store::AttemptRecord& last = attempts.back();
+  scheduler::Rerun rerun = {.task = task, .last = {last.agent, last.device}};
+  if (answer != attempts.rend()) {
+    const store::AttemptContext context = store::ContextOf(live.db, answer->row);
+    rerun.like = scheduler::FactsOf(answer->agent, context.labels, context.device);
+  }
+  live.scheduler.EnqueueRerun(stage, std::move(rerun));
+}
+
 void CloseStage(Live& live, StageId stage, const std::string& reason) {
-  if (live.stages.erase(stage) > 0) {
+  if (const auto active = live.stages.extract(stage)) {
     for (const scheduler::Lease& lease : live.scheduler.RemoveStage(stage)) {
       store::FinishAttempt(live.db, AttemptOf(live, lease),
                            ReportInPlaceOfAgent(live, lease, v1::OUTCOME_NOT_RUN, reason), live.now);
       SendStop(live, lease.place.agent, lease.attempt);
     }
-  }
-  for (const TaskId task : store::StartedTasks(live.db, stage)) {
-    const std::vector<store::AttemptRecord> records = store::AttemptsOf(live.db, task);
-    if (!std::ranges::all_of(records, &store::AttemptRecord::transient)) {
-      ConcludeTask(live.db, task, records, WithCases(live.db, records));
+    for (const TaskId task : store::StartedTasks(live.db, stage)) {
+      if (const Hearing hearing(live.db, active.mapped().standards, task); hearing.HasEvidence()) hearing.Conclude();
     }
   }
   store::AbandonTasks(live.db, stage, reason);

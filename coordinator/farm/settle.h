@@ -15,6 +15,9 @@ void SettleAttempt(Live& live, const scheduler::Lease& lease, v1::Report report)
 // The same for an attempt that will never report.
 void SettleLostAttempt(Live& live, const scheduler::Lease& lease, const std::string& reason);
 
+// For a task whose latest attempt has ended.
+void EnqueueRerun(Live& live, StageId stage, TaskId task);
+
 // Ends whatever is left of a stage. Running attempts are stopped, a task that awaited its rerun keeps the failure that
 // it has, and the others are `not_run` for this reason.
 void CloseStage(Live& live, StageId stage, const std::string& reason);

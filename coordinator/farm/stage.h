@@ -24,6 +24,7 @@ std::vector<std::pair<std::string, const store::RunRecord*>> NeedsOf(const store
 
 bool IsNeeded(const plan::JobPlan& job, int run);
 
+v1::Gate GateInForce(const plan::JobPlan& job, int run);
 uint32_t TaskCount(const plan::RunPlan& run);
 
 // Infinite if the job has none.

@@ -5,6 +5,19 @@
 #include <utility>
 
 namespace harrow::scheduler {
+namespace {
+
+enum class Fitness : std::uint8_t { kBest, kSameHost, kSameDevice, kUnlike };
+
+Fitness FitnessFor(const Rerun& rerun, const std::string& agent, const DeviceFacts& device) {
+  if (rerun.like && !rerun.like->IsLike(device)) return Fitness::kUnlike;
+  if (agent != rerun.last.agent) return Fitness::kBest;
+  if (device.id == rerun.last.device) return Fitness::kSameDevice;
+  // A host's CPU slots are one and the same hardware.
+  return rerun.like && !device.IsCpuSlot() ? Fitness::kBest : Fitness::kSameHost;
+}
+
+}  // namespace
 
 Scheduler::Scheduler(absl::Duration lease_timeout, std::function<AttemptId()> new_attempt_id)
     : lease_timeout_(lease_timeout), new_attempt_id_(std::move(new_attempt_id)) {}
@@ -23,8 +36,8 @@ void Scheduler::Enqueue(StageId stage, TaskId task) {
   idle_may_have_work_ = true;
 }
 
-void Scheduler::EnqueueRerun(StageId stage, TaskId task, Place last) {
-  stages_.at(stage).reruns.push_back({.task = task, .last = std::move(last)});
+void Scheduler::EnqueueRerun(StageId stage, Rerun rerun) {
+  stages_.at(stage).reruns.push_back(std::move(rerun));
   idle_may_have_work_ = true;
 }
 
@@ -196,16 +209,13 @@ std::optional<Lease> Scheduler::Offer(const Place& place, Pass pass) {
 }
 
 bool Scheduler::MayRerunOn(const Stage& stage, const Rerun& rerun, const Place& place) const {
-  // A host's CPU slots are one and the same hardware.
-  const auto is_last = [&](const std::string& agent, const DeviceFacts& device) {
-    return agent == rerun.last.agent && (device.id == rerun.last.device || device.IsCpuSlot());
-  };
-  if (!is_last(place.agent, hosts_.at(place.agent).devices.at(place.device))) return true;
+  const Fitness here = FitnessFor(rerun, place.agent, hosts_.at(place.agent).devices.at(place.device));
+  if (here == Fitness::kBest) return true;
   // A second opinion is not worth building an environment for, so only hosts that are ready count.
   for (const auto& [agent, host] : hosts_) {
     if (!host.online || PreparationOf(stage.spec.id, agent) != Preparation::kReady) continue;
     for (const auto& [id, device] : host.devices) {
-      if (!is_last(agent, device) && Matches(stage.spec.runner, device)) return false;
+      if (FitnessFor(rerun, agent, device) < here && Matches(stage.spec.runner, device)) return false;
     }
   }
   return true;

@@ -43,6 +43,15 @@ struct Lease {
   Place place;
 };
 
+// A second opinion comes from another device like the last one, or else from the same, or else from any. After a fault
+// of the farm's, any other device will do, and one on another host is best.
+struct Rerun {
+  TaskId task = 0;
+  Place last;
+  // Absent after a fault of the farm's.
+  std::optional<DeviceFacts> like;
+};
+
 // Where a host stands with one environment of one job. kFailed is the build's fault, and kGivenUp the host's.
 enum class Preparation : std::uint8_t { kNone, kUnderWay, kReady, kFailed, kGivenUp };
 
@@ -57,8 +66,8 @@ class Scheduler {
 
   void AddStage(StageSpec spec);
   void Enqueue(StageId stage, TaskId task);
-  // The task waits for a device other than `last`, for as long as there is one that could run it.
-  void EnqueueRerun(StageId stage, TaskId task, Place last);
+  // The task waits for the best kind of device that could run it: see Rerun.
+  void EnqueueRerun(StageId stage, Rerun rerun);
   // Whether no task of the stage waits or runs.
   bool IsDrained(StageId stage) const;
   // Returns the leases that this ends. Their devices stay taken until Release.
@@ -101,10 +110,6 @@ class Scheduler {
   std::optional<Lease> Release(const std::string& agent, const AttemptId& attempt);
 
  private:
-  struct Rerun {
-    TaskId task = 0;
-    Place last;
-  };
   struct Stage {
     StageSpec spec;
     std::deque<TaskId> fresh;

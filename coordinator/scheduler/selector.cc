@@ -5,18 +5,29 @@
 
 namespace harrow::scheduler {
 
+bool DeviceFacts::IsLike(const DeviceFacts& other) const {
+  return std::ranges::all_of(std::array{"name", "driver_version", "driver"}, [&](const char* fact) {
+    const auto ours = facts.find(fact);
+    const auto theirs = other.facts.find(fact);
+    return ours == facts.end() || theirs == other.facts.end() || ours->second == theirs->second;
+  });
+}
+
+DeviceFacts FactsOf(const std::string& agent, const Values& labels, const v1::Device& device) {
+  Values facts = {{"agent", agent},
+                  {"vendor", device.vendor()},
+                  {"arch", device.arch()},
+                  {"name", device.name()},
+                  {"card", device.has_card() ? std::to_string(device.card()) : ""},
+                  {"driver_version", device.driver_version()}};
+  facts.insert(labels.begin(), labels.end());
+  return {.id = device.id(), .facts = std::move(facts)};
+}
+
 std::vector<DeviceFacts> FactsOf(const std::string& agent, const v1::Hello& hello) {
+  const Values labels = Sorted(hello.labels());
   std::vector<DeviceFacts> devices;
-  for (const v1::Device& device : hello.devices()) {
-    Values facts = {{"agent", agent},
-                    {"vendor", device.vendor()},
-                    {"arch", device.arch()},
-                    {"name", device.name()},
-                    {"card", device.has_card() ? std::to_string(device.card()) : ""},
-                    {"driver_version", device.driver_version()}};
-    facts.insert(hello.labels().begin(), hello.labels().end());
-    devices.push_back({.id = device.id(), .facts = std::move(facts)});
-  }
+  for (const v1::Device& device : hello.devices()) devices.push_back(FactsOf(agent, labels, device));
   return devices;
 }
 

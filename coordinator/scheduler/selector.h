@@ -17,8 +17,11 @@ struct DeviceFacts {
   Values facts;
 
   bool IsCpuSlot() const { return facts.at("vendor") == "cpu"; }
+  // Whether it has the same model and driver, so that it should give the same results.
+  bool IsLike(const DeviceFacts& other) const;
 };
 
+DeviceFacts FactsOf(const std::string& agent, const Values& labels, const v1::Device& device);
 std::vector<DeviceFacts> FactsOf(const std::string& agent, const v1::Hello& hello);
 
 bool Matches(const Selector& selector, const DeviceFacts& device);

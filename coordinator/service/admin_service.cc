@@ -1,4 +1,5 @@
 #include "coordinator/farm/catalogue.h"
+#include "coordinator/farm/expectations.h"
 #include "coordinator/farm/hooks.h"
 #include "coordinator/farm/schedules.h"
 #include "coordinator/service/services.h"
@@ -19,6 +20,9 @@ class AdminService final : public v1::AdminService::CallbackService {
   HARROW_SERVE(PushSuite, v1::ROLE_ADMIN, farm::PushSuite)
   HARROW_SERVE(SetList, v1::ROLE_ADMIN, farm::SetList)
   HARROW_SERVE(DeleteList, v1::ROLE_ADMIN, farm::DeleteList)
+  HARROW_SERVE(SetExpectations, v1::ROLE_ADMIN, farm::SetExpectations)
+  HARROW_SERVE(AcceptResults, v1::ROLE_ADMIN, farm::AcceptResults)
+  HARROW_SERVE(DeleteExpectations, v1::ROLE_ADMIN, farm::DeleteExpectations)
   HARROW_SERVE(SetSecret, v1::ROLE_ADMIN, farm::SetSecret)
   HARROW_SERVE(ListSecrets, v1::ROLE_ADMIN, farm::ListSecrets)
   HARROW_SERVE(DeleteSecret, v1::ROLE_ADMIN, farm::DeleteSecret)

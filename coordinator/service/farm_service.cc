@@ -1,6 +1,9 @@
 #include "common/times.h"
 #include "common/words.h"
 #include "coordinator/farm/catalogue.h"
+#include "coordinator/farm/expectations.h"
+#include "coordinator/farm/import.h"
+#include "coordinator/farm/insights.h"
 #include "coordinator/farm/queries.h"
 #include "coordinator/farm/reproduction.h"
 #include "coordinator/farm/rerun.h"
@@ -18,10 +21,16 @@ class FarmService final : public v1::FarmService::CallbackService {
   HARROW_SERVE(SubmitJob, v1::ROLE_SUBMITTER, farm::SubmitJob)
   HARROW_SERVE(RerunJob, v1::ROLE_SUBMITTER, farm::RerunJob)
   HARROW_SERVE(CancelJob, v1::ROLE_SUBMITTER, farm::CancelJobOnRequest)
+  HARROW_SERVE(ImportJob, v1::ROLE_SUBMITTER, farm::ImportJob)
   HARROW_SERVE(GetJob, v1::ROLE_VIEWER, farm::GetJob)
   HARROW_SERVE(ListJobs, v1::ROLE_VIEWER, farm::ListJobs)
   HARROW_SERVE(ListResults, v1::ROLE_VIEWER, farm::ListResults)
   HARROW_SERVE(ListAttempts, v1::ROLE_VIEWER, farm::ListAttempts)
+  HARROW_SERVE(ListCauses, v1::ROLE_VIEWER, farm::ListCauses)
+  HARROW_SERVE(CompareJobs, v1::ROLE_VIEWER, farm::CompareJobs)
+  HARROW_SERVE(GetHistory, v1::ROLE_VIEWER, farm::GetHistory)
+  HARROW_SERVE(ListFlaky, v1::ROLE_VIEWER, farm::ListFlaky)
+  HARROW_SERVE(ListExpectations, v1::ROLE_VIEWER, farm::ListExpectations)
   HARROW_SERVE(GetReproduction, v1::ROLE_VIEWER, farm::GetReproduction)
   HARROW_SERVE(ReadLog, v1::ROLE_VIEWER, farm::ReadLog)
   HARROW_SERVE(ReadArtifact, v1::ROLE_VIEWER, farm::ReadArtifact)

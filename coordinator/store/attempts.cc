@@ -23,16 +23,17 @@ std::vector<AttemptRecord> AttemptsWhere(Database& db, const std::string& condit
 
 }  // namespace
 
-void InsertAttempt(Database& db, const AttemptRecord& attempt, const AttemptContext& context) {
+int64_t InsertAttempt(Database& db, const AttemptRecord& attempt, const AttemptContext& context) {
   const int64_t row = db.Insert(
       R"(INSERT INTO attempts (lease, job, stage, kind, task, number, reason, environment, agent, instance, labels, device,
-                               arch, device_facts, started_at)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?))",
+                               arch, card_model, device_facts, started_at)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?))",
       attempt.id, attempt.job, attempt.stage, attempt.task ? v1::ATTEMPT_KIND_TASK : v1::ATTEMPT_KIND_PREPARE,
       attempt.task, attempt.number, context.reason, context.environment, attempt.agent, attempt.instance,
-      context.labels, attempt.device, context.device.arch(), context.device, attempt.started_at);
+      context.labels, attempt.device, context.device.arch(), context.device.name(), context.device, attempt.started_at);
   db.Execute("UPDATE tasks SET attempts = attempts + 1, attempt = ? WHERE id = ?", row, attempt.task);
-  RecordVersion(db, attempt.job, attempt.agent, "driver", context.device.driver_version());
+  if (!attempt.agent.empty()) RecordVersion(db, attempt.job, attempt.agent, "driver", context.device.driver_version());
+  return row;
 }
 
 void PutCases(Database& db, int64_t attempt, uint32_t first,
@@ -77,23 +78,32 @@ AttemptContext ContextOf(Database& db, int64_t attempt) {
 
 std::vector<AttemptRecord> AttemptsOf(Database& db, TaskId task) { return AttemptsWhere(db, "task = ?", task); }
 
+std::vector<AttemptRecord> TaskAttemptsOf(Database& db, JobId job) {
+  return AttemptsWhere(db, "job = ? AND kind = 'task'", job);
+}
+
 std::vector<AttemptRecord> PreparesOf(Database& db, JobId job, const std::string& environment) {
   return AttemptsWhere(db, "kind = 'prepare' AND job = ? AND environment = ?", job, environment);
 }
 
-std::vector<std::pair<std::string, v1::Outcome>> CaseOutcomes(Database& db, int64_t attempt) {
-  std::vector<std::pair<std::string, v1::Outcome>> cases;
-  for (Rows row = db.Query("SELECT name, outcome FROM cases WHERE attempt = ? ORDER BY number", attempt); row.Next();) {
-    auto& [name, outcome] = cases.emplace_back();
-    row.ReadInto(name, outcome);
+std::vector<v1::Case> CasesOf(Database& db, int64_t attempt) {
+  std::vector<v1::Case> cases;
+  Rows row =
+      db.Query("SELECT name, status, message, outcome, metrics FROM cases WHERE attempt = ? ORDER BY number", attempt);
+  while (row.Next()) {
+    v1::Case& found = cases.emplace_back();
+    row.ReadInto(*found.mutable_name(), *found.mutable_status(), *found.mutable_message());
+    found.set_outcome(row.Read<v1::Outcome>());
+    const Metrics metrics = MetricsFromJson(row.Read<std::string>());
+    found.mutable_metrics()->insert(metrics.begin(), metrics.end());
   }
   return cases;
 }
 
-void SetCaseVerdicts(Database& db, int64_t attempt, const std::vector<v1::Verdict>& verdicts) {
-  for (size_t number = 0; number < verdicts.size(); ++number) {
-    db.Execute("UPDATE cases SET verdict = ? WHERE attempt = ? AND number = ?", verdicts[number], attempt, number);
-  }
+void SetCaseVerdict(Database& db, int64_t attempt, size_t number, v1::Verdict verdict, const std::string& note,
+                    bool is_regression) {
+  db.Execute("UPDATE cases SET verdict = ?, note = ?, is_regression = ? WHERE attempt = ? AND number = ?", verdict,
+             note, is_regression, attempt, number);
 }
 
 void RecordVersion(Database& db, JobId job, const std::string& agent, const std::string& component,

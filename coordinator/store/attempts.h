@@ -39,7 +39,8 @@ struct AttemptContext {
   v1::Device device;
 };
 
-void InsertAttempt(Database& db, const AttemptRecord& attempt, const AttemptContext& context);
+// Returns its row. An imported attempt has no agent.
+int64_t InsertAttempt(Database& db, const AttemptRecord& attempt, const AttemptContext& context);
 
 // A case that is already there stays as it is.
 void PutCases(Database& db, int64_t attempt, uint32_t first, const google::protobuf::RepeatedPtrField<v1::Case>& cases);
@@ -53,10 +54,13 @@ std::optional<AttemptRecord> FindAttempt(Database& db, const AttemptId& id);
 AttemptContext ContextOf(Database& db, int64_t attempt);
 // Oldest first.
 std::vector<AttemptRecord> AttemptsOf(Database& db, TaskId task);
+std::vector<AttemptRecord> TaskAttemptsOf(Database& db, JobId job);
 std::vector<AttemptRecord> PreparesOf(Database& db, JobId job, const std::string& environment);
 
-std::vector<std::pair<std::string, v1::Outcome>> CaseOutcomes(Database& db, int64_t attempt);
-void SetCaseVerdicts(Database& db, int64_t attempt, const std::vector<v1::Verdict>& verdicts);
+// Without their seconds.
+std::vector<v1::Case> CasesOf(Database& db, int64_t attempt);
+void SetCaseVerdict(Database& db, int64_t attempt, size_t number, v1::Verdict verdict, const std::string& note,
+                    bool is_regression);
 
 void RecordVersion(Database& db, JobId job, const std::string& agent, const std::string& component,
                    const std::string& version);

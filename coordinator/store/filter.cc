@@ -7,11 +7,21 @@ namespace harrow::store {
 FilterClause::FilterClause(const v1::Filter& filter, const std::string& outcome, const std::string& verdict) {
   AnyOf("r.name", {filter.runs().begin(), filter.runs().end()});
   AnyOf("s.suite", {filter.suites().begin(), filter.suites().end()});
-  AnyOf("t.model", {filter.models().begin(), filter.models().end()});
   AnyOf("a.agent", {filter.agents().begin(), filter.agents().end()});
   AnyOf(outcome, WordsOf<v1::Outcome>(filter.outcomes()));
   AnyOf(verdict, WordsOf<v1::Verdict>(filter.verdicts()));
+  MatchTask(filter);
+}
 
+FilterClause FilterClause::OverHistory(const v1::Filter& filter) {
+  FilterClause clause;
+  clause.AnyOf("t.suite", {filter.suites().begin(), filter.suites().end()});
+  clause.MatchTask(filter);
+  return clause;
+}
+
+void FilterClause::MatchTask(const v1::Filter& filter) {
+  AnyOf("t.model", {filter.models().begin(), filter.models().end()});
   std::map<std::string, Names> by_axis;
   for (const std::string& pair : filter.variant()) by_axis[pair.substr(0, pair.find('='))].push_back(',' + pair + ',');
   for (auto& [axis, pairs] : by_axis) {

@@ -21,11 +21,17 @@ class FilterClause {
   // `outcome` and `verdict` are the expressions that those fields match.
   FilterClause(const v1::Filter& filter, const std::string& outcome, const std::string& verdict);
 
+  // Only suites, models and variant, over a `t` that has all three.
+  static FilterClause OverHistory(const v1::Filter& filter);
+
   // Empty, or starts with AND.
   const std::string& sql() const { return sql_; }
   void BindTo(Rows& rows) const;
 
  private:
+  FilterClause() = default;
+
+  void MatchTask(const v1::Filter& filter);
   void AnyOf(const std::string& expression, Names values);
 
   std::string sql_;

@@ -78,7 +78,9 @@ JobId ResolveJob(Database& db, const std::string& reference) {
   const auto nth_latest = [&](uint32_t n) {
     return name == "last"
                ? db.Find<JobId>("SELECT id FROM jobs ORDER BY id DESC LIMIT 1 OFFSET ?", n)
-               : db.Find<JobId>("SELECT id FROM jobs WHERE name = ? ORDER BY id DESC LIMIT 1 OFFSET ?", name, n);
+               : db.Find<JobId>(
+                     "SELECT id FROM jobs WHERE name = ? ORDER BY submitted_at DESC, id DESC LIMIT 1 OFFSET ?", name,
+                     n);
   };
   if (const std::optional<JobId> id = nth_latest(back)) return *id;
   if (nth_latest(0)) {
@@ -88,6 +90,12 @@ JobId ResolveJob(Database& db, const std::string& reference) {
       db.Column<std::string>("SELECT DISTINCT name FROM (SELECT name FROM jobs ORDER BY id DESC LIMIT 1000)");
   if (names.empty()) throw NotFound("there are no jobs yet; submit one with `harrow submit JOB.yaml`");
   throw NotFound("{}", UnknownName("job", name, names));
+}
+
+std::vector<JobId> JobsNamed(Database& db, const std::string& name, const Names& states) {
+  return db.Column<JobId>(R"(SELECT id FROM jobs WHERE name = ? AND state IN (SELECT value FROM json_each(?))
+                             ORDER BY submitted_at DESC, id DESC)",
+                          name, states);
 }
 
 std::optional<JobId> FindJobByRequest(Database& db, const std::string& request_id) {

@@ -50,6 +50,8 @@ void FinishJob(Database& db, JobId job, v1::State state, const std::string& reas
 
 // Reads an id, `last` or a name, the last two with an optional `~N`. Throws NotFound.
 JobId ResolveJob(Database& db, const std::string& reference);
+// Newest first.
+std::vector<JobId> JobsNamed(Database& db, const std::string& name, const Names& states);
 std::optional<JobId> FindJobByRequest(Database& db, const std::string& request_id);
 
 // Oldest first.

@@ -7,7 +7,7 @@ namespace {
 
 template <typename Collection>
 Collection FromJson(const std::string& json) {
-  return json.empty() ? Collection() : nlohmann::json::parse(json).get<Collection>();
+  return json.empty() || json == "{}" ? Collection() : nlohmann::json::parse(json).get<Collection>();
 }
 
 }  // namespace

@@ -17,6 +17,19 @@ constexpr const char* kSelectAttempts = R"(
            a.outcome, a.seconds, a.started_at, a.finished_at
     FROM attempts a JOIN stages s ON s.id = a.stage JOIN runs r ON r.id = s.run LEFT JOIN tasks t ON t.id = a.task)";
 
+// It ends within the condition that joins the cases.
+constexpr const char* kSelectResults = R"(
+    SELECT t.id, c.number, r.name, s.suite, t.model, c.name, c.status, coalesce(c.message, t.message), a.agent, a.device,
+           a.arch, a.lease, t.list, c.note, a.card_model, c.is_regression, t.variant, coalesce(c.outcome, t.outcome),
+           coalesce(c.verdict, t.verdict), t.attempts, coalesce(c.seconds, a.seconds), c.metrics
+    FROM tasks t CROSS JOIN stages s ON s.id = t.stage CROSS JOIN runs r ON r.id = s.run
+    LEFT JOIN attempts a ON a.id = t.attempt
+    LEFT JOIN cases c ON c.attempt = t.attempt)";
+
+FilterClause ResultClause(const v1::Filter& filter) {
+  return {filter, "coalesce(c.outcome, t.outcome)", "coalesce(c.verdict, t.verdict)"};
+}
+
 void ReadVariant(Rows& row, google::protobuf::Map<std::string, std::string>& variant) {
   const Values values = ParseVariant(row.Read<std::string>());
   variant.insert(values.begin(), values.end());
@@ -51,7 +64,9 @@ int64_t ReadAttempt(Rows& row, v1::Attempt& attempt) {
 void ReadResult(Rows& row, v1::Result& result) {
   row.ReadInto(*result.mutable_run(), *result.mutable_suite(), *result.mutable_model(), *result.mutable_case_(),
                *result.mutable_status(), *result.mutable_message(), *result.mutable_agent(), *result.mutable_device(),
-               *result.mutable_arch(), *result.mutable_attempt_id());
+               *result.mutable_arch(), *result.mutable_attempt_id(), *result.mutable_list(), *result.mutable_note(),
+               *result.mutable_card_model());
+  result.set_is_regression(row.Read<bool>());
   ReadVariant(row, *result.mutable_variant());
   result.set_outcome(row.Read<v1::Outcome>());
   result.set_verdict(row.Read<v1::Verdict>());
@@ -59,6 +74,18 @@ void ReadResult(Rows& row, v1::Result& result) {
   result.set_seconds(row.Read<double>());
   const Metrics metrics = MetricsFromJson(row.Read<std::string>());
   result.mutable_metrics()->insert(metrics.begin(), metrics.end());
+}
+
+std::vector<TaskResults> ReadTaskResults(Rows row) {
+  std::vector<TaskResults> tasks;
+  while (row.Next()) {
+    TaskId task = 0;
+    int64_t number = 0;
+    row.ReadInto(task, number);
+    if (tasks.empty() || tasks.back().task != task) tasks.push_back({.task = task});
+    ReadResult(row, tasks.back().results.emplace_back());
+  }
+  return tasks;
 }
 
 }  // namespace
@@ -74,16 +101,10 @@ v1::ListResultsResponse ListResults(Database& db, JobId job, const v1::Filter& f
                                     const std::string& page_token) {
   // The token is the first row of the next page: a task, and a case within it.
   const auto position = Split(page_token, '.');
-  const FilterClause clause(filter, "coalesce(c.outcome, t.outcome)", "coalesce(c.verdict, t.verdict)");
-  Rows row = db.Query(R"(
-      SELECT t.id, c.number, r.name, s.suite, t.model, c.name, c.status, coalesce(c.message, t.message), a.agent, a.device, a.arch,
-             a.lease, t.variant, coalesce(c.outcome, t.outcome), coalesce(c.verdict, t.verdict), t.attempts,
-             coalesce(c.seconds, a.seconds), c.metrics
-      FROM tasks t CROSS JOIN stages s ON s.id = t.stage CROSS JOIN runs r ON r.id = s.run
-      LEFT JOIN attempts a ON a.id = t.attempt
-      LEFT JOIN cases c ON c.attempt = t.attempt AND c.number >= iif(t.id = ?2, ?3, 0)
-      WHERE t.job = ?1 AND t.id >= ?2 AND t.outcome IS NOT NULL)" +
-                          clause.sql() + " ORDER BY t.id, c.number",
+  const FilterClause clause = ResultClause(filter);
+  Rows row = db.Query(fmt::format(R"({} AND c.number >= iif(t.id = ?2, ?3, 0)
+                                     WHERE t.job = ?1 AND t.id >= ?2 AND t.outcome IS NOT NULL {} ORDER BY t.id, c.number)",
+                                  kSelectResults, clause.sql()),
                       job, PagePosition(position.front(), 0), PagePosition(position.back(), 0));
   clause.BindTo(row);
 
@@ -99,6 +120,29 @@ v1::ListResultsResponse ListResults(Database& db, JobId job, const v1::Filter& f
     budget.Spend(*page.results().rbegin());
   }
   return page;
+}
+
+std::vector<TaskResults> ResultsByTask(Database& db, JobId job, const v1::Filter& filter) {
+  const FilterClause clause = ResultClause(filter);
+  Rows rows = db.Query(fmt::format("{} WHERE t.job = ? AND t.outcome IS NOT NULL {} ORDER BY t.id, c.number",
+                                   kSelectResults, clause.sql()),
+                       job);
+  clause.BindTo(rows);
+  return ReadTaskResults(std::move(rows));
+}
+
+std::vector<v1::Result> FailedOrFlaky(Database& db, TaskId task) {
+  std::vector<TaskResults> found = ReadTaskResults(
+      db.Query(fmt::format("{} WHERE t.id = ? AND (c.verdict = 'flaky' OR c.outcome IN ('fail', 'crash', 'timeout'))",
+                           kSelectResults),
+               task));
+  return found.empty() ? std::vector<v1::Result>() : std::move(found.front().results);
+}
+
+std::optional<v1::Result> ResultOf(Database& db, TaskId task, const std::string& case_name) {
+  std::vector<TaskResults> found = ReadTaskResults(db.Query(
+      fmt::format("{} AND c.name = ?2 WHERE t.id = ?1 AND ?2 IN ('', c.name)", kSelectResults), task, case_name));
+  return found.empty() ? std::nullopt : std::optional(std::move(found.front().results.front()));
 }
 
 v1::ListAttemptsResponse ListAttempts(Database& db, JobId job, const v1::Filter& filter, v1::AttemptKind kind,

@@ -13,6 +13,16 @@ namespace harrow::store {
 v1::ListResultsResponse ListResults(Database& db, JobId job, const v1::Filter& filter, int page_size,
                                     const std::string& page_token);
 
+struct TaskResults {
+  TaskId task = 0;
+  // At least one.
+  std::vector<v1::Result> results;
+};
+std::vector<TaskResults> ResultsByTask(Database& db, JobId job, const v1::Filter& filter);
+std::vector<v1::Result> FailedOrFlaky(Database& db, TaskId task);
+// The unnamed case is always there: a task without one stands in for it.
+std::optional<v1::Result> ResultOf(Database& db, TaskId task, const std::string& case_name);
+
 v1::ListAttemptsResponse ListAttempts(Database& db, JobId job, const v1::Filter& filter, v1::AttemptKind kind,
                                       int page_size, const std::string& page_token);
 

@@ -19,11 +19,11 @@ Lists ListsSetByHand(Database& db, const std::string& suite) {
   return ReadLists(db.Query("SELECT name, models FROM lists WHERE suite = ? AND NOT from_push", suite));
 }
 
+}  // namespace
+
 std::optional<plan::SuiteSpec> FindSpec(Database& db, const std::string& name) {
   return db.Find<plan::SuiteSpec>("SELECT spec FROM suites WHERE name = ?", name);
 }
-
-}  // namespace
 
 void PushSuite(Database& db, const Suite& suite, absl::Time now) {
   const std::string& name = suite.spec.name();

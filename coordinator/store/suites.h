@@ -17,6 +17,7 @@ Names PushWarnings(Database& db, const Suite& suite);
 // The suite as LoadSuite would return it after PushSuite.
 Suite AsIfPushed(Database& db, Suite suite);
 
+std::optional<plan::SuiteSpec> FindSpec(Database& db, const std::string& name);
 // Throws NotFound, with the nearest name.
 Suite LoadSuite(Database& db, const std::string& name);
 

@@ -85,4 +85,12 @@ void CountCases(Database& db, StageId stage, std::map<v1::Verdict, size_t>& coun
   }
 }
 
+size_t CountRegressions(Database& db, StageId stage) {
+  return db
+      .Find<size_t>(R"(SELECT count(*) FROM tasks t JOIN cases c ON c.attempt = t.attempt
+                       WHERE t.stage = ? AND t.verdict = 'new_failure' AND c.is_regression)",
+                    stage)
+      .value_or(0);
+}
+
 }  // namespace harrow::store

@@ -45,5 +45,6 @@ void AddTally(Database& db, StageId stage, v1::Tally& tally);
 
 // Adds the stage's cases to `counts` by verdict, with one case for each task that has none.
 void CountCases(Database& db, StageId stage, std::map<v1::Verdict, size_t>& counts);
+size_t CountRegressions(Database& db, StageId stage);
 
 }  // namespace harrow::store

@@ -1,26 +1,37 @@
 #include "coordinator/verdict/gate.h"
 
-#include <fmt/core.h>
+#include <absl/strings/str_join.h>
 
 #include <algorithm>
 
+#include "common/names.h"
 #include "common/text.h"
 
 namespace harrow::verdict {
 
-Ending JudgeRun(v1::Gate gate, const std::map<v1::Verdict, size_t>& cases) {
+Ending JudgeRun(v1::Gate gate, const std::map<v1::Verdict, size_t>& cases, size_t regressions) {
   const auto count = [&](v1::Verdict verdict) { return cases.contains(verdict) ? cases.at(verdict) : 0; };
-  const size_t failures = count(v1::VERDICT_NEW_FAILURE);
-  const size_t flaky = count(v1::VERDICT_FLAKY);
-  const size_t skipped = count(v1::VERDICT_SKIPPED);
-  const size_t missing = count(v1::VERDICT_MISSING);
-
-  if (gate != v1::GATE_NONE && failures > 0) return {v1::STATE_FAILED, Count(failures, "new failure")};
-  if (gate == v1::GATE_STRICT && flaky + skipped > 0) {
-    return {v1::STATE_FAILED, fmt::format("{} flaky and {} skipped under the strict gate", flaky, skipped)};
+  Names objections;
+  const auto object = [&](size_t number, std::string_view noun) {
+    if (number > 0) objections.push_back(Count(number, noun));
+  };
+  if (gate == v1::GATE_BASELINE) object(regressions, "regression");
+  if (gate == v1::GATE_EXPECTED || gate == v1::GATE_STRICT) object(count(v1::VERDICT_NEW_FAILURE), "new failure");
+  if (gate != v1::GATE_NONE) object(count(v1::VERDICT_SLOWER), "slowdown");
+  if (gate == v1::GATE_STRICT) {
+    const size_t general = objections.size();
+    object(count(v1::VERDICT_KNOWN_FAILURE), "known failure");
+    object(count(v1::VERDICT_FLAKY), "flaky result");
+    object(count(v1::VERDICT_SKIPPED), "skip");
+    if (objections.size() > general) objections.back() += " under the strict gate";
   }
-  if (missing > 0) return {v1::STATE_INCOMPLETE, Count(missing, "result") + " missing"};
-  if (failures + flaky + count(v1::VERDICT_OK) == 0) return {v1::STATE_INCOMPLETE, "everything was skipped"};
+  if (!objections.empty()) return {v1::STATE_FAILED, absl::StrJoin(objections, ", ")};
+
+  if (const size_t missing = count(v1::VERDICT_MISSING); missing > 0) {
+    return {v1::STATE_INCOMPLETE, Count(missing, "result") + " missing"};
+  }
+  const auto is_skipped = [](const auto& entry) { return entry.first == v1::VERDICT_SKIPPED || entry.second == 0; };
+  if (std::ranges::all_of(cases, is_skipped)) return {v1::STATE_INCOMPLETE, "everything was skipped"};
   return {v1::STATE_PASSED, ""};
 }
 

@@ -16,8 +16,9 @@ struct Ending {
   std::string reason;
 };
 
-// `cases` counts every case of the run by its verdict, with one case for each task that has none.
-Ending JudgeRun(v1::Gate gate, const std::map<v1::Verdict, size_t>& cases);
+// `cases` counts every case of the run by its verdict, with one case for each task that has none. `regressions` are
+// those of its new failures that fail the baseline gate.
+Ending JudgeRun(v1::Gate gate, const std::map<v1::Verdict, size_t>& cases, size_t regressions = 0);
 
 // The worst of its runs' states.
 v1::State JudgeJob(std::span<const v1::State> runs);

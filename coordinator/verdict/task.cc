@@ -1,87 +1,168 @@
 #include "coordinator/verdict/task.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <string_view>
 #include <unordered_map>
 
 #include "common/words.h"
+#include "coordinator/verdict/signature.h"
 
 namespace harrow::verdict {
 namespace {
 
-bool IsMissing(v1::Outcome outcome) { return outcome == v1::OUTCOME_ERROR || outcome == v1::OUTCOME_NOT_RUN; }
-
-v1::Verdict VerdictOn(v1::Outcome outcome) {
-  if (IsFailure(outcome)) return v1::VERDICT_NEW_FAILURE;
-  if (IsMissing(outcome)) return v1::VERDICT_MISSING;
-  return outcome == v1::OUTCOME_SKIP ? v1::VERDICT_SKIPPED : v1::VERDICT_OK;
-}
-
-v1::Verdict WorstOf(const std::vector<v1::Verdict>& verdicts) {
-  static constexpr std::array kWorstFirst = {v1::VERDICT_NEW_FAILURE, v1::VERDICT_MISSING, v1::VERDICT_FLAKY,
-                                             v1::VERDICT_OK};
-  const auto* const worst = std::ranges::find_first_of(kWorstFirst, verdicts);
-  return worst == kWorstFirst.end() ? v1::VERDICT_SKIPPED : *worst;
-}
-
-using OutcomesByCase = std::unordered_map<std::string_view, v1::Outcome>;
-
-OutcomesByCase IndexCases(const Attempt& attempt) {
-  OutcomesByCase outcomes;
-  for (const CaseOutcome& row : attempt.cases) outcomes.emplace(row.name, row.outcome);
-  return outcomes;
-}
-
 bool IsAnswer(v1::Outcome outcome) { return outcome == v1::OUTCOME_PASS || IsFailure(outcome); }
 
-// A rerun takes a failed attempt's place only if it passes or fails each case that failed. One that is lost, or that
-// skips the case or leaves it out, must not hide the failure.
+// An attempt's cases by name.
+class CaseIndex {
+ public:
+  explicit CaseIndex(const Attempt& attempt) : attempt_(&attempt) {
+    for (const v1::Case& row : attempt.cases) rows_.emplace(row.name(), &row);
+  }
+
+  const Attempt& attempt() const { return *attempt_; }
+
+  const v1::Case* Find(std::string_view name) const {
+    const auto row = rows_.find(name);
+    return row == rows_.end() ? nullptr : row->second;
+  }
+
+  // A process that died as a whole failed the cases that it never reached.
+  const v1::Case* FailureOf(std::string_view name) const {
+    const v1::Case* row = rows_.contains(name) ? Find(name) : Find("");
+    return row != nullptr && IsFailure(row->outcome()) ? row : nullptr;
+  }
+
+  bool HasPassed(std::string_view name) const {
+    if (name.empty()) return attempt_->outcome == v1::OUTCOME_PASS;
+    return rows_.contains(name) && Find(name)->outcome() == v1::OUTCOME_PASS;
+  }
+
+ private:
+  const Attempt* attempt_;
+  std::unordered_map<std::string_view, const v1::Case*> rows_;
+};
+
+// A rerun takes an attempt's place only if it passes or fails each case that failed. One that is lost, or that skips
+// the case or leaves it out, must not hide what is known.
 bool Supersedes(const Attempt& rerun, const Attempt& earlier) {
-  if (!IsFailure(earlier.outcome)) return true;
-  const OutcomesByCase again = IndexCases(rerun);
-  return IsAnswer(rerun.outcome) && std::ranges::all_of(earlier.cases, [&](const CaseOutcome& row) {
-           return !IsFailure(row.outcome) || row.name.empty() ||
-                  (again.contains(row.name) && IsAnswer(again.at(row.name)));
+  if (!IsAnswer(earlier.outcome)) return true;
+  const CaseIndex again(rerun);
+  return IsAnswer(rerun.outcome) && std::ranges::all_of(earlier.cases, [&](const v1::Case& row) {
+           if (!IsFailure(row.outcome()) || row.name().empty()) return true;
+           const v1::Case* repeated = again.Find(row.name());
+           return repeated != nullptr && IsAnswer(repeated->outcome());
          });
 }
 
-// Marks the cases of `decisive` on which `other` came out the opposite way.
-void MarkFlaky(const Attempt& decisive, const Attempt& other, std::vector<v1::Verdict>& verdicts) {
-  const OutcomesByCase outcomes = IndexCases(other);
-  // A process that died as a whole failed the cases that it never reached.
-  const bool has_died = outcomes.contains("") && IsFailure(outcomes.at(""));
-  for (size_t i = 0; i < decisive.cases.size(); ++i) {
-    const auto& [name, here] = decisive.cases[i];
-    const auto there = outcomes.find(name);
-    const bool failed_there = there == outcomes.end() ? has_died : IsFailure(there->second);
-    const bool passed_there =
-        name.empty() ? other.outcome == v1::OUTCOME_PASS : there != outcomes.end() && there->second == v1::OUTCOME_PASS;
-    if (here == v1::OUTCOME_PASS ? failed_there : IsFailure(here) && passed_there) verdicts[i] = v1::VERDICT_FLAKY;
+// Weighs each case of the deciding attempt against the same case in the others.
+class Jury {
+ public:
+  Jury(std::span<const Attempt> attempts, const Background& background) : background_(background) {
+    for (size_t i = 1; i < attempts.size(); ++i) {
+      if (Supersedes(attempts[i], attempts[judgement_.attempt])) judgement_.attempt = i;
+    }
+    decisive_ = &attempts[judgement_.attempt];
+    for (const Attempt& other : attempts) {
+      if (&other != decisive_) others_.emplace_back(other);
+    }
+    for (const v1::Case& row : decisive_->cases) {
+      Assessment& assessment = judgement_.cases.emplace_back(Assess(row, background));
+      if (IsFailure(row.outcome())) WeighFailure(row, assessment);
+      if (row.outcome() == v1::OUTCOME_PASS && assessment.verdict != v1::VERDICT_NEW_FAILURE)
+        WeighPass(row, assessment);
+    }
+    judgement_.verdict = WorstVerdict();
   }
-}
+
+  const Judgement& judgement() const { return judgement_; }
+  bool has_unexpected_failure() const { return has_unexpected_failure_; }
+  bool has_suspected_slowdown() const { return has_suspected_slowdown_; }
+
+ private:
+  void WeighFailure(const v1::Case& row, Assessment& assessment) {
+    const auto passed = std::ranges::find_if(others_, [&](const CaseIndex& o) { return o.HasPassed(row.name()); });
+    if (passed != others_.end()) {
+      assessment = {v1::VERDICT_FLAKY, "passed on " + passed->attempt().place};
+      judgement_.flaked.insert(Signature(row, background_.model));
+      return;
+    }
+    if (assessment.verdict != v1::VERDICT_NEW_FAILURE) return;
+    std::string remark = WhyNoRerun(row, background_);
+    has_unexpected_failure_ |= remark.empty();
+    if (const CaseIndex* failed = OtherThatFailed(row)) {
+      remark = "also failed on " + failed->attempt().place;
+      judgement_.confirmed.insert(Signature(row, background_.model));
+    }
+    if (!remark.empty()) assessment.note += (assessment.note.empty() ? "" : "; ") + remark;
+  }
+
+  void WeighPass(const v1::Case& row, Assessment& assessment) {
+    if (const CaseIndex* failed = OtherThatFailed(row)) {
+      const v1::Case& failure = *failed->FailureOf(row.name());
+      assessment = {v1::VERDICT_FLAKY, fmt::format("on {}, {}", failed->attempt().place, Describe(failure))};
+      judgement_.flaked.insert(Signature(failure, background_.model));
+    }
+    Values slow = SlowMetrics(row, background_);
+    bool is_repeated = false;
+    for (const CaseIndex& other : others_) {
+      const v1::Case* again = other.Find(row.name());
+      if (slow.empty() || again == nullptr || again->outcome() != v1::OUTCOME_PASS) continue;
+      const Values slow_again = SlowMetrics(*again, background_);
+      std::erase_if(slow, [&](const auto& metric) { return !slow_again.contains(metric.first); });
+      is_repeated = true;
+    }
+    if (slow.empty()) return;
+    if (is_repeated) {
+      assessment = {v1::VERDICT_SLOWER, slow.begin()->second};
+    } else {
+      has_suspected_slowdown_ = true;
+      if (assessment.note.empty()) assessment.note = "unconfirmed: " + slow.begin()->second;
+    }
+  }
+
+  const CaseIndex* OtherThatFailed(const v1::Case& row) const {
+    const auto found =
+        std::ranges::find_if(others_, [&](const CaseIndex& other) { return other.FailureOf(row.name()) != nullptr; });
+    return found == others_.end() ? nullptr : &*found;
+  }
+
+  v1::Verdict WorstVerdict() const {
+    static constexpr std::array kWorstFirst = {v1::VERDICT_NEW_FAILURE, v1::VERDICT_SLOWER, v1::VERDICT_MISSING,
+                                               v1::VERDICT_FLAKY,       v1::VERDICT_FIXED,  v1::VERDICT_KNOWN_FAILURE,
+                                               v1::VERDICT_OK,          v1::VERDICT_SKIPPED};
+    for (const v1::Verdict verdict : kWorstFirst) {
+      if (std::ranges::count(judgement_.cases, verdict, &Assessment::verdict) > 0) return verdict;
+    }
+    v1::Case whole;
+    whole.set_outcome(decisive_->outcome);
+    return Assess(whole, background_).verdict;
+  }
+
+  const Background& background_;
+  const Attempt* decisive_ = nullptr;
+  std::vector<CaseIndex> others_;
+  Judgement judgement_;
+  bool has_unexpected_failure_ = false;
+  bool has_suspected_slowdown_ = false;
+};
 
 }  // namespace
 
-bool WantsRerun(std::span<const Attempt> attempts, int retries) {
+bool WantsRerun(std::span<const Attempt> attempts, int retries, const Background& background) {
   const auto transient = std::ranges::count_if(attempts, &Attempt::transient);
   const Attempt& last = attempts.back();
   if (last.transient) return transient < kMaxTransientErrors;
-  return (IsFailure(last.outcome) || last.outcome == v1::OUTCOME_ERROR) && std::ssize(attempts) - transient <= retries;
+  const auto reruns = std::ssize(attempts) - transient - 1;
+  const Jury jury(attempts, background);
+  if (jury.has_suspected_slowdown() && reruns <= retries) return true;
+  return (jury.has_unexpected_failure() || jury.judgement().verdict == v1::VERDICT_MISSING) && reruns < retries;
 }
 
-Judgement Judge(std::span<const Attempt> attempts) {
-  Judgement judgement;
-  for (size_t i = 1; i < attempts.size(); ++i) {
-    if (Supersedes(attempts[i], attempts[judgement.attempt])) judgement.attempt = i;
-  }
-  const Attempt& decisive = attempts[judgement.attempt];
-  for (const CaseOutcome& row : decisive.cases) judgement.cases.push_back(VerdictOn(row.outcome));
-  for (const Attempt& other : attempts) {
-    if (&other != &decisive) MarkFlaky(decisive, other, judgement.cases);
-  }
-  judgement.verdict = decisive.cases.empty() ? VerdictOn(decisive.outcome) : WorstOf(judgement.cases);
-  return judgement;
+Judgement Judge(std::span<const Attempt> attempts, const Background& background) {
+  return Jury(attempts, background).judgement();
 }
 
 }  // namespace harrow::verdict

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "harrow/v1/types.pb.h"
+#include "coordinator/verdict/case.h"
 
 // From a task's attempts, oldest first, to its result.
 namespace harrow::verdict {
@@ -13,17 +14,14 @@ namespace harrow::verdict {
 // How many attempts of one task, or of one host's prepare, may end in a transient error.
 inline constexpr int kMaxTransientErrors = 3;
 
-struct CaseOutcome {
-  std::string name;
-  v1::Outcome outcome = v1::OUTCOME_UNSPECIFIED;
-};
-
 struct Attempt {
   v1::Outcome outcome = v1::OUTCOME_UNSPECIFIED;
   // An error that says nothing about the model.
   bool transient = false;
   // None if the attempt was lost or stopped.
-  std::vector<CaseOutcome> cases;
+  std::vector<v1::Case> cases;
+  // "agent/device"
+  std::string place;
 };
 
 struct Judgement {
@@ -31,13 +29,17 @@ struct Judgement {
   size_t attempt = 0;
   v1::Verdict verdict = v1::VERDICT_UNSPECIFIED;
   // One for each case of that attempt.
-  std::vector<v1::Verdict> cases;
+  std::vector<Assessment> cases;
+  // The signatures of new failures that a rerun repeated, and of failures that one did not.
+  std::set<std::string> confirmed;
+  std::set<std::string> flaked;
 };
 
-// A failure is rerun `retries` times. Transient errors have a budget of their own.
-bool WantsRerun(std::span<const Attempt> attempts, int retries);
+// An unexpected failure is rerun `retries` times, and a suspected slowdown once. Transient errors have a budget of
+// their own.
+bool WantsRerun(std::span<const Attempt> attempts, int retries, const Background& background);
 
 // There must be at least one attempt.
-Judgement Judge(std::span<const Attempt> attempts);
+Judgement Judge(std::span<const Attempt> attempts, const Background& background);
 
 }  // namespace harrow::verdict

@@ -4,6 +4,7 @@ params:
   ref: main   # what to build: a tag, or a commit
   branch: ""  # the commit's branch; empty for a tag
   trigger: workflow_dispatch  # or push
+  baseline: ""  # the job to compare with; by default the last that passed
   build_pool: cuda-build      # the label `pool` of the agents that have the CUDA toolkit
   checkout: ""
   python: ""
@@ -20,4 +21,5 @@ runs:
     matrix: {dtype: amp_fp16, mode: training, scenario: performance}
     params: {cudagraphs: false, ci: true, repeat: 30}
     runner: {arch: sm_80}
-    gate: none
+    gate: baseline
+    baseline: "{{baseline}}"

@@ -9,6 +9,8 @@ params:
   checkout: ""       # a checkout and an interpreter that are already on the hosts
   python: ""
   cpu_pool: mi250    # the label `pool` of the agents whose CPUs run llvm-cpu
+  gate: expected     # or baseline, to fail only on a regression from `baseline`
+  baseline: ""       # by default the last passed job of this name
   time_limit: 600m
   lists: >-
     hf-feature-extraction-shard, hf-fill-mask-shard, hf-image-classification-shard, hf-image-segmentation-shard,
@@ -23,9 +25,13 @@ runs:
     matrix: {backend: rocm}
     list: "{{lists}}"
     runner: {arch: gfx942}
+    gate: "{{gate}}"
+    baseline: "{{baseline}}"
   - id: llvm-cpu
     suite: e2eshark
     needs: [versions]
     matrix: {backend: llvm-cpu}
     list: "{{lists}}, hf-text-generation-shard"
     runner: {vendor: cpu, pool: "{{cpu_pool}}"}
+    gate: "{{gate}}"
+    baseline: "{{baseline}}"

@@ -4,8 +4,8 @@ params:
   suite: {default: all, means: {all: "huggingface,timm_models,torchbench"}}
   mode: {default: all, means: {inference: inference-freezing}}
   dtype: all
-  models: all  # or subset
-  check_all_subset_models: {default: "false", means: {"true": strict, "false": none}}
+  models: {default: all, one_of: [all, subset]}
+  check_all_subset_models: {default: "false", one_of: ["true", "false"], means: {"true": strict, "false": none}}
   only_one_model: ""
   pytorch_ref: ""
   runner_label: ""

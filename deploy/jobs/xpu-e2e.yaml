@@ -4,11 +4,11 @@ name: xpu-e2e
 params:
   suite: huggingface
   dt: float32
-  mode: {default: inference, means: {inference: inference-no-freezing}}
+  mode: {default: inference, any_of: [inference, training], means: {inference: inference-no-freezing}}
   scenario: accuracy
   cards: {default: all, means: {all: ""}}
   pytorch: main  # a branch, a commit or nightly_wheel
-  driver: lts    # or rolling
+  driver: {default: lts, one_of: [lts, rolling]}
   models: ""
   torch_index: ""  # for pytorch: nightly_wheel
   checkout: ""

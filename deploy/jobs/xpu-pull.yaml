@@ -8,6 +8,8 @@ params:
   pytorch: main
   pytorch_prs: xpu-ops  # those that the pull request's own apply_torch_pr.py lists
   triton: pinned
+  list: subset     # the model list of the three dynamo suites
+  expect: ""       # the pull request's own folder of accuracy baselines; by default the stored expectations
   unit_pool: linux.idc.xpu
   e2e_pool: pvc_e2e
   github: ""       # a mirror of GitHub
@@ -46,11 +48,13 @@ runs:
     suite: [huggingface, timm_models, torchbench]
     needs: [build]
     matrix: {dtype: bfloat16, mode: training, scenario: accuracy}
-    list: subset
+    list: "{{list}}"
+    expect: "{{expect}}"
     runner: {arch: pvc, pool: "{{e2e_pool}}"}
   - id: e2e-float16
     suite: huggingface
     needs: [build]
     matrix: {dtype: float16, mode: training, scenario: accuracy}
-    list: subset
+    list: "{{list}}"
+    expect: "{{expect}}"
     runner: {arch: pvc, pool: "{{e2e_pool}}"}

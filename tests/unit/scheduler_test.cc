@@ -66,10 +66,30 @@ TEST_CASE("a rerun waits for another card only while there is one") {
   lab.Add({.id = 1, .job = 1}, {10, 11});
   lab.Dispatch();
   lab.scheduler.Release("a", "1");
-  lab.scheduler.EnqueueRerun(1, 10, {"a", "0"});
+  lab.scheduler.EnqueueRerun(1, {.task = 10, .last = {"a", "0"}});
   CHECK(lab.Dispatch().empty());
   lab.scheduler.Disconnect("b");
   CHECK(lab.Dispatch() == Names{"a/0:10"});
+}
+
+TEST_CASE("a second opinion comes from the same card before one with another driver") {
+  const auto card = [](const std::string& id, const std::string& driver) {
+    DeviceFacts facts = Card(id);
+    facts.facts["driver_version"] = driver;
+    return facts;
+  };
+  Lab lab;
+  lab.scheduler.Connect("a", {card("0", "6.8")}, {}, lab.now);
+  lab.scheduler.Connect("b", {card("0", "6.10")}, {}, lab.now);
+  lab.Add({.id = 1, .job = 1}, {});
+  const Rerun rerun = {.task = 10, .last = {"b", "0"}, .like = card("0", "6.10")};
+  lab.scheduler.EnqueueRerun(1, rerun);
+  CHECK(lab.Dispatch() == Names{"b/0:10"});
+
+  lab.scheduler.Release("b", "1");
+  lab.scheduler.Connect("c", {card("0", "6.10")}, {}, lab.now);
+  lab.scheduler.EnqueueRerun(1, rerun);
+  CHECK(lab.Dispatch() == Names{"c/0:10"});
 }
 
 TEST_CASE("a host prepares once, and no more hosts prepare than there is work for") {

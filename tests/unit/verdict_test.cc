@@ -1,4 +1,8 @@
+#include "common/words.h"
+#include "coordinator/verdict/change.h"
 #include "coordinator/verdict/gate.h"
+#include "coordinator/verdict/locality.h"
+#include "coordinator/verdict/signature.h"
 #include "coordinator/verdict/task.h"
 #include "tests/unit/catch.h"
 
@@ -7,7 +11,26 @@ namespace {
 
 using Attempts = std::vector<Attempt>;
 
-Attempt Ended(v1::Outcome outcome) { return {.outcome = outcome, .cases = {{"", outcome}}}; }
+v1::Case Row(const std::string& name, v1::Outcome outcome, const std::string& status = "",
+             const std::string& message = "") {
+  v1::Case row;
+  row.set_name(name);
+  row.set_outcome(outcome);
+  row.set_status(status);
+  row.set_message(message);
+  return row;
+}
+
+bool WantsRerun(const Attempts& attempts, int retries) { return WantsRerun(attempts, retries, {}); }
+Judgement Judge(const Attempts& attempts) { return Judge(attempts, {}); }
+
+Attempt Timed(double latency) {
+  Attempt attempt = {.outcome = v1::OUTCOME_PASS, .cases = {Row("", v1::OUTCOME_PASS)}};
+  (*attempt.cases[0].mutable_metrics())["latency"] = latency;
+  return attempt;
+}
+
+Attempt Ended(v1::Outcome outcome) { return {.outcome = outcome, .cases = {Row("", outcome)}}; }
 Attempt Lost() { return {.outcome = v1::OUTCOME_ERROR, .transient = true}; }
 
 }  // namespace
@@ -37,11 +60,12 @@ TEST_CASE("a rerun that says nothing does not hide the failure before it") {
 }
 
 TEST_CASE("a failed case stands until a rerun passes or fails that very case") {
-  const Attempt first = {.outcome = v1::OUTCOME_FAIL, .cases = {{"a", v1::OUTCOME_FAIL}, {"", v1::OUTCOME_PASS}}};
-  const Attempt left_out = {.outcome = v1::OUTCOME_PASS, .cases = {{"b", v1::OUTCOME_PASS}}};
-  const Attempt skipped = {.outcome = v1::OUTCOME_PASS, .cases = {{"a", v1::OUTCOME_SKIP}, {"b", v1::OUTCOME_PASS}}};
+  const Attempt first = {.outcome = v1::OUTCOME_FAIL, .cases = {Row("a", v1::OUTCOME_FAIL), Row("", v1::OUTCOME_PASS)}};
+  const Attempt left_out = {.outcome = v1::OUTCOME_PASS, .cases = {Row("b", v1::OUTCOME_PASS)}};
+  const Attempt skipped = {.outcome = v1::OUTCOME_PASS,
+                           .cases = {Row("a", v1::OUTCOME_SKIP), Row("b", v1::OUTCOME_PASS)}};
   const Attempt crashed_later = {.outcome = v1::OUTCOME_CRASH,
-                                 .cases = {{"a", v1::OUTCOME_PASS}, {"", v1::OUTCOME_CRASH}}};
+                                 .cases = {Row("a", v1::OUTCOME_PASS), Row("", v1::OUTCOME_CRASH)}};
   for (const Attempt& rerun : {left_out, skipped, Ended(v1::OUTCOME_CRASH), crashed_later}) {
     CHECK(Judge(Attempts{first, rerun}).verdict == v1::VERDICT_NEW_FAILURE);
   }
@@ -50,16 +74,18 @@ TEST_CASE("a failed case stands until a rerun passes or fails that very case") {
 TEST_CASE("each case is flaky or real on its own") {
   const auto attempt = [](v1::Outcome a, v1::Outcome b) {
     return Attempt{.outcome = v1::OUTCOME_FAIL,
-                   .cases = {{"a", a}, {"b", b}, {"c", v1::OUTCOME_FAIL}, {"d", v1::OUTCOME_PASS}}};
+                   .cases = {Row("a", a), Row("b", b), Row("c", v1::OUTCOME_FAIL), Row("d", v1::OUTCOME_PASS)}};
   };
   const Judgement judgement =
       Judge(Attempts{attempt(v1::OUTCOME_FAIL, v1::OUTCOME_PASS), attempt(v1::OUTCOME_PASS, v1::OUTCOME_FAIL)});
-  CHECK(judgement.cases == std::vector{v1::VERDICT_FLAKY, v1::VERDICT_FLAKY, v1::VERDICT_NEW_FAILURE, v1::VERDICT_OK});
+  std::vector<v1::Verdict> verdicts;
+  std::ranges::transform(judgement.cases, std::back_inserter(verdicts), &Assessment::verdict);
+  CHECK(verdicts == std::vector{v1::VERDICT_FLAKY, v1::VERDICT_FLAKY, v1::VERDICT_NEW_FAILURE, v1::VERDICT_OK});
   CHECK(judgement.verdict == v1::VERDICT_NEW_FAILURE);
 }
 
 TEST_CASE("a run cannot pass by omission under any gate") {
-  for (const v1::Gate gate : {v1::GATE_EXPECTED, v1::GATE_STRICT, v1::GATE_NONE}) {
+  for (const v1::Gate gate : {v1::GATE_EXPECTED, v1::GATE_BASELINE, v1::GATE_STRICT, v1::GATE_NONE}) {
     CHECK(JudgeRun(gate, {{v1::VERDICT_OK, 99}}).state == v1::STATE_PASSED);
     CHECK(JudgeRun(gate, {{v1::VERDICT_OK, 99}, {v1::VERDICT_MISSING, 1}}).state == v1::STATE_INCOMPLETE);
     CHECK(JudgeRun(gate, {{v1::VERDICT_SKIPPED, 9}}).state != v1::STATE_PASSED);
@@ -69,6 +95,86 @@ TEST_CASE("a run cannot pass by omission under any gate") {
 TEST_CASE("only the strict gate minds a flake") {
   CHECK(JudgeRun(v1::GATE_EXPECTED, {{v1::VERDICT_FLAKY, 1}}).state == v1::STATE_PASSED);
   CHECK(JudgeRun(v1::GATE_STRICT, {{v1::VERDICT_FLAKY, 1}}).state == v1::STATE_FAILED);
+}
+
+TEST_CASE("each gate fails on its own verdicts") {
+  const auto failing_gates = [](v1::Verdict verdict, size_t regressions = 0) {
+    Names gates;
+    for (const v1::Gate gate : {v1::GATE_EXPECTED, v1::GATE_BASELINE, v1::GATE_STRICT, v1::GATE_NONE}) {
+      if (JudgeRun(gate, {{verdict, 1}}, regressions).state != v1::STATE_PASSED) gates.push_back(Word(gate));
+    }
+    return gates;
+  };
+  CHECK(failing_gates(v1::VERDICT_NEW_FAILURE) == Names{"expected", "strict"});
+  CHECK(failing_gates(v1::VERDICT_NEW_FAILURE, 1) == Names{"expected", "baseline", "strict"});
+  CHECK(failing_gates(v1::VERDICT_SLOWER) == Names{"expected", "baseline", "strict"});
+  CHECK(failing_gates(v1::VERDICT_KNOWN_FAILURE) == Names{"strict"});
+  CHECK(failing_gates(v1::VERDICT_FIXED).empty());
+}
+
+TEST_CASE("a slowdown counts only when a rerun repeats it") {
+  Background background;
+  background.yardsticks[""]["latency"] = {.norm = {.usual = 100}};
+  const auto verdict = [&](const Attempts& attempts) { return Judge(attempts, background).verdict; };
+  CHECK_FALSE(WantsRerun(Attempts{Timed(109)}, 1, background));
+  CHECK(WantsRerun(Attempts{Timed(111)}, 0, background));
+  CHECK_FALSE(WantsRerun(Attempts{Timed(111), Timed(111)}, 5, background));
+  CHECK(verdict({Timed(150), Timed(111)}) == v1::VERDICT_SLOWER);
+  CHECK(verdict({Timed(150), Timed(101)}) == v1::VERDICT_OK);
+  CHECK(verdict({Timed(150), Lost()}) == v1::VERDICT_OK);
+  CHECK(verdict({Timed(150), Ended(v1::OUTCOME_FAIL)}) == v1::VERDICT_FLAKY);
+  CHECK(WantsRerun(Attempts{Ended(v1::OUTCOME_FAIL), Timed(150)}, 1, background));
+}
+
+TEST_CASE("the norm follows a step, shrugs off one bad night, and widens with noise") {
+  CHECK(NormOf(std::vector<double>{100, 100, 100, 100, 150, 150}).usual == 150);
+  const Norm after_outlier = NormOf(std::vector<double>{100, 101, 100, 99, 100, 300, 100});
+  CHECK(after_outlier.usual == 100);
+  CHECK(after_outlier.tolerance == kMinTolerance);
+  const Norm noisy = NormOf(std::vector<double>{100, 120, 95, 118, 90, 121, 100});
+  CHECK_FALSE(noisy.IsWorse(130, true));
+  CHECK(noisy.IsWorse(200, true));
+  CHECK(noisy.IsWorse(50, false));
+}
+
+TEST_CASE("a drop between two failing stages is a regression") {
+  const auto change = [](const char* before, const char* after, v1::ResultFormat format) {
+    const v1::Case old_row = Row("", v1::OUTCOME_FAIL, before);
+    const v1::Case new_row = Row("", v1::OUTCOME_FAIL, after);
+    return ChangeBetween(&old_row, &new_row, format);
+  };
+  CHECK(change("Numerics", "compilation", v1::RESULT_FORMAT_E2ESHARK_JSON) == v1::CHANGE_KIND_REGRESSION);
+  CHECK(change("Numerics", "results-summary", v1::RESULT_FORMAT_E2ESHARK_JSON) == v1::CHANGE_KIND_REGRESSION);
+  CHECK(change("setup", "compilation", v1::RESULT_FORMAT_E2ESHARK_JSON) == v1::CHANGE_KIND_PROGRESSION);
+  CHECK(change("fail_accuracy", "fail_to_run", v1::RESULT_FORMAT_DYNAMO_CSV) == v1::CHANGE_KIND_CHANGED);
+}
+
+TEST_CASE("a signature keeps the words of an error and drops its particulars") {
+  const auto signature = [](const char* message, const char* model = "m") {
+    return Signature(Row("", v1::OUTCOME_FAIL, "", message), model);
+  };
+  CHECK(signature("bert_1: no 12.5 MiB at 0x7ffe01 in /tmp/x_1/a.py:17, shape [2, 3]", "bert_1") ==
+        "fail: MODEL: no N MiB at ADDRESS in PATH:N, shape [N]");
+  CHECK(signature("run/gpt/model.mlir:4:9: tensor<1x3x224xf32>") == signature("../run/t5/m.mlir:70:1: tensor<8xf16>"));
+  CHECK(signature("kernel deadbeef01 of tmpk_3jd9ab") == signature("kernel 0123abcdef of tmpzzq81xyc"));
+  CHECK(signature("read/write error") == "fail: read/write error");
+  CHECK(signature("no aten.conv") != signature("no aten.sort"));
+}
+
+TEST_CASE("a cause follows the smallest place that the evidence singles out") {
+  std::vector<Site> all;
+  for (int i = 0; i < 80; ++i) {
+    all.push_back({i % 8 < 4 ? "old" : "new", "h" + std::to_string(i % 8 / 2), std::to_string(i % 2)});
+  }
+  const auto follows = [&](size_t tasks, const std::vector<Site>& failures) {
+    const Locality locality = LocalityOf(failures, tasks, all).value_or(Locality());
+    return locality.kind + ' ' + locality.name;
+  };
+  CHECK(follows(6, {all[0]}) == "card h0/0");
+  CHECK(follows(6, {all[0], all[1]}) == "host h0");
+  CHECK(follows(6, {all[0], all[2]}) == "driver old");
+  CHECK(follows(6, {all[0], all[4]}) == " ");
+  CHECK(follows(3, {all[0], all[2]}) == " ");
 }
 
 }  // namespace harrow::verdict

@@ -52,7 +52,7 @@ CREATE TABLE jobs (
   state             TEXT NOT NULL DEFAULT 'queued',
   reason            TEXT NOT NULL DEFAULT ''
 ) STRICT;
-CREATE INDEX jobs_by_name ON jobs (name);
+CREATE INDEX jobs_by_name ON jobs (name, submitted_at);
 CREATE INDEX unfinished_jobs ON jobs (concurrency_group) WHERE finished_at IS NULL;
 
 -- Runs and stages are inserted in the plan's order.
@@ -68,9 +68,10 @@ CREATE TABLE runs (
 CREATE INDEX runs_by_job ON runs (job);
 
 CREATE TABLE stages (
-  id    INTEGER PRIMARY KEY,
-  run   INTEGER NOT NULL REFERENCES runs,
-  suite TEXT NOT NULL
+  id           INTEGER PRIMARY KEY,
+  run          INTEGER NOT NULL REFERENCES runs,
+  suite        TEXT NOT NULL,
+  expectations BLOB             -- harrow.storage.v1.Expectations
 ) STRICT;
 CREATE INDEX stages_by_run ON stages (run);
 
@@ -114,6 +115,7 @@ CREATE TABLE attempts (
   labels       TEXT NOT NULL,         -- JSON object: the agent's, at the time
   device       TEXT NOT NULL,
   arch         TEXT NOT NULL,
+  card_model   TEXT NOT NULL,
   device_facts BLOB NOT NULL,         -- harrow.v1.Device, at the time
   started_at   INTEGER NOT NULL,
   finished_at  INTEGER,
@@ -129,15 +131,17 @@ CREATE INDEX open_attempts ON attempts (job) WHERE finished_at IS NULL;
 CREATE INDEX prepare_attempts ON attempts (job, environment) WHERE kind = 'prepare';
 
 CREATE TABLE cases (
-  attempt INTEGER NOT NULL REFERENCES attempts,
-  number  INTEGER NOT NULL,
-  name    TEXT NOT NULL,
-  outcome TEXT NOT NULL,
-  status  TEXT NOT NULL,
-  message TEXT NOT NULL,
-  seconds REAL,
-  metrics TEXT NOT NULL,        -- JSON object
-  verdict TEXT,                 -- only in the attempt that decided its task
+  attempt       INTEGER NOT NULL REFERENCES attempts,
+  number        INTEGER NOT NULL,
+  name          TEXT NOT NULL,
+  outcome       TEXT NOT NULL,
+  status        TEXT NOT NULL,
+  message       TEXT NOT NULL,
+  seconds       REAL,
+  metrics       TEXT NOT NULL,  -- JSON object
+  verdict       TEXT,           -- these three only in the attempt that decided its task
+  note          TEXT,
+  is_regression INTEGER,
   PRIMARY KEY (attempt, number)
 ) STRICT, WITHOUT ROWID;
 

@@ -27,7 +27,7 @@ prepare:
   timeout: 2h
 command: [./run.sh, huggingface]
 results: dynamo-csv
-metrics: {speedup: higher, abs_latency: lower, compilation_latency: lower}
+metrics: {speedup: higher, abs_latency: lower}
 timeout: 3h
 secrets: [HUGGING_FACE_HUB_TOKEN]
 artifacts: [torch_compile_debug]

@@ -28,7 +28,7 @@ prepare:
   timeout: 2h
 command: [./run.sh, timm_models]
 results: dynamo-csv
-metrics: {speedup: higher, abs_latency: lower, compilation_latency: lower}
+metrics: {speedup: higher, abs_latency: lower}
 timeout: 3h
 secrets: [HUGGING_FACE_HUB_TOKEN]
 artifacts: [torch_compile_debug]

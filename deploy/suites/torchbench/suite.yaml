@@ -31,7 +31,7 @@ prepare:
   timeout: 6h
 command: [./run.sh, torchbench]
 results: dynamo-csv
-metrics: {speedup: higher, abs_latency: lower, compilation_latency: lower}
+metrics: {speedup: higher, abs_latency: lower}
 timeout: 3h
 secrets: [HUGGING_FACE_HUB_TOKEN]
 artifacts: [torch_compile_debug]

@@ -1,0 +1,43 @@
+#include "coordinator/farm/judging.h"
+
+#include <algorithm>
+
+#include "coordinator/farm/background.h"
+
+namespace harrow::farm {
+
+Hearing::Hearing(store::Database& db, const Standards& standards, TaskId task)
+    : db_(db), standards_(standards), task_(task), records_(store::AttemptsOf(db, task)) {
+  for (const store::AttemptRecord& record : records_) {
+    attempts_.push_back({.outcome = record.outcome,
+                         .transient = record.transient,
+                         .cases = store::CasesOf(db, record.row),
+                         .place = record.agent + '/' + record.device});
+  }
+  const auto first_answer = std::ranges::find_if_not(records_, IsMissing, &store::AttemptRecord::outcome);
+  background_ = BackgroundOf(db, standards, store::LoadTask(db, task),
+                             first_answer == records_.end() ? records_.back() : *first_answer, attempts_);
+}
+
+bool Hearing::HasEvidence() const { return !std::ranges::all_of(attempts_, &verdict::Attempt::transient); }
+
+bool Hearing::WantsRerun() const { return verdict::WantsRerun(attempts_, standards_.retries, background_); }
+
+void Hearing::Conclude() const {
+  const verdict::Judgement judgement = verdict::Judge(attempts_, background_);
+  const store::AttemptRecord& decisive = records_[judgement.attempt];
+  for (size_t number = 0; number < judgement.cases.size(); ++number) {
+    const auto& [verdict, note, is_regression] = judgement.cases[number];
+    store::SetCaseVerdict(db_, decisive.row, number, verdict, note, is_regression);
+  }
+  store::FinishTask(db_, decisive.stage, task_,
+                    {.attempt = decisive.row,
+                     .outcome = decisive.outcome,
+                     .verdict = judgement.verdict,
+                     .message = decisive.message});
+  for (const std::string& cause : judgement.confirmed) store::CountReruns(db_, standards_.run, cause, {.confirmed = 1});
+  for (const std::string& cause : judgement.flaked) store::CountReruns(db_, standards_.run, cause, {.flaked = 1});
+  if (!standards_.is_trial) store::AddToHistory(db_, task_);
+}
+
+}  // namespace harrow::farm

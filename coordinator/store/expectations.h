@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/ids.h"
+#include "common/suite_file.h"
+#include "coordinator/store/database.h"
+#include "harrow/v1/history.pb.h"
+
+// An expectation is known by its suite, model, case, variant and labels.
+namespace harrow::store {
+
+void PutExpectation(Database& db, const v1::Expectation& expectation);
+// Returns whether there was one.
+bool DeleteExpectation(Database& db, const v1::Expectation& expectation);
+// Oldest first, expired ones included.
+std::vector<v1::Expectation> ExpectationsOf(Database& db, const std::string& suite);
+Names SuitesWithExpectations(Database& db);
+v1::ListExpectationsResponse ListExpectations(Database& db, const v1::ListExpectationsRequest& request, int page_size);
+
+// What a stage was submitted with.
+void PinExpectations(Database& db, StageId stage, const plan::Expectations& expectations);
+plan::Expectations PinnedExpectations(Database& db, StageId stage);
+
+}  // namespace harrow::store

@@ -1,0 +1,92 @@
+#include "coordinator/store/history.h"
+
+#include <fmt/core.h>
+
+#include "coordinator/store/filter.h"
+
+namespace harrow::store {
+namespace {
+
+// As `t`, so that a FilterClause applies.
+constexpr const char* kSelectPastTasks = R"(
+    SELECT t.task, t.job, j.name, t.dated, t.attempt, t.card_model, t.outcome, t.verdict, t.suite, t.model, t.variant
+    FROM history t CROSS JOIN jobs j ON j.id = t.job)";
+
+PastTask ReadPastTask(Rows& row) {
+  PastTask t;
+  row.ReadInto(t.task, t.job, t.job_name, t.dated, t.attempt, t.card_model, t.outcome, t.verdict);
+  return t;
+}
+
+}  // namespace
+
+void AddToHistory(Database& db, TaskId task) {
+  db.Execute(R"(REPLACE INTO history (suite, model, variant, dated, task, job, attempt, card_model, outcome, verdict)
+                SELECT s.suite, t.model, t.variant, j.submitted_at, t.id, j.id, a.id, a.card_model, t.outcome, t.verdict
+                FROM tasks t JOIN stages s ON s.id = t.stage JOIN jobs j ON j.id = t.job
+                JOIN attempts a ON a.id = t.attempt WHERE t.id = ?)",
+             task);
+}
+
+std::vector<PastTask> PastTasks(Database& db, const SeriesKey& key, absl::Time before, int limit) {
+  std::vector<PastTask> tasks;
+  Rows row = db.Query(fmt::format(R"({} WHERE (t.suite, t.model, t.variant) = (?, ?, ?) AND t.dated < ?
+                                     ORDER BY t.dated DESC, t.task DESC LIMIT ?)",
+                                  kSelectPastTasks),
+                      key.suite, key.model, key.variant, before, limit);
+  while (row.Next()) tasks.push_back(ReadPastTask(row));
+  return tasks;
+}
+
+std::optional<PastTask> TaskInJob(Database& db, const SeriesKey& key, JobId job, const std::string& run) {
+  Rows row = db.Query(fmt::format(R"({} CROSS JOIN tasks p ON p.id = t.task CROSS JOIN stages s ON s.id = p.stage
+                                     CROSS JOIN runs r ON r.id = s.run
+                                     WHERE (t.suite, t.model, t.variant, t.job) = (?1, ?2, ?3, ?4)
+                                       AND t.dated = (SELECT submitted_at FROM jobs WHERE id = ?4)
+                                     ORDER BY r.name != ?5, t.task)",
+                                  kSelectPastTasks),
+                      key.suite, key.model, key.variant, job, run);
+  return row.Next() ? std::optional(ReadPastTask(row)) : std::nullopt;
+}
+
+void ForEachSeries(Database& db, const v1::Filter& filter, absl::Time since, const std::string& job_name,
+                   const std::function<void(const SeriesKey&, const std::vector<PastTask>&)>& visit) {
+  const FilterClause clause = FilterClause::OverHistory(filter);
+  Rows row = db.Query(fmt::format(R"({} WHERE t.dated >= ? AND ? IN ('', j.name) {}
+                                     ORDER BY t.suite, t.model, t.variant, t.dated, t.task)",
+                                  kSelectPastTasks, clause.sql()),
+                      since, job_name);
+  clause.BindTo(row);
+  SeriesKey current;
+  std::vector<PastTask> tasks;
+  while (row.Next()) {
+    PastTask task = ReadPastTask(row);
+    SeriesKey key;
+    row.ReadInto(key.suite, key.model, key.variant);
+    if (key != current && !tasks.empty()) visit(current, std::exchange(tasks, {}));
+    current = std::move(key);
+    tasks.push_back(std::move(task));
+  }
+  if (!tasks.empty()) visit(current, tasks);
+}
+
+Names SuitesInHistory(Database& db) { return db.Column<std::string>("SELECT DISTINCT suite FROM history"); }
+
+Names ModelsInHistory(Database& db, const std::string& suite) {
+  return db.Column<std::string>("SELECT DISTINCT model FROM history WHERE suite = ?", suite);
+}
+
+void CountReruns(Database& db, RunId run, const std::string& signature, RerunCounts more) {
+  db.Execute(R"(INSERT INTO signatures (run, signature, confirmed, flaked) VALUES (?1, ?2, ?3, ?4)
+                ON CONFLICT DO UPDATE SET confirmed = confirmed + ?3, flaked = flaked + ?4)",
+             run, signature, more.confirmed, more.flaked);
+}
+
+RerunCounts RerunsOf(Database& db, RunId run, const std::string& signature) {
+  RerunCounts counts;
+  Rows row = db.Query("SELECT confirmed, flaked FROM signatures WHERE run = ? AND signature = ?", run, signature);
+  if (row.Next()) row.ReadInto(counts.confirmed, counts.flaked);
+  return counts;
+}
+
+}  // namespace harrow::store

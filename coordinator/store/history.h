@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/ids.h"
+#include "coordinator/store/database.h"
+#include "harrow/v1/job.pb.h"
+
+// Tasks across jobs. Jobs are in the order of their dates, so an import takes its place among the others.
+namespace harrow::store {
+
+struct SeriesKey {
+  std::string suite;
+  std::string model;
+  std::string variant;
+
+  auto operator<=>(const SeriesKey&) const = default;
+};
+
+struct PastTask {
+  TaskId task = 0;
+  JobId job = 0;
+  std::string job_name;
+  absl::Time dated;
+  // The row of the attempt that decided it.
+  int64_t attempt = 0;
+  std::string card_model;
+  v1::Outcome outcome = v1::OUTCOME_UNSPECIFIED;
+  v1::Verdict verdict = v1::VERDICT_UNSPECIFIED;
+
+  // An import that named no card model counts on all.
+  bool CountsOn(const std::string& card) const { return card_model.empty() || card.empty() || card_model == card; }
+};
+
+// For a task that has just finished.
+void AddToHistory(Database& db, TaskId task);
+
+// Newest first. A negative limit means all.
+std::vector<PastTask> PastTasks(Database& db, const SeriesKey& key, absl::Time before, int limit);
+// From the run of this name, if the job has the task in several.
+std::optional<PastTask> TaskInJob(Database& db, const SeriesKey& key, JobId job, const std::string& run);
+
+// Each series that matches the filter's suites, variant and models, with its tasks oldest first.
+void ForEachSeries(Database& db, const v1::Filter& filter, absl::Time since, const std::string& job_name,
+                   const std::function<void(const SeriesKey&, const std::vector<PastTask>&)>& visit);
+Names SuitesInHistory(Database& db);
+Names ModelsInHistory(Database& db, const std::string& suite);
+
+// How a cause has fared in the reruns of one run.
+struct RerunCounts {
+  int confirmed = 0;
+  int flaked = 0;
+};
+void CountReruns(Database& db, RunId run, const std::string& signature, RerunCounts more);
+RerunCounts RerunsOf(Database& db, RunId run, const std::string& signature);
+
+}  // namespace harrow::store

@@ -1,0 +1,114 @@
+#include "coordinator/verdict/case.h"
+
+#include <fmt/core.h>
+
+#include "common/words.h"
+#include "coordinator/verdict/change.h"
+#include "coordinator/verdict/signature.h"
+
+namespace harrow::verdict {
+namespace {
+
+constexpr int kConfirmationsToSettle = 5;
+
+template <typename Row>
+std::string WordOf(const Row& row) {
+  return StatusWord(row.outcome(), row.status());
+}
+
+const v1::Case* CaseIn(const Precedent& precedent, const std::string& name) {
+  const auto found = precedent.cases.find(name);
+  return found == precedent.cases.end() ? nullptr : &found->second;
+}
+
+std::string Because(std::string note, const v1::Expectation& expectation) {
+  return expectation.reason().empty() ? std::move(note) : note + ": " + expectation.reason();
+}
+
+Assessment ExpectedFailure(const v1::Case& row, const v1::Expectation& expected) {
+  const bool is_same =
+      row.outcome() == expected.outcome() && (expected.status().empty() || expected.status() == row.status());
+  return {v1::VERDICT_KNOWN_FAILURE,
+          Because(is_same ? "expected" : "status changed from " + WordOf(expected), expected)};
+}
+
+Assessment FailureAgainst(const Precedent& baseline, const v1::Case& row, v1::ResultFormat format) {
+  const v1::Case* before = CaseIn(baseline, row.name());
+  // A process that dies as a whole loses the cases that it had.
+  if (before == nullptr && row.name().empty() && !baseline.cases.empty()) {
+    return {v1::VERDICT_NEW_FAILURE, fmt::format("ran to its end in baseline job {}", baseline.job), true};
+  }
+  const v1::ChangeKind change = ChangeBetween(before, &row, format);
+  if (before == nullptr || change == v1::CHANGE_KIND_ADDED) {
+    return {v1::VERDICT_NEW_FAILURE, fmt::format("has no result in baseline job {}", baseline.job)};
+  }
+  const std::string then = fmt::format("{} in baseline job {}", WordOf(*before), baseline.job);
+  if (change == v1::CHANGE_KIND_REGRESSION) return {v1::VERDICT_NEW_FAILURE, "was " + then, true};
+  return {v1::VERDICT_KNOWN_FAILURE, (change == v1::CHANGE_KIND_UNSPECIFIED ? "also " : "status changed from ") + then};
+}
+
+std::optional<Assessment> AgainstLimits(const v1::Case& row, const v1::Expectation& expected) {
+  std::optional<Assessment> assessment;
+  for (const auto& [name, limit] : Sorted(expected.limits())) {
+    const auto value = row.metrics().find(name);
+    if (value == row.metrics().end() || value->second == limit) continue;
+    std::string note = Because(fmt::format("{} is {:g}, expected {:g}", name, value->second, limit), expected);
+    if (value->second > limit) return {{v1::VERDICT_NEW_FAILURE, std::move(note), true}};
+    assessment = {v1::VERDICT_FIXED, std::move(note)};
+  }
+  return assessment;
+}
+
+Assessment AssessPass(const v1::Case& row, const Background& background) {
+  if (const v1::Expectation* expected = background.expected.For(row.name())) {
+    // A count from a run that failed says nothing about one that passes, and `*` nothing about any one case.
+    if (!IsFailure(expected->outcome())) {
+      if (const std::optional<Assessment> assessment = AgainstLimits(row, *expected)) return *assessment;
+    } else if (expected->case_() == row.name() || row.name().empty()) {
+      return {v1::VERDICT_FIXED, Because("expected " + WordOf(*expected), *expected)};
+    }
+  }
+  if (!background.baseline) return {v1::VERDICT_OK};
+  const v1::Case* before = CaseIn(*background.baseline, row.name());
+  if (before == nullptr || !IsFailure(before->outcome())) return {v1::VERDICT_OK};
+  return {v1::VERDICT_FIXED, fmt::format("was {} in baseline job {}", WordOf(*before), background.baseline->job)};
+}
+
+}  // namespace
+
+Assessment Assess(const v1::Case& row, const Background& background) {
+  if (IsMissing(row.outcome())) return {v1::VERDICT_MISSING};
+  if (row.outcome() == v1::OUTCOME_SKIP) return {v1::VERDICT_SKIPPED};
+  if (row.outcome() == v1::OUTCOME_PASS) return AssessPass(row, background);
+  const v1::Expectation* expected = background.expected.For(row.name());
+  if (expected != nullptr && IsFailure(expected->outcome())) return ExpectedFailure(row, *expected);
+  if (background.baseline) return FailureAgainst(*background.baseline, row, background.format);
+  return {v1::VERDICT_NEW_FAILURE};
+}
+
+std::string WhyNoRerun(const v1::Case& row, const Background& background) {
+  const std::string signature = Signature(row, background.model);
+  const v1::Case* last = CaseIn(background.last, row.name());
+  if (last != nullptr && last->outcome() == row.outcome() && Signature(*last, background.model) == signature) {
+    return fmt::format("failed the same way in job {}", background.last.job);
+  }
+  return background.settled.contains(signature) ? "not rerun: others have confirmed this cause" : "";
+}
+
+Values SlowMetrics(const v1::Case& row, const Background& background) {
+  Values slow;
+  const auto yardsticks = background.yardsticks.find(row.name());
+  if (row.outcome() != v1::OUTCOME_PASS || yardsticks == background.yardsticks.end()) return slow;
+  for (const auto& [name, yardstick] : yardsticks->second) {
+    const auto& [norm, lower_is_better, source] = yardstick;
+    const auto value = row.metrics().find(name);
+    if (value == row.metrics().end() || value->second <= 0 || !norm.IsWorse(value->second, lower_is_better)) continue;
+    slow[name] = fmt::format("{} is {:.4g}, {:+.0f}% on the {:.4g} of {} (noise: {:.0f}%)", name, value->second,
+                             100 * (value->second / norm.usual - 1), norm.usual, source, 100 * norm.tolerance);
+  }
+  return slow;
+}
+
+bool IsSettled(int confirmed, int flaked) { return confirmed >= kConfirmationsToSettle * (1 + flaked); }
+
+}  // namespace harrow::verdict

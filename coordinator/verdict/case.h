@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+
+#include "common/ids.h"
+#include "coordinator/verdict/expectations.h"
+#include "coordinator/verdict/noise.h"
+
+// What one row of one attempt means, given what was known before.
+namespace harrow::verdict {
+
+// The same task in another job.
+struct Precedent {
+  JobId job = 0;
+  std::unordered_map<std::string, v1::Case> cases;
+};
+
+struct Yardstick {
+  Norm norm;
+  bool lower_is_better = true;
+  // "its history", or "job 7".
+  std::string source;
+};
+
+struct Background {
+  std::string model;
+  v1::ResultFormat format = v1::RESULT_FORMAT_UNSPECIFIED;
+  Expected expected;
+  // The latest result on this card model.
+  Precedent last;
+  // Only under the baseline gate. It has no cases if the baseline lacks the task.
+  std::optional<Precedent> baseline;
+  // By case, and then by metric.
+  std::map<std::string, std::map<std::string, Yardstick>> yardsticks;
+  // Signatures that reruns have confirmed often enough in this run.
+  std::set<std::string> settled;
+};
+
+struct Assessment {
+  v1::Verdict verdict = v1::VERDICT_UNSPECIFIED;
+  std::string note;
+  bool is_regression = false;
+};
+
+// Never `flaky` or `slower`, which take more than one attempt.
+Assessment Assess(const v1::Case& row, const Background& background);
+
+// Why a new failure needs no second opinion. Empty if it does.
+std::string WhyNoRerun(const v1::Case& row, const Background& background);
+
+// The metrics of a passing row that look slower, each with a phrase that says how much.
+Values SlowMetrics(const v1::Case& row, const Background& background);
+
+// Whether a signature's reruns may stop, after so many have failed again and so many have passed.
+bool IsSettled(int confirmed, int flaked);
+
+}  // namespace harrow::verdict

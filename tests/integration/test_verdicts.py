@@ -1,0 +1,220 @@
+"""Real or flaky, slower or noise, and the baseline gate."""
+
+import json
+import subprocess
+from collections import Counter
+
+from support.environment import BIN, real_data
+
+# Attempt N of a model does what word N of its plan says, or else what the last word says.
+SCRIPTED = """
+    set -- $(grep "^$HARROW_MODEL " "$SCRATCH/plan" || echo "$HARROW_MODEL pass")
+    if [ "$HARROW_ATTEMPT" -lt $# ]; then shift "$HARROW_ATTEMPT"; else shift $(($# - 1)); fi
+    case $1 in
+      pass) row='"outcome": "pass"' ;;
+      [0-9]*) row='"outcome": "pass", "metrics": {"ms": '$1'}' ;;
+      *) row='"outcome": "fail", "status": "'$1'", "message": "'"$HARROW_MODEL died at 0x$$ in /tmp/run$$/a.py"'"' ;;
+    esac
+    echo "{$row}" >"$HARROW_RESULTS"
+"""
+
+
+def scripted(farm, models):
+    farm.suite("s", SCRIPTED, list(models), results="harrow-jsonl", metrics={"ms": "lower"}, params={"commit": ""})
+
+
+def night(farm, *options, code=0, name="nightly", **plan):
+    (farm.scratch / "plan").write_text("".join(f"{model} {words}\n" for model, words in plan.items()))
+    return farm.run("submit", "--suite", "s", "--name", name, "--wait", *options, code=code).stderr
+
+
+def verdicts(farm, job="last"):
+    return {model: (row["verdict"], row["attempts"]) for model, row in farm.results(job).items()}
+
+
+def test_only_a_surprise_is_rerun_and_on_another_device(farm):
+    scripted(farm, "abc")
+    night(farm, a="oom", b="oom pass", c="oom", code=1)
+    assert verdicts(farm) == {"a": ("new_failure", 2), "b": ("flaky", 2), "c": ("new_failure", 2)}
+    assert len({attempt["device"] for attempt in farm.json("attempts", "last", "a")}) == 2
+
+    night(farm, a="oom", b="oom", c="wrong", code=1)
+
+    assert verdicts(farm) == {"a": ("new_failure", 1), "b": ("new_failure", 2), "c": ("new_failure", 2)}
+    assert farm.results()["a"]["note"] == "failed the same way in job 1"
+
+
+def test_a_hundred_failures_read_as_three_causes_and_do_not_cost_double(farm):
+    plan = {f"m{i}": ["oom", "wrong", "abort"][i % 3] for i in range(100)}
+    scripted(farm, plan)
+
+    summary = night(farm, **plan, code=1)
+
+    causes = {cause["signature"]: (cause["results"], cause["follows"]) for cause in farm.json("causes", "last")}
+    rest = ": MODEL died at ADDRESS in PATH"
+    assert causes == {"oom" + rest: (34, None), "wrong" + rest: (33, None), "abort" + rest: (33, None)}
+    assert "34 with one cause: oom" + rest in summary
+    assert len(summary.splitlines()) < 20
+    assert 115 <= len(farm.json("attempts", "last")) <= 130
+    assert len(farm.json("results", "last", "--cause", "abort")) == 33
+
+
+def test_a_cause_that_follows_one_host_says_so(bare_farm):
+    farm = bare_farm
+    for name in ("good", "bad"):
+        farm.add_agent(name)
+    # The good host waits, so that the bad one gets its share.
+    script = """
+        if [ "$HARROW_AGENT" = bad ]; then echo x >>"$SCRATCH/bad"; echo no libfoo; exit 1; fi
+        until [ "$(cat "$SCRATCH/bad" | wc -l)" -ge 6 ]; do sleep 0.02; done
+    """
+    farm.suite("s", script, [f"m{i}" for i in range(12)])
+
+    summary = farm.run("submit", "--suite", "s", "--wait").stderr
+
+    (cause,) = farm.json("causes", "last")
+    assert (cause["verdict"], cause["follows"], cause["place"]) == ("flaky", "host", "bad")
+    assert "all on host bad: fail: exit code N: no libfoo" in summary
+
+
+def test_a_slowdown_is_rerun_before_it_fails_the_job(farm):
+    scripted(farm, ["real", "blip", "steady", "quicker"])
+    for ms in (100, 102, 99):
+        night(farm, real=ms, blip=ms, steady=ms, quicker=ms)
+
+    summary = night(farm, real=130, blip="130 101", steady=107, quicker=50, code=1)
+
+    assert verdicts(farm) == {"real": ("slower", 2), "blip": ("ok", 2), "steady": ("ok", 1), "quicker": ("ok", 1)}
+    assert farm.results()["real"]["outcome"] == "pass"
+    assert "ms is 130, +30% on the 100 of its history" in summary
+    changes = farm.json("compare", "nightly~1", "nightly")
+    assert [(row["model"], row["old"], row["new"]) for row in changes["slower"]] == [("real", 99, 130)]
+    assert [row["model"] for row in changes["faster"]] == ["quicker"]
+    for _ in range(3):
+        farm.run("rerun", "last", "--failed", "--wait", code=1)
+
+
+def test_slow_pull_requests_shift_neither_the_nightly_nor_each_other(farm):
+    scripted(farm, "m")
+    for _ in range(3):
+        night(farm, m=100)
+    for pull in range(3):
+        night(farm, m=150, name=f"pull-{pull}", code=1)
+    night(farm, m=150, code=1)
+
+
+def test_with_little_history_a_metric_is_held_against_the_baseline(farm):
+    scripted(farm, "ab")
+    night(farm, a=100, b=100, name="release")
+    night(farm, "--baseline", "release", a=130, b=104, code=1)
+    assert verdicts(farm) == {"a": ("slower", 2), "b": ("ok", 1)}
+    assert "of job 1" in farm.results()["a"]["note"]
+
+
+def test_the_baseline_gate_fails_on_regressions_alone(farm):
+    scripted(farm, ["broken", "mended", "other", "fine", "added"])
+    gate = ["--gate", "baseline"]
+    first = night(farm, *gate, "--model", "broken,mended,other,fine", broken="oom", mended="oom", other="oom")
+    assert "has no baseline" in first
+
+    summary = night(farm, *gate, broken="oom", other="wrong", added="oom")
+
+    assert {model: verdict for model, (verdict, _) in verdicts(farm).items()} == {
+        "broken": "known_failure",
+        "mended": "fixed",
+        "other": "known_failure",
+        "fine": "ok",
+        "added": "new_failure",
+    }
+    assert "status changed from oom in baseline job 1" in summary
+    for _ in range(2):
+        assert "1 regression" in night(farm, *gate, fine="oom", code=1)
+        assert farm.json("show", "last")["runs"][0]["baseline"] == 2
+    assert "did you mean 'nightly'" in farm.refusal("submit", "--suite", "s", "--baseline", "nightlx")
+
+
+def test_a_drop_between_two_failing_stages_is_a_regression(farm):
+    script = 'printf \'{"m": {"exit_status": "%s"}}\' "$HARROW_PARAM_STAGE" >"$HARROW_RESULTS"'
+    farm.suite("s", script, ["m"], results="e2eshark-json", params={"stage": ""})
+    for stage, code in [("compiled_inference", 0), ("Numerics", 0), ("compilation", 1)]:
+        farm.run("submit", "--suite", "s", "--gate", "baseline", "--set", f"stage={stage}", "--wait", code=code)
+
+    (regression,) = farm.json("compare", 2, 3, code=1)["regressions"]
+
+    assert (regression["old"], regression["new"]) == ("Numerics", "compilation")
+    assert len(farm.json("compare", 1, 2)["progressions"]) == 1
+
+
+def test_compare_accounts_for_every_model_and_clips_nothing(farm):
+    scripted(farm, ["up", "down", "gone", "new", "broke"])
+    night(farm, "--model", "up,down,gone,broke", up=2, down=2, gone=1, broke=1)
+    night(farm, "--model", "up,down,new,broke", "--gate", "none", up=4, down=0.25, new=1, broke="oom")
+
+    changes = farm.json("compare", 1, 2, code=1)
+
+    assert [(row["model"], row["old"], row["new"]) for row in changes["added"]] == [("new", None, "pass")]
+    assert [(row["model"], row["old"], row["new"]) for row in changes["removed"]] == [("gone", "pass", None)]
+    (geomean,) = changes["geomeans"]
+    assert (round(geomean["old"], 9), round(geomean["new"], 9), geomean["models"]) == (2, 1, ["up", "down"])
+    assert sorted(geomean["left_out"]) == ["broke", "gone", "new"]
+    assert "2 of 5 models" in farm.out("compare", 1, 2, code=1)
+
+
+def test_a_test_file_that_dies_is_one_regression_and_a_lost_one_no_pass(farm):
+    rows = "\n".join(json.dumps({"case": f"t{i}", "outcome": "pass"}) for i in range(5))
+    script = f"""
+        case $HARROW_PARAM_FATE in crash) kill -SEGV $$ ;; lost) exit 75 ;; esac
+        echo '{rows}' >"$HARROW_RESULTS"
+    """
+    farm.suite("s", script, ["file"], results="harrow-jsonl", params={"fate": ""})
+    for fate, code in [("", 0), ("crash", 1), ("lost", 3)]:
+        farm.run("submit", "--suite", "s", "--gate", "baseline", "--set", f"fate={fate}", "--wait", code=code)
+
+    def kinds(*jobs, code):
+        rows = farm.out("compare", *jobs, "--format", "csv", code=code).splitlines()[1:]
+        return Counter(row.split(",")[0] for row in rows)
+
+    assert kinds(1, 2, code=1) == {"regression": 1}
+    assert kinds(1, 3, code=3) == {"missing": 1}
+    assert kinds(2, 1, code=0) == {"progression": 1}
+
+
+def test_history_names_the_first_bad_job_and_what_changed(farm):
+    scripted(farm, ["bert"])
+    for commit, words, code in [("aaa", 100, 0), ("bbb", 140, 0), ("ccc", "oom", 1), ("ddd", "oom", 1)]:
+        night(farm, "--set", f"commit={commit}", bert=words, code=code)
+
+    text = farm.out("history", "s", "bert")
+
+    assert "✓✓✗✗" in text
+    assert "▁█    100 to 140" in text
+    assert "First bad: job 3 (nightly)" in text
+    assert "commit: bbb -> ccc" in text
+    rows = farm.json("history", "s", "bert", "--limit", 1)
+    assert [(row["job"], row["is_last_good"], row["is_first_bad"]) for row in rows] == [
+        (2, True, False),
+        (3, False, True),
+        (4, False, False),
+    ]
+    assert "did you mean 'bert'" in farm.refusal("history", "s", "bort")
+
+
+def test_flaky_lists_what_comes_and_goes(farm):
+    scripted(farm, ["flake", "nightly_blip", "reverted", "broken"])
+    for number in range(5):
+        plan = {"flake": "oom pass" if number < 3 else "pass", "broken": "oom"}
+        plan |= {"nightly_blip": "oom"} if number % 2 else {}
+        plan |= {"reverted": "oom"} if number == 2 else {}
+        night(farm, "--gate", "none", **plan)
+
+    rows = [(row["model"], row["jobs"], row["flaky"], row["lone_failures"]) for row in farm.json("flaky")]
+
+    assert rows == [("flake", 5, 3, 0), ("nightly_blip", 5, 0, 2)]
+    assert "check the filters" in farm.refusal("flaky", "--model", "flak")
+
+
+def test_the_noise_rule_meets_its_targets_on_recorded_nights():
+    replay = [BIN / "harrow-noise-replay", real_data("e2eshark/history/rocm-times.csv")]
+    result = subprocess.run(replay, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stdout
+    assert "points: 2693\nfalse alarms of a 5% rule: 8.35%" in result.stdout
