@@ -139,6 +139,20 @@ def test_a_job_that_only_bears_the_name_does_not_publish(farm):
     assert "it repeats only part of a job" in log
 
 
+def test_trials_and_imports_run_no_hook(farm):
+    farm.suite("s", "true", models=["good"], params={"ref": "main"})
+    add_hook(farm, "true")
+    farm.run("hook", "add", "trials", "--job", "nightly-trial", "--", "true")
+    nightly = finish_job(farm)
+
+    farm.run("rerun", nightly, "--set", "ref=other", "--wait")
+    status = farm.write("status.json", '{"good": "PASS"}')
+    farm.run("import", "--suite", "old", "--from", "e2eshark-json", "--name", "nightly", status)
+
+    assert (list(calls(farm)), calls(farm, "trials")) == ([nightly], {})
+    assert f"hook trials does not run for job {nightly + 1}: it is a trial" in farm.coordinator.log.read_text()
+
+
 def test_a_hook_runs_only_on_its_states(bare_farm):
     farm = bare_farm
     farm.suite("s", "true")
@@ -373,10 +387,8 @@ class Reports:
         self.farm = farm
         self.path = farm.root / "reports.git"
         git(farm.root, "init", "-q", "--bare", "--initial-branch=trunk", self.path)
-        row = '{"outcome": "pass", "status": "PASS"}'
-        farm.suite(
-            "s", f"echo '{row}' >$HARROW_RESULTS", ["good", "other"], axes={"backend": ["rocm"]}, results="harrow-jsonl"
-        )
+        script = """printf '{"%s": "PASS"}' $HARROW_MODEL >$HARROW_RESULTS"""
+        farm.suite("s", script, ["good", "other"], axes={"backend": ["rocm"]}, results="e2eshark-json")
 
     def add_hook(self, *arguments, name="h", options=()):
         self.farm.run("hook", "add", name, "--job", "nightly", *options, "--", HOOKS / "push-reports", *arguments)
