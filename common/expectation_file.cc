@@ -101,11 +101,18 @@ class BaselineReader {
     return cell.starts_with('\'') && cell.find_first_of("=+-@#'", 1) == 1 ? cell.substr(1) : cell;
   }
 
+  static bool IsRemarkColumn(std::string_view column) {
+    if (column.ends_with('s')) column.remove_suffix(1);
+    return column == "reason" || column == "comment" || column == "note" || column == "remark" || column == "issue";
+  }
+
   static void SetWord(v1::Expectation& expectation, const std::string& word) {
     const std::string lower = absl::AsciiStrToLower(word);
     const v1::Outcome outcome = OutcomeOfBaselineWord(word);
     // A slip here would excuse every failure of the model.
-    if (outcome == v1::OUTCOME_FAIL && (lower.starts_with("pas") || lower == "ok" || AreAlike(lower, "pass"))) {
+    const bool may_mean_pass = lower.starts_with("pas") || lower == "ok" || AreAlike(lower, "pass") ||
+                               std::ranges::none_of(word, absl::ascii_isalnum);
+    if (outcome == v1::OUTCOME_FAIL && may_mean_pass) {
       throw InvalidInput("{} would expect a failure; did you mean 'pass' or 'pass_due_to_skip'?", Quoted(word));
     }
     expectation.set_outcome(outcome);
@@ -169,6 +176,9 @@ class BaselineReader {
       throw InvalidInput("the row has {} cells and the header {}", cells.size(), header_.size());
     }
     cells.resize(header_.size());
+    for (size_t i = 0; i < header_.size(); ++i) {
+      if (IsRemarkColumn(header_[i]) && !IsBlank(cells[i])) comments_.push_back(std::exchange(cells[i], ""));
+    }
     v1::Expectation row = blank_;
     row.set_model(Unescaped(cells[std::ranges::find(header_, "name") - header_.begin()]));
     row.set_reason(absl::StrJoin(std::exchange(comments_, {}), "\n"));
@@ -203,11 +213,12 @@ class BaselineReader {
   }
 
   static void SetCounter(v1::Expectation& row, const std::string& column, const std::string& cell) {
+    const bool is_limit = column == "graph_breaks" || column == "fallbacks_to_eager";
     double number = 0;
-    if (!absl::SimpleAtod(cell, &number) || !std::isfinite(number) || number < 0) {
+    if (!absl::SimpleAtod(cell, &number) || !std::isfinite(number) || number < 0 ||
+        (is_limit && number != std::floor(number))) {
       throw InvalidInput("{} under {} is not a count; write it as in 1234", Quoted(cell), Quoted(column));
     }
-    const bool is_limit = column == "graph_breaks" || column == "fallbacks_to_eager";
     (is_limit ? *row.mutable_limits() : *row.mutable_metrics())[column] = number;
   }
 

@@ -116,7 +116,6 @@ v1::Expectation TermsOf(const Arguments& arguments) {
   AddToScope(*terms.mutable_labels(), ScopeOption(arguments, "--label"));
   terms.set_reason(std::string(Trimmed(arguments.Text("--reason"))));
   if (arguments.Has("--expires")) *terms.mutable_expires_at() = ParseExpiry(arguments.Text("--expires"));
-  if (IsExpired(terms)) Note("warning: --expires is in the past, so no job will see this.");
   return terms;
 }
 

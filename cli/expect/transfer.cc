@@ -94,14 +94,12 @@ ExitCode ImportBaselines(const Arguments& arguments) {
       ReadBaselines(arguments.All("FILE"), suites, arguments.Text("--suite"), ScopeOption(arguments, "--variant"));
   v1::SetExpectationsRequest request;
   request.set_replace_sources(true);
-  std::set<std::string> unstored;
   for (Baseline& baseline : baselines) {
     for (v1::Expectation& expectation : baseline.expectations) {
       const std::string comment = expectation.reason();
       expectation.MergeFrom(terms);
       if (!comment.empty()) expectation.set_reason(comment);
       *request.add_expectations() = expectation;
-      if (!suites.IsStored(expectation.suite())) unstored.insert(expectation.suite());
     }
   }
   const v1::SetExpectationsResponse response = client.Call(request);
@@ -109,9 +107,6 @@ ExitCode ImportBaselines(const Arguments& arguments) {
     Note(fmt::format("{}: {}", baseline.path.string(), Coverage(baseline.expectations)));
   }
   for (const std::string& warning : response.warnings()) Note("warning: " + warning);
-  for (const std::string& suite : unstored) {
-    Note(fmt::format("warning: suite {} is not stored, so its axes are a guess. Import again once it is.", suite));
-  }
   Note(fmt::format("Stored {}.", Count(request.expectations_size(), "expectation")));
   if (response.removed() > 0) Note(fmt::format("Removed {} that an earlier import had left.", response.removed()));
   NoteOverruledRows(client, baselines);

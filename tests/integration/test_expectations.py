@@ -308,6 +308,7 @@ def test_a_file_reads_the_same_however_it_was_saved(bare_farm):
             "utf-16"
         ),
         '"name","float32","float16"\n"# bug 1, again",,\n"a",pass,fail_accuracy,\nb,timeout\n'.encode("utf-8-sig"),
+        b'name,float32,float16,Remarks\na,pass,fail_accuracy,"bug 1, again"\nb,timeout,,\n',
         b"name,float32,float16\na,pass,fail_accuracy  # bug 1, again\nb,timeout,\nb,timeout,\n",
     ):
         farm.run("expect", "remove", "zoo", "--all")
@@ -324,6 +325,8 @@ def test_one_bad_file_keeps_a_whole_folder_out(bare_farm):
     for text, complaint in {
         "name,float32\na,pass\n\na,fail_accuracy\n": "zoo_training.csv:4: 'a' differs from its row on line 2",
         "name,float32\na,passed\n": "did you mean 'pass'",
+        "name,float32\na,✓\n": "did you mean 'pass'",
+        "name,accuracy,graph_breaks\na,pass,1.234\n": "not a count",
         "name,float32\na,pass,pass\n": "3 cells",
         "name,float32\n,pass\n": "no name",
         'name,float32\n"a,pass\n': "never closed",
@@ -353,7 +356,8 @@ def test_bad_usage_is_refused_and_changes_nothing(bare_farm):
         "import zoo_training.csv --variant mode=trainig": "did you mean 'training'",
         "import zoo_training.csv --variant dtype=float16": "columns already give",
         "export": "--variant mode=training",
-        "export --suite other": "no unexpired expectation",
+        "export --suite other": "unknown suite",
+        "export --variant dtype=int8": "no unexpired expectation",
         "export --layout xpu": "xpu-ops",
         "set zoo a": "--reason",
         "set zoo a --reason r --variant dtyp=float16": "did you mean 'dtype'",
@@ -373,7 +377,7 @@ def test_bad_usage_is_refused_and_changes_nothing(bare_farm):
 def test_what_is_set_overrules_a_file_and_whatever_is_overruled_says_so(bare_farm):
     farm = bare_farm
     zoo(farm, {"a": "pass"})
-    assert "overrule" not in baseline(farm, "name,float32,float16\na,pass,pass\n")
+    assert "warning" not in baseline(farm, "name,float32,float16\na,pass,pass\n")
     farm.run("expect", "set", "zoo", "a", "--variant", "dtype=float16", "--outcome", "timeout", "--reason", "slow")
     command = ["expect", "set", "zoo", "a", "--status", "OOM", "--reason", "too large"]
 
@@ -381,7 +385,7 @@ def test_what_is_set_overrules_a_file_and_whatever_is_overruled_says_so(bare_far
     assert farm.out("expect", "export").splitlines()[1:] == ["# too large", "# slow", "a,OOM,timeout"]
 
     assert "outranked" not in farm.run(*command, *advice).stderr
-    assert "overrules" in baseline(farm, "name,float32,float16\na,pass,pass\n")
+    assert "accepted overrules" in baseline(farm, "name,float32,float16\na,pass,pass\n")
     assert farm.out("expect", "export").splitlines()[1:] == ["# too large", "a,OOM,OOM"]
 
 
