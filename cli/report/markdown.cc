@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+#include <cmath>
 #include <functional>
 
 #include "cli/output/phrases.h"
@@ -21,6 +21,7 @@ namespace {
 constexpr size_t kMaxListBytes = 5000;
 constexpr size_t kMaxListedCases = 15;
 constexpr size_t kMaxListedFigures = 50;
+constexpr size_t kMaxOpenRows = 10;
 constexpr size_t kMaxNamedExamples = 3;
 
 // As many items as fit, and then how many did not.
@@ -38,11 +39,15 @@ class BoundedList {
   }
   void LeaveOut(size_t count) { left_out_ += count; }
 
-  // Empty if the list is. `command` shows all of it.
-  std::string Section(std::string_view title, const std::string& command) const {
+  // Empty if the list is. `command` shows all of it. A long table is folded away under `lead`.
+  std::string Section(std::string_view title, const std::string& command, const std::string& lead = "") const {
     if (items_ + left_out_ == 0) return "";
-    const std::string more = left_out_ == 0 ? "" : fmt::format("…and {} more: {}\n\n", left_out_, Code(command, 300));
-    return fmt::format("### {}\n\n{}\n{}", title, items_ == 0 ? "" : text_, more);
+    std::string body = items_ == 0 ? "" : text_ + '\n';
+    if (left_out_ > 0) body += fmt::format("…and {} more: {}\n\n", left_out_, Code(command, 300));
+    if (text_.starts_with('|') && items_ > kMaxOpenRows) {
+      body = fmt::format("<details><summary>{} rows</summary>\n\n{}</details>\n\n", items_, body);
+    }
+    return fmt::format("### {}\n\n{}{}", title, lead.empty() ? "" : lead + "\n\n", body);
   }
 
  private:
@@ -59,9 +64,9 @@ std::string TableHead(const Names& header, size_t numbers = 0) {
   return TableRow(header) + TableRow(rules);
 }
 
-std::string AndMore(Names named, size_t total) {
+std::string AndMore(Names named, size_t total, std::string_view separator) {
   if (total > named.size()) named.push_back(fmt::format("and {} more", total - named.size()));
-  return absl::StrJoin(named, ", ");
+  return absl::StrJoin(named, std::string(separator));
 }
 
 std::string Mark(v1::State state) {
@@ -70,7 +75,21 @@ std::string Mark(v1::State state) {
   return state == v1::STATE_FAILED ? "❌" : "⚠️";
 }
 
-std::string Percent(double rate) { return fmt::format("{:.1f}%", rate * 100); }
+// Halves go up, as in the workbook.
+std::string Percent(double rate) { return fmt::format("{:.1f}%", std::round(rate * 1000) / 10); }
+
+std::string CountOfChanges(size_t count, v1::ChangeKind kind) {
+  if (kind == v1::CHANGE_KIND_REGRESSION || kind == v1::CHANGE_KIND_PROGRESSION) return Count(count, Word(kind));
+  // One model can have several.
+  if (kind == v1::CHANGE_KIND_SLOWER || kind == v1::CHANGE_KIND_FASTER) return Count(count, Word(kind) + " metric");
+  return fmt::format("{} {}", count, Word(kind));
+}
+
+std::string Shift(const v1::Geomean& geomean) {
+  const std::string direction = Direction(geomean);
+  const double percent = (geomean.new_value() / geomean.old_value() - 1) * 100;
+  return direction == "same" ? direction : fmt::format("{:+.1f}% {}", percent, direction);
+}
 
 class Comment {
  public:
@@ -164,7 +183,7 @@ class Comment {
       if (named.size() < kMaxNamedExamples) named.push_back(Named(example));
     }
     const std::string note = is_verbatim && !first.note().empty() ? ": " + Prose(first.note()) : "";
-    return item + fmt::format("  - {}{}\n", AndMore(named, cause.results()), note);
+    return item + fmt::format("  - {}{}\n", AndMore(named, cause.results(), "\n  - "), note);
   }
 
   std::string Causes(v1::Verdict verdict, std::string_view title) const {
@@ -202,8 +221,8 @@ class Comment {
     for (const auto& [reason, results] : largest_first) {
       Names named;
       while (named.size() < std::min(kMaxNamedExamples, results.size())) named.push_back(Named(*results[named.size()]));
-      list.Add(
-          fmt::format("- **{} ×** {}\n  - {}\n", results.size(), Code(reason, 300), AndMore(named, results.size())));
+      list.Add(fmt::format("- **{} ×** {}\n  - {}\n", results.size(), Code(reason, 300),
+                           AndMore(named, results.size(), "\n  - ")));
     }
     return list.Section(fmt::format("Missing: {}", totals_.With(v1::VERDICT_MISSING)),
                         Command("results", v1::VERDICT_MISSING));
@@ -231,22 +250,17 @@ class Comment {
     std::map<v1::ChangeKind, size_t> kinds;
     for (const v1::Change& change : comparison_.changes) ++kinds[change.kind()];
     Names counts;
-    for (const auto& [kind, count] : kinds) {
-      const bool is_noun = kind == v1::CHANGE_KIND_REGRESSION || kind == v1::CHANGE_KIND_PROGRESSION;
-      counts.push_back(is_noun ? Count(count, Word(kind)) : fmt::format("{} {}", count, Word(kind)));
-    }
-    BoundedList list(kMaxListedFigures,
-                     absl::StrJoin(counts, " · ") + "\n\n" + TableHead({"Change", "Model", "Was", "Is"}));
+    for (const auto& [kind, count] : kinds) counts.push_back(CountOfChanges(count, kind));
+    BoundedList list(kMaxListedFigures, TableHead({"Change", "Model", "Was", "Is"}));
     for (const v1::Change& change : comparison_.changes) {
       list.Add(TableRow({Word(change.kind()), Named(SubjectOf(change)), Prose(Before(change)), Prose(After(change))}));
     }
-    return list.Section(title, CompareCommand());
+    return list.Section(title, CompareCommand(), absl::StrJoin(counts, " · "));
   }
 
   std::string GeomeanChanges() const {
     if (comparison_.geomeans.empty()) return "";
-    BoundedList list(kMaxListedFigures, "Unclipped, over the models that pass in both jobs.\n\n" +
-                                            TableHead({"Variant", "Metric", "Models", "Was", "Is", "Change"}, 3));
+    BoundedList list(kMaxListedFigures, TableHead({"Variant", "Metric", "Models", "Was", "Is", "Change"}, 3));
     for (const v1::Geomean& geomean : comparison_.geomeans) {
       Names left_out;
       for (const std::string& model : geomean.left_out()) {
@@ -254,13 +268,12 @@ class Comment {
       }
       const std::string models = left_out.empty() ? fmt::format("all {}", geomean.models_size())
                                                   : fmt::format("{}, without {}", geomean.models_size(),
-                                                                AndMore(left_out, geomean.left_out_size()));
-      list.Add(TableRow(
-          {GroupName(geomean.run(), geomean.suite(), Sorted(geomean.variant())), Prose(geomean.metric()), models,
-           fmt::format("{:.4g}", geomean.old_value()), fmt::format("{:.4g}", geomean.new_value()),
-           fmt::format("{:+.1f}% {}", (geomean.new_value() / geomean.old_value() - 1) * 100, Direction(geomean))}));
+                                                                AndMore(left_out, geomean.left_out_size(), ", "));
+      list.Add(TableRow({GroupName(geomean.run(), geomean.suite(), Sorted(geomean.variant())), Prose(geomean.metric()),
+                         models, fmt::format("{:.4g}", geomean.old_value()), fmt::format("{:.4g}", geomean.new_value()),
+                         Shift(geomean)}));
     }
-    return list.Section("Geomeans", CompareCommand());
+    return list.Section("Geomeans", CompareCommand(), "Unclipped, over the models that pass in both jobs.");
   }
 
   std::string PassRates() const {

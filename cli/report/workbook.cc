@@ -1,6 +1,7 @@
 #include "cli/report/workbook.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 #include <re2/re2.h>
 #include <xlsxwriter.h>
 
@@ -28,8 +29,18 @@ constexpr size_t kMaxTabRows = 1'000'000;
 constexpr size_t kMaxColumnWidth = 60;
 constexpr lxw_color_t kHeaderColour = 0x1F3864;
 
-// Takes letters from the longest words, so that float16 and float32 stay apart.
+// First as the field does. Then it takes letters from the longest words, and so keeps digits while it can.
 std::string Abbreviated(std::string name, size_t length) {
+  if (name.size() <= length) return name;
+  absl::StrReplaceAll({{"bfloat", "bf"},
+                       {"float", "fp"},
+                       {"inference", "inf"},
+                       {"training", "train"},
+                       {"no-freezing", "nofrz"},
+                       {"freezing", "frz"},
+                       {"accuracy", "acc"},
+                       {"performance", "perf"}},
+                      &name);
   while (name.size() > length) {
     size_t longest = 0;
     size_t end = name.size() - 1;
@@ -68,11 +79,16 @@ std::string CellText(std::string_view text) {
   return Shortened(safe, kMaxCellBytes);
 }
 
+// Leaves room on the right for the filter's button. LibreOffice draws an indent there unevenly.
+std::string Padded(std::string_view number_format) {
+  return absl::StrReplaceAll(std::string(number_format), {{";", "_W_W;"}}) + "_W_W";
+}
+
 size_t ShownWidth(const Cell& cell) {
   if (const auto* text = std::get_if<std::string>(&cell.value)) return cell.link ? kMaxTabName : WidthOf(*text);
   const size_t digits = fmt::formatted_size("{:.0f}", std::get<double>(cell.value));
-  if (cell.digits == Digits::kScientific) return 10;
-  return digits + digits / 3 + (cell.digits == Digits::kWhole ? 0 : 5);
+  if (cell.digits == Digits::kScientific) return 13;
+  return digits + digits / 3 + (cell.digits == Digits::kWhole ? 3 : 8);
 }
 
 class Writer {
@@ -88,9 +104,8 @@ class Writer {
       format_set_font_color(format, LXW_COLOR_WHITE);
       format_set_bg_color(format, kHeaderColour);
     }
-    // The indent leaves room for the filter's button.
     format_set_align(number_header_, LXW_ALIGN_RIGHT);
-    format_set_indent(number_header_, 2);
+    format_set_num_format(number_header_, Padded("@").c_str());
   }
 
   void Add(const Sheet& sheet, size_t position) {
@@ -123,11 +138,8 @@ class Writer {
     if (format != nullptr) return format;
     format = NewFormat();
     // "@" keeps text from turning into a formula when somebody edits the cell.
-    format_set_num_format(format, is_text ? "@" : kNumberFormats.at(static_cast<size_t>(cell.digits)));
-    if (!is_text) {
-      format_set_align(format, LXW_ALIGN_RIGHT);
-      format_set_indent(format, 2);
-    }
+    const std::string digits = is_text ? "@" : Padded(kNumberFormats.at(static_cast<size_t>(cell.digits)));
+    format_set_num_format(format, digits.c_str());
     if (cell.tint != Tint::kNone) {
       const auto [ink, fill] = kTints.at(static_cast<size_t>(cell.tint) - 1);
       format_set_font_color(format, ink);
@@ -177,6 +189,8 @@ class Writer {
     for (lxw_col_t column = 0; column < columns; ++column) AddColumn(tab, top, column, sheet.header[column], rows);
     Check(worksheet_autofilter(tab, top, 0, top + rows.size(), columns - 1));
     worksheet_freeze_panes(tab, top + 1, sheet.key_columns);
+    // Or the longest message would set the scale of the page.
+    Check(worksheet_print_area(tab, 0, 0, top + rows.size(), columns - 1));
     worksheet_set_landscape(tab);
     worksheet_fit_to_pages(tab, 1, 0);
     Check(worksheet_repeat_rows(tab, top, top));

@@ -111,7 +111,7 @@ def test_markdown_leads_with_the_verdict_and_groups_failures_by_cause(farm):
 
     assert text.startswith(f"## ❌ Job {job} `job` failed: 5 new failures\n\n**2 of 9 passed** (22.2%)")
     failures = section(text, "New failures: 5, from 2 causes")
-    assert re.search(r"\*\*4 ×\*\* `OOM: no room for .*\n  - `oom1`, `oom2`, `oom3`, and 1 more", failures)  # noqa: RUF001
+    assert re.search(r"\*\*4 .\*\* `OOM: no room for N bytes`\n(  - `oom\d`\n){3}  - and 1 more", failures)
     assert "`wrong`" in failures
     assert "`lost`" in section(text, "Missing: 1")
     assert "lost the bus" in section(text, "Flaky: 1")
@@ -169,7 +169,11 @@ def test_a_comparison_has_changes_and_unclipped_geomeans(bare_farm):
     assert "| removed | `gone` | pass | |" in changes
     assert "| speedup | 2, without `broke`, `gone` | 2 | 0.5 | -75.0% worse |" in section(text, "Geomeans")
     book = workbook(bare_farm, new, "--baseline", old)
-    assert {row["Model"]: row["Change"] for row in table(book["Changes"])}.items() >= {"gone": "removed"}.items()
+    assert {row["Model"]: row["Change"] for row in table(book["Changes"])} == {
+        "broke": "regression",
+        "b": "slower",
+        "gone": "removed",
+    }
     speedup = next(row for row in table(book["Geomean changes"]) if row["Metric"] == "speedup")
     assert (speedup["Is"], speedup["Direction"], speedup["Covered"]) == (pytest.approx(0.5), "worse", "a, b")
 
@@ -357,7 +361,7 @@ def test_e2eshark_accounts_for_what_has_no_stage(farm):
     farm.suite(
         "shark",
         script,
-        prepare='echo iree=3.9.0 >"$HARROW_OUTPUTS"',
+        prepare='echo iree=3.9.0 >"$HARROW_VERSIONS"',
         lists={"one": ["twin1", "broken"], "two": ["twin2", "dies", "lost"]},
         axes={"backend": ["rocm"]},
         params={"harness_commit": "abc123", "mirror": "private.example"},
@@ -397,7 +401,9 @@ def test_e2eshark_names_stay_text_and_in_the_tree(bare_farm):
 
     (summary,) = e2eshark_tree(bare_farm, job).glob("*/*/summary.md")
 
-    assert_only_in_code(rendered(summary.read_text()), AWKWARD)
+    page = rendered(summary.read_text())
+    assert ["".join(row[0].itertext()) for row in page.findall("table")[-1].iterfind("tbody/tr")] == sorted(AWKWARD)
+    assert_only_in_code(page, ["@octocat"])
 
 
 def test_e2eshark_reproduces_amds_published_reports(bare_farm):
@@ -405,7 +411,7 @@ def test_e2eshark_reproduces_amds_published_reports(bare_farm):
     shards = sorted(published.glob("hf-*/summary.md"))
     options = ["--suite", "e2eshark", "--from", "e2eshark-md", "--variant", "backend=rocm", "--date", "2026-03-19"]
 
-    tree = e2eshark_tree(bare_farm, bare_farm.out("import", *options, *shards))
+    tree = e2eshark_tree(bare_farm, bare_farm.out("import", *options, published))
 
     def parts(path):
         tables, details = path.read_text().split("## Test Run Detail")
