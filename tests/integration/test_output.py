@@ -8,7 +8,10 @@ import re
 import shlex
 
 AXES = {"dtype": ["float32", "bfloat16"]}
-RESULT_FIELDS = "run suite variant model case outcome status verdict message attempts agent device arch seconds metrics"
+RESULT_FIELDS = (
+    "run suite variant model case outcome status verdict message attempts agent device arch seconds metrics "
+    "note signature list card_model"
+)
 
 
 def read_until(descriptor, wanted):
