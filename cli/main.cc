@@ -1,3 +1,5 @@
+#include <absl/strings/str_join.h>
+
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
@@ -25,6 +27,21 @@ Commands AllCommands() {
 
 std::string LastName(const Option& option) { return option.name.substr(option.name.find(',') + 1); }
 
+// A positional argument that takes any number of words, such as FILE...
+bool IsVariadic(const Option& option) {
+  return option.kind == Option::Kind::kRepeated && !option.name.starts_with('-');
+}
+
+// How many words CLI11 is to read. It would split `[a,b]` in two, so what follows `--` goes to a variadic as it is.
+size_t WordsToParse(const Names& words, const Commands& commands) {
+  const auto dashes = std::ranges::find(words, "--");
+  const std::string line = absl::StrJoin(words.begin() + 1, dashes, " ") + ' ';
+  const bool is_variadic = std::ranges::any_of(commands, [&](const Command& command) {
+    return line.starts_with(command.name + ' ') && std::ranges::any_of(command.options, IsVariadic);
+  });
+  return is_variadic ? dashes - words.begin() : words.size();
+}
+
 CLI::App* Declare(CLI::App& root, const Command& command) {
   const size_t space = command.name.find(' ');
   CLI::App& parent = space == std::string::npos ? root : *root.get_subcommand(command.name.substr(0, space));
@@ -38,14 +55,17 @@ CLI::App* Declare(CLI::App& root, const Command& command) {
     }
     CLI::Option* declared = app->add_option(option.name, CLI::callback_t(), option.help)->type_name(option.value_name);
     declared->required(option.kind == Option::Kind::kRequired);
-    if (option.kind == Option::Kind::kRepeated) declared->take_all();
+    if (option.kind == Option::Kind::kRepeated) declared->take_all()->allow_extra_args(IsVariadic(option));
   }
   return app;
 }
 
-Arguments ArgumentsOf(const CLI::App& app, const Command& command) {
+Arguments ArgumentsOf(const CLI::App& app, const Command& command, std::span<const std::string> verbatim) {
   std::map<std::string, Names> values;
-  for (const Option& option : command.options) values[LastName(option)] = app.get_option(LastName(option))->results();
+  for (const Option& option : command.options) {
+    Names& given = values[LastName(option)] = app.get_option(LastName(option))->results();
+    if (IsVariadic(option)) given.insert(given.end(), verbatim.begin(), verbatim.end());
+  }
   return Arguments(std::move(values));
 }
 
@@ -72,8 +92,10 @@ ExitCode Run(int argc, char** argv) {
   std::map<const CLI::App*, const Command*> declared;
   for (const Command& command : commands) declared[Declare(root, command)] = &command;
 
+  const Names words(argv, argv + argc);
+  const size_t parsed = WordsToParse(words, commands);
   try {
-    root.parse(argc, argv);
+    root.parse(static_cast<int>(parsed), argv);
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() != 0) throw InvalidInput("{}; see `{}`", error.what(), Reached(root).second);
     root.exit(error);
@@ -85,7 +107,8 @@ ExitCode Run(int argc, char** argv) {
     if (std::ranges::any_of(extras, [](const std::string& extra) { return extra != "--"; })) {
       throw InvalidInput("{} was not expected; see `{}`", Quoted(extras.front()), help);
     }
-    return declared.at(app)->run(ArgumentsOf(*app, *declared.at(app)));
+    const auto verbatim = std::span(words).subspan(std::min(parsed + 1, words.size()));
+    return declared.at(app)->run(ArgumentsOf(*app, *declared.at(app), verbatim));
   }
   Names choices;
   for (const CLI::App* sub : app->get_subcommands({})) choices.push_back(sub->get_name());
