@@ -154,7 +154,7 @@ Options ImportOptions() {
       Repeated("--set", "PARAM=VALUE", "A param for `harrow history` to show, such as the commit"),
       Optional("--card-model", "NAME", "The card, as `harrow agents` names it [history on every card]"),
       Repeated("--label", "KEY=VALUE", "What expectations are matched against, such as the driver"),
-      Optional("--gate", "GATE", "none (the default), expected, baseline or strict"),
+      Optional("--gate", "GATE", "none (the default), expected or strict"),
       Optional("--list", "NAME", "The models' list [the shard that a path shows]"),
       Optional("--model", "NAME", "For rows that name no model [the file's name without its extension]"),
       Optional("--keep", "WHICH", "Of two results of one model that differ: worst, first or last"),
