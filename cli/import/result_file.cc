@@ -63,6 +63,9 @@ ResultFile ReadResultFile(const fs::path& path, const ImportFormat& format) {
   try {
     file.rows =
         format.name == kE2esharkMd ? ReadE2esharkMd(DecodeText(bytes)) : results::ReadAll(format.stored_as, bytes);
+    for (const results::Row& row : file.rows) {
+      if (!row.model.empty()) CheckModelName(row.model);
+    }
   } catch (const InvalidInput& error) {
     throw InvalidInput("cannot read {} as {}: {}", Printable(path.string()), format.name, error.what());
   }

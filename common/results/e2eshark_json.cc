@@ -22,8 +22,10 @@ v1::Case ReadE2esharkEntry(const std::string& model, const nlohmann::json& entry
   v1::Case row = E2esharkCase(status, TextField(entry, "time_ms"), TextField(entry, "error"));
   const auto timings = entry.find("stage_timings");
   if (timings == entry.end() || !timings->is_object()) return row;
-  for (const auto& [stage, seconds] : timings->items()) {
-    if (seconds.is_number()) (*row.mutable_metrics())[stage + "_seconds"] = seconds.get<double>();
+  for (const auto& [stage, timing] : timings->items()) {
+    if (double seconds = 0; timing.is_primitive() && absl::SimpleAtod(TextField(*timings, stage.c_str()), &seconds)) {
+      (*row.mutable_metrics())[stage + "_seconds"] = seconds;
+    }
   }
   return row;
 }

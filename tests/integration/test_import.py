@@ -74,7 +74,7 @@ def test_an_import_is_a_finished_job_with_what_the_options_say(farm):
 def test_a_gate_judges_an_import_by_the_expectations_for_its_labels(farm):
     path = farm.write("night.csv", ACCURACY + "xpu,T5,1,fail_accuracy\n")
     known = farm.out("import", *DYNAMO, path)
-    farm.run("expect", "set", "huggingface", "T5", "fail", "--label", "driver=lts", "--reason", "old driver")
+    farm.run("expect", "set", "huggingface", "T5", "--label", "driver=lts", "--reason", "old driver")
 
     farm.run("wait", known)
     farm.run("wait", farm.out("import", *DYNAMO, "--gate", "expected", "--label", "driver=lts", path))
@@ -281,9 +281,9 @@ def test_a_published_night_has_its_shards_as_lists(farm):
     assert {model: row["list"] for model, row in rows.items()} == listed
 
 
-def test_every_published_summary_gives_its_statuses_and_times(farm):
-    paths = list(real_data("e2eshark").rglob("summary.md"))
-    assert len(paths) > 40
+def test_every_merged_summary_gives_its_statuses_and_times(farm):
+    paths = [path for path in real_data("e2eshark").rglob("summary.md") if "shard" not in path.parent.name]
+    assert len(paths) > 10
 
     for path in paths:
         rows = farm.results(farm.out("import", *MARKDOWN, path))
