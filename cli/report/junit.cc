@@ -64,7 +64,7 @@ void AddTestCase(pugi::xml_node suite, const Report& report, const Group& group,
   if (element == "skipped") return;
   SetAttribute(problem, "type", Word(result.verdict()));
   if (!result.agent().empty()) {
-    text += fmt::format("\n\nOn {}/{}: {}", result.agent(), result.device(), LogCommandOf(report.job(), result));
+    text += "\n\n" + LogCommandOf(report.job(), result);
   }
   problem.text() = XmlSafe(text).c_str();
 }

@@ -17,7 +17,7 @@
 namespace harrow::cli::report {
 namespace {
 
-// GitHub refuses a comment of over 65,536 characters. There are at most 11 lists, and the rest is a few lines.
+// GitHub refuses a comment of over 65,536 characters. There are at most ten lists, and the rest is a few lines.
 constexpr size_t kMaxListBytes = 5000;
 constexpr size_t kMaxListedCases = 15;
 constexpr size_t kMaxListedFigures = 50;

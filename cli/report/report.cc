@@ -212,6 +212,7 @@ std::string LogCommandOf(const v1::Job& job, const v1::Result& result) {
   attempt.set_suite(result.suite());
   attempt.set_model(result.model());
   *attempt.mutable_variant() = result.variant();
+  if (result.verdict() == v1::VERDICT_FLAKY && result.outcome() == v1::OUTCOME_PASS) attempt.set_number(1);
   return Printable(LogCommand(job, attempt));
 }
 

@@ -76,7 +76,7 @@ std::string CaseName(const v1::Result& result);
 // The status and the message, or else the outcome.
 std::string WhatHappened(const v1::Result& result);
 
-// The command that shows the log of the attempt that decided the result.
+// The command that shows the log of the attempt that decided the result or, for a flaky pass, that failed.
 std::string LogCommandOf(const v1::Job& job, const v1::Result& result);
 
 // Creates the folders above `path`, and empties the file.

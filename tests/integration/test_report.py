@@ -136,6 +136,20 @@ def test_known_failures_do_not_read_as_new_ones(farm):
     assert tests["wrong"].get("message").startswith("known failure")
 
 
+def test_a_pass_over_its_limit_says_which_limit(farm):
+    farm.suite(
+        "zoo",
+        """echo '{"outcome": "pass", "metrics": {"breaks": 5}}' >"$HARROW_RESULTS" """,
+        ["m"],
+        results="harrow-jsonl",
+    )
+    farm.run("expect", "set", "zoo", "m", "--limit", "breaks=3", "--reason", "known")
+    job = farm.submit("runs: [{suite: zoo}]", "--wait", code=1)
+
+    assert "breaks is 5, expected 3" in section(farm.out("report", job), "New failures: 1")
+    assert junit(farm, job)["m"].get("message").startswith("breaks is 5, expected 3")
+
+
 def test_markdown_fits_a_comment_however_much_failed(bare_farm):
     def word(number):
         return "".join("ghijklmnop"[int(digit)] for digit in str(number))
