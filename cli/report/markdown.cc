@@ -169,11 +169,10 @@ class Comment {
 
   std::string CauseItem(const v1::Cause& cause) const {
     const v1::Result& first = cause.examples(0);
-    // A lone failure needs no masks. A flaky pass has only the signature to show.
+    // A lone failure needs no masks. What is wrong with a pass, be it flaky or over a limit, is in its note.
     const bool is_verbatim = cause.results() == 1 && IsFailure(first.outcome());
-    std::string what = is_verbatim ? WhatHappened(first) : cause.signature();
-    // A pass that went over an expected limit.
-    if (what.empty()) what = first.note();
+    std::string what = cause.signature();
+    if (cause.results() == 1) what = is_verbatim ? WhatHappened(first) : first.note();
     std::string item = fmt::format("- **{} ×** {}\n", cause.results(), Code(what, 300));
     if (!cause.follows().empty()) {
       item += fmt::format("  - **Follows one {}:** {}\n", Prose(cause.follows()), Code(cause.place()));
@@ -232,7 +231,7 @@ class Comment {
     BoundedList list(kMaxListedCases);
     size_t count = 0;
     ForEach(v1::VERDICT_KNOWN_FAILURE, [&](const v1::Result& result) {
-      // Only the note tells them from the others; docs/verdicts.md gives its wording.
+      // Only the coordinator's note tells them from the others.
       if (!result.note().starts_with("status changed")) return;
       ++count;
       list.Add(fmt::format("- {}: now {}; {}\n", Named(result), Code(WhatHappened(result)), Prose(result.note())));
