@@ -6,7 +6,7 @@ harrow_target(
     commands/access.cc commands/agents.cc commands/artifacts.cc commands/bisect.cc commands/compare.cc
     commands/expect.cc commands/history.cc commands/hooks.cc commands/import.cc commands/jobs.cc commands/local.cc
     commands/logs.cc commands/report.cc commands/repro.cc commands/results.cc commands/schedules.cc commands/submit.cc
-    commands/suites.cc
+    commands/suites.cc commands/upkeep.cc
     output/listing.cc output/phrases.cc output/progress.cc output/record.cc output/table.cc output/terminal.cc
   LINKS harrow_client)
 add_subdirectory(bisect)

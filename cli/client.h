@@ -20,7 +20,9 @@ namespace harrow::cli {
 #define HARROW_ADMIN_CALLS(X)                                                                                  \
   X(AddAgent) X(RemoveAgent) X(CreateToken) X(ListTokens) X(RevokeToken) X(PushSuite) X(SetList) X(DeleteList) \
   X(SetExpectations) X(AcceptResults) X(DeleteExpectations) X(SetSecret) X(ListSecrets) X(DeleteSecret)        \
-  X(SetSchedule) X(ListSchedules) X(DeleteSchedule) X(SetHook) X(ListHooks) X(DeleteHook)
+  X(SetSchedule) X(ListSchedules) X(DeleteSchedule) X(SetHook) X(ListHooks) X(DeleteHook)                      \
+  X(DrainAgent) X(ResumeAgent) X(LabelAgent) X(QuarantineDevice) X(RestoreDevice) X(ListAuditEntries)          \
+  X(CreateBackup) X(CheckIntegrity)
 // clang-format on
 
 class Client {

@@ -86,5 +86,6 @@ Commands ScheduleCommands();
 Commands HookCommands();
 Commands AgentCommands();
 Commands AccessCommands();
+Commands UpkeepCommands();
 
 }  // namespace harrow::cli

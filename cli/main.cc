@@ -19,7 +19,7 @@ Commands AllCommands() {
   for (const auto& group :
        {LocalCommands, SubmitCommands, JobCommands, ResultCommands, LogCommands, ArtifactCommands, CompareCommands,
         HistoryCommands, ReproCommands, BisectCommands, ReportCommands, ExpectCommands, ImportCommands, SuiteCommands,
-        ScheduleCommands, HookCommands, AgentCommands, AccessCommands}) {
+        ScheduleCommands, HookCommands, AgentCommands, AccessCommands, UpkeepCommands}) {
     std::ranges::move(group(), std::back_inserter(all));
   }
   return all;

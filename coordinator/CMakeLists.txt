@@ -9,9 +9,10 @@ harrow_target(
 harrow_target(
   harrow_store
   SOURCES
-    store/agents.cc store/attempts.cc store/blobs.cc store/chunks.cc store/database.cc store/expectations.cc
-    store/filter.cc store/history.cc store/hooks.cc store/jobs.cc store/json.cc store/logs.cc store/migrations.cc
-    store/results.cc store/schedules.cc store/secrets.cc store/suites.cc store/tasks.cc store/tokens.cc
+    store/agents.cc store/attempts.cc store/audit.cc store/blobs.cc store/chunks.cc store/database.cc
+    store/expectations.cc store/filter.cc store/history.cc store/hooks.cc store/jobs.cc store/json.cc store/logs.cc
+    store/migrations.cc store/results.cc store/schedules.cc store/secrets.cc store/suites.cc store/tasks.cc
+    store/tokens.cc
   LINKS harrow_common SQLite::SQLite3)
 harrow_target(
   harrow_farm

@@ -28,6 +28,8 @@ v1::Assignment TaskAssignment(const plan::SuiteSpec& suite, const StageSetup& se
   assignment.set_results(suite.results());
   *assignment.mutable_command() = suite.command();
   *assignment.mutable_timeout() = suite.timeout();
+  assignment.set_memory_limit_bytes(suite.memory_limit_bytes());
+  if (suite.has_no_output_timeout()) *assignment.mutable_no_output_timeout() = suite.no_output_timeout();
   return assignment;
 }
 

@@ -184,6 +184,19 @@ def test_the_a100_job_builds_on_a_cpu_and_times_amp_training_without_cuda_graphs
     assert [row["metrics"]["speedup"] for row in timed] == [1.5] * 3
 
 
+def test_the_a100_job_fails_when_it_is_slower_than_the_last_that_passed(farm, on_host):
+    farm.add_agent("builder", "--label", "pool=cuda-build")
+    add_host(farm, hosts.a100, "a100")
+    farm.run("submit", A100, "--wait", *on_host)
+    farm.agents["a100"].stop()
+    farm.agents["a100"].start(STAND_IN_LATENCY="26")
+
+    summary = farm.run("submit", A100, "--wait", *on_host, code=1).stderr
+
+    assert "abs_latency is 26, +30% on the 20 of job 1" in summary
+    assert {row["verdict"] for row in farm.json("results", "last", "--run", "perf")} == {"slower"}
+
+
 def test_a_build_that_fails_is_not_repeated(farm, on_host):
     farm.add_agent("builder", "--label", "pool=cuda-build", variables={"STAND_IN_BUILD": "fails"})
 

@@ -73,7 +73,7 @@ def main() -> None:
     if args.scenario == "accuracy":
         row["accuracy"] = {"inaccurate": "fail_accuracy", "too_large": "pass_due_to_skip"}.get(args.only, "pass")
     else:
-        row |= {"speedup": "1.500000", "abs_latency": "20.000000"}
+        row |= {"speedup": "1.500000", "abs_latency": os.environ.get("STAND_IN_LATENCY", "20.000000")}
     with Path(args.output).open("x") as output:
         csv.writer(output, lineterminator="\n").writerows([row.keys(), row.values()])
 

@@ -1,0 +1,7 @@
+#include "cli/command.h"
+
+namespace harrow::cli {
+
+Commands UpkeepCommands() { return {}; }
+
+}  // namespace harrow::cli

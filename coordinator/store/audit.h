@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "coordinator/store/database.h"
+
+namespace harrow::store {
+
+// The actor of what the farm does by itself.
+inline constexpr const char* kCoordinatorActor = "coordinator";
+
+// In the transaction of the change itself, so that neither is stored without the other.
+void Audit(Database& db, absl::Time now, const std::string& actor, const std::string& action,
+           const std::string& subject, const std::string& detail = "");
+
+}  // namespace harrow::store
