@@ -35,13 +35,7 @@ Values ParseLabels(const Names& assignments) {
   if (labels.size() < assignments.size()) {
     throw InvalidInput("a label is given twice, and can have only one value; keep one");
   }
-  for (const auto& [name, value] : labels) {
-    CheckName("a label", name);
-    if (std::ranges::count(kDeviceFacts, name) > 0) {
-      throw InvalidInput("{} cannot name a label: every device already has that fact", Quoted(name));
-    }
-    if (Printable(value) != value) throw InvalidInput("label {} must be one line of UTF-8", name);
-  }
+  for (const auto& [name, value] : labels) CheckLabel(name, value);
   return labels;
 }
 

@@ -34,6 +34,7 @@ Json AttemptJson(const v1::Attempt& attempt) {
           {"arch", attempt.device().arch()},
           {"outcome", attempt.has_finished_at() ? Json(Word(attempt.outcome())) : Json()},
           {"message", attempt.message()},
+          {"is_voided", attempt.is_voided()},
           {"seconds", attempt.seconds()},
           {"started_at", TimeJson(attempt.started_at())},
           {"finished_at", TimeJson(attempt.finished_at())}};
@@ -82,6 +83,8 @@ Json SlotJson(const v1::Agent::Slot& slot) {
   const v1::Device& device = slot.device();
   return {{"id", device.id()},
           {"state", Word(slot.state())},
+          {"reason", slot.reason()},
+          {"since", TimeJson(slot.since())},
           {"vendor", device.vendor()},
           {"arch", device.arch()},
           {"name", device.name()},
@@ -159,6 +162,7 @@ Record RecordOf(const v1::Attempt& attempt, const v1::Artifact& artifact) {
 Record RecordOf(const v1::Agent& agent) {
   return Record({{"name", agent.name()},
                  {"state", Word(agent.state())},
+                 {"reason", agent.reason()},
                  {"since", TimeJson(agent.since())},
                  {"version", agent.version()},
                  {"labels", Sorted(agent.labels())},

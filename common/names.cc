@@ -59,6 +59,14 @@ void CheckSecretName(std::string_view name) {
   }
 }
 
+void CheckLabel(std::string_view name, std::string_view value) {
+  CheckName("a label", name);
+  if (std::ranges::count(kDeviceFacts, name) > 0) {
+    throw InvalidInput("{} cannot name a label: every device already has that fact", Quoted(name));
+  }
+  if (Printable(value) != value) throw InvalidInput("label {} must be one line of UTF-8", name);
+}
+
 void CheckModelName(std::string_view name) {
   if (name.empty() || name.size() > kMaxModelNameLength || std::ranges::any_of(name, absl::ascii_iscntrl)) {
     throw InvalidInput("{} cannot name a model: use one line of at most {} bytes", Quoted(name), kMaxModelNameLength);

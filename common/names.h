@@ -25,6 +25,8 @@ void CheckVariableName(std::string_view noun, std::string_view name);
 // A secret is a variable of its own, so it cannot be one of those that Harrow sets.
 void CheckSecretName(std::string_view name);
 
+// An agent's label cannot hide one of kDeviceFacts.
+void CheckLabel(std::string_view name, std::string_view value);
 // Any one line of text. Model names never become paths or reach a shell.
 void CheckModelName(std::string_view name);
 

@@ -1,5 +1,9 @@
-harrow_target(harrow_scheduler SOURCES scheduler/cron.cc scheduler/scheduler.cc scheduler/selector.cc LINKS harrow_common)
+harrow_target(
+  harrow_scheduler
+  SOURCES scheduler/cron.cc scheduler/reruns.cc scheduler/scheduler.cc scheduler/selector.cc
+  LINKS harrow_common)
 
+harrow_target(harrow_health SOURCES health/streak.cc LINKS harrow_common)
 harrow_target(
   harrow_verdict
   SOURCES
@@ -9,7 +13,7 @@ harrow_target(
 harrow_target(
   harrow_store
   SOURCES
-    store/agents.cc store/attempts.cc store/audit.cc store/blobs.cc store/chunks.cc store/database.cc
+    store/agents.cc store/attempts.cc store/audit.cc store/blobs.cc store/chunks.cc store/database.cc store/devices.cc
     store/expectations.cc store/filter.cc store/history.cc store/hooks.cc store/jobs.cc store/json.cc store/logs.cc
     store/migrations.cc store/results.cc store/schedules.cc store/secrets.cc store/suites.cc store/tasks.cc
     store/tokens.cc
@@ -20,10 +24,10 @@ harrow_target(
     farm/acceptance.cc farm/access.cc farm/assignment.cc farm/background.cc farm/catalogue.cc farm/causes.cc
     farm/comparison.cc farm/describe.cc farm/event_loop.cc farm/expansion.cc farm/expectations.cc farm/farm.cc
     farm/filters.cc farm/flaky.cc farm/fleet.cc farm/history.cc farm/hooks.cc farm/import.cc farm/job_request.cc
-    farm/jobs.cc farm/judging.cc farm/param_trace.cc farm/placement.cc farm/planner.cc farm/queries.cc
-    farm/reproduction.cc farm/rerun.cc farm/runs.cc farm/schedules.cc farm/settle.cc farm/stage.cc farm/standards.cc
-    farm/submit.cc farm/transfers.cc
-  LINKS harrow_scheduler harrow_verdict harrow_store harrow_log Threads::Threads)
+    farm/jobs.cc farm/judging.cc farm/param_trace.cc farm/placement.cc farm/planner.cc farm/quarantine.cc
+    farm/queries.cc farm/reproduction.cc farm/rerun.cc farm/roster.cc farm/runs.cc farm/schedules.cc farm/settle.cc
+    farm/stage.cc farm/standards.cc farm/start.cc farm/submit.cc farm/transfers.cc farm/triage.cc
+  LINKS harrow_scheduler harrow_health harrow_verdict harrow_store harrow_log Threads::Threads)
 harrow_target(
   harrow_service
   SOURCES

@@ -20,6 +20,8 @@ struct Options {
   std::string advertise;
   std::string http;
   std::string lease_timeout = "2m";
+  std::string quarantine_wait = "30m";
+  std::string reprobe_after = "10m";
 };
 
 // The default address is only a convenience, so a second farm on this host may go without.
@@ -38,11 +40,13 @@ std::unique_ptr<web::HttpServer> StartHttp(const std::string& chosen) {
 void Coordinate(const Options& options) {
   const Address listen = Address::Parse(options.listen);
   const auto advertise = options.advertise.empty() ? std::nullopt : std::optional(Address::Parse(options.advertise));
-  const absl::Duration lease_timeout = ParseDuration(options.lease_timeout);
+  const farm::Patience patience = {.lease_timeout = ParseDuration(options.lease_timeout),
+                                   .quarantine_wait = ParseDuration(options.quarantine_wait),
+                                   .reprobe_after = ParseDuration(options.reprobe_after)};
 
   const File stop_signals = CatchStopSignals();
   const File lock = LockDataDirectory(options.data);
-  farm::Farm farm(options.data, lease_timeout);
+  farm::Farm farm(options.data, patience);
   const service::Server server(farm, options.data, listen, advertise);
   const auto http = StartHttp(options.http);
   // After the server, which hooks call, so that they end before it does.
@@ -72,6 +76,13 @@ int main(int argc, char** argv) try {
       ->type_name("HOST:PORT")
       ->default_str(harrow::kDefaultHttpAddress);
   app.add_option("--lease-timeout", options.lease_timeout, "How long an agent may be silent before its tasks move")
+      ->type_name("DURATION")
+      ->capture_default_str();
+  app.add_option("--quarantine-wait", options.quarantine_wait,
+                 "How long work waits when all its devices are quarantined")
+      ->type_name("DURATION")
+      ->capture_default_str();
+  app.add_option("--reprobe-after", options.reprobe_after, "When a quarantined device is first probed again")
       ->type_name("DURATION")
       ->capture_default_str();
   app.footer(

@@ -52,10 +52,11 @@ ExitCode Attempts(const Arguments& arguments) {
   request.set_job(std::to_string(client.GetJob(request.job()).id()));
   client.ForEachPage(request, [&](const v1::ListAttemptsResponse& page) {
     for (const v1::Attempt& a : page.attempts()) {
-      listing.Add(RecordOf(a), {a.run(), Subject(a), std::to_string(a.number()),
-                                a.agent().empty() ? a.reason() : a.agent() + '/' + a.device().id(),
-                                LocalTime(a.started_at()), a.has_finished_at() ? Seconds(a.seconds()) : "",
-                                a.has_finished_at() ? Word(a.outcome()) : "running", a.message()});
+      listing.Add(RecordOf(a),
+                  {a.run(), Subject(a), std::to_string(a.number()),
+                   a.agent().empty() ? a.reason() : a.agent() + '/' + a.device().id(), LocalTime(a.started_at()),
+                   a.has_finished_at() ? Seconds(a.seconds()) : "", a.has_finished_at() ? Word(a.outcome()) : "running",
+                   (a.is_voided() ? "voided: " : "") + a.message()});
     }
   });
   listing.Finish("No attempts match.");

@@ -81,14 +81,15 @@ void Complain(std::string_view message) {
 
 Colour ColourOf(std::string_view word) {
   static const std::map<std::string_view, Colour> kColours = {
-      {"pass", Colour::kGreen},        {"passed", Colour::kGreen},      {"ok", Colour::kGreen},
-      {"online", Colour::kGreen},      {"fail", Colour::kRed},          {"failed", Colour::kRed},
-      {"crash", Colour::kRed},         {"timeout", Colour::kRed},       {"new_failure", Colour::kRed},
-      {"offline", Colour::kRed},       {"error", Colour::kYellow},      {"not_run", Colour::kYellow},
-      {"missing", Colour::kYellow},    {"flaky", Colour::kYellow},      {"skip", Colour::kDim},
-      {"skipped", Colour::kDim},       {"incomplete", Colour::kYellow}, {"cancelled", Colour::kYellow},
-      {"slower", Colour::kRed},        {"regression", Colour::kRed},    {"fixed", Colour::kGreen},
-      {"progression", Colour::kGreen}, {"faster", Colour::kGreen},      {"known_failure", Colour::kDim}};
+      {"pass", Colour::kGreen},      {"passed", Colour::kGreen},      {"ok", Colour::kGreen},
+      {"online", Colour::kGreen},    {"fail", Colour::kRed},          {"failed", Colour::kRed},
+      {"crash", Colour::kRed},       {"timeout", Colour::kRed},       {"new_failure", Colour::kRed},
+      {"offline", Colour::kRed},     {"error", Colour::kYellow},      {"not_run", Colour::kYellow},
+      {"missing", Colour::kYellow},  {"flaky", Colour::kYellow},      {"skip", Colour::kDim},
+      {"skipped", Colour::kDim},     {"incomplete", Colour::kYellow}, {"cancelled", Colour::kYellow},
+      {"draining", Colour::kYellow}, {"paused", Colour::kYellow},     {"slower", Colour::kRed},
+      {"regression", Colour::kRed},  {"fixed", Colour::kGreen},       {"progression", Colour::kGreen},
+      {"faster", Colour::kGreen},    {"known_failure", Colour::kDim}};
   const auto found = kColours.find(word);
   return found == kColours.end() ? Colour::kNone : found->second;
 }

@@ -41,6 +41,7 @@ struct Sighting {
 std::vector<Sighting> SightingsOf(store::Database& db, const store::TaskResults& task) {
   std::vector<Sighting> sightings;
   for (const store::AttemptRecord& attempt : store::AttemptsOf(db, task.task)) {
+    if (attempt.is_voided) continue;
     Sighting& sighting = sightings.emplace_back(Sighting{.stage = attempt.stage, .site = SiteOf(db, attempt)});
     for (const v1::Case& row : store::CasesOf(db, attempt.row)) {
       if (!IsFailure(row.outcome())) continue;
@@ -105,7 +106,8 @@ std::vector<CauseEvidence> GatherEvidence(store::Database& db, JobId job, const 
 std::map<StageId, std::vector<verdict::Site>> SitesByStage(store::Database& db, JobId job) {
   std::map<StageId, std::vector<verdict::Site>> sites;
   for (const store::AttemptRecord& attempt : store::TaskAttemptsOf(db, job)) {
-    if (!attempt.IsOpen() && !IsMissing(attempt.outcome)) sites[attempt.stage].push_back(SiteOf(db, attempt));
+    if (!attempt.IsOpen() && !attempt.is_voided && !IsMissing(attempt.outcome))
+      sites[attempt.stage].push_back(SiteOf(db, attempt));
   }
   return sites;
 }

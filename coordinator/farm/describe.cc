@@ -21,7 +21,10 @@ std::string WhyItWaits(store::Database& db, const store::JobRecord& job, int run
   }
   const std::string& arch = job.runs[run].arch;
   const scheduler::Selector runner = arch.empty() ? plan.runner() : scheduler::PinnedTo(arch, plan.runner());
-  if (!scheduler::ArchitecturesFor(runner, OnlineDevices(db)).empty()) return "waiting for a free device";
+  if (!scheduler::ArchitecturesFor(runner, WorkingDevices(db)).empty()) return "waiting for a free device";
+  if (!scheduler::ArchitecturesFor(runner, OnlineDevices(db)).empty()) {
+    return "waiting for an agent: the devices that fit are quarantined, draining or paused (see `harrow agents`)";
+  }
   const Devices known = KnownDevices(db);
   if (!scheduler::ArchitecturesFor(runner, known).empty()) return "waiting for an agent: those that fit are offline";
   return "waiting for an agent: " + ExplainNoFit(runner, known);

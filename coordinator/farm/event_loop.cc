@@ -5,9 +5,7 @@
 #include "common/log.h"
 #include "common/times.h"
 #include "coordinator/farm/fleet.h"
-#include "coordinator/farm/jobs.h"
 #include "coordinator/farm/schedules.h"
-#include "coordinator/store/agents.h"
 #include "coordinator/store/migrations.h"
 
 namespace harrow::farm {
@@ -33,8 +31,8 @@ std::optional<Error> Apply(const Event& event, Live& live) {
 
 }  // namespace
 
-EventLoop::EventLoop(const fs::path& database, absl::Duration lease_timeout)
-    : db_(store::OpenForWriting(database)), lease_timeout_(lease_timeout) {
+EventLoop::EventLoop(const fs::path& database, const Patience& patience)
+    : db_(store::OpenForWriting(database)), patience_(patience) {
   // On the caller's thread, so that a database that cannot be loaded stops the program from starting.
   Begin();
   Commit();
@@ -120,25 +118,23 @@ Live& EventLoop::Begin() {
   if (db_.InTransaction()) db_.Execute("ROLLBACK");
   db_.Execute("BEGIN");
   const bool is_fresh = !live_;
-  if (is_fresh) live_ = std::make_unique<Live>(db_, lease_timeout_);
+  if (is_fresh) live_ = std::make_unique<Live>(db_, patience_);
   live_->now = absl::FromUnixMillis(absl::ToUnixMillis(absl::Now()));
   live_->steady_now = SteadyNow();
   if (is_fresh) {
     last_tick_ = live_->steady_now;
-    store::SetAllAgentsOffline(db_, live_->now);
-    AdvanceAllJobs(*live_);
+    Recover(*live_);
   }
   return *live_;
 }
 
 void EventLoop::Tick(Live& live) {
   // Time in which we were not listening does not count against the agents.
-  if (live.steady_now - last_tick_ > std::max(lease_timeout_ / 2, 3 * kTickInterval)) {
+  if (live.steady_now - last_tick_ > std::max(patience_.lease_timeout / 2, 3 * kTickInterval)) {
     live.scheduler.RenewAll(live.steady_now);
   }
   last_tick_ = live.steady_now;
-  ExpireLeases(live);
-  TimeOutJobs(live);
+  farm::Tick(live);
   FireSchedules(live);
 }
 

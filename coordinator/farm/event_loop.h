@@ -21,7 +21,7 @@ struct Event {
 // The thread behind Farm: batches of events in, one commit each, effects out.
 class EventLoop {
  public:
-  EventLoop(const fs::path& database, absl::Duration lease_timeout);
+  EventLoop(const fs::path& database, const Patience& patience);
   ~EventLoop() { Stop(); }
 
   void Post(Event event);
@@ -42,7 +42,7 @@ class EventLoop {
   void DropLiveState(const Error& reason);
 
   store::Database db_;
-  absl::Duration lease_timeout_;
+  Patience patience_;
   std::unique_ptr<Live> live_;
   std::multimap<JobId, Waiter> waiters_;
   absl::Time last_tick_;

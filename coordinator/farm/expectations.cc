@@ -54,7 +54,8 @@ Names CheckAgainstSuite(store::Database& db, const std::string& name, const Expe
     }
     if (!listed.contains(expectation.model())) unlisted.insert(expectation.model());
   }
-  if (unlisted.empty()) return {};
+  const bool has_no_models_yet = spec.has_lists() && listed.size() == 1;
+  if (unlisted.empty() || has_no_models_yet) return {};
   return {fmt::format("no list of suite {} has {}{}", name, Quoted(*unlisted.begin()),
                       unlisted.size() > 1 ? " or " + Count(unlisted.size() - 1, "other model") : "")};
 }

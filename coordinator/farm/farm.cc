@@ -44,8 +44,8 @@ struct Farm::Parts {
   std::mutex mutex;
   std::vector<store::Database> idle_readers;  // Guarded by mutex.
 
-  Parts(const fs::path& data, absl::Duration lease_timeout)
-      : database(data / "harrow.db"), loop(database, lease_timeout), logs(data / "logs"), blobs(data / "blobs") {}
+  Parts(const fs::path& data, const Patience& patience)
+      : database(data / "harrow.db"), loop(database, patience), logs(data / "logs"), blobs(data / "blobs") {}
 
   store::Database TakeReader() {
     const std::lock_guard lock(mutex);
@@ -56,7 +56,7 @@ struct Farm::Parts {
   }
 };
 
-Farm::Farm(const fs::path& data, absl::Duration lease_timeout) : parts_(std::make_unique<Parts>(data, lease_timeout)) {}
+Farm::Farm(const fs::path& data, const Patience& patience) : parts_(std::make_unique<Parts>(data, patience)) {}
 
 Farm::~Farm() = default;
 

@@ -10,6 +10,7 @@
 #include "common/files.h"
 #include "common/ids.h"
 #include "coordinator/farm/agent_link.h"
+#include "coordinator/farm/patience.h"
 
 namespace harrow::store {
 class Blobs;
@@ -28,7 +29,7 @@ struct Live;
 // Any thread may call.
 class Farm {
  public:
-  Farm(const fs::path& data, absl::Duration lease_timeout);
+  Farm(const fs::path& data, const Patience& patience);
   ~Farm();
 
   // Runs `query(store::Database&)` on this thread, on a read-only snapshot.

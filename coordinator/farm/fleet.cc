@@ -6,59 +6,15 @@
 #include "common/text.h"
 #include "common/times.h"
 #include "common/version.h"
-#include "coordinator/farm/assignment.h"
 #include "coordinator/farm/jobs.h"
+#include "coordinator/farm/quarantine.h"
 #include "coordinator/farm/settle.h"
+#include "coordinator/farm/start.h"
+#include "coordinator/farm/triage.h"
 #include "coordinator/store/agents.h"
-#include "coordinator/store/secrets.h"
 
 namespace harrow::farm {
 namespace {
-
-void SendAssignment(Live& live, const scheduler::Lease& lease, uint32_t number) {
-  const ActiveStage& stage = live.stages.at(lease.stage);
-  v1::WorkResponse message;
-  v1::Assignment& assignment = *message.mutable_assignment() =
-      lease.task ? TaskAssignment(stage.standards.suite, stage.setup, store::LoadTask(live.db, *lease.task))
-                 : PrepareAssignment(stage.standards.suite, stage.setup);
-  assignment.set_attempt_id(lease.attempt);
-  assignment.add_device_ids(lease.place.device);
-  assignment.set_job_id(stage.job);
-  assignment.set_number(number);
-  for (auto& [name, value] : *assignment.mutable_secrets()) value = store::FindSecret(live.db, name).value_or("");
-  for (const auto& [job, deadline] : live.deadlines) assignment.add_active_jobs(job);
-  live.Send(lease.place.agent, std::move(message));
-}
-
-void StartAttempt(Live& live, const scheduler::Lease& lease) {
-  const ActiveStage& stage = live.stages.at(lease.stage);
-  const v1::Hello& hello = live.sessions.at(lease.place.agent).hello;
-  auto earlier = lease.task ? store::AttemptsOf(live.db, *lease.task)
-                            : store::PreparesOf(live.db, stage.job, stage.setup.environment);
-  if (!lease.task) std::erase_if(earlier, [&](const auto& attempt) { return attempt.agent != lease.place.agent; });
-  const auto number = static_cast<uint32_t>(earlier.size() + 1);
-  const std::string reason = earlier.empty() ? "planned"
-                                             : fmt::format("after {} on {}/{}", Word(earlier.back().outcome),
-                                                           earlier.back().agent, earlier.back().device);
-
-  store::InsertAttempt(live.db,
-                       {.id = lease.attempt,
-                        .job = stage.job,
-                        .stage = lease.stage,
-                        .task = lease.task,
-                        .number = number,
-                        .agent = lease.place.agent,
-                        .instance = hello.instance(),
-                        .device = lease.place.device,
-                        .started_at = live.now},
-                       {.reason = reason,
-                        .environment = stage.setup.environment,
-                        .labels = Sorted(hello.labels()),
-                        .device = *std::ranges::find(hello.devices(), lease.place.device, &v1::Device::id)});
-  store::StartRun(live.db, stage.job, stage.standards.run, live.now);
-  live.deadlines.try_emplace(stage.job, live.now + stage.job_timeout);
-  SendAssignment(live, lease, number);
-}
 
 void OnHello(Live& live, const std::string& agent, const std::shared_ptr<AgentLink>& link, const v1::Hello& hello) {
   if (hello.protocol() != kAgentProtocol) {
@@ -66,6 +22,8 @@ void OnHello(Live& live, const std::string& agent, const std::shared_ptr<AgentLi
         "this agent ({}) speaks protocol {}, and the coordinator ({}) speaks {}; upgrade the older one",
         Printable(hello.version()), hello.protocol(), kVersion, kAgentProtocol);
   }
+  // It may have been removed since its token was checked, and a refusal must come before anything changes.
+  store::LoadAgent(live.db, agent);
   if (live.sessions.contains(agent) && live.sessions.at(agent).hello.instance() == hello.instance()) {
     DisconnectAgent(live, agent, Unavailable("it has opened another stream"));
   }
@@ -73,12 +31,13 @@ void OnHello(Live& live, const std::string& agent, const std::shared_ptr<AgentLi
                   Aborted("another process has connected as agent {}; give each its own `harrow agent add`", agent));
   live.sessions[agent] = {.link = link, .hello = hello};
   store::SetAgentOnline(live.db, agent, hello, live.now);
+  store::SetPauseReason(live.db, agent, hello.condition().pause_reason());
   log::Info("agent {} is online with {}", agent, Count(hello.devices_size(), "device"));
 
   v1::WorkResponse welcome;
   welcome.mutable_welcome()->set_name(agent);
   *welcome.mutable_welcome()->mutable_heartbeat_interval() =
-      ToProto(std::min(live.lease_timeout / 5, absl::Seconds(15)));
+      ToProto(std::min(live.patience.lease_timeout / 5, absl::Seconds(15)));
   live.Send(agent, std::move(welcome));
 
   std::set<std::pair<AttemptId, std::string>> held;
@@ -86,6 +45,8 @@ void OnHello(Live& live, const std::string& agent, const std::shared_ptr<AgentLi
     for (const std::string& device : attempt.device_ids()) held.emplace(attempt.attempt_id(), device);
   }
   const auto [absent, ended] = live.scheduler.Connect(agent, scheduler::FactsOf(agent, hello), held, live.steady_now);
+  ApplyAgentRecord(live, agent);
+  LoadStandings(live);
   for (const AttemptId& attempt : ended) SendStop(live, agent, attempt);
   for (const scheduler::Lease& lease : absent) {
     const std::optional<store::AttemptRecord> attempt = store::FindAttempt(live.db, lease.attempt);
@@ -96,7 +57,14 @@ void OnHello(Live& live, const std::string& agent, const std::shared_ptr<AgentLi
       SettleLostAttempt(live, lease, fmt::format("agent {} restarted and has no record of the attempt", agent));
     }
   }
+  WeighTroubles(live, agent, hello.condition().troubles());
   AdvanceAllJobs(live);
+}
+
+void OnCondition(Live& live, const std::string& agent, const v1::Condition& condition) {
+  store::SetPauseReason(live.db, agent, condition.pause_reason());
+  ApplyAgentRecord(live, agent);
+  WeighTroubles(live, agent, condition.troubles());
 }
 
 void OnReport(Live& live, const std::string& agent, const v1::Report& report) {
@@ -105,8 +73,10 @@ void OnReport(Live& live, const std::string& agent, const v1::Report& report) {
   live.Send(agent, std::move(acknowledgement));
 
   const std::optional<scheduler::Lease> lease = live.scheduler.Release(agent, report.attempt_id());
-  if (!lease) return;
-  SettleAttempt(live, *lease, report);
+  if (lease) SettleAttempt(live, *lease, report);
+  // Also from an attempt that was stopped: what it left on its card is still there.
+  WeighTroubles(live, agent, report.troubles(), lease ? lease->stage : 0);
+  if (!lease || lease->stage == 0) return;
   if (!lease->task || live.scheduler.IsDrained(lease->stage) || live.scheduler.IsUnpreparable(lease->stage)) {
     AdvanceJob(live, live.stages.at(lease->stage).job);
   }
@@ -115,6 +85,17 @@ void OnReport(Live& live, const std::string& agent, const v1::Report& report) {
 bool IsCurrentStream(const Live& live, const std::string& agent, const AgentLink& link) {
   const auto session = live.sessions.find(agent);
   return session != live.sessions.end() && session->second.link.get() == &link;
+}
+
+void ExpireLeases(Live& live) {
+  const auto expired = live.scheduler.Expire(live.steady_now);
+  for (const auto& [agent, leases] : expired) {
+    const std::string reason =
+        fmt::format("agent {} was silent for {}", agent, HumanDuration(live.patience.lease_timeout));
+    DisconnectAgent(live, agent, Unavailable("{}", reason));
+    for (const scheduler::Lease& lease : leases) SettleLostAttempt(live, lease, reason);
+  }
+  if (!expired.empty()) AdvanceAllJobs(live);
 }
 
 }  // namespace
@@ -126,6 +107,7 @@ void OnAgentRequest(Live& live, const std::string& agent, const std::shared_ptr<
   } else if (IsCurrentStream(live, agent, *link)) {
     live.scheduler.Renew(agent, live.steady_now);
     if (request.has_report()) OnReport(live, agent, request.report());
+    if (request.has_condition()) OnCondition(live, agent, request.condition());
     if (request.has_leaving()) live.scheduler.Disconnect(agent);
   }
 }
@@ -143,17 +125,30 @@ void DisconnectAgent(Live& live, const std::string& agent, const Error& reason) 
   log::Info("agent {} is offline: {}", agent, reason.what());
 }
 
-void ExpireLeases(Live& live) {
-  const auto expired = live.scheduler.Expire(live.steady_now);
-  for (const auto& [agent, leases] : expired) {
-    const std::string reason = fmt::format("agent {} was silent for {}", agent, HumanDuration(live.lease_timeout));
-    DisconnectAgent(live, agent, Unavailable("{}", reason));
-    for (const scheduler::Lease& lease : leases) SettleLostAttempt(live, lease, reason);
-  }
-  if (!expired.empty()) AdvanceAllJobs(live);
+void ApplyAgentRecord(Live& live, const std::string& agent) {
+  const store::AgentRecord record = store::LoadAgent(live.db, agent);
+  live.scheduler.SetResting(agent, !record.drain_reason.empty() || !record.pause_reason.empty());
+  const auto session = live.sessions.find(agent);
+  if (session == live.sessions.end()) return;
+  *session->second.hello.mutable_labels() = record.hello.labels();
+  live.scheduler.SetDevices(agent, scheduler::FactsOf(agent, session->second.hello));
+}
+
+void Recover(Live& live) {
+  store::SetAllAgentsOffline(live.db, live.now);
+  store::AbandonProbes(live.db, live.now);
+  LoadStandings(live);
+  AdvanceAllJobs(live);
+}
+
+void Tick(Live& live) {
+  ExpireLeases(live);
+  TimeOutJobs(live);
+  AbandonStrandedStages(live);
 }
 
 void AssignWork(Live& live) {
+  StartProbes(live);
   for (const scheduler::Lease& lease : live.scheduler.Dispatch()) StartAttempt(live, lease);
 }
 

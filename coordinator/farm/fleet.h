@@ -17,9 +17,13 @@ void OnStreamEnded(Live& live, const std::string& agent, const AgentLink& link);
 // Ends the agent's stream, if it has one. Its leases last until they expire.
 void DisconnectAgent(Live& live, const std::string& agent, const Error& reason);
 
-// Moves the attempts of silent agents elsewhere.
-void ExpireLeases(Live& live);
+// Tells the scheduler the agent's stored labels, and whether it is draining or paused.
+void ApplyAgentRecord(Live& live, const std::string& agent);
 
+// Fills a fresh Live from the database.
+void Recover(Live& live);
+// Ends what has run out of time: the leases of silent agents, jobs, and work that has only quarantined devices.
+void Tick(Live& live);
 // Starts an attempt on every free device that has work.
 void AssignWork(Live& live);
 

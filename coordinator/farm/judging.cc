@@ -1,5 +1,7 @@
 #include "coordinator/farm/judging.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "coordinator/farm/background.h"
@@ -8,11 +10,14 @@ namespace harrow::farm {
 
 Hearing::Hearing(store::Database& db, const Standards& standards, TaskId task)
     : db_(db), standards_(standards), task_(task), records_(store::AttemptsOf(db, task)) {
+  std::erase_if(records_, [](const store::AttemptRecord& record) { return record.is_voided; });
+  if (records_.empty()) return;
   for (const store::AttemptRecord& record : records_) {
     attempts_.push_back({.outcome = record.outcome,
                          .transient = record.transient,
                          .cases = store::CasesOf(db, record.row),
-                         .place = record.agent + '/' + record.device});
+                         .place = record.agent + '/' + record.device,
+                         .is_lost = record.is_lost});
   }
   const auto first_answer = std::ranges::find_if_not(records_, IsMissing, &store::AttemptRecord::outcome);
   background_ = BackgroundOf(db, standards, store::LoadTask(db, task),
@@ -21,7 +26,15 @@ Hearing::Hearing(store::Database& db, const Standards& standards, TaskId task)
 
 bool Hearing::HasEvidence() const { return !std::ranges::all_of(attempts_, &verdict::Attempt::transient); }
 
-bool Hearing::WantsRerun() const { return verdict::WantsRerun(attempts_, standards_.retries, background_); }
+bool Hearing::WantsRerun() const {
+  return attempts_.empty() || verdict::WantsRerun(attempts_, standards_.retries, background_);
+}
+
+bool Hearing::WasSurprised() const {
+  const verdict::Attempt& last = attempts_.back();
+  return last.outcome == v1::OUTCOME_ERROR ||
+         std::ranges::any_of(last.cases, [&](const v1::Case& row) { return verdict::IsUnforeseen(row, background_); });
+}
 
 void Hearing::Conclude() const {
   const verdict::Judgement judgement = verdict::Judge(attempts_, background_);
@@ -30,11 +43,14 @@ void Hearing::Conclude() const {
     const auto& [verdict, note, is_regression] = judgement.cases[number];
     store::SetCaseVerdict(db_, decisive.row, number, verdict, note, is_regression);
   }
-  store::FinishTask(db_, decisive.stage, task_,
-                    {.attempt = decisive.row,
-                     .outcome = decisive.outcome,
-                     .verdict = judgement.verdict,
-                     .message = decisive.message});
+  std::string message = decisive.message;
+  if (decisive.is_lost && std::ranges::count_if(attempts_, &verdict::Attempt::is_lost) >= verdict::kMaxLosses) {
+    message = fmt::format("stopped, because {} takes its host down, also when it runs alone; the last time, {}",
+                          background_.model, message);
+  }
+  store::FinishTask(
+      db_, decisive.stage, task_,
+      {.attempt = decisive.row, .outcome = decisive.outcome, .verdict = judgement.verdict, .message = message});
   for (const std::string& cause : judgement.confirmed) store::CountReruns(db_, standards_.run, cause, {.confirmed = 1});
   for (const std::string& cause : judgement.flaked) store::CountReruns(db_, standards_.run, cause, {.flaked = 1});
   if (!standards_.is_trial) store::AddToHistory(db_, task_);

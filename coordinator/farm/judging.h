@@ -9,13 +9,15 @@ namespace harrow::farm {
 // A task whose attempts have all ended, with what was known about it before.
 class Hearing {
  public:
-  // There must be at least one attempt.
+  // Voided attempts are left out.
   Hearing(store::Database& db, const Standards& standards, TaskId task);
 
   // Whether any attempt got further than a transient error.
   bool HasEvidence() const;
   bool WantsRerun() const;
-  // Stores the task's result.
+  // Whether its last attempt went wrong in a way that nothing foretold.
+  bool WasSurprised() const;
+  // Stores the task's result. There must be an attempt.
   void Conclude() const;
 
  private:

@@ -9,10 +9,12 @@
 
 #include "common/digest.h"
 #include "coordinator/farm/agent_link.h"
+#include "coordinator/farm/patience.h"
 #include "coordinator/farm/stage.h"
 #include "coordinator/farm/standards.h"
+#include "coordinator/health/streak.h"
 #include "coordinator/scheduler/scheduler.h"
-#include "coordinator/store/database.h"
+#include "coordinator/store/devices.h"
 
 namespace harrow::farm {
 
@@ -22,6 +24,8 @@ struct ActiveStage {
   absl::Duration job_timeout;
   StageSetup setup;
   Standards standards;
+  // While every device that fits it is quarantined.
+  std::optional<absl::Time> stranded_since;
 };
 
 struct Session {
@@ -32,8 +36,10 @@ struct Session {
 // What events work on: the open transaction, and the state in memory that goes with it. All of that state can be
 // rebuilt from the database and the agents' Hellos, which is how both a restart and a failed commit recover.
 struct Live {
-  Live(store::Database& database, absl::Duration lease)
-      : db(database), lease_timeout(lease), scheduler(lease, [] { return RandomHex(kAttemptIdDigits); }) {}
+  Live(
+      store::Database& database, const Patience& chosen,
+      std::function<AttemptId()> new_attempt_id = [] { return RandomHex(kAttemptIdDigits); })
+      : db(database), patience(chosen), scheduler(chosen.lease_timeout, std::move(new_attempt_id)) {}
 
   // Queues a message for after the commit. An agent that is away learns the same from its next Hello.
   void Send(const std::string& agent, v1::WorkResponse message) {
@@ -43,7 +49,7 @@ struct Live {
   }
 
   store::Database& db;
-  absl::Duration lease_timeout;
+  Patience patience;
   // The calendar's time for records, and one that never jumps for leases.
   absl::Time now;
   absl::Time steady_now;
@@ -53,6 +59,9 @@ struct Live {
   // Every job that has started and not ended. Without a timeout, its deadline is infinitely far.
   std::map<JobId, absl::Time> deadlines;
   std::map<std::string, Session> sessions;
+  std::map<scheduler::Place, store::AilingDevice> ailing;
+  // These alone are lost in a restart, which costs a dead card three more failures.
+  std::map<scheduler::Place, health::Streak> streaks;
 
   std::vector<std::function<void()>> after_commit;
   std::vector<JobId> ended_jobs;

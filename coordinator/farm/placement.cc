@@ -6,6 +6,7 @@
 #include <set>
 
 #include "coordinator/store/agents.h"
+#include "coordinator/store/devices.h"
 
 namespace harrow::farm {
 namespace {
@@ -25,6 +26,21 @@ Devices DevicesOfAgents(store::Database& db, bool online_only) {
 Devices KnownDevices(store::Database& db) { return DevicesOfAgents(db, false); }
 
 Devices OnlineDevices(store::Database& db) { return DevicesOfAgents(db, true); }
+
+Devices WorkingDevices(store::Database& db) {
+  std::set<std::pair<std::string, std::string>> quarantined;
+  for (const store::AilingDevice& device : store::AilingDevices(db)) {
+    if (device.state == v1::DEVICE_STATE_QUARANTINED) quarantined.emplace(device.agent, device.device);
+  }
+  Devices devices;
+  for (const store::AgentRecord& agent : store::Agents(db)) {
+    if (!agent.online || !agent.drain_reason.empty() || !agent.pause_reason.empty()) continue;
+    for (scheduler::DeviceFacts& device : scheduler::FactsOf(agent.name, agent.hello)) {
+      if (!quarantined.contains({agent.name, device.id})) devices.push_back(std::move(device));
+    }
+  }
+  return devices;
+}
 
 Names ChoicesNobodyHas(const scheduler::Selector& runner, const Devices& devices) {
   Names choices;

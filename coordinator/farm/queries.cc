@@ -4,10 +4,8 @@
 #include <limits>
 
 #include "common/text.h"
-#include "common/times.h"
 #include "coordinator/farm/describe.h"
 #include "coordinator/farm/filters.h"
-#include "coordinator/store/agents.h"
 #include "coordinator/store/attempts.h"
 #include "coordinator/store/blobs.h"
 #include "coordinator/store/filter.h"
@@ -15,43 +13,6 @@
 #include "coordinator/store/results.h"
 
 namespace harrow::farm {
-namespace {
-
-// By agent and device.
-using Occupancy = std::map<std::pair<std::string, std::string>, std::pair<JobId, v1::Attempt>>;
-
-Occupancy OccupancyNow(store::Database& db) {
-  Occupancy occupancy;
-  for (const JobId job : store::UnfinishedJobs(db)) {
-    for (const v1::Attempt& attempt : store::RunningAttempts(db, job)) {
-      occupancy[{attempt.agent(), attempt.device().id()}] = {job, attempt};
-    }
-  }
-  return occupancy;
-}
-
-v1::Agent DescribeAgent(const store::AgentRecord& record, const Occupancy& occupancy) {
-  v1::Agent agent;
-  agent.set_name(record.name);
-  agent.set_state(record.online ? v1::AGENT_STATE_ONLINE : v1::AGENT_STATE_OFFLINE);
-  agent.set_version(record.hello.version());
-  *agent.mutable_labels() = record.hello.labels();
-  *agent.mutable_since() = ToProto(record.since);
-  for (const v1::Device& device : record.hello.devices()) {
-    v1::Agent::Slot& slot = *agent.add_devices();
-    *slot.mutable_device() = device;
-    slot.mutable_device()->clear_env();
-    slot.mutable_device()->clear_cpus();
-    const auto occupant = occupancy.find({record.name, device.id()});
-    slot.set_state(occupant == occupancy.end() ? v1::DEVICE_STATE_IDLE : v1::DEVICE_STATE_BUSY);
-    if (occupant == occupancy.end()) continue;
-    slot.set_job_id(occupant->second.first);
-    *slot.mutable_attempt() = occupant->second.second;
-  }
-  return agent;
-}
-
-}  // namespace
 
 JobId ResolveJob(Farm& farm, const std::string& reference) {
   return farm.Read([&](store::Database& db) { return store::ResolveJob(db, reference); });
@@ -119,23 +80,6 @@ v1::ReadArtifactResponse ReadArtifact(const Call& call, const v1::ReadArtifactRe
   v1::ReadArtifactResponse response;
   response.set_data(call.farm.blobs().Read(request.digest(), request.offset()));
   return response;
-}
-
-v1::ListAgentsResponse ListAgents(const Call& call, const v1::ListAgentsRequest& request) {
-  return call.farm.Read([&](store::Database& db) {
-    const int page_size = PageSize(request.page_size());
-    const Occupancy occupancy = OccupancyNow(db);
-    v1::ListAgentsResponse response;
-    store::PageBudget budget(page_size);
-    for (const store::AgentRecord& agent : store::Agents(db, request.page_token(), page_size + 1)) {
-      if (budget.IsSpent()) {
-        response.set_next_page_token(response.agents().rbegin()->name());
-        break;
-      }
-      budget.Spend(*response.add_agents() = DescribeAgent(agent, occupancy));
-    }
-    return response;
-  });
 }
 
 }  // namespace harrow::farm

@@ -3,7 +3,7 @@
 #include "coordinator/farm/access.h"
 #include "harrow/v1/farm.pb.h"
 
-// The calls that read about jobs and agents. None touches the farm's thread.
+// The calls that read about jobs. None touches the farm's thread.
 namespace harrow::farm {
 
 v1::GetJobResponse GetJob(const Call& call, const v1::GetJobRequest& request);
@@ -12,7 +12,6 @@ v1::ListResultsResponse ListResults(const Call& call, const v1::ListResultsReque
 v1::ListAttemptsResponse ListAttempts(const Call& call, const v1::ListAttemptsRequest& request);
 v1::ReadLogResponse ReadLog(const Call& call, const v1::ReadLogRequest& request);
 v1::ReadArtifactResponse ReadArtifact(const Call& call, const v1::ReadArtifactRequest& request);
-v1::ListAgentsResponse ListAgents(const Call& call, const v1::ListAgentsRequest& request);
 
 JobId ResolveJob(Farm& farm, const std::string& reference);
 v1::Job JobAsItIsNow(Farm& farm, JobId job);

@@ -14,8 +14,11 @@ namespace harrow::farm {
 namespace {
 
 scheduler::Lease LeaseOf(const store::AttemptRecord& attempt) {
-  return {
-      .attempt = attempt.id, .stage = attempt.stage, .task = attempt.task, .place = {attempt.agent, attempt.device}};
+  return {.attempt = attempt.id,
+          .stage = attempt.stage,
+          .task = attempt.task,
+          .place = {attempt.agent, attempt.device},
+          .purpose = attempt.task ? scheduler::Purpose::kTask : scheduler::Purpose::kPrepare};
 }
 
 void RestorePreparations(Live& live, StageId stage) {
@@ -51,10 +54,13 @@ void ActivateStage(Live& live, const store::JobRecord& job, int run, int positio
   for (const TaskId task : store::UnstartedTasks(live.db, stage)) live.scheduler.Enqueue(stage, task);
   for (const TaskId task : store::StartedTasks(live.db, stage)) {
     const store::AttemptRecord last = store::AttemptsOf(live.db, task).back();
+    const scheduler::Rerun rerun = RerunOf(live.db, task);
     if (last.IsOpen()) {
-      live.scheduler.Restore(LeaseOf(last), live.steady_now);
+      scheduler::Lease lease = LeaseOf(last);
+      lease.is_alone = rerun.is_alone;
+      live.scheduler.Restore(lease, live.steady_now);
     } else {
-      EnqueueRerun(live, stage, task);
+      live.scheduler.EnqueueRerun(stage, rerun);
     }
   }
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "coordinator/farm/judging.h"
+#include "coordinator/farm/triage.h"
 
 namespace harrow::farm {
 namespace {
@@ -23,18 +23,13 @@ v1::Report ReportInPlaceOfAgent(Live& live, const scheduler::Lease& lease, v1::O
   return report;
 }
 
-void SettleTask(Live& live, const scheduler::Lease& lease, TaskId task, const v1::Report& report) {
-  const std::string& agent = lease.place.agent;
-  if (report.environment_missing() &&
-      live.scheduler.PreparationOf(lease.stage, agent) == scheduler::Preparation::kReady) {
-    live.scheduler.SetPreparation(lease.stage, agent, scheduler::Preparation::kNone);
-  }
+void SettleTask(Live& live, const scheduler::Lease& lease, const store::AttemptRecord& attempt, TaskId task,
+                const v1::Report& report) {
   const Hearing hearing(live.db, live.stages.at(lease.stage).standards, task);
-  if (hearing.WantsRerun()) {
-    EnqueueRerun(live, lease.stage, task);
-  } else {
-    hearing.Conclude();
-  }
+  RerunOrConclude(live, lease.stage, task, hearing);
+  const health::Sign sign = health::SignOf(report);
+  WeighSign(live, lease, attempt,
+            sign == health::Sign::kFailure && !hearing.WasSurprised() ? health::Sign::kNone : sign);
 }
 
 void SettlePrepare(Live& live, const scheduler::Lease& lease, const v1::Report& report) {
@@ -56,28 +51,48 @@ void SettleAttempt(Live& live, const scheduler::Lease& lease, v1::Report report)
                                   "some of the attempt's cases never reached the coordinator");
   }
   store::FinishAttempt(live.db, attempt, report, live.now);
-  if (lease.task) {
-    SettleTask(live, lease, *lease.task, report);
-  } else {
+  const std::string& agent = lease.place.agent;
+  if (report.environment_missing() && lease.task &&
+      live.scheduler.PreparationOf(lease.stage, agent) == scheduler::Preparation::kReady) {
+    live.scheduler.SetPreparation(lease.stage, agent, scheduler::Preparation::kNone);
+  }
+  if (lease.purpose == scheduler::Purpose::kPrepare) {
     SettlePrepare(live, lease, report);
+  } else if (lease.purpose == scheduler::Purpose::kControl) {
+    WeighSign(live, lease, attempt, health::SignOf(report));
+  } else if (lease.purpose == scheduler::Purpose::kTask && lease.task) {
+    SettleTask(live, lease, attempt, *lease.task, report);
+  } else {
+    WeighProbe(live, lease, report);
   }
 }
 
 void SettleLostAttempt(Live& live, const scheduler::Lease& lease, const std::string& reason) {
-  SettleAttempt(live, lease, ReportInPlaceOfAgent(live, lease, v1::OUTCOME_ERROR, reason));
+  v1::Report report = ReportInPlaceOfAgent(live, lease, v1::OUTCOME_ERROR, reason);
+  report.set_lost_with_host(true);
+  SettleAttempt(live, lease, std::move(report));
 }
 
-void EnqueueRerun(Live& live, StageId stage, TaskId task) {
-  const std::vector<store::AttemptRecord> attempts = store::AttemptsOf(live.db, task);
-  const auto answer =
-      std::ranges::find_if_not(attempts.rbegin(), attempts.rend(), IsMissing, &store::AttemptRecord::outcome);
-  const store::AttemptRecord& last = attempts.back();
-  scheduler::Rerun rerun = {.task = task, .last = {last.agent, last.device}};
+void RerunOrConclude(Live& live, StageId stage, TaskId task, const Hearing& hearing) {
+  if (hearing.WantsRerun()) {
+    live.scheduler.EnqueueRerun(stage, RerunOf(live.db, task));
+  } else {
+    hearing.Conclude();
+  }
+}
+
+scheduler::Rerun RerunOf(store::Database& db, TaskId task) {
+  const std::vector<store::AttemptRecord> attempts = store::AttemptsOf(db, task);
+  scheduler::Rerun rerun = {.task = task, .last = {attempts.back().agent, attempts.back().device}};
+  rerun.is_alone = std::ranges::count_if(attempts, &store::AttemptRecord::is_lost) >= verdict::kLossesBeforeAlone;
+  const auto answer = std::find_if(attempts.rbegin(), attempts.rend(), [](const store::AttemptRecord& attempt) {
+    return !attempt.IsOpen() && !IsMissing(attempt.outcome) && !attempt.is_voided;
+  });
   if (answer != attempts.rend()) {
-    const store::AttemptContext context = store::ContextOf(live.db, answer->row);
+    const store::AttemptContext context = store::ContextOf(db, answer->row);
     rerun.like = scheduler::FactsOf(answer->agent, context.labels, context.device);
   }
-  live.scheduler.EnqueueRerun(stage, std::move(rerun));
+  return rerun;
 }
 
 void CloseStage(Live& live, StageId stage, const std::string& reason) {

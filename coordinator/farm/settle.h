@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "coordinator/farm/judging.h"
 #include "coordinator/farm/live.h"
 #include "coordinator/store/attempts.h"
 
@@ -15,8 +16,9 @@ void SettleAttempt(Live& live, const scheduler::Lease& lease, v1::Report report)
 // The same for an attempt that will never report.
 void SettleLostAttempt(Live& live, const scheduler::Lease& lease, const std::string& reason);
 
-// For a task whose latest attempt has ended.
-void EnqueueRerun(Live& live, StageId stage, TaskId task);
+void RerunOrConclude(Live& live, StageId stage, TaskId task, const Hearing& hearing);
+// Where and how a task that has had an attempt should have its next.
+scheduler::Rerun RerunOf(store::Database& db, TaskId task);
 
 // Ends whatever is left of a stage. Running attempts are stopped, a task that awaited its rerun keeps the failure that
 // it has, and the others are `not_run` for this reason.

@@ -7,14 +7,8 @@
 namespace harrow::scheduler {
 namespace {
 
-enum class Fitness : std::uint8_t { kBest, kSameHost, kSameDevice, kUnlike };
-
-Fitness FitnessFor(const Rerun& rerun, const std::string& agent, const DeviceFacts& device) {
-  if (rerun.like && !rerun.like->IsLike(device)) return Fitness::kUnlike;
-  if (agent != rerun.last.agent) return Fitness::kBest;
-  if (device.id == rerun.last.device) return Fitness::kSameDevice;
-  // A host's CPU slots are one and the same hardware.
-  return rerun.like && !device.IsCpuSlot() ? Fitness::kBest : Fitness::kSameHost;
+bool HoldsStage(const Lease& lease) {
+  return lease.stage != 0 && lease.purpose != Purpose::kPrepare && lease.purpose != Purpose::kRetrial;
 }
 
 }  // namespace
@@ -43,7 +37,8 @@ void Scheduler::EnqueueRerun(StageId stage, Rerun rerun) {
 
 bool Scheduler::IsDrained(StageId stage) const {
   const Stage& found = stages_.at(stage);
-  return found.fresh.empty() && found.reruns.empty() && found.running_tasks == 0;
+  return found.fresh.empty() && found.reruns.empty() && found.running_tasks == 0 &&
+         std::ranges::none_of(reservations_, [&](const auto& entry) { return entry.second.stage == stage; });
 }
 
 std::vector<Lease> Scheduler::RemoveStage(StageId stage) {
@@ -52,6 +47,8 @@ std::vector<Lease> Scheduler::RemoveStage(StageId stage) {
     if (lease.stage == stage) ended.push_back(lease);
   }
   for (const Lease& lease : ended) End(lease.attempt);
+  std::erase_if(reservations_, [&](const auto& entry) { return entry.second.stage == stage; });
+  idle_may_have_work_ = true;
   std::erase(order_, &stages_.at(stage));
   stages_.erase(stage);
   return ended;
@@ -88,7 +85,7 @@ bool Scheduler::IsUnpreparable(StageId stage) const {
     // A host that has not been heard from since a restart has no devices yet, and may well fit.
     const bool may_help =
         host.devices.empty() && (preparation == Preparation::kReady || preparation == Preparation::kUnderWay);
-    if (may_help || (FittingDevices(found, host) > 0 && (host.online || preparation != Preparation::kNone))) {
+    if (may_help || (FittingDevices(found, agent) > 0 && (host.online || preparation != Preparation::kNone))) {
       seen.insert(preparation);
     }
   }
@@ -96,9 +93,10 @@ bool Scheduler::IsUnpreparable(StageId stage) const {
   return seen.contains(Preparation::kFailed) || seen == std::set{Preparation::kGivenUp};
 }
 
-size_t Scheduler::FittingDevices(const Stage& stage, const Host& host) {
-  return std::ranges::count_if(host.devices,
-                               [&](const auto& device) { return Matches(stage.spec.runner, device.second); });
+size_t Scheduler::FittingDevices(const Stage& stage, const std::string& agent) const {
+  return std::ranges::count_if(hosts_.at(agent).devices, [&](const auto& device) {
+    return StandingOf(agent, device.first) != Standing::kQuarantined && Matches(stage.spec.runner, device.second);
+  });
 }
 
 void Scheduler::ForgetEnvironments(JobId job) { environments_.erase(job); }
@@ -113,17 +111,24 @@ Scheduler::Differences Scheduler::Connect(const std::string& agent, std::vector<
   for (const auto& [attempt, device] : held) {
     if (!leases_.contains(attempt)) differences.ended.push_back(attempt);
   }
-  Host& host = hosts_[agent] = {.online = true, .last_heard = now, .taken = std::move(taken)};
+  hosts_[agent] = {.online = true, .last_heard = now, .taken = std::move(taken)};
+  SetDevices(agent, std::move(devices));
+  return differences;
+}
+
+void Scheduler::SetDevices(const std::string& agent, std::vector<DeviceFacts> devices) {
+  CancelReservation(agent);
+  Host& host = hosts_.at(agent);
   for (DeviceFacts& device : devices) {
     freed_.insert({agent, device.id});
     host.devices[device.id] = std::move(device);
   }
   idle_may_have_work_ = true;
-  return differences;
 }
 
 void Scheduler::Disconnect(const std::string& agent) {
   if (const auto host = hosts_.find(agent); host != hosts_.end()) host->second.online = false;
+  CancelReservation(agent);
   // Reruns and prepares that waited for this host must now go elsewhere.
   idle_may_have_work_ = true;
 }
@@ -149,6 +154,7 @@ std::vector<Scheduler::Expiry> Scheduler::Expire(absl::Time now) {
         if (host != hosts.end() && host->second == Preparation::kReady) hosts.erase(host);
       }
     }
+    CancelReservation(agent);
     hosts_.erase(agent);
     idle_may_have_work_ = true;
   }
@@ -162,7 +168,8 @@ std::vector<Lease> Scheduler::Dispatch() {
   // Hosts that are ready choose first, so that none prepares for a task that another could start now.
   for (const Pass pass : {Pass::kTasksOnly, Pass::kTasksAndPrepares}) {
     for (auto place = freed_.begin(); place != freed_.end();) {
-      std::optional<Lease> lease = Offer(*place, pass);
+      // A lease that is alone takes its host's other devices with it.
+      const std::optional<Lease> lease = taken_whole_.contains(place->agent) ? std::nullopt : Offer(*place, pass);
       place = lease ? freed_.erase(place) : std::next(place);
       if (lease) granted.push_back(Grant(*lease));
     }
@@ -174,51 +181,38 @@ std::vector<Lease> Scheduler::Dispatch() {
 
 bool Scheduler::IsFree(const Place& place) const {
   const auto host = hosts_.find(place.agent);
-  return host != hosts_.end() && host->second.online && host->second.devices.contains(place.device) &&
+  return host != hosts_.end() && IsOpen(place.agent, host->second) && host->second.devices.contains(place.device) &&
          std::ranges::none_of(host->second.taken, [&](const auto& taken) { return taken.second == place.device; });
 }
 
 // Takes the task out of its queue, if there is one for this device.
 std::optional<Lease> Scheduler::Offer(const Place& place, Pass pass) {
+  const Standing standing = StandingOf(place.agent, place.device);
+  if (standing == Standing::kQuarantined) return std::nullopt;
+  if (reservations_.contains(place.agent)) return OfferReserved(place);
   const DeviceFacts& device = hosts_.at(place.agent).devices.at(place.device);
-  const auto lease = [&](const Stage* stage, std::optional<TaskId> task) {
-    return Lease{.attempt = new_attempt_id_(), .stage = stage->spec.id, .task = task, .place = place};
+  const bool is_held = standing == Standing::kAwaitingOpinion && IsHeldForOpinion(place);
+  const auto lease = [&](const Stage* stage, std::optional<TaskId> task, Purpose purpose) {
+    return Lease{
+        .attempt = new_attempt_id_(), .stage = stage->spec.id, .task = task, .place = place, .purpose = purpose};
   };
   for (Stage* stage : order_) {
     if ((stage->fresh.empty() && stage->reruns.empty()) || !Matches(stage->spec.runner, device)) continue;
+    if (standing == Standing::kSuspect && HasSoundDevice(*stage)) continue;
     const Preparation preparation = PreparationOf(stage->spec.id, place.agent);
     if (preparation == Preparation::kNone && NeedsAnotherHost(*stage)) {
-      return pass == Pass::kTasksOnly ? std::nullopt : std::optional(lease(stage, std::nullopt));
+      return pass == Pass::kTasksOnly ? std::nullopt : std::optional(lease(stage, std::nullopt, Purpose::kPrepare));
     }
     if (preparation != Preparation::kReady) continue;
-
-    const auto rerun =
-        std::ranges::find_if(stage->reruns, [&](const Rerun& r) { return MayRerunOn(*stage, r, place); });
-    if (rerun != stage->reruns.end()) {
-      const TaskId task = rerun->task;
-      stage->reruns.erase(rerun);
-      return lease(stage, task);
-    }
-    if (!stage->fresh.empty()) {
+    std::optional<Lease> rerun = OfferRerun(*stage, place);
+    if (rerun || reservations_.contains(place.agent)) return rerun;
+    if (!stage->fresh.empty() && !is_held) {
       const TaskId task = stage->fresh.front();
       stage->fresh.pop_front();
-      return lease(stage, task);
+      return lease(stage, task, Purpose::kTask);
     }
   }
   return std::nullopt;
-}
-
-bool Scheduler::MayRerunOn(const Stage& stage, const Rerun& rerun, const Place& place) const {
-  const Fitness here = FitnessFor(rerun, place.agent, hosts_.at(place.agent).devices.at(place.device));
-  if (here == Fitness::kBest) return true;
-  // A second opinion is not worth building an environment for, so only hosts that are ready count.
-  for (const auto& [agent, host] : hosts_) {
-    if (!host.online || PreparationOf(stage.spec.id, agent) != Preparation::kReady) continue;
-    for (const auto& [id, device] : host.devices) {
-      if (FitnessFor(rerun, agent, device) < here && Matches(stage.spec.runner, device)) return false;
-    }
-  }
-  return true;
 }
 
 // Whether more tasks wait than the hosts that are preparing will have devices for.
@@ -227,18 +221,22 @@ bool Scheduler::NeedsAnotherHost(const Stage& stage) const {
   for (const auto& [agent, preparation] : PreparationsOf(stage)) {
     if (preparation != Preparation::kUnderWay) continue;
     const Host& host = hosts_.at(agent);
-    coming += host.devices.empty() ? 1 : FittingDevices(stage, host);
+    coming += host.devices.empty() ? 1 : FittingDevices(stage, agent);
   }
   return stage.fresh.size() + stage.reruns.size() > coming;
 }
 
+Lease Scheduler::GrantProbe(Lease probe) {
+  probe.attempt = new_attempt_id_();
+  return Grant(probe);
+}
+
 Lease Scheduler::Grant(const Lease& lease) {
   hosts_[lease.place.agent].taken.emplace(lease.attempt, lease.place.device);
-  if (lease.task) {
-    ++stages_.at(lease.stage).running_tasks;
-  } else {
-    SetPreparation(lease.stage, lease.place.agent, Preparation::kUnderWay);
-  }
+  if (HoldsStage(lease)) ++stages_.at(lease.stage).running_tasks;
+  if (lease.purpose == Purpose::kPrepare) SetPreparation(lease.stage, lease.place.agent, Preparation::kUnderWay);
+  if (lease.is_alone) taken_whole_.insert(lease.place.agent);
+  if (lease.after) opinions_under_way_.insert(*lease.after);
   return leases_[lease.attempt] = lease;
 }
 
@@ -254,6 +252,7 @@ std::optional<Lease> Scheduler::Release(const std::string& agent, const AttemptI
     if (taken.first == attempt) freed_.insert({agent, taken.second});
     return taken.first == attempt;
   });
+  if (reservations_.contains(agent)) idle_may_have_work_ = true;
   const auto lease = leases_.find(attempt);
   if (lease == leases_.end() || lease->second.place.agent != agent) return std::nullopt;
   return End(attempt);
@@ -261,11 +260,11 @@ std::optional<Lease> Scheduler::Release(const std::string& agent, const AttemptI
 
 Lease Scheduler::End(const AttemptId& attempt) {
   Lease lease = std::move(leases_.extract(attempt).mapped());
-  if (lease.task) {
-    --stages_.at(lease.stage).running_tasks;
-  } else {
-    SetPreparation(lease.stage, lease.place.agent, Preparation::kNone);
-  }
+  if (HoldsStage(lease)) --stages_.at(lease.stage).running_tasks;
+  if (lease.purpose == Purpose::kPrepare) SetPreparation(lease.stage, lease.place.agent, Preparation::kNone);
+  if (lease.is_alone) taken_whole_.erase(lease.place.agent);
+  if (lease.after) opinions_under_way_.erase(opinions_under_way_.find(*lease.after));
+  if (lease.is_alone || lease.after) idle_may_have_work_ = true;
   return lease;
 }
 

@@ -35,12 +35,39 @@ struct StageSpec {
   std::string environment;
 };
 
+enum class Purpose : std::uint8_t {
+  kTask,
+  kPrepare,
+  // Repeats a task that already has its result, for a second opinion on the device where it failed.
+  kControl,
+  // These two test the device itself: a suspect one, and a quarantined one, for which no stage waits.
+  kProbe,
+  kRetrial,
+};
+
 struct Lease {
   AttemptId attempt;
+  // 0 for a probe that concerns no job.
   StageId stage = 0;
-  // Absent when the attempt prepares the stage's environment.
+  // Absent for a prepare, and for a probe with the agent's own command.
   std::optional<TaskId> task;
   Place place;
+  Purpose purpose = Purpose::kTask;
+  // Nothing else runs on its host meanwhile.
+  bool is_alone = false;
+  // The other device on which the task ran last.
+  std::optional<Place> after;
+};
+
+enum class Standing : std::uint8_t {
+  kTrusted,
+  // It takes others' reruns only if no trusted device could.
+  kDoubted,
+  // That, and nothing else while another device has or could take one of its own.
+  kAwaitingOpinion,
+  // It takes only what no other device could.
+  kSuspect,
+  kQuarantined,
 };
 
 // A second opinion comes from another device like the last one, or else from the same, or else from any. After a fault
@@ -50,6 +77,9 @@ struct Rerun {
   Place last;
   // Absent after a fault of the farm's.
   std::optional<DeviceFacts> like;
+  bool is_control = false;
+  // A host runs dry for it.
+  bool is_alone = false;
 };
 
 // Where a host stands with one environment of one job. kFailed is the build's fault, and kGivenUp the host's.
@@ -78,6 +108,24 @@ class Scheduler {
   // Whether no host has the stage's environment or is building it, and it has failed on one or been given up on all.
   bool IsUnpreparable(StageId stage) const;
   void ForgetEnvironments(JobId job);
+
+  // These two outlast the agent's connection.
+  void SetStanding(const Place& place, Standing standing);
+  // A resting agent gets no new work.
+  void SetResting(const std::string& agent, bool is_resting);
+  void SetDevices(const std::string& agent, std::vector<DeviceFacts> devices);
+  // Whether a rerun of a task that last ran there waits or runs.
+  bool HasOpinionComing(const Place& place) const;
+  // Whether some device would do better for the rerun than the one where it last ran.
+  bool HasSecondOpinion(StageId stage, const Rerun& rerun) const;
+  // Whether devices fit the stage, and all are quarantined.
+  bool IsStranded(StageId stage) const;
+
+  bool IsFree(const Place& place) const;
+  // Whether the device fits the stage, and its host has the environment.
+  bool CanRun(StageId stage, const Place& place) const;
+  // The device must be free. Gives the lease its id.
+  Lease GrantProbe(Lease probe);
 
   struct Differences {
     // The agent should hold these and does not.
@@ -125,13 +173,28 @@ class Scheduler {
   };
   using Preparations = std::map<std::string, Preparation>;
   enum class Pass : std::uint8_t { kTasksOnly, kTasksAndPrepares };
+  enum class Fitness : std::uint8_t { kBest, kSameHost, kDoubted, kSameDevice, kUnlike, kSuspect, kOut };
+  // A rerun that waits for one host to run dry.
+  struct Reservation {
+    StageId stage = 0;
+    std::string device;
+    Rerun rerun;
+  };
 
   const Preparations& PreparationsOf(const Stage& stage) const;
-  static size_t FittingDevices(const Stage& stage, const Host& host);
-  bool IsFree(const Place& place) const;
-  bool MayRerunOn(const Stage& stage, const Rerun& rerun, const Place& place) const;
+  size_t FittingDevices(const Stage& stage, const std::string& agent) const;
+  Standing StandingOf(const std::string& agent, const std::string& device) const;
+  bool IsOpen(const std::string& agent, const Host& host) const;
+  Fitness FitnessFor(const Rerun& rerun, const std::string& agent, const DeviceFacts& device) const;
+  bool HasFitterDevice(const Stage& stage, const Rerun& rerun, Fitness than) const;
+  bool HasSoundDevice(const Stage& stage) const;
+  bool IsHeldForOpinion(const Place& place) const;
   bool NeedsAnotherHost(const Stage& stage) const;
   std::optional<Lease> Offer(const Place& place, Pass pass);
+  std::optional<Lease> OfferRerun(Stage& stage, const Place& place);
+  std::optional<Lease> OfferReserved(const Place& place);
+  void CancelReservation(const std::string& agent);
+  Lease RerunLease(StageId stage, const Rerun& rerun, const Place& place);
   Lease Grant(const Lease& lease);
   Lease End(const AttemptId& attempt);
   std::vector<Lease> LeasesOf(const std::string& agent) const;
@@ -143,6 +206,14 @@ class Scheduler {
   std::map<JobId, std::map<std::string, Preparations>> environments_;
   std::map<std::string, Host> hosts_;
   std::unordered_map<AttemptId, Lease> leases_;
+  // Only those that are not trusted.
+  std::map<Place, Standing> standings_;
+  std::set<std::string> resting_;
+  std::map<std::string, Reservation> reservations_;
+  // Of the leases: the hosts of those that are alone, and each one's `after`.
+  std::set<std::string> taken_whole_;
+  std::multiset<Place> opinions_under_way_;
+
   // Devices that have come free since the last Dispatch, and those that it had nothing for.
   std::set<Place> freed_;
   std::set<Place> idle_;

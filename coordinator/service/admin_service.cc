@@ -1,6 +1,7 @@
 #include "coordinator/farm/catalogue.h"
 #include "coordinator/farm/expectations.h"
 #include "coordinator/farm/hooks.h"
+#include "coordinator/farm/roster.h"
 #include "coordinator/farm/schedules.h"
 #include "coordinator/service/services.h"
 #include "harrow/v1/admin.grpc.pb.h"
@@ -14,6 +15,11 @@ class AdminService final : public v1::AdminService::CallbackService {
 
   HARROW_SERVE(AddAgent, v1::ROLE_ADMIN, farm::AddAgent)
   HARROW_SERVE(RemoveAgent, v1::ROLE_ADMIN, farm::RemoveAgent)
+  HARROW_SERVE(DrainAgent, v1::ROLE_ADMIN, farm::DrainAgent)
+  HARROW_SERVE(ResumeAgent, v1::ROLE_ADMIN, farm::ResumeAgent)
+  HARROW_SERVE(LabelAgent, v1::ROLE_ADMIN, farm::LabelAgent)
+  HARROW_SERVE(QuarantineDevice, v1::ROLE_ADMIN, farm::QuarantineDevice)
+  HARROW_SERVE(RestoreDevice, v1::ROLE_ADMIN, farm::RestoreDevice)
   HARROW_SERVE(CreateToken, v1::ROLE_ADMIN, farm::CreateToken)
   HARROW_SERVE(ListTokens, v1::ROLE_ADMIN, farm::ListTokens)
   HARROW_SERVE(RevokeToken, v1::ROLE_ADMIN, farm::RevokeToken)

@@ -7,6 +7,7 @@
 #include "coordinator/farm/queries.h"
 #include "coordinator/farm/reproduction.h"
 #include "coordinator/farm/rerun.h"
+#include "coordinator/farm/roster.h"
 #include "coordinator/farm/submit.h"
 #include "coordinator/service/services.h"
 #include "harrow/v1/farm.grpc.pb.h"

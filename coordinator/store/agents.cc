@@ -1,6 +1,27 @@
 #include "coordinator/store/agents.h"
 
+#include "common/error.h"
+
 namespace harrow::store {
+namespace {
+
+constexpr const char* kSelectAgents =
+    "SELECT name, hello, online, since, drain_reason, pause_reason, labels FROM agents";
+
+std::vector<AgentRecord> ReadAgents(Rows row) {
+  std::vector<AgentRecord> agents;
+  while (row.Next()) {
+    AgentRecord& a = agents.emplace_back();
+    row.ReadInto(a.name, a.hello, a.online, a.since, a.drain_reason, a.pause_reason, a.admin_labels);
+    for (const auto& [label, value] : a.admin_labels) {
+      (*a.hello.mutable_labels())[label] = value;
+      if (value.empty()) a.hello.mutable_labels()->erase(label);
+    }
+  }
+  return agents;
+}
+
+}  // namespace
 
 void AddAgent(Database& db, const std::string& name, absl::Time now) {
   db.Execute("INSERT OR IGNORE INTO agents (name, since) VALUES (?, ?)", name, now);
@@ -27,15 +48,26 @@ void SetAllAgentsOffline(Database& db, absl::Time now) {
   db.Execute("UPDATE agents SET online = 0, since = ? WHERE online", now);
 }
 
+void SetDrainReason(Database& db, const std::string& name, const std::string& reason) {
+  db.Execute("UPDATE agents SET drain_reason = ? WHERE name = ?", reason, name);
+}
+
+void SetPauseReason(Database& db, const std::string& name, const std::string& reason) {
+  db.Execute("UPDATE agents SET pause_reason = ? WHERE name = ?", reason, name);
+}
+
+void SetAdminLabels(Database& db, const std::string& name, const Values& labels) {
+  db.Execute("UPDATE agents SET labels = ? WHERE name = ?", labels, name);
+}
+
+AgentRecord LoadAgent(Database& db, const std::string& name) {
+  std::vector<AgentRecord> found = ReadAgents(db.Query(fmt::format("{} WHERE name = ?", kSelectAgents), name));
+  if (found.empty()) throw NotFound("{}", UnknownName("agent", name, AgentNames(db)));
+  return std::move(found.front());
+}
+
 std::vector<AgentRecord> Agents(Database& db, const std::string& after, int limit) {
-  std::vector<AgentRecord> agents;
-  Rows row =
-      db.Query("SELECT name, hello, online, since FROM agents WHERE name > ? ORDER BY name LIMIT ?", after, limit);
-  while (row.Next()) {
-    AgentRecord& agent = agents.emplace_back();
-    row.ReadInto(agent.name, agent.hello, agent.online, agent.since);
-  }
-  return agents;
+  return ReadAgents(db.Query(fmt::format("{} WHERE name > ? ORDER BY name LIMIT ?", kSelectAgents), after, limit));
 }
 
 }  // namespace harrow::store

@@ -11,10 +11,15 @@ namespace harrow::store {
 
 struct AgentRecord {
   std::string name;
-  // Empty until it has connected once.
+  // Empty until it has connected once. Its labels have those of the admins laid over them.
   v1::Hello hello;
   bool online = false;
   absl::Time since;
+  // Each is empty unless it is draining, or paused.
+  std::string drain_reason;
+  std::string pause_reason;
+  // An empty value takes a label away.
+  Values admin_labels;
 };
 
 // Does nothing if the name is known.
@@ -25,6 +30,12 @@ void SetAgentOnline(Database& db, const std::string& name, v1::Hello hello, absl
 void SetAgentOffline(Database& db, const std::string& name, absl::Time now);
 void SetAllAgentsOffline(Database& db, absl::Time now);
 
+void SetDrainReason(Database& db, const std::string& name, const std::string& reason);
+void SetPauseReason(Database& db, const std::string& name, const std::string& reason);
+void SetAdminLabels(Database& db, const std::string& name, const Values& labels);
+
+// Throws NotFound, with the nearest name.
+AgentRecord LoadAgent(Database& db, const std::string& name);
 // Also those that have been removed since they worked for this job.
 Names AgentNames(Database& db, JobId job = 0);
 

@@ -9,14 +9,15 @@ template <typename... Args>
 std::vector<AttemptRecord> AttemptsWhere(Database& db, const std::string& condition, const Args&... args) {
   std::vector<AttemptRecord> attempts;
   Rows row = db.Query(
-      R"(SELECT id, lease, job, stage, task, number, agent, instance, device, started_at, outcome, transient, message
-                         FROM attempts WHERE )" +
+      R"(SELECT id, lease, job, stage, kind, task, number, agent, instance, device, started_at, outcome, transient,
+                lost, voided, message
+         FROM attempts WHERE )" +
           condition + " ORDER BY id",
       args...);
   while (row.Next()) {
     AttemptRecord& a = attempts.emplace_back();
-    row.ReadInto(a.row, a.id, a.job, a.stage, a.task, a.number, a.agent, a.instance, a.device, a.started_at, a.outcome,
-                 a.transient, a.message);
+    row.ReadInto(a.row, a.id, a.job, a.stage, a.kind, a.task, a.number, a.agent, a.instance, a.device, a.started_at,
+                 a.outcome, a.transient, a.is_lost, a.is_voided, a.message);
   }
   return attempts;
 }
@@ -27,10 +28,11 @@ int64_t InsertAttempt(Database& db, const AttemptRecord& attempt, const AttemptC
   const int64_t row = db.Insert(
       R"(INSERT INTO attempts (lease, job, stage, kind, task, number, reason, environment, agent, instance, labels, device,
                                arch, card_model, device_facts, started_at)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?))",
-      attempt.id, attempt.job, attempt.stage, attempt.task ? v1::ATTEMPT_KIND_TASK : v1::ATTEMPT_KIND_PREPARE,
-      attempt.task, attempt.number, context.reason, context.environment, attempt.agent, attempt.instance,
-      context.labels, attempt.device, context.device.arch(), context.device.name(), context.device, attempt.started_at);
+         VALUES (?, nullif(?, 0), nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?))",
+      attempt.id, attempt.job, attempt.stage, attempt.kind, attempt.task, attempt.number, context.reason,
+      context.environment, attempt.agent, attempt.instance, context.labels, attempt.device, context.device.arch(),
+      context.device.name(), context.device, attempt.started_at);
+  if (attempt.kind == v1::ATTEMPT_KIND_PROBE) return row;
   db.Execute("UPDATE tasks SET attempts = attempts + 1, attempt = ? WHERE id = ?", row, attempt.task);
   if (!attempt.agent.empty()) RecordVersion(db, attempt.job, attempt.agent, "driver", context.device.driver_version());
   return row;
@@ -58,10 +60,10 @@ void FinishAttempt(Database& db, const AttemptRecord& attempt, const v1::Report&
                attempt.row, artifact.path(), artifact.digest(), artifact.size(), artifact.executable());
   }
   db.Execute(
-      "UPDATE attempts SET finished_at = ?, outcome = ?, transient = ?, message = ?, seconds = ?, outputs = ? WHERE id "
-      "= ?",
-      now, report.outcome(), report.transient(), report.message(), report.seconds(),
-      report.outputs().empty() ? std::nullopt : std::optional(Sorted(report.outputs())), attempt.row);
+      R"(UPDATE attempts SET finished_at = ?, outcome = ?, transient = ?, lost = ?, message = ?, seconds = ?, outputs = ?
+         WHERE id = ?)",
+      now, report.outcome(), report.transient(), report.transient() && report.lost_with_host(), report.message(),
+      report.seconds(), report.outputs().empty() ? std::nullopt : std::optional(Sorted(report.outputs())), attempt.row);
 }
 
 std::optional<AttemptRecord> FindAttempt(Database& db, const AttemptId& id) {
@@ -76,7 +78,9 @@ AttemptContext ContextOf(Database& db, int64_t attempt) {
   return context;
 }
 
-std::vector<AttemptRecord> AttemptsOf(Database& db, TaskId task) { return AttemptsWhere(db, "task = ?", task); }
+std::vector<AttemptRecord> AttemptsOf(Database& db, TaskId task) {
+  return AttemptsWhere(db, "task = ? AND kind = 'task'", task);
+}
 
 std::vector<AttemptRecord> TaskAttemptsOf(Database& db, JobId job) {
   return AttemptsWhere(db, "job = ? AND kind = 'task'", job);

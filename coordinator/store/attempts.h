@@ -14,9 +14,11 @@ namespace harrow::store {
 struct AttemptRecord {
   int64_t row = 0;
   AttemptId id;
+  // Both 0 for a probe that concerns no job.
   JobId job = 0;
   StageId stage = 0;
-  // Absent for a prepare.
+  v1::AttemptKind kind = v1::ATTEMPT_KIND_TASK;
+  // Absent for a prepare, and for a probe with the agent's own command.
   std::optional<TaskId> task;
   uint32_t number = 0;
   std::string agent;
@@ -26,6 +28,8 @@ struct AttemptRecord {
   // Unspecified while it runs.
   v1::Outcome outcome = v1::OUTCOME_UNSPECIFIED;
   bool transient = false;
+  bool is_lost = false;
+  bool is_voided = false;
   std::string message;
 
   bool IsOpen() const { return outcome == v1::OUTCOME_UNSPECIFIED; }
@@ -52,7 +56,7 @@ void FinishAttempt(Database& db, const AttemptRecord& attempt, const v1::Report&
 std::optional<AttemptRecord> FindAttempt(Database& db, const AttemptId& id);
 
 AttemptContext ContextOf(Database& db, int64_t attempt);
-// Oldest first.
+// Oldest first, and without probes.
 std::vector<AttemptRecord> AttemptsOf(Database& db, TaskId task);
 std::vector<AttemptRecord> TaskAttemptsOf(Database& db, JobId job);
 std::vector<AttemptRecord> PreparesOf(Database& db, JobId job, const std::string& environment);

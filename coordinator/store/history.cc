@@ -28,6 +28,13 @@ void AddToHistory(Database& db, TaskId task) {
              task);
 }
 
+void RemoveFromHistory(Database& db, TaskId task) {
+  db.Execute(R"(DELETE FROM history WHERE (suite, model, variant, dated, task) = (
+                  SELECT s.suite, t.model, t.variant, j.submitted_at, t.id
+                  FROM tasks t JOIN stages s ON s.id = t.stage JOIN jobs j ON j.id = t.job WHERE t.id = ?))",
+             task);
+}
+
 std::vector<PastTask> PastTasks(Database& db, const SeriesKey& key, absl::Time before, int limit) {
   std::vector<PastTask> tasks;
   Rows row = db.Query(fmt::format(R"({} WHERE (t.suite, t.model, t.variant) = (?, ?, ?) AND t.dated < ?
@@ -81,6 +88,8 @@ void CountReruns(Database& db, RunId run, const std::string& signature, RerunCou
                 ON CONFLICT DO UPDATE SET confirmed = confirmed + ?3, flaked = flaked + ?4)",
              run, signature, more.confirmed, more.flaked);
 }
+
+void ForgetReruns(Database& db, RunId run) { db.Execute("DELETE FROM signatures WHERE run = ?", run); }
 
 RerunCounts RerunsOf(Database& db, RunId run, const std::string& signature) {
   RerunCounts counts;

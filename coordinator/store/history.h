@@ -37,6 +37,7 @@ struct PastTask {
 
 // For a task that has just finished.
 void AddToHistory(Database& db, TaskId task);
+void RemoveFromHistory(Database& db, TaskId task);
 
 // Newest first. A negative limit means all.
 std::vector<PastTask> PastTasks(Database& db, const SeriesKey& key, absl::Time before, int limit);
@@ -55,6 +56,7 @@ struct RerunCounts {
   int flaked = 0;
 };
 void CountReruns(Database& db, RunId run, const std::string& signature, RerunCounts more);
+void ForgetReruns(Database& db, RunId run);
 RerunCounts RerunsOf(Database& db, RunId run, const std::string& signature);
 
 }  // namespace harrow::store

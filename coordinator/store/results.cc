@@ -14,7 +14,7 @@ namespace {
 
 constexpr const char* kSelectAttempts = R"(
     SELECT a.id, a.lease, r.name, s.suite, t.model, a.reason, a.agent, a.device_facts, a.message, t.variant, a.kind, a.number,
-           a.outcome, a.seconds, a.started_at, a.finished_at
+           a.outcome, a.seconds, a.started_at, a.finished_at, a.voided
     FROM attempts a JOIN stages s ON s.id = a.stage JOIN runs r ON r.id = s.run LEFT JOIN tasks t ON t.id = a.task)";
 
 // It ends within the condition that joins the cases.
@@ -58,6 +58,7 @@ int64_t ReadAttempt(Rows& row, v1::Attempt& attempt) {
   attempt.set_seconds(row.Read<double>());
   *attempt.mutable_started_at() = ToProto(row.Read<absl::Time>());
   if (const auto finished = row.Read<std::optional<absl::Time>>()) *attempt.mutable_finished_at() = ToProto(*finished);
+  attempt.set_is_voided(row.Read<bool>());
   return id;
 }
 

@@ -59,6 +59,15 @@ void FinishTask(Database& db, StageId stage, TaskId task, const TaskResult& resu
   CountFinished(db, stage, result.outcome, result.verdict, finished);
 }
 
+bool ReopenTask(Database& db, TaskId task) {
+  const bool was_finished = db.Execute(R"(UPDATE tallies SET tasks = tasks - 1
+                    WHERE (stage, outcome, verdict) = (SELECT stage, outcome, verdict FROM tasks WHERE id = ?))",
+                                       task) > 0;
+  db.Execute("DELETE FROM tallies WHERE tasks = 0 AND stage = (SELECT stage FROM tasks WHERE id = ?)", task);
+  db.Execute("UPDATE tasks SET attempt = NULL, outcome = NULL, verdict = NULL, message = NULL WHERE id = ?", task);
+  return was_finished;
+}
+
 void AbandonTasks(Database& db, StageId stage, const std::string& message) {
   const int64_t abandoned = db.Execute(
       "UPDATE tasks SET outcome = 'not_run', verdict = 'missing', message = ? WHERE stage = ? AND outcome IS NULL",

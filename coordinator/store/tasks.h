@@ -37,6 +37,8 @@ struct TaskResult {
 
 void FinishTask(Database& db, StageId stage, TaskId task, const TaskResult& result);
 
+// For a task with newly voided attempts. Takes back its result, and returns whether it had one.
+bool ReopenTask(Database& db, TaskId task);
 // Finishes every task that is left in the stage as `not_run`.
 void AbandonTasks(Database& db, StageId stage, const std::string& message);
 

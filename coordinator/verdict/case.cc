@@ -21,6 +21,12 @@ const v1::Case* CaseIn(const Precedent& precedent, const std::string& name) {
   return found == precedent.cases.end() ? nullptr : &found->second;
 }
 
+bool RepeatsLastResult(const v1::Case& row, const Background& background) {
+  const v1::Case* last = CaseIn(background.last, row.name());
+  return last != nullptr && last->outcome() == row.outcome() &&
+         Signature(*last, background.model) == Signature(row, background.model);
+}
+
 std::string Because(std::string note, const v1::Expectation& expectation) {
   return expectation.reason().empty() ? std::move(note) : note + ": " + expectation.reason();
 }
@@ -86,13 +92,15 @@ Assessment Assess(const v1::Case& row, const Background& background) {
   return {v1::VERDICT_NEW_FAILURE};
 }
 
+bool IsUnforeseen(const v1::Case& row, const Background& background) {
+  return IsFailure(row.outcome()) && Assess(row, background).verdict == v1::VERDICT_NEW_FAILURE &&
+         !RepeatsLastResult(row, background);
+}
+
 std::string WhyNoRerun(const v1::Case& row, const Background& background) {
-  const std::string signature = Signature(row, background.model);
-  const v1::Case* last = CaseIn(background.last, row.name());
-  if (last != nullptr && last->outcome() == row.outcome() && Signature(*last, background.model) == signature) {
-    return fmt::format("failed the same way in job {}", background.last.job);
-  }
-  return background.settled.contains(signature) ? "not rerun: others have confirmed this cause" : "";
+  if (RepeatsLastResult(row, background)) return fmt::format("failed the same way in job {}", background.last.job);
+  const bool is_settled = background.settled.contains(Signature(row, background.model));
+  return is_settled ? "not rerun: others have confirmed this cause" : "";
 }
 
 Values SlowMetrics(const v1::Case& row, const Background& background) {

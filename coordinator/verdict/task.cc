@@ -154,7 +154,8 @@ class Jury {
 bool WantsRerun(std::span<const Attempt> attempts, int retries, const Background& background) {
   const auto transient = std::ranges::count_if(attempts, &Attempt::transient);
   const Attempt& last = attempts.back();
-  if (last.transient) return transient < kMaxTransientErrors;
+  const auto lost = std::ranges::count_if(attempts, &Attempt::is_lost);
+  if (last.transient) return lost < kMaxLosses && transient - lost < kMaxTransientErrors;
   const auto reruns = std::ssize(attempts) - transient - 1;
   const Jury jury(attempts, background);
   if (jury.has_suspected_slowdown() && reruns <= retries) return true;

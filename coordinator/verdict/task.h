@@ -13,6 +13,10 @@ namespace harrow::verdict {
 
 // How many attempts of one task, or of one host's prepare, may end in a transient error.
 inline constexpr int kMaxTransientErrors = 3;
+// Attempts that went down with their host have a budget of their own, since any of the host's tasks may have been the
+// cause. After the first number a task runs alone, and after the second it is stopped.
+inline constexpr int kLossesBeforeAlone = 2;
+inline constexpr int kMaxLosses = 4;
 
 struct Attempt {
   v1::Outcome outcome = v1::OUTCOME_UNSPECIFIED;
@@ -22,6 +26,8 @@ struct Attempt {
   std::vector<v1::Case> cases;
   // "agent/device"
   std::string place;
+  // A transient error that its host's death caused.
+  bool is_lost = false;
 };
 
 struct Judgement {

@@ -9,8 +9,14 @@ MAY_INCLUDE = {
     "common/": [],
     "coordinator/scheduler/": [],
     "coordinator/verdict/": [],
+    "coordinator/health/": [],
     "coordinator/store/": [],
-    "coordinator/farm/": ["coordinator/scheduler/", "coordinator/verdict/", "coordinator/store/"],
+    "coordinator/farm/": [
+        "coordinator/scheduler/",
+        "coordinator/verdict/",
+        "coordinator/health/",
+        "coordinator/store/",
+    ],
     "coordinator/service/": ["coordinator/farm/"],
     "coordinator/triggers/": ["coordinator/farm/"],
     "coordinator/web/": ["coordinator/farm/"],
@@ -20,7 +26,7 @@ MAY_INCLUDE = {
     "agent/": ["agent/devices/", "agent/execution/"],
     "cli/": [],
 }
-PURE = ("coordinator/scheduler/", "coordinator/verdict/")
+PURE = ("coordinator/scheduler/", "coordinator/verdict/", "coordinator/health/")
 IMPURE_HEADER = re.compile(r"clock|chrono|thread|file|stream|unistd|sqlite|asio|common/(log|process|times|digest)")
 GRPC_HEADER = re.compile(r"grpc|common/connection")
 MAY_USE_GRPC = ("common/", "coordinator/service/", "coordinator/", "agent/", "cli/")

@@ -103,8 +103,8 @@ CREATE TABLE tallies (
 CREATE TABLE attempts (
   id           INTEGER PRIMARY KEY,
   lease        TEXT NOT NULL UNIQUE,  -- the id that the API shows
-  job          INTEGER NOT NULL REFERENCES jobs,
-  stage        INTEGER NOT NULL REFERENCES stages,
+  job          INTEGER REFERENCES jobs,  -- only a probe can go without these two
+  stage        INTEGER REFERENCES stages,
   kind         TEXT NOT NULL,
   task         INTEGER REFERENCES tasks,
   number       INTEGER NOT NULL,

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <absl/time/time.h>
+
+namespace harrow::farm {
+
+struct Patience {
+  // How long an agent may be silent.
+  absl::Duration lease_timeout = absl::Minutes(2);
+  // How long work waits when every device that fits it is quarantined.
+  absl::Duration quarantine_wait = absl::Minutes(30);
+  // From a quarantine to the first probe that could lift it.
+  absl::Duration reprobe_after = absl::Minutes(10);
+};
+
+}  // namespace harrow::farm

@@ -1,0 +1,146 @@
+// The part of the Scheduler that places reruns, and keeps work from devices that are in doubt.
+
+#include <algorithm>
+
+#include "coordinator/scheduler/scheduler.h"
+
+namespace harrow::scheduler {
+
+void Scheduler::SetStanding(const Place& place, Standing standing) {
+  if (standing == StandingOf(place.agent, place.device)) return;
+  if (standing == Standing::kTrusted) {
+    standings_.erase(place);
+  } else {
+    standings_[place] = standing;
+  }
+  CancelReservation(place.agent);
+  idle_may_have_work_ = true;
+}
+
+void Scheduler::SetResting(const std::string& agent, bool is_resting) {
+  if (is_resting) {
+    resting_.insert(agent);
+    CancelReservation(agent);
+  } else if (resting_.erase(agent) > 0 && hosts_.contains(agent)) {
+    for (const auto& [id, device] : hosts_.at(agent).devices) freed_.insert({agent, id});
+  }
+  idle_may_have_work_ = true;
+}
+
+Standing Scheduler::StandingOf(const std::string& agent, const std::string& device) const {
+  const auto found = standings_.empty() ? standings_.end() : standings_.find({agent, device});
+  return found == standings_.end() ? Standing::kTrusted : found->second;
+}
+
+bool Scheduler::IsOpen(const std::string& agent, const Host& host) const {
+  return host.online && !resting_.contains(agent);
+}
+
+bool Scheduler::CanRun(StageId stage, const Place& place) const {
+  return Matches(stages_.at(stage).spec.runner, hosts_.at(place.agent).devices.at(place.device)) &&
+         PreparationOf(stage, place.agent) == Preparation::kReady;
+}
+
+bool Scheduler::IsStranded(StageId stage) const {
+  bool has_fit = false;
+  for (const auto& [agent, host] : hosts_) {
+    for (const auto& [id, device] : host.devices) {
+      if (!Matches(stages_.at(stage).spec.runner, device)) continue;
+      if (StandingOf(agent, id) != Standing::kQuarantined) return false;
+      has_fit = true;
+    }
+  }
+  return has_fit;
+}
+
+bool Scheduler::HasSoundDevice(const Stage& stage) const {
+  for (const auto& [agent, host] : hosts_) {
+    if (!IsOpen(agent, host) || PreparationOf(stage.spec.id, agent) >= Preparation::kFailed) continue;
+    for (const auto& [id, device] : host.devices) {
+      if (StandingOf(agent, id) < Standing::kSuspect && Matches(stage.spec.runner, device)) return true;
+    }
+  }
+  return false;
+}
+
+Scheduler::Fitness Scheduler::FitnessFor(const Rerun& rerun, const std::string& agent,
+                                         const DeviceFacts& device) const {
+  const Standing standing = StandingOf(agent, device.id);
+  if (standing >= Standing::kSuspect) return standing == Standing::kSuspect ? Fitness::kSuspect : Fitness::kOut;
+  if (rerun.like && !rerun.like->IsLike(device)) return Fitness::kUnlike;
+  if (agent == rerun.last.agent && device.id == rerun.last.device) return Fitness::kSameDevice;
+  if (standing != Standing::kTrusted) return Fitness::kDoubted;
+  // A host's CPU slots are one and the same hardware.
+  return agent != rerun.last.agent || (rerun.like && !device.IsCpuSlot()) ? Fitness::kBest : Fitness::kSameHost;
+}
+
+bool Scheduler::HasFitterDevice(const Stage& stage, const Rerun& rerun, Fitness than) const {
+  if (than == Fitness::kBest) return false;
+  // A second opinion is not worth building an environment for, unless a device depends on it.
+  const bool is_awaited = StandingOf(rerun.last.agent, rerun.last.device) == Standing::kAwaitingOpinion;
+  for (const auto& [agent, host] : hosts_) {
+    const Preparation preparation = PreparationOf(stage.spec.id, agent);
+    const bool counts = preparation == Preparation::kReady ||
+                        (is_awaited && than >= Fitness::kSameDevice && preparation < Preparation::kReady);
+    if (!counts || !IsOpen(agent, host)) continue;
+    for (const auto& [id, device] : host.devices) {
+      if (FitnessFor(rerun, agent, device) < than && Matches(stage.spec.runner, device)) return true;
+    }
+  }
+  return false;
+}
+
+bool Scheduler::HasSecondOpinion(StageId stage, const Rerun& rerun) const {
+  return HasFitterDevice(stages_.at(stage), rerun, Fitness::kSameDevice);
+}
+
+bool Scheduler::HasOpinionComing(const Place& place) const {
+  return opinions_under_way_.contains(place) || std::ranges::any_of(order_, [&](const Stage* stage) {
+           return std::ranges::count(stage->reruns, place, &Rerun::last) > 0;
+         });
+}
+
+bool Scheduler::IsHeldForOpinion(const Place& place) const {
+  return opinions_under_way_.contains(place) || std::ranges::any_of(order_, [&](const Stage* stage) {
+           return std::ranges::any_of(stage->reruns, [&](const Rerun& rerun) {
+             return rerun.last == place && HasSecondOpinion(stage->spec.id, rerun);
+           });
+         });
+}
+
+std::optional<Lease> Scheduler::OfferRerun(Stage& stage, const Place& place) {
+  const DeviceFacts& device = hosts_.at(place.agent).devices.at(place.device);
+  const auto found = std::ranges::find_if(stage.reruns, [&](const Rerun& rerun) {
+    return !HasFitterDevice(stage, rerun, FitnessFor(rerun, place.agent, device));
+  });
+  if (found == stage.reruns.end()) return std::nullopt;
+  const Rerun rerun = std::move(*found);
+  stage.reruns.erase(found);
+  if (!rerun.is_alone) return RerunLease(stage.spec.id, rerun, place);
+  reservations_[place.agent] = {.stage = stage.spec.id, .device = place.device, .rerun = rerun};
+  return OfferReserved(place);
+}
+
+std::optional<Lease> Scheduler::OfferReserved(const Place& place) {
+  if (reservations_.at(place.agent).device != place.device || !hosts_.at(place.agent).taken.empty())
+    return std::nullopt;
+  const Reservation reservation = std::move(reservations_.extract(place.agent).mapped());
+  return RerunLease(reservation.stage, reservation.rerun, place);
+}
+
+void Scheduler::CancelReservation(const std::string& agent) {
+  if (const auto reserved = reservations_.extract(agent))
+    EnqueueRerun(reserved.mapped().stage, reserved.mapped().rerun);
+}
+
+Lease Scheduler::RerunLease(StageId stage, const Rerun& rerun, const Place& place) {
+  return {.attempt = new_attempt_id_(),
+          .stage = stage,
+          .task = rerun.task,
+          .place = place,
+          .purpose = rerun.is_control ? Purpose::kControl : Purpose::kTask,
+          .is_alone = rerun.is_alone,
+          .after = rerun.last == place ? std::nullopt : std::optional(rerun.last)};
+}
+
+}  // namespace harrow::scheduler

@@ -1,0 +1,61 @@
+#include "coordinator/store/devices.h"
+
+#include <algorithm>
+
+namespace harrow::store {
+
+void PutAilingDevice(Database& db, const AilingDevice& d) {
+  db.Execute(R"(REPLACE INTO ailing_devices (agent, device, state, reason, since, probe_at, failed_probes)
+                SELECT name, ?2, ?3, ?4, ?5, ?6, ?7 FROM agents WHERE name = ?1)",
+             d.agent, d.device, d.state, d.reason, d.since, d.probe_at, d.failed_probes);
+}
+
+void DeleteAilingDevice(Database& db, const std::string& agent, const std::string& device) {
+  db.Execute("DELETE FROM ailing_devices WHERE agent = ? AND device = ?", agent, device);
+}
+
+std::vector<AilingDevice> AilingDevices(Database& db) {
+  std::vector<AilingDevice> devices;
+  Rows row = db.Query("SELECT agent, device, state, reason, since, probe_at, failed_probes FROM ailing_devices");
+  while (row.Next()) {
+    AilingDevice& d = devices.emplace_back();
+    row.ReadInto(d.agent, d.device, d.state, d.reason, d.since, d.probe_at, d.failed_probes);
+  }
+  return devices;
+}
+
+std::optional<ProbeModel> FindProbeModel(Database& db, JobId job, StageId stage, const std::string& agent,
+                                         const std::string& device) {
+  Rows row =
+      db.Query(R"(SELECT task, number, seconds FROM (SELECT * FROM attempts WHERE job = ? ORDER BY id DESC LIMIT 500)
+                         WHERE stage = ? AND task IS NOT NULL AND outcome = 'pass' AND (agent, device) != (?, ?)
+                         ORDER BY number, seconds LIMIT 1)",
+               job, stage, agent, device);
+  if (!row.Next()) return std::nullopt;
+  ProbeModel model;
+  row.ReadInto(model.task, model.number, model.seconds);
+  return model;
+}
+
+std::vector<TaskId> VoidFailures(Database& db, JobId job, StageId stage, const std::string& agent,
+                                 const std::string& device, int max_devices) {
+  std::vector<TaskId> tasks = db.Column<TaskId>(
+      R"(UPDATE attempts AS a SET voided = 1
+         WHERE job = ?1 AND stage = ?2 AND agent = ?3 AND device = ?4 AND kind = 'task' AND voided IS NULL AND NOT lost
+           AND outcome IN ('fail', 'crash', 'timeout', 'error')
+           AND (SELECT count(DISTINCT agent || '/' || device) FROM attempts WHERE task = a.task AND voided) < ?5
+         RETURNING task)",
+      job, stage, agent, device, max_devices);
+  std::ranges::sort(tasks);
+  tasks.erase(std::ranges::unique(tasks).begin(), tasks.end());
+  return tasks;
+}
+
+void AbandonProbes(Database& db, absl::Time now) {
+  db.Execute(R"(UPDATE attempts INDEXED BY open_attempts
+                SET finished_at = ?, outcome = 'not_run', message = 'the coordinator restarted'
+                WHERE finished_at IS NULL AND kind = 'probe')",
+             now);
+}
+
+}  // namespace harrow::store

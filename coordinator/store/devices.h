@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/ids.h"
+#include "coordinator/store/database.h"
+#include "harrow/v1/farm.pb.h"
+
+// Devices that are suspect or quarantined, and what follows from that for their attempts.
+namespace harrow::store {
+
+struct AilingDevice {
+  std::string agent;
+  std::string device;
+  v1::DeviceState state = v1::DEVICE_STATE_SUSPECT;
+  std::string reason;
+  absl::Time since;
+  // Absent if an admin took it out.
+  std::optional<absl::Time> probe_at;
+  int failed_probes = 0;
+};
+
+void PutAilingDevice(Database& db, const AilingDevice& device);
+void DeleteAilingDevice(Database& db, const std::string& agent, const std::string& device);
+std::vector<AilingDevice> AilingDevices(Database& db);
+
+struct ProbeModel {
+  TaskId task = 0;
+  // Of the attempt that passed.
+  uint32_t number = 0;
+  double seconds = 0;
+};
+// Of the stage's tasks that lately passed on another device: the quickest, of those that took the fewest attempts.
+std::optional<ProbeModel> FindProbeModel(Database& db, JobId job, StageId stage, const std::string& agent,
+                                         const std::string& device);
+
+// Voids the device's failures and errors in the stage, and returns their tasks. A task that has been through
+// `max_devices` such devices keeps its failure: it is more likely what ruins them.
+std::vector<TaskId> VoidFailures(Database& db, JobId job, StageId stage, const std::string& agent,
+                                 const std::string& device, int max_devices);
+
+// Probes do not outlive the coordinator that started them.
+void AbandonProbes(Database& db, absl::Time now);
+
+}  // namespace harrow::store
