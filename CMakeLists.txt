@@ -18,5 +18,6 @@ add_subdirectory(cli)
 
 if(HARROW_BUILD_TESTS)
   add_subdirectory(tests/unit)
+  add_subdirectory(tests/simulation)
   add_subdirectory(tests/bench)
 endif()

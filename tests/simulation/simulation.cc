@@ -1,0 +1,94 @@
+#include "tests/simulation/simulation.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "coordinator/store/agents.h"
+#include "tests/simulation/agent.h"
+#include "tests/simulation/coordinator.h"
+
+namespace harrow::simulation {
+namespace {
+
+// Several times what the slowest scenario needs.
+constexpr absl::Duration kLongestCalm = absl::Minutes(30);
+
+// The farm of one seed.
+class Lab {
+ public:
+  Lab(World& world, store::Database& db)
+      : world_(world),
+        scenario_(DrawScenario(world)),
+        referee_(world, scenario_, db),
+        coordinator_(world, scenario_.weather, db, referee_) {
+    for (const HostPlan& host : scenario_.hosts) {
+      store::AddAgent(db, host.name, world.now());
+      agents_.emplace_back(world, host, referee_, std::bind_front(&Coordinator::Accept, &coordinator_));
+    }
+  }
+
+  void Run() {
+    coordinator_.Start();
+    for (Agent& agent : agents_) world_.After(world_.UpTo(absl::Seconds(3)), [&agent] { agent.Start(); });
+    for (const JobPlan& job : scenario_.jobs) world_.After(job.submit_after, [&] { coordinator_.Submit(job); });
+    KeepStriking();
+    world_.After(scenario_.weather.length, [this] {
+      world_.Trace("weather", "the storm is over");
+      world_.Calm();
+    });
+
+    const absl::Time deadline = world_.now() + scenario_.weather.length + kLongestCalm;
+    while (!IsAtRest()) {
+      if (world_.now() > deadline) throw Violation("the work finishes in the calm: a job or a spool is stuck");
+      world_.Step();
+    }
+    referee_.CheckEnding();
+  }
+
+ private:
+  bool IsAtRest() const { return referee_.IsAllSettled() && std::ranges::all_of(agents_, &Agent::IsIdle); }
+
+  void KeepStriking() {
+    world_.After(world_.UpTo(scenario_.weather.longest_lull), [this] {
+      const std::vector<Blow>& blows = scenario_.weather.blows;
+      if (!world_.is_stormy() || blows.empty()) return;
+      Agent& victim = agents_[world_.IndexIn(agents_)];
+      victim.Suffer(blows[world_.IndexIn(blows)]);
+      KeepStriking();
+    });
+  }
+
+  World& world_;
+  Scenario scenario_;
+  Referee referee_;
+  Coordinator coordinator_;
+  std::deque<Agent> agents_;
+};
+
+}  // namespace
+
+Simulation::Simulation(Sabotage sabotage) : sabotage_(sabotage), db_(":memory:", store::Database::Access::kWrite) {
+  db_.RunScript("PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY");
+  for (const char* migration : {
+#include "migrations.inc"
+       }) {
+    db_.RunScript(migration);
+  }
+}
+
+std::optional<std::string> Simulation::Play(uint64_t seed, std::ostream* trace) {
+  std::optional<std::string> failure;
+  db_.Execute("BEGIN");
+  try {
+    World world(seed, sabotage_, census_, trace);
+    Lab(world, db_).Run();
+  } catch (const Violation& violation) {
+    failure = violation.what();
+  } catch (const std::exception& surprise) {
+    failure = fmt::format("nothing throws: {}", surprise.what());
+  }
+  db_.Execute("ROLLBACK");
+  return failure;
+}
+
+}  // namespace harrow::simulation
