@@ -8,8 +8,8 @@ harrow_target(
 harrow_target(
   harrow_execution
   SOURCES
-    execution/artifacts.cc execution/attempt_log.cc execution/conclusion.cc execution/masker.cc
-    execution/process_tree.cc execution/stop_flag.cc execution/supervisor.cc
+    execution/artifacts.cc execution/attempt_log.cc execution/conclusion.cc execution/fault_signatures.cc
+    execution/masker.cc execution/process_tree.cc execution/stop_flag.cc execution/supervisor.cc
   LINKS harrow_common harrow_log)
 
 harrow_target(

@@ -77,6 +77,7 @@ class Agent {
                   .fetch = [this](const auto&... arguments) { courier_.Fetch(arguments...); },
                   .cache = settings.cache,
                   .grace_period = settings.grace_period,
+                  .probe = settings.probe,
                   .inherited_environment = CurrentEnvironment()} {}
 
   void Run(const File& interrupt) {
@@ -157,6 +158,7 @@ class Agent {
     hello.set_protocol(kAgentProtocol);
     hello.set_version(kVersion);
     hello.set_instance(instance_);
+    hello.set_has_probe(!settings_.probe.empty());
     hello.mutable_labels()->insert(settings_.labels.begin(), settings_.labels.end());
     hello.mutable_devices()->Add(settings_.devices.begin(), settings_.devices.end());
     for (const auto& [id, attempt] : held_) {
@@ -212,7 +214,9 @@ class Agent {
       RemoveTree(entry.directory());
       return;
     }
-    v1::Report report = entry.report().value_or(TransientError("the agent died while the attempt ran"));
+    v1::Report lost = TransientError("the agent died while the attempt ran");
+    lost.set_lost_with_host(true);
+    v1::Report report = entry.report().value_or(lost);
     const std::lock_guard lock(mutex_);
     Hold(entry, *assignment, [report = std::move(report)](const HeldAttempt&) { return report; });
   }

@@ -20,6 +20,8 @@ struct Settings {
   std::vector<v1::Device> devices;
   uint64_t storage_limit_bytes = 0;
   absl::Duration grace_period;
+  // The program that tests a device. Empty if there is none.
+  std::string probe;
 };
 
 // Works for the coordinator, through any outage, until `interrupt` becomes readable. Then it stops its attempts and

@@ -7,11 +7,13 @@
 #include "agent/execution/artifacts.h"
 #include "agent/execution/attempt_log.h"
 #include "agent/execution/conclusion.h"
+#include "agent/execution/fault_signatures.h"
 #include "common/error.h"
 #include "common/suite_folder.h"
 #include "common/task_command.h"
 #include "common/text.h"
 #include "common/times.h"
+#include "common/words.h"
 
 namespace harrow::agent {
 namespace {
@@ -31,6 +33,14 @@ Names SecretsOf(const v1::Assignment& assignment) {
   return secrets;
 }
 
+bool IsOwnProbe(const v1::Assignment& assignment) {
+  return assignment.kind() == v1::ATTEMPT_KIND_PROBE && assignment.command().empty();
+}
+
+v1::ResultFormat ResultFormatOf(const v1::Assignment& assignment) {
+  return IsOwnProbe(assignment) ? v1::RESULT_FORMAT_EXIT_CODE : assignment.results();
+}
+
 class Execution {
  public:
   Execution(const Workshop& workshop, const std::string& agent, const v1::Device& device,
@@ -46,7 +56,7 @@ class Execution {
         paths_{.work = entry.work(),
                .inputs = entry.directory() / "inputs",
                .cache = workshop.cache,
-               .results = entry.directory() / results::FileName(assignment.results()),
+               .results = entry.directory() / results::FileName(ResultFormatOf(assignment)),
                .outputs = entry.directory() / "outputs"} {}
 
   v1::Report Run() { return assignment_.kind() == v1::ATTEMPT_KIND_PREPARE ? Prepare() : RunTask(); }
@@ -94,15 +104,16 @@ class Execution {
   }
 
   v1::Report RunCommand() {
-    FetchSuite();
+    if (!IsOwnProbe(assignment_)) FetchSuite();
     FetchInputs();
     Evidence evidence = {.timeout = FromProto(assignment_.timeout()),
-                         .expects_rows = assignment_.results() != v1::RESULT_FORMAT_EXIT_CODE};
+                         .expects_rows = ResultFormatOf(assignment_) != v1::RESULT_FORMAT_EXIT_CODE};
     evidence.exit = RunProcess(evidence.timeout);
     evidence.last_line = log_.LastLine();
     const Values outputs = ReadAnswers(evidence);
 
     v1::Report report = Conclude(std::move(evidence));
+    if (report.outcome() != v1::OUTCOME_PASS) AddFault(report);
     report.mutable_outputs()->insert(outputs.begin(), outputs.end());
     const auto& patterns = assignment_.artifact_patterns();
     const auto [artifacts, left_out] = FindArtifacts(paths_.work, {patterns.begin(), patterns.end()});
@@ -115,15 +126,46 @@ class Execution {
     return report;
   }
 
+  void AddFault(v1::Report& report) {
+    // A harness may catch the error, and write it only into its results.
+    for (const v1::Case& row : report.cases()) {
+      if (IsFailure(row.outcome())) faults_.Feed('\n' + row.message());
+    }
+    const std::optional<Fault>& fault = faults_.gravest();
+    if (!fault) return;
+    v1::DeviceTrouble& trouble = *report.add_troubles();
+    trouble.set_device_id(device_.id());
+    trouble.set_reason(fmt::format("{} met '{}'", Subject(), fault->signature));
+  }
+
+  // What ran, for a message.
+  std::string Subject() const {
+    if (IsOwnProbe(assignment_)) return "the probe";
+    return assignment_.model().empty() ? "the prepare of " + assignment_.suite() : assignment_.model();
+  }
+
+  ProcessSpec Command() const {
+    ProcessSpec command = TaskCommand(assignment_, agent_, device_, paths_, workshop_.inherited_environment);
+    if (IsOwnProbe(assignment_)) {
+      if (workshop_.probe.empty()) throw FailedPrecondition("it has no --probe");
+      command.arguments = {workshop_.probe};
+    }
+    return command;
+  }
+
+  void OnOutput(std::string_view output) {
+    faults_.Feed(output);
+    log_.Write(output);
+  }
+
   Exit RunProcess(absl::Duration timeout) {
     BindThreadTo(device_);
     try {
-      return Supervise(TaskCommand(assignment_, agent_, device_, paths_, workshop_.inherited_environment),
-                       {.timeout = timeout,
-                        .grace_period = workshop_.grace_period,
-                        .stop = stop_,
-                        .on_start = [&](pid_t pid) { entry_.RecordProcess(pid); },
-                        .on_output = [&](std::string_view output) { log_.Write(output); }});
+      return Supervise(Command(), {.timeout = timeout,
+                                   .grace_period = workshop_.grace_period,
+                                   .stop = stop_,
+                                   .on_start = [&](pid_t pid) { entry_.RecordProcess(pid); },
+                                   .on_output = [&](std::string_view output) { OnOutput(output); }});
     } catch (const SpawnError& error) {
       // As a shell would have it, so that a missing program fails alike with and without a script around it.
       if (error.code() != std::errc::no_such_file_or_directory && error.code() != std::errc::permission_denied) throw;
@@ -206,6 +248,7 @@ class Execution {
   const StopFlag& stop_;
   Masker masker_;
   AttemptLog log_;
+  FaultWatch faults_;
   TaskPaths paths_;
   std::vector<Storehouse::Hold> holds_;
 };

@@ -16,6 +16,7 @@ struct Workshop {
   std::function<void(const AttemptId&, const std::string& digest, const fs::path&, mode_t, const StopFlag&)> fetch;
   fs::path cache;
   absl::Duration grace_period;
+  std::string probe;
   Values inherited_environment;
 };
 

@@ -1,9 +1,11 @@
+#include <unistd.h>
 #include <CLI/CLI.hpp>
 
 #include <csignal>
 
 #include "agent/agent.h"
 #include "agent/devices/discovery.h"
+#include "agent/devices/tool.h"
 #include "agent/enrolment.h"
 #include "common/connection.h"
 #include "common/log.h"
@@ -27,6 +29,7 @@ struct Options {
   std::string tool_timeout = "30s";
   uint64_t storage_limit_bytes = uint64_t{100} << 30;
   std::string grace_period = "10s";
+  std::string probe;
   bool list_devices = false;
 };
 
@@ -37,6 +40,16 @@ Values ParseLabels(const Names& assignments) {
   }
   for (const auto& [name, value] : labels) CheckLabel(name, value);
   return labels;
+}
+
+// A probe that cannot start would fail every card.
+std::string FindProbe(const std::string& program) {
+  if (program.empty() || (program.find('/') == std::string::npos && devices::IsOnPath(program))) return program;
+  if (access(program.c_str(), X_OK) != 0 || !fs::is_regular_file(program)) {
+    throw InvalidInput("--probe {} is no executable file; name one program, and put any arguments in a script",
+                       Quoted(program));
+  }
+  return fs::absolute(program);
 }
 
 void CheckDataFormat(const fs::path& data) {
@@ -61,7 +74,8 @@ void Work(const Options& options) {
   Settings settings = {.labels = ParseLabels(options.labels),
                        .devices = FindDevices(options),
                        .storage_limit_bytes = options.storage_limit_bytes,
-                       .grace_period = ParseDuration(options.grace_period)};
+                       .grace_period = ParseDuration(options.grace_period),
+                       .probe = FindProbe(options.probe)};
   if (settings.devices.empty()) throw InvalidInput("this agent would have no device; give it --cpu-slots 1");
 
   const File interrupt = CatchStopSignals();
@@ -101,6 +115,8 @@ void DefineOptions(CLI::App& app, Options& options) {
   app.add_option("--grace-period", options.grace_period, "Between SIGTERM and SIGKILL")
       ->type_name("DURATION")
       ->capture_default_str();
+  app.add_option("--probe", options.probe, "Tests a suspect device, pinned to it: exit code 0 means that it works")
+      ->type_name("PROGRAM");
   app.add_option("--tool-timeout", options.tool_timeout, "How long a call of nvidia-smi or xpu-smi may take")
       ->type_name("DURATION")
       ->capture_default_str();

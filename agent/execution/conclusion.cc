@@ -74,6 +74,7 @@ v1::Report Conclude(Evidence evidence) {
     report = TransientError("the agent was stopped while the attempt ran");
   } else if (exit.cause == Exit::Cause::kExited && exit.code == kTryAgainExitCode) {
     report = TransientError("exit code 75 (try again)" + (evidence.last_line.empty() ? "" : ": " + evidence.last_line));
+    report.set_asked_to_try_again(true);
   } else {
     if (const std::optional<Finding> finding = FindingOnProcess(evidence)) AddFinding(*finding, evidence.rows);
     const v1::Case& worst = *std::ranges::min_element(evidence.rows, IsWorse, &v1::Case::outcome);
