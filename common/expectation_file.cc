@@ -11,6 +11,7 @@
 #include "common/csv.h"
 #include "common/error.h"
 #include "common/files.h"
+#include "common/results/meaning.h"
 #include "common/text.h"
 
 namespace harrow {
@@ -108,7 +109,7 @@ class BaselineReader {
 
   static void SetWord(v1::Expectation& expectation, const std::string& word) {
     const std::string lower = absl::AsciiStrToLower(word);
-    const v1::Outcome outcome = OutcomeOfBaselineWord(word);
+    const v1::Outcome outcome = results::OutcomeOfAccuracy(word);
     // A slip here would excuse every failure of the model.
     const bool may_mean_pass = lower.starts_with("pas") || lower == "ok" || AreAlike(lower, "pass") ||
                                std::ranges::none_of(word, absl::ascii_isalnum);
@@ -258,13 +259,6 @@ Values ScopeOfExpectationFile(const std::string& file_name, const plan::SuiteSpe
     if (std::string value = ValueInFileName(file_name, axis); !value.empty()) scope[axis.name()] = std::move(value);
   }
   return scope;
-}
-
-v1::Outcome OutcomeOfBaselineWord(std::string_view word) {
-  const std::string lower = absl::AsciiStrToLower(std::string(word));
-  if (lower == "pass") return v1::OUTCOME_PASS;
-  if (lower == "pass_due_to_skip" || lower == "skip") return v1::OUTCOME_SKIP;
-  return lower == "timeout" ? v1::OUTCOME_TIMEOUT : v1::OUTCOME_FAIL;
 }
 
 std::vector<v1::Expectation> ParseExpectationFile(std::string_view bytes, const std::string& file_name,

@@ -20,9 +20,6 @@ bool NamesSuite(const std::string& file_name, const std::string& suite);
 // modes.
 Values ScopeOfExpectationFile(const std::string& file_name, const plan::SuiteSpec& suite);
 
-// What a cell such as `pass_due_to_skip` expects. The set of words is open, so one that we do not know is a failure.
-v1::Outcome OutcomeOfBaselineWord(std::string_view word);
-
 // The file's rows as expectations of `suite`. Their variants come from the columns and from the axis values that the
 // file's name spells, with `variant` laid over those, where an empty value frees its axis. Throws InvalidInput, with
 // the file and line.

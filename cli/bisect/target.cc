@@ -9,6 +9,7 @@
 #include "cli/filters.h"
 #include "cli/output/phrases.h"
 #include "common/error.h"
+#include "common/facts.h"
 #include "common/model_list.h"
 #include "common/text.h"
 #include "common/words.h"
@@ -93,16 +94,7 @@ void ChooseMetric(const Arguments& arguments, Question& question) {
 }
 
 bool CanTake(const v1::Agent& agent, const v1::Device& device, const v1::Run& run) {
-  Values facts = {{"agent", agent.name()},
-                  {"vendor", device.vendor()},
-                  {"arch", device.arch()},
-                  {"name", device.name()},
-                  {"card", device.has_card() ? std::to_string(device.card()) : ""},
-                  {"driver_version", device.driver_version()}};
-  facts.insert(agent.labels().begin(), agent.labels().end());
-  return device.arch() == run.arch() && std::all_of(run.runner().begin(), run.runner().end(), [&](const auto& wanted) {
-           return std::ranges::count(wanted.second.values(), facts[wanted.first]) > 0;
-         });
+  return device.arch() == run.arch() && HasFacts(FactsOf(agent.name(), Sorted(agent.labels()), device), run.runner());
 }
 
 }  // namespace

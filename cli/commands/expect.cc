@@ -10,6 +10,7 @@
 #include "common/error.h"
 #include "common/expectation_file.h"
 #include "common/files.h"
+#include "common/results/meaning.h"
 #include "common/text.h"
 #include "common/words.h"
 
@@ -38,7 +39,7 @@ ExitCode AcceptResults(const Arguments& arguments) {
 
 v1::Outcome OutcomeToExpect(const Arguments& arguments) {
   if (arguments.Has("--outcome")) return ParseWord<v1::Outcome>(arguments.Text("--outcome"));
-  if (arguments.Has("--status")) return OutcomeOfBaselineWord(arguments.Text("--status"));
+  if (arguments.Has("--status")) return results::OutcomeOfAccuracy(arguments.Text("--status"));
   return arguments.Has("--limit") ? v1::OUTCOME_PASS : v1::OUTCOME_FAIL;
 }
 

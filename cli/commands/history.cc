@@ -1,10 +1,10 @@
-#include <absl/time/clock.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
+#include "cli/dates.h"
 #include "cli/filters.h"
 #include "cli/history_records.h"
 #include "cli/output/listing.h"
@@ -133,12 +133,6 @@ ExitCode History(const Arguments& arguments) {
   return ExitCode::kSuccess;
 }
 
-absl::Time ParseSince(const std::string& text) {
-  absl::Time day;
-  if (absl::ParseTime("%Y-%m-%d", text, &day, nullptr)) return day;
-  return absl::Now() - ParseDuration(text);
-}
-
 ExitCode Flaky(const Arguments& arguments) {
   Listing listing(FormatOf(arguments), RecordOf(v1::FlakyCase()),
                   {"SUITE", "MODEL", "CASE", "VARIANT", "JOBS", "FLAKY", "LONE FAILURES", "LAST JOB", "HOW"});
@@ -148,7 +142,7 @@ ExitCode Flaky(const Arguments& arguments) {
   for (const std::string& model : arguments.List("--model")) filter.add_models(model);
   *filter.mutable_variant() = VariantFilterOf(arguments);
   request.set_job_name(arguments.Text("--name"));
-  if (arguments.Has("--since")) *request.mutable_since() = ToProto(ParseSince(arguments.Text("--since")));
+  if (arguments.Has("--since")) *request.mutable_since() = ToProto(ParsePast(arguments.Text("--since"), "--since"));
   const v1::ListFlakyResponse response = Client().Call(request);
   for (const v1::FlakyCase& c : response.cases()) {
     listing.Add(RecordOf(c), {c.suite(), c.model(), c.case_(), VariantValues(c.variant()), std::to_string(c.jobs()),

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/client.h"
+#include "cli/dates.h"
 #include "cli/filters.h"
 #include "cli/import/e2eshark_tree.h"
 #include "cli/import/import_format.h"
@@ -21,20 +22,13 @@ namespace {
 constexpr size_t kMaxImportMebibytes = 64;
 
 absl::Time ParseImportDate(const std::string& text) {
-  absl::Time time;
-  // Without this, 19-03-26 would be in the year 19.
-  if (text.find('-') == 4) {
-    if (absl::ParseTime("%Y-%m-%d", text, &time, nullptr)) {
-      // Noon in UTC is the same day almost everywhere, but today's results must not lie ahead of today's jobs.
-      const absl::Time noon = time + absl::Hours(12);
-      const absl::Time now = absl::Now();
-      return time <= now ? std::min(noon, now) : noon;
-    }
-    for (const char* form : {"%Y-%m-%d%ET%H:%M:%E*S%Ez", "%Y-%m-%d %H:%M:%E*S %Ez", "%Y-%m-%d%ET%H:%M:%E*S",
-                             "%Y-%m-%d %H:%M:%E*S", "%Y-%m-%d%ET%H:%M%Ez", "%Y-%m-%d%ET%H:%M", "%Y-%m-%d %H:%M"}) {
-      if (absl::ParseTime(form, text, absl::LocalTimeZone(), &time, nullptr)) return time;
-    }
+  const std::optional<absl::Time> time = ParseDate(text);
+  if (absl::Time day; time && absl::ParseTime("%Y-%m-%d", text, &day, nullptr)) {
+    // Noon in UTC is the same day almost everywhere, but today's results must not lie ahead of today's jobs.
+    const absl::Time noon = day + absl::Hours(12);
+    return day <= absl::Now() ? std::min(noon, absl::Now()) : noon;
   }
+  if (time) return *time;
   throw InvalidInput("--date takes 2026-03-19, '2026-03-19 09:30' or 2026-03-19T09:30:00Z, not {}", Quoted(text));
 }
 

@@ -11,27 +11,6 @@
 #include "common/times.h"
 
 namespace harrow::cli {
-namespace {
-
-google::protobuf::Timestamp ParseExpiry(const std::string& text) {
-  absl::Time time = absl::InfinitePast();
-  absl::Duration duration;
-  uint32_t count = 0;
-  if ((text.ends_with('d') || text.ends_with('w')) && absl::SimpleAtoi(text.substr(0, text.size() - 1), &count)) {
-    time = absl::Now() + count * absl::Hours(text.ends_with('w') ? 24 * 7 : 24);
-  } else if (absl::ParseDuration(text, &duration)) {
-    if (duration > absl::ZeroDuration()) time = absl::Now() + duration;
-  } else if (!absl::ParseTime(absl::RFC3339_full, text, &time, nullptr)) {
-    absl::ParseTime("%E4Y-%m-%d", text, absl::LocalTimeZone(), &time, nullptr);
-  }
-  if (time <= absl::UnixEpoch() || absl::ToCivilYear(time, absl::UTCTimeZone()).year() > 9999) {
-    throw InvalidInput("--expires takes a date such as 2027-03-19, or a time from now such as 12h, 30d or 2w, not {}",
-                       Quoted(text));
-  }
-  return ToProto(time);
-}
-
-}  // namespace
 
 SuiteAxes::SuiteAxes(Client& client) {
   const v1::ListSuitesResponse stored = client.Call(v1::ListSuitesRequest());
@@ -115,7 +94,8 @@ v1::Expectation TermsOf(const Arguments& arguments) {
   v1::Expectation terms;
   AddToScope(*terms.mutable_labels(), ScopeOption(arguments, "--label"));
   terms.set_reason(std::string(Trimmed(arguments.Text("--reason"))));
-  if (arguments.Has("--expires")) *terms.mutable_expires_at() = ParseExpiry(arguments.Text("--expires"));
+  if (arguments.Has("--expires"))
+    *terms.mutable_expires_at() = ToProto(ParseFuture(arguments.Text("--expires"), "--expires"));
   return terms;
 }
 

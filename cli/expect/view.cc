@@ -8,6 +8,7 @@
 #include <set>
 
 #include "common/expectation_file.h"
+#include "common/results/meaning.h"
 #include "common/text.h"
 #include "common/times.h"
 #include "common/words.h"
@@ -53,7 +54,7 @@ std::string ExpiryOf(const v1::Expectation& expectation) {
 
 std::string BaselineWord(const v1::Expectation& expectation) {
   const v1::Outcome outcome = expectation.outcome();
-  const v1::Outcome read_back = OutcomeOfBaselineWord(expectation.status());
+  const v1::Outcome read_back = results::OutcomeOfAccuracy(expectation.status());
   // Other harnesses have other words, and their word for a pass would read as a failure.
   if (!expectation.status().empty() && (read_back == outcome || (IsFailure(read_back) && IsFailure(outcome)))) {
     return expectation.status();

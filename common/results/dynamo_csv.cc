@@ -10,6 +10,7 @@
 #include "common/csv.h"
 #include "common/error.h"
 #include "common/results/formats.h"
+#include "common/results/meaning.h"
 #include "common/text.h"
 
 namespace harrow::results {
@@ -53,15 +54,6 @@ std::optional<double> CellNumber(std::string cell, bool has_decimal_comma) {
   }
   double number = 0;
   return absl::SimpleAtod(cell, &number) ? std::optional(number) : std::nullopt;
-}
-
-// The set of words is open, so one that we do not know is a failure.
-v1::Outcome OutcomeOfAccuracy(const std::string& status) {
-  const std::string word = absl::AsciiStrToLower(status);
-  if (word == "pass") return v1::OUTCOME_PASS;
-  // The harness compared nothing for `pass_due_to_skip`.
-  if (word == "pass_due_to_skip" || word == "skip") return v1::OUTCOME_SKIP;
-  return word == "timeout" ? v1::OUTCOME_TIMEOUT : v1::OUTCOME_FAIL;
 }
 
 v1::Case ReadDynamoRow(const Values& cells, char separator) {

@@ -7,6 +7,20 @@
 
 namespace harrow::results {
 
+v1::Outcome OutcomeOfAccuracy(std::string_view status) {
+  static const std::map<std::string, v1::Outcome> kOutcomes = {{"pass", v1::OUTCOME_PASS},
+                                                               // The harness compared nothing.
+                                                               {"pass_due_to_skip", v1::OUTCOME_SKIP},
+                                                               {"timeout", v1::OUTCOME_TIMEOUT},
+                                                               // Our own reports write these.
+                                                               {"skip", v1::OUTCOME_SKIP},
+                                                               {"crash", v1::OUTCOME_CRASH},
+                                                               {"error", v1::OUTCOME_ERROR},
+                                                               {"not_run", v1::OUTCOME_NOT_RUN}};
+  const auto known = kOutcomes.find(absl::AsciiStrToLower(std::string(status)));
+  return known == kOutcomes.end() ? v1::OUTCOME_FAIL : known->second;
+}
+
 std::optional<int> RankOf(v1::ResultFormat format, std::string_view status) {
   static constexpr auto kE2esharkStages = std::to_array<std::string_view>(
       {"setup", "import_model", "preprocessing", "compilation", "construct_inputs", "native_inference",

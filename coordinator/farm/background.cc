@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/facts.h"
 #include "common/variant.h"
-#include "coordinator/scheduler/selector.h"
 #include "coordinator/verdict/signature.h"
 
 namespace harrow::farm {
@@ -124,7 +124,7 @@ Measurements MeasurementsBefore(store::Database& db, const store::SeriesKey& key
 }
 
 Values FactsAt(const store::AttemptContext& context, const std::string& agent) {
-  return scheduler::FactsOf(agent, context.labels, context.device).facts;
+  return FactsOf(agent, context.labels, context.device);
 }
 
 }  // namespace harrow::farm

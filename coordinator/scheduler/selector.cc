@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "common/facts.h"
+
 namespace harrow::scheduler {
 
 bool DeviceFacts::IsLike(const DeviceFacts& other) const {
@@ -14,14 +16,7 @@ bool DeviceFacts::IsLike(const DeviceFacts& other) const {
 }
 
 DeviceFacts FactsOf(const std::string& agent, const Values& labels, const v1::Device& device) {
-  Values facts = {{"agent", agent},
-                  {"vendor", device.vendor()},
-                  {"arch", device.arch()},
-                  {"name", device.name()},
-                  {"card", device.has_card() ? std::to_string(device.card()) : ""},
-                  {"driver_version", device.driver_version()}};
-  facts.insert(labels.begin(), labels.end());
-  return {.id = device.id(), .facts = std::move(facts)};
+  return {.id = device.id(), .facts = harrow::FactsOf(agent, labels, device)};
 }
 
 std::vector<DeviceFacts> FactsOf(const std::string& agent, const v1::Hello& hello) {
@@ -31,13 +26,7 @@ std::vector<DeviceFacts> FactsOf(const std::string& agent, const v1::Hello& hell
   return devices;
 }
 
-bool Matches(const Selector& selector, const DeviceFacts& device) {
-  return std::all_of(selector.facts().begin(), selector.facts().end(), [&](const auto& wanted) {
-    const auto fact = device.facts.find(wanted.first);
-    const auto& values = wanted.second.values();
-    return fact != device.facts.end() && std::find(values.begin(), values.end(), fact->second) != values.end();
-  });
-}
+bool Matches(const Selector& selector, const DeviceFacts& device) { return HasFacts(device.facts, selector.facts()); }
 
 Names ArchitecturesFor(const Selector& selector, const std::vector<DeviceFacts>& devices) {
   std::set<std::string> gpus;

@@ -1,0 +1,25 @@
+#include "common/facts.h"
+
+#include <algorithm>
+
+namespace harrow {
+
+Values FactsOf(const std::string& agent, const Values& labels, const v1::Device& device) {
+  Values facts = {{"agent", agent},
+                  {"vendor", device.vendor()},
+                  {"arch", device.arch()},
+                  {"name", device.name()},
+                  {"card", device.has_card() ? std::to_string(device.card()) : ""},
+                  {"driver_version", device.driver_version()}};
+  facts.insert(labels.begin(), labels.end());
+  return facts;
+}
+
+bool HasFacts(const Values& facts, const google::protobuf::Map<std::string, v1::ValueList>& wanted) {
+  return std::all_of(wanted.begin(), wanted.end(), [&](const auto& choice) {
+    const auto fact = facts.find(choice.first);
+    return fact != facts.end() && std::ranges::count(choice.second.values(), fact->second) > 0;
+  });
+}
+
+}  // namespace harrow
