@@ -86,7 +86,8 @@ ExitCode Compare(const Arguments& arguments) {
   if (comparison.compared() == 0)
     Note("warning: the jobs have no case in common; their suites and variants must match");
   if (CountOfKind(comparison, v1::CHANGE_KIND_REGRESSION) > 0) return ExitCode::kJobFailed;
-  return CountOfKind(comparison, v1::CHANGE_KIND_MISSING) > 0 ? ExitCode::kJobIncomplete : ExitCode::kSuccess;
+  const bool has_gaps = comparison.compared() == 0 || CountOfKind(comparison, v1::CHANGE_KIND_MISSING) > 0;
+  return has_gaps ? ExitCode::kJobIncomplete : ExitCode::kSuccess;
 }
 
 ExitCode Causes(const Arguments& arguments) {

@@ -176,7 +176,7 @@ Commands ExpectCommands() {
        AcceptResults},
       {"expect set",
        "Say what one model or case is expected to do",
-       "harrow expect set torch-zoo resnet18 --variant dtype=float16 --reason 'overflows' --expires 2w",
+       "harrow expect set torch-zoo resnet18 --variant dtype=float16 --reason 'overflows' --expires 14d",
        {suite, Required("MODEL", "The model"), Optional("--case", "NAME", "One case, or * for each [the whole model]"),
         Repeated("--variant", "AXIS=VALUE", "Only in variants with this value"), label,
         Optional("--outcome", "WORD", "pass, skip, fail, timeout or crash [fail; with --limit, pass]"),

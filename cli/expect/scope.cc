@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "cli/dates.h"
 #include "cli/expect/view.h"
 #include "common/error.h"
 #include "common/text.h"

@@ -23,8 +23,8 @@ class Standing {
     }
   }
 
-  const v1::Expectation* For(const v1::Result& result, const Values& facts) const {
-    return expectations_.For(result.model(), Sorted(result.variant()), facts).For(result.case_());
+  verdict::Expected For(const v1::Result& result, const Values& facts) const {
+    return expectations_.For(result.model(), Sorted(result.variant()), facts);
   }
 
   // Those of the baseline that covers this device, so that an export has the new row. A failure on one architecture
@@ -81,8 +81,9 @@ std::vector<v1::Expectation> ExpectationsFrom(store::Database& db, const v1::Acc
     if (!attempt) continue;
     const Values facts = FactsAt(store::ContextOf(db, attempt->row), attempt->agent);
     const Standing& suite = suites.try_emplace(results.front().suite(), db, results.front().suite(), now).first->second;
+    const verdict::Expected expected = suite.For(results.front(), facts);
     for (const v1::Result& result : results) {
-      const v1::Expectation* standing = suite.For(result, facts);
+      const v1::Expectation* standing = expected.For(result.case_());
       v1::Expectation expectation = Foreseeing(result, standing);
       if (IsMissing(result.outcome()) || (standing != nullptr && SaysTheSame(*standing, expectation))) continue;
       Values labels = Sorted(request.labels());

@@ -40,16 +40,38 @@ verdict::Precedent PrecedentOf(store::Database& db, const store::PastTask& task)
   return precedent;
 }
 
-// Where the background has no yardstick yet, and there are at least so many values.
-void AddYardsticks(const Measurements& measurements, size_t at_least, const std::string& source,
-                   const plan::SuiteSpec& suite, verdict::Background& background) {
+template <typename Visit>
+void ForEachYardstick(const Measurements& measurements, const plan::SuiteSpec& suite, const std::string& source,
+                      const Visit& visit) {
   for (const auto& [name, metrics] : measurements) {
     for (const auto& [metric, values] : metrics) {
-      if (values.size() < at_least || !suite.lower_is_better().contains(metric)) continue;
-      background.yardsticks[name].insert(
-          {metric, {verdict::NormOf(values), suite.lower_is_better().at(metric), source}});
+      if (!suite.lower_is_better().contains(metric)) continue;
+      visit(name, metric, values.size(),
+            verdict::Yardstick{verdict::NormOf(values), suite.lower_is_better().at(metric), source});
     }
   }
+}
+
+// Under the baseline gate, history ends with the baseline: jobs that have failed since do not become the norm, and
+// naming a slower job as the baseline accepts its level.
+void AddYardsticks(store::Database& db, const Standards& standards, const store::SeriesKey& key,
+                   const std::string& card_model, const store::PastTask* baseline, verdict::Background& background) {
+  const bool is_gated = baseline != nullptr && standards.gate == v1::GATE_BASELINE;
+  const absl::Time end = is_gated ? baseline->dated + absl::Milliseconds(1) : standards.history_ends;
+  ForEachYardstick(MeasurementsBefore(db, key, card_model, standards.job_name, end), standards.suite, "its history",
+                   [&](const auto& name, const auto& metric, size_t values, const verdict::Yardstick& yardstick) {
+                     if (values >= verdict::kMinHistory) background.yardsticks[name][metric] = yardstick;
+                   });
+  if (baseline == nullptr) return;
+  Measurements measurements;
+  AddMeasurements(db, *baseline, measurements);
+  ForEachYardstick(measurements, standards.suite, fmt::format("job {}", baseline->job),
+                   [&](const auto& name, const auto& metric, size_t /*values*/, const verdict::Yardstick& yardstick) {
+                     verdict::Yardstick& chosen =
+                         background.yardsticks[name].try_emplace(metric, yardstick).first->second;
+                     if (is_gated && chosen.norm.IsWorse(yardstick.norm.usual, chosen.lower_is_better))
+                       chosen = yardstick;
+                   });
 }
 
 bool HasJudgedMetric(const plan::SuiteSpec& suite, std::span<const verdict::Attempt> attempts) {
@@ -100,13 +122,8 @@ verdict::Background BackgroundOf(store::Database& db, const Standards& standards
   }
   // An import has no rerun to confirm a slowdown with.
   if (!witness.agent.empty() && HasJudgedMetric(standards.suite, attempts)) {
-    AddYardsticks(MeasurementsBefore(db, key, card_model, standards.job_name, standards.history_ends),
-                  verdict::kMinHistory, "its history", standards.suite, background);
-    if (in_baseline && in_baseline->CountsOn(card_model)) {
-      Measurements measurements;
-      AddMeasurements(db, *in_baseline, measurements);
-      AddYardsticks(measurements, 1, fmt::format("job {}", in_baseline->job), standards.suite, background);
-    }
+    const bool is_comparable = in_baseline && in_baseline->CountsOn(card_model);
+    AddYardsticks(db, standards, key, card_model, is_comparable ? &*in_baseline : nullptr, background);
   }
   return background;
 }
@@ -114,10 +131,12 @@ verdict::Background BackgroundOf(store::Database& db, const Standards& standards
 Measurements MeasurementsBefore(store::Database& db, const store::SeriesKey& key, const std::string& card_model,
                                 const std::string& job_name, absl::Time before) {
   std::vector<store::PastTask> tasks = AnswersBefore(db, key, card_model, before);
-  const auto is_own_pass = [&](const auto& t) { return t.job_name == job_name && t.outcome == v1::OUTCOME_PASS; };
-  const bool has_own = std::cmp_greater_equal(std::ranges::count_if(tasks, is_own_pass), verdict::kMinHistory);
-  std::erase_if(tasks,
-                [&](const store::PastTask& t) { return has_own ? !is_own_pass(t) : t.verdict == v1::VERDICT_SLOWER; });
+  std::erase_if(tasks, [](const store::PastTask& t) { return t.is_rerun; });
+  const auto is_own = [&](const store::PastTask& t) { return t.job_name == job_name && t.outcome == v1::OUTCOME_PASS; };
+  const auto is_slower = [](const store::PastTask& t) { return t.verdict == v1::VERDICT_SLOWER; };
+  const auto own_accepted = std::ranges::count_if(tasks, [&](const auto& t) { return is_own(t) && !is_slower(t); });
+  const bool has_own = std::cmp_greater_equal(own_accepted, verdict::kMinHistory);
+  std::erase_if(tasks, [&](const store::PastTask& t) { return has_own ? !is_own(t) : is_slower(t); });
   Measurements measurements;
   for (size_t i = std::min(tasks.size(), verdict::kMaxHistory); i-- > 0;) AddMeasurements(db, tasks[i], measurements);
   return measurements;

@@ -21,8 +21,8 @@ verdict::Background BackgroundOf(store::Database& db, const Standards& standards
 // By case and then by metric, oldest first. Only from cases that passed, and only values above 0.
 using Measurements = std::map<std::string, std::map<std::string, std::vector<double>>>;
 
-// The task's latest on this card model. Jobs of this name are enough if they have enough. Otherwise all jobs count,
-// except where they were slower: one slow pull request must not excuse the next.
+// The task's latest on this card model, less reruns. Jobs of this name are enough if enough of them were not slower.
+// Otherwise all jobs count, except where they were slower: one slow pull request must not excuse the next.
 Measurements MeasurementsBefore(store::Database& db, const store::SeriesKey& key, const std::string& card_model,
                                 const std::string& job_name, absl::Time before);
 

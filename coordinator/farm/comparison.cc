@@ -97,6 +97,7 @@ class Comparison {
 
   void AddTask(TaskPair pair) {
     AddToGeomeans(pair);
+    history_.reset();
     std::unordered_map<std::string_view, const v1::Result*> earlier;
     for (const v1::Result& row : RowsOf(pair.before)) earlier[row.case_()] = &row;
     // Cases that a dead process never reached are neither added nor removed: its death is the change.
@@ -179,8 +180,10 @@ class Comparison {
     const auto differs = [&] { return norm.IsWorse(*new_value, true) || norm.IsBetter(*new_value, true); };
     // History only widens the tolerance, so most rows need none.
     if (!differs()) return;
-    const std::vector<double> history = MeasurementsBefore(db_, SeriesOf(after), after.card_model(), after_.plan.name(),
-                                                           after_.submitted_at)[after.case_()][metric];
+    if (!history_) {
+      history_ = MeasurementsBefore(db_, SeriesOf(after), after.card_model(), after_.plan.name(), after_.submitted_at);
+    }
+    const std::vector<double>& history = (*history_)[after.case_()][metric];
     if (!history.empty()) norm.tolerance = verdict::NormOf(history).tolerance;
     if (!differs()) return;
     AddChange(norm.IsWorse(*new_value, lower_is_better) ? v1::CHANGE_KIND_SLOWER : v1::CHANGE_KIND_FASTER, &before,
@@ -227,6 +230,8 @@ class Comparison {
   // For each suite and variant, the first of the new job's runs to have it, which answers for removed models.
   std::map<Names, std::string> runs_;
   std::map<Names, v1::Geomean> geomeans_;
+  // Of the task in hand, once one of its cases has needed it.
+  std::optional<Measurements> history_;
   std::vector<v1::Change> changes_;
   uint32_t compared_ = 0;
 };

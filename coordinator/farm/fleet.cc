@@ -65,6 +65,7 @@ void OnCondition(Live& live, const std::string& agent, const v1::Condition& cond
   store::SetPauseReason(live.db, agent, condition.pause_reason());
   ApplyAgentRecord(live, agent);
   WeighTroubles(live, agent, condition.troubles());
+  AdvanceAllJobs(live);
 }
 
 void OnReport(Live& live, const std::string& agent, const v1::Report& report) {
@@ -76,6 +77,11 @@ void OnReport(Live& live, const std::string& agent, const v1::Report& report) {
   if (lease) SettleAttempt(live, *lease, report);
   // Also from an attempt that was stopped: what it left on its card is still there.
   WeighTroubles(live, agent, report.troubles(), lease ? lease->stage : 0);
+  if (!report.troubles().empty() || (lease && lease->purpose == scheduler::Purpose::kProbe)) {
+    // A quarantine can leave any job without a host that has its environment.
+    AdvanceAllJobs(live);
+    return;
+  }
   if (!lease || lease->stage == 0) return;
   if (!lease->task || live.scheduler.IsDrained(lease->stage) || live.scheduler.IsUnpreparable(lease->stage)) {
     AdvanceJob(live, live.stages.at(lease->stage).job);

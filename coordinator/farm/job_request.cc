@@ -41,7 +41,7 @@ std::string JobRequest::Digest() const {
   return harrow::Digest(store::ToJson(parts));
 }
 
-NewJob JobRequest::Plan(store::Database& db) const {
+NewJob JobRequest::Plan(store::Database& db, const std::string& submitter) const {
   const auto load = [&](const std::string& reference) {
     if (folders_.contains(reference)) return store::AsIfPushed(db, folders_.at(reference).suite);
     return store::LoadSuite(db, pushed_as_.contains(reference) ? pushed_as_.at(reference) : reference);
@@ -54,6 +54,7 @@ NewJob JobRequest::Plan(store::Database& db) const {
   NewJob job = PlanJob(file_, request_.file_name(),
                        {.find_suite = find_suite,
                         .db = db,
+                        .submitter = submitter,
                         .files = request_.files(),
                         .devices = KnownDevices(db),
                         .queue_anyway = request_.queue_anyway(),

@@ -19,7 +19,7 @@ class JobRequest {
   // Equal for requests that ask for the same job.
   std::string Digest() const;
 
-  NewJob Plan(store::Database& db) const;
+  NewJob Plan(store::Database& db, const std::string& submitter = "") const;
 
   // For each folder, the name of its suite.
   const Values& pushed_as() const { return pushed_as_; }

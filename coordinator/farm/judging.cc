@@ -32,8 +32,9 @@ bool Hearing::WantsRerun() const {
 
 bool Hearing::WasSurprised() const {
   const verdict::Attempt& last = attempts_.back();
-  return last.outcome == v1::OUTCOME_ERROR ||
-         std::ranges::any_of(last.cases, [&](const v1::Case& row) { return verdict::IsUnforeseen(row, background_); });
+  return last.outcome == v1::OUTCOME_ERROR || std::ranges::any_of(last.cases, [&](const v1::Case& row) {
+           return IsFailure(row.outcome()) && verdict::Assess(row, background_).verdict == v1::VERDICT_NEW_FAILURE;
+         });
 }
 
 void Hearing::Conclude() const {

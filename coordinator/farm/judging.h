@@ -15,7 +15,8 @@ class Hearing {
   // Whether any attempt got further than a transient error.
   bool HasEvidence() const;
   bool WantsRerun() const;
-  // Whether its last attempt went wrong in a way that nothing foretold.
+  // Whether its last attempt had an error or a new failure, also one that repeats the last job's: the same dead card
+  // may have caused both.
   bool WasSurprised() const;
   // Stores the task's result. There must be an attempt.
   void Conclude() const;

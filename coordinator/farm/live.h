@@ -60,7 +60,7 @@ struct Live {
   std::map<JobId, absl::Time> deadlines;
   std::map<std::string, Session> sessions;
   std::map<scheduler::Place, store::AilingDevice> ailing;
-  // These alone are lost in a restart, which costs a dead card three more failures.
+  // A restart loses these, and the second opinions that they wait for: a dead card gets three more failures.
   std::map<scheduler::Place, health::Streak> streaks;
 
   std::vector<std::function<void()>> after_commit;

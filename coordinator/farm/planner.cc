@@ -12,6 +12,7 @@
 #include "common/text.h"
 #include "common/variant.h"
 #include "coordinator/farm/expansion.h"
+#include "coordinator/store/history.h"
 
 namespace harrow::farm {
 namespace {
@@ -171,12 +172,21 @@ void AddRun(const NamedRun& run, NewJob& job) {
 void AddStandards(const NamedRun& run, const PlanningContext& context, size_t first_stage, plan::RunPlan& planned,
                   NewJob& job) {
   const std::string& name = job.record.plan.name();
-  planned.set_baseline(ChooseBaseline(context.db, *run.file, name));
+  planned.set_baseline(ChooseBaseline(context.db, *run.file, name, context.submitter));
   if (planned.gate() == v1::GATE_BASELINE && planned.baseline() == 0) {
     job.warnings.push_back(
         fmt::format("no job named {} has passed yet, so run {} has no baseline to fail against", name, run.id));
   }
   for (int position = 0; position < planned.stages_size(); ++position) {
+    const std::string& suite = planned.stages(position).suite().name();
+    const auto is_in_baseline = [&](const store::TaskSpec& task) {
+      return store::TaskInJob(context.db, {suite, task.model, task.variant}, planned.baseline(), run.id).has_value();
+    };
+    if (planned.baseline() != 0 && std::ranges::none_of(job.tasks[first_stage + position], is_in_baseline)) {
+      job.warnings.push_back(
+          fmt::format("baseline job {} has none of the {} tasks of run {}, so they are held against nothing",
+                      planned.baseline(), suite, run.id));
+    }
     std::optional<plan::Expectations> own = OwnExpectations(*run.file, planned, position, context.files);
     if (!own) continue;
     planned.mutable_stages(position)->set_has_own_expectations(true);

@@ -27,6 +27,7 @@ struct PlanningContext {
   std::function<const Suite&(const std::string&)> find_suite;
   // For baselines.
   store::Database& db;
+  std::string submitter;
   const Files& files;
   Devices devices;
   bool queue_anyway = false;

@@ -147,6 +147,7 @@ v1::QuarantineDeviceResponse QuarantineDevice(const Call& call, const v1::Quaran
                         .since = live.now});
       response.add_device_ids(device);
     }
+    AdvanceAllJobs(live);
     return response;
   });
 }

@@ -17,31 +17,35 @@ absl::Time FirstSubmitted(store::Database& db, store::JobRecord job) {
   return job.submitted_at;
 }
 
-std::optional<JobId> LatestWholeJob(store::Database& db, const std::string& name, const Names& states) {
-  for (const JobId id : store::JobsNamed(db, name, states)) {
-    const plan::JobPlan plan = store::LoadJob(db, id).plan;
-    if (!plan.is_partial() && !plan.is_trial()) return id;
+bool IsWhole(const plan::JobPlan& job) { return !job.is_partial() && !job.is_trial(); }
+
+// Anyone can give a job any name, so only the submitter's own jobs count, and those of admins and schedules.
+JobId LastPassed(store::Database& db, const std::string& name, const std::string& submitter) {
+  for (const JobId id : store::JobsNamed(db, name, {"passed"})) {
+    const store::JobRecord job = store::LoadJob(db, id);
+    if (IsWhole(job.plan) && (job.submitter_role == v1::ROLE_ADMIN || job.submitted_by == submitter)) return id;
   }
-  return std::nullopt;
+  return 0;
 }
 
 JobId NamedBaseline(store::Database& db, const Yaml& reference) {
-  JobId id = 0;
+  const std::string& name = reference.Text();
+  // A name stands for its latest job that can serve, so that a pull request need not wait for tonight's nightly.
+  for (const JobId id : store::JobsNamed(db, name, {"passed", "failed", "incomplete"})) {
+    if (IsWhole(store::LoadJob(db, id).plan)) return id;
+  }
+  store::JobRecord job;
   try {
-    id = store::ResolveJob(db, reference.Text());
+    job = store::LoadJob(db, store::ResolveJob(db, name));
   } catch (const Error& error) {
     reference.Fail(fmt::format("baseline: {}", error.what()));
   }
-  const store::JobRecord job = store::LoadJob(db, id);
-  // A name stands for its latest job that can serve, so that a pull request need not wait for tonight's nightly.
-  if (reference.Text() == job.plan.name())
-    id = LatestWholeJob(db, job.plan.name(), {"passed", "failed", "incomplete"}).value_or(id);
-  const store::JobRecord chosen = store::LoadJob(db, id);
-  if (!IsFinal(chosen.state) || chosen.plan.is_trial()) {
-    reference.Fail(fmt::format("job {} is {}, so it cannot be a baseline; choose one that has ended from `harrow jobs`",
-                               id, chosen.plan.is_trial() ? "a trial" : Word(chosen.state)));
+  if (!IsFinal(job.state) || job.plan.is_trial() || job.plan.name() == name) {
+    reference.Fail(
+        fmt::format("{} cannot be a baseline: it takes a job that ran to its end and is no trial; see `harrow jobs`",
+                    Quoted(name)));
   }
-  return id;
+  return job.id;
 }
 
 plan::Expectations PinnedByOriginal(store::Database& db, JobId original, const std::string& run,
@@ -76,9 +80,10 @@ Standards StandardsOf(store::Database& db, const store::JobRecord& job, int run,
   return standards;
 }
 
-JobId ChooseBaseline(store::Database& db, const RunFile& run, const std::string& job_name) {
+JobId ChooseBaseline(store::Database& db, const RunFile& run, const std::string& job_name,
+                     const std::string& submitter) {
   if (run.baseline.IsSet()) return NamedBaseline(db, run.baseline);
-  return run.plan.gate() == v1::GATE_BASELINE ? LatestWholeJob(db, job_name, {"passed"}).value_or(0) : 0;
+  return run.plan.gate() == v1::GATE_BASELINE ? LastPassed(db, job_name, submitter) : 0;
 }
 
 std::optional<plan::Expectations> OwnExpectations(const RunFile& run, const plan::RunPlan& plan, int position,

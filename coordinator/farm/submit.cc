@@ -28,7 +28,7 @@ v1::SubmitJobResponse SubmitJob(const Call& call, const v1::SubmitJobRequest& re
   // Before planning, so that a repeat succeeds even if the farm has changed since.
   std::optional<JobId> id = request.dry_run() ? std::nullopt : call.farm.Read(earlier);
   if (!id) {
-    NewJob job = call.farm.Read([&](store::Database& db) { return wanted.Plan(db); });
+    NewJob job = call.farm.Read([&](store::Database& db) { return wanted.Plan(db, call.caller.name); });
     job.record.submitted_by = call.caller.name;
     job.record.submitter_role = call.caller.role;
     job.record.request_digest = digest;

@@ -100,12 +100,9 @@ bool Scheduler::HasOpinionComing(const Place& place) const {
          });
 }
 
-bool Scheduler::IsHeldForOpinion(const Place& place) const {
-  return opinions_under_way_.contains(place) || std::ranges::any_of(order_, [&](const Stage* stage) {
-           return std::ranges::any_of(stage->reruns, [&](const Rerun& rerun) {
-             return rerun.last == place && HasSecondOpinion(stage->spec.id, rerun);
-           });
-         });
+bool Scheduler::HasOpinionQueued(const Stage& stage, const Place& place) const {
+  return std::ranges::any_of(
+      stage.reruns, [&](const Rerun& rerun) { return rerun.last == place && HasSecondOpinion(stage.spec.id, rerun); });
 }
 
 std::optional<Lease> Scheduler::OfferRerun(Stage& stage, const Place& place) {

@@ -191,12 +191,15 @@ std::optional<Lease> Scheduler::Offer(const Place& place, Pass pass) {
   if (standing == Standing::kQuarantined) return std::nullopt;
   if (reservations_.contains(place.agent)) return OfferReserved(place);
   const DeviceFacts& device = hosts_.at(place.agent).devices.at(place.device);
-  const bool is_held = standing == Standing::kAwaitingOpinion && IsHeldForOpinion(place);
+  const bool awaits = standing == Standing::kAwaitingOpinion;
+  bool is_held = awaits && opinions_under_way_.contains(place);
   const auto lease = [&](const Stage* stage, std::optional<TaskId> task, Purpose purpose) {
     return Lease{
         .attempt = new_attempt_id_(), .stage = stage->spec.id, .task = task, .place = place, .purpose = purpose};
   };
   for (Stage* stage : order_) {
+    // Only from this stage on: the opinion itself waits for the stages before it.
+    is_held = is_held || (awaits && HasOpinionQueued(*stage, place));
     if ((stage->fresh.empty() && stage->reruns.empty()) || !Matches(stage->spec.runner, device)) continue;
     if (standing == Standing::kSuspect && HasSoundDevice(*stage)) continue;
     const Preparation preparation = PreparationOf(stage->spec.id, place.agent);

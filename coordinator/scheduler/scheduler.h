@@ -188,7 +188,7 @@ class Scheduler {
   Fitness FitnessFor(const Rerun& rerun, const std::string& agent, const DeviceFacts& device) const;
   bool HasFitterDevice(const Stage& stage, const Rerun& rerun, Fitness than) const;
   bool HasSoundDevice(const Stage& stage) const;
-  bool IsHeldForOpinion(const Place& place) const;
+  bool HasOpinionQueued(const Stage& stage, const Place& place) const;
   bool NeedsAnotherHost(const Stage& stage) const;
   std::optional<Lease> Offer(const Place& place, Pass pass);
   std::optional<Lease> OfferRerun(Stage& stage, const Place& place);

@@ -9,12 +9,13 @@ namespace {
 
 // As `t`, so that a FilterClause applies.
 constexpr const char* kSelectPastTasks = R"(
-    SELECT t.task, t.job, j.name, t.dated, t.attempt, t.card_model, t.outcome, t.verdict, t.suite, t.model, t.variant
+    SELECT t.task, t.job, j.name, j.rerun_of IS NOT NULL, t.dated, t.attempt, t.card_model, t.outcome, t.verdict,
+           t.suite, t.model, t.variant
     FROM history t CROSS JOIN jobs j ON j.id = t.job)";
 
 PastTask ReadPastTask(Rows& row) {
   PastTask t;
-  row.ReadInto(t.task, t.job, t.job_name, t.dated, t.attempt, t.card_model, t.outcome, t.verdict);
+  row.ReadInto(t.task, t.job, t.job_name, t.is_rerun, t.dated, t.attempt, t.card_model, t.outcome, t.verdict);
   return t;
 }
 

@@ -24,6 +24,7 @@ struct PastTask {
   TaskId task = 0;
   JobId job = 0;
   std::string job_name;
+  bool is_rerun = false;
   absl::Time dated;
   // The row of the attempt that decided it.
   int64_t attempt = 0;

@@ -92,11 +92,6 @@ Assessment Assess(const v1::Case& row, const Background& background) {
   return {v1::VERDICT_NEW_FAILURE};
 }
 
-bool IsUnforeseen(const v1::Case& row, const Background& background) {
-  return IsFailure(row.outcome()) && Assess(row, background).verdict == v1::VERDICT_NEW_FAILURE &&
-         !RepeatsLastResult(row, background);
-}
-
 std::string WhyNoRerun(const v1::Case& row, const Background& background) {
   if (RepeatsLastResult(row, background)) return fmt::format("failed the same way in job {}", background.last.job);
   const bool is_settled = background.settled.contains(Signature(row, background.model));

@@ -49,9 +49,6 @@ struct Assessment {
 // Never `flaky` or `slower`, which take more than one attempt.
 Assessment Assess(const v1::Case& row, const Background& background);
 
-// Whether it is a failure that neither the expectations, the baseline nor the last result foretold.
-bool IsUnforeseen(const v1::Case& row, const Background& background);
-
 // Why a new failure needs no second opinion. Empty if it does.
 std::string WhyNoRerun(const v1::Case& row, const Background& background);
 

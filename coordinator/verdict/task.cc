@@ -87,6 +87,9 @@ class Jury {
     if (passed != others_.end()) {
       assessment = {v1::VERDICT_FLAKY, "passed on " + passed->attempt().place};
       judgement_.flaked.insert(Signature(row, background_.model));
+      // A rerun that fails has not measured anything.
+      const v1::Case* pass = passed->Find(row.name());
+      has_suspected_slowdown_ |= pass != nullptr && !SlowMetrics(*pass, background_).empty();
       return;
     }
     if (assessment.verdict != v1::VERDICT_NEW_FAILURE) return;

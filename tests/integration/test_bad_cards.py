@@ -63,6 +63,19 @@ def test_so_are_several_and_one_that_exits_75_or_fails_a_run_without_retries(bar
     assert out_of_service(farm) == dict.fromkeys(names, "quarantined")
 
 
+def test_a_dead_device_does_not_hide_behind_its_own_failures_of_the_night_before(bare_farm):
+    farm = bare_farm
+    farm.add_agent("a")
+    (dead,) = kill_devices(farm, 1)
+    farm.suite("s", MORTAL.format(code=1) + "sleep 0.2", MODELS[:20])
+    farm.run("submit", "--suite", "s", "--wait", code=1)
+    farm.add_agent("b", slots=3)
+
+    farm.run("submit", "--suite", "s", "--wait")
+
+    assert out_of_service(farm) == {dead: "quarantined"}
+
+
 @pytest.mark.parametrize("slots", [1, 8])
 def test_a_build_that_is_broken_everywhere_quarantines_nothing(bare_farm, slots):
     farm = bare_farm

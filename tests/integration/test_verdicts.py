@@ -100,7 +100,36 @@ def test_slow_pull_requests_shift_neither_the_nightly_nor_each_other(farm):
         night(farm, m=100)
     for pull in range(3):
         night(farm, m=150, name=f"pull-{pull}", code=1)
+    for _ in range(4):
+        night(farm, m=150, name="pull-0", code=1)
     night(farm, m=150, code=1)
+    farm.run("rerun", "nightly", "--wait", code=1)
+    night(farm, m=150, code=1)
+    night(farm, m=150)
+
+
+def test_under_the_baseline_gate_a_slowdown_stands_until_it_is_made_the_baseline(farm):
+    scripted(farm, "m")
+    for ms, code in [(100, 0)] * 3 + [(150, 1)] * 3:
+        night(farm, "--gate", "baseline", m=ms, code=code)
+    night(farm, "--gate", "baseline", "--baseline", 4, m=150)
+    night(farm, "--gate", "baseline", m=150)
+
+
+def test_a_strangers_job_of_the_same_name_is_no_baseline(farm):
+    scripted(farm, "m")
+    night(farm, "--gate", "baseline")
+    stranger = {"HARROW_TOKEN": farm.out("token", "create", "stranger")}
+    (farm.scratch / "plan").write_text("m oom\n")
+    farm.run("submit", "--suite", "s", "--name", "nightly", "--gate", "none", "--wait", variables=stranger)
+    night(farm, "--gate", "baseline", m="oom", code=1)
+
+
+def test_jobs_with_nothing_in_common_do_not_look_like_good_news(farm):
+    scripted(farm, "ab")
+    night(farm, "--model", "a")
+    assert "held against nothing" in night(farm, "--model", "b", "--baseline", 1)
+    assert "no case in common" in farm.run("compare", 1, 2, code=3).stderr
 
 
 def test_with_little_history_a_metric_is_held_against_the_baseline(farm):

@@ -124,6 +124,7 @@ TEST_CASE("a slowdown counts only when a rerun repeats it") {
   CHECK(verdict({Timed(150), Lost()}) == v1::VERDICT_OK);
   CHECK(verdict({Timed(150), Ended(v1::OUTCOME_FAIL)}) == v1::VERDICT_FLAKY);
   CHECK(WantsRerun(Attempts{Ended(v1::OUTCOME_FAIL), Timed(150)}, 1, background));
+  CHECK(WantsRerun(Attempts{Timed(150), Ended(v1::OUTCOME_FAIL)}, 1, background));
 }
 
 TEST_CASE("the norm follows a step, shrugs off one bad night, and widens with noise") {
