@@ -8,13 +8,15 @@ harrow_target(
 harrow_target(
   harrow_execution
   SOURCES
-    execution/artifacts.cc execution/attempt_log.cc execution/conclusion.cc execution/fault_signatures.cc
-    execution/masker.cc execution/process_tree.cc execution/stop_flag.cc execution/supervisor.cc
-  LINKS harrow_common harrow_log)
+    execution/artifacts.cc execution/attempt_log.cc execution/conclusion.cc execution/containment.cc
+    execution/fault_signatures.cc execution/task_user.cc
+  LINKS harrow_supervision harrow_log)
 
 harrow_target(
   harrow_agent
-  SOURCES agent.cc courier.cc enrolment.cc executor.cc spool.cc storehouse.cc stream.cc
+  SOURCES
+    agent.cc card_watch.cc courier.cc disk_watch.cc enrolment.cc executor.cc kernel_log.cc spool.cc storehouse.cc
+    stream.cc workplace.cc
   LINKS harrow_execution harrow_devices harrow_client Threads::Threads)
 
 harrow_target(harrow-agent PROGRAM SOURCES main.cc LINKS harrow_agent CLI11::CLI11)

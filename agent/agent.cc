@@ -9,9 +9,8 @@
 
 #include "agent/courier.h"
 #include "agent/execution/conclusion.h"
-#include "agent/execution/process_tree.h"
-#include "agent/executor.h"
 #include "agent/stream.h"
+#include "agent/workplace.h"
 #include "common/connection.h"
 #include "common/digest.h"
 #include "common/log.h"
@@ -35,19 +34,11 @@ struct HeldAttempt {
   Names device_ids;
   StopFlag stop;
   LogCursor log_cursor;
-  // Set once all that goes before it has been delivered. Guarded by the agent's mutex.
+  // Both guarded by the agent's mutex. The report is set once all that goes before it has been delivered.
   v1::WorkRequest report;
+  // How many streams the coordinator has ended over a message that it could not take, while this report was out.
+  int refusals = 0;
 };
-
-// Ends the processes that the last agent left, before anything of theirs is cleared away.
-std::vector<SpoolEntry> RecoverSpool(const fs::path& directory) {
-  std::vector<SpoolEntry> entries = OpenSpool(directory);
-  for (const SpoolEntry& entry : entries) {
-    const std::optional<ProcessIdentity> process = entry.process();
-    if (process && !entry.report()) KillLeftovers(*process, entry.directory());
-  }
-  return entries;
-}
 
 bool IsFinalRefusal(const Error& reason) {
   using enum absl::StatusCode;
@@ -71,26 +62,24 @@ class Agent {
         channel_(Connect(credential)),
         stub_(channel_),
         courier_(credential),
-        recovered_(RecoverSpool(settings.data / "attempts")),
-        storehouse_(settings.data / "store", settings.storage_limit_bytes),
-        workshop_{.storehouse = storehouse_,
-                  .fetch = [this](const auto&... arguments) { courier_.Fetch(arguments...); },
-                  .cache = settings.cache,
-                  .grace_period = settings.grace_period,
-                  .probe = settings.probe,
-                  .inherited_environment = CurrentEnvironment()} {}
+        recovered_(OpenSpool(settings.data / "attempts")),
+        workplace_(settings, recovered_, [this](const auto&... arguments) { courier_.Fetch(arguments...); },
+                   {.on_pause_change = [this](const std::string& reason) { OnPauseChange(reason); },
+                    .on_troubles = [this](const Troubles& troubles) { OnTroubles(troubles); }}) {}
 
   void Run(const File& interrupt) {
+    workplace_.CheckDisks();
     for (const SpoolEntry& entry : recovered_) Resume(entry);
     std::thread conversation([this] { KeepConnected(); });
-    std::thread logs([this] { ForwardLogs(); });
+    const std::jthread logs([this] { ForwardLogs(); });
+    const std::jthread disks([this] { workplace_.WatchDisks(exiting_); });
+    const std::jthread cards([this] { workplace_.WatchCards(exiting_); });
 
     std::array<pollfd, 2> reasons = {{{interrupt.descriptor(), POLLIN, 0}, {turned_away_.descriptor(), POLLIN, 0}}};
     while (poll(reasons.data(), reasons.size(), -1) <= 0) {
     }
     Leave();
     conversation.join();
-    logs.join();
     if (refusal_) throw Error(*refusal_);
   }
 
@@ -127,8 +116,47 @@ class Agent {
       if (std::exchange(last_complaint, reason.what()) != reason.what() || was_welcomed) {
         log::Warning("no connection to the coordinator at {} ({}); trying on", address_, reason.what());
       }
-      PauseForReconnection(*channel_);
+      if (IsRejection(reason)) GiveUpOnRefusedReports(reason);
+      PauseAfter(reason, *channel_, exiting_);
     } while (!exiting_.IsRaised());
+  }
+
+  // The stream does not say which message ended it. Reports are sent in this order, and those before the bad one are
+  // acknowledged.
+  void GiveUpOnRefusedReports(const Error& reason) {
+    constexpr int kMaxRefusals = 3;
+    const std::lock_guard lock(mutex_);
+    for (const auto& [id, attempt] : held_) {
+      if (!attempt->report.has_report() || attempt->refusals >= kMaxRefusals) continue;
+      if (++attempt->refusals == kMaxRefusals) {
+        *attempt->report.mutable_report() = Undeliverable(attempt->report.report(), reason);
+      }
+      return;
+    }
+  }
+
+  void OnPauseChange(const std::string& reason) {
+    const std::lock_guard lock(mutex_);
+    condition_.set_pause_reason(reason);
+    SendCondition({});
+  }
+
+  void OnTroubles(const Troubles& troubles) {
+    constexpr int kMaxUntoldTroubles = 1000;
+    const std::lock_guard lock(mutex_);
+    for (const v1::DeviceTrouble& trouble : troubles) {
+      log::Warning("device {}: {}", trouble.device_id(), trouble.reason());
+      if (!is_welcomed_ && condition_.troubles_size() < kMaxUntoldTroubles) *condition_.add_troubles() = trouble;
+    }
+    SendCondition(troubles);
+  }
+
+  // Called with the mutex held.
+  void SendCondition(const Troubles& troubles) {
+    v1::WorkRequest request;
+    request.mutable_condition()->set_pause_reason(condition_.pause_reason());
+    request.mutable_condition()->mutable_troubles()->Add(troubles.begin(), troubles.end());
+    if (stream_ != nullptr) stream_->Send(std::move(request));
   }
 
   // One stream, from the Hello to the reason why it ended.
@@ -147,6 +175,7 @@ class Agent {
     {
       const std::lock_guard lock(mutex_);
       stream_ = nullptr;
+      is_welcomed_ = false;
       changed_.notify_all();
     }
     return stream.Finish();
@@ -159,6 +188,7 @@ class Agent {
     hello.set_version(kVersion);
     hello.set_instance(instance_);
     hello.set_has_probe(!settings_.probe.empty());
+    *hello.mutable_condition() = condition_;
     hello.mutable_labels()->insert(settings_.labels.begin(), settings_.labels.end());
     hello.mutable_devices()->Add(settings_.devices.begin(), settings_.devices.end());
     for (const auto& [id, attempt] : held_) {
@@ -172,11 +202,13 @@ class Agent {
   void OnResponse(const v1::WorkResponse& response) {
     if (response.has_assignment()) {
       const auto& jobs = response.assignment().active_jobs();
-      storehouse_.SetActiveJobs({jobs.begin(), jobs.end()});
+      workplace_.SetActiveJobs({jobs.begin(), jobs.end()});
     }
     const std::lock_guard lock(mutex_);
     if (response.has_welcome()) {
       name_ = response.welcome().name();
+      is_welcomed_ = true;
+      condition_.clear_troubles();
       stream_->SetHeartbeatInterval(FromProto(response.welcome().heartbeat_interval()));
       log::Info("online at {} as agent {}, with {}", address_, name_, Count(settings_.devices.size(), "device"));
     } else if (response.has_assignment()) {
@@ -196,9 +228,7 @@ class Agent {
     const SpoolEntry entry(settings_.data / "attempts" / assignment.attempt_id());
     try {
       Hold(entry, assignment, [this, assignment, name = name_](const HeldAttempt& attempt) {
-        const auto device = std::ranges::find_first_of(settings_.devices, attempt.device_ids, {}, &v1::Device::id);
-        if (device == settings_.devices.end()) return TransientError("the agent has no such device");
-        return Execute(workshop_, name, *device, assignment, attempt.entry, attempt.stop);
+        return workplace_.Run({.agent = name, .assignment = assignment, .entry = attempt.entry, .stop = attempt.stop});
       });
     } catch (const std::system_error& exhaustion) {
       v1::WorkRequest request;
@@ -214,11 +244,10 @@ class Agent {
       RemoveTree(entry.directory());
       return;
     }
-    v1::Report lost = TransientError("the agent died while the attempt ran");
-    lost.set_lost_with_host(true);
-    v1::Report report = entry.report().value_or(lost);
+    std::optional<v1::Report> report = entry.report();
+    if (!report) report = workplace_.Recover(*assignment);
     const std::lock_guard lock(mutex_);
-    Hold(entry, *assignment, [report = std::move(report)](const HeldAttempt&) { return report; });
+    Hold(entry, *assignment, [report = *report](const HeldAttempt&) { return report; });
   }
 
   // Called with the mutex held.
@@ -276,8 +305,7 @@ class Agent {
   v1::AgentService::Stub stub_;
   Courier courier_;
   std::vector<SpoolEntry> recovered_;
-  Storehouse storehouse_;
-  Workshop workshop_;
+  Workplace workplace_;
 
   StopFlag exiting_;
   StopFlag turned_away_;
@@ -290,6 +318,9 @@ class Agent {
   std::map<AttemptId, std::shared_ptr<HeldAttempt>> held_;
   Stream* stream_ = nullptr;
   std::string name_;
+  // For the next Hello. Its troubles are those that may not have reached the coordinator.
+  v1::Condition condition_;
+  bool is_welcomed_ = false;
   int attempt_threads_ = 0;
   bool is_leaving_ = false;
 };

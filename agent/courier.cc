@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "agent/execution/conclusion.h"
+#include "agent/execution/task_user.h"
 #include "common/connection.h"
 #include "common/digest.h"
 #include "common/error.h"
@@ -26,27 +27,56 @@ auto ThroughOutages(grpc::Channel& channel, const StopFlag& stop, const Action& 
     try {
       return action();
     } catch (const Error& error) {
-      if (!IsOutage(error) || stop.IsRaised()) throw;
+      if (!IsWorthRepeating(error) || stop.IsRaised()) throw;
+      PauseAfter(error, channel, stop);
     }
-    PauseForReconnection(channel);
   }
 }
 
-// Why the action failed for good, or "" if it worked. An outage is not for good, and is thrown on.
+// Why the action failed for good, if it did. Any other failure is thrown on.
 template <typename Action>
-std::string LossOf(const Action& action) {
+std::optional<Error> LossOf(const Action& action) {
   try {
     action();
-    return "";
+    return std::nullopt;
   } catch (const Error& error) {
-    if (IsOutage(error)) throw;
-    return error.what();
+    if (IsWorthRepeating(error)) throw;
+    return error;
   } catch (const std::exception& failure) {
-    return failure.what();
+    return DataLoss("{}", failure.what());
   }
 }
 
 }  // namespace
+
+bool IsRejection(const Error& error) {
+  using enum absl::StatusCode;
+  // gRPC has no code of its own for a message that is too large.
+  const bool is_too_large = std::string_view(error.what()).find("message larger than max") != std::string_view::npos;
+  return error.code() == kInvalidArgument || error.code() == kOutOfRange ||
+         (error.code() == kResourceExhausted && is_too_large);
+}
+
+bool IsWorthRepeating(const Error& error) {
+  return IsOutage(error) || (error.code() == absl::StatusCode::kResourceExhausted && !IsRejection(error));
+}
+
+void PauseAfter(const Error& error, grpc::Channel& channel, const StopFlag& stop) {
+  if (error.code() == absl::StatusCode::kResourceExhausted) {
+    stop.Await(absl::Seconds(1));
+  } else {
+    PauseForReconnection(channel);
+  }
+}
+
+v1::Report Undeliverable(const v1::Report& report, const Error& reason) {
+  const std::string message = Shortened(fmt::format("its results could not be delivered: {}", reason.what()), 1000);
+  v1::Report error = IsRejection(reason) ? PlainReport(v1::OUTCOME_ERROR, message) : TransientError(message);
+  error.set_attempt_id(report.attempt_id());
+  error.set_seconds(report.seconds());
+  *error.mutable_troubles() = report.troubles();
+  return error;
+}
 
 Courier::Courier(const Token& credential) : channel_(Connect(credential)), stub_(channel_) {}
 
@@ -62,21 +92,19 @@ void Courier::ForwardLog(const SpoolEntry& entry, LogCursor& cursor) {
 
 v1::Report Courier::Deliver(const SpoolEntry& entry, LogCursor& cursor, v1::Report report, const StopFlag& stop) {
   const std::lock_guard lock(cursor.mutex);
-  const std::string lost_log =
+  const std::optional<Error> lost_log =
       LossOf([&] { ThroughOutages(*channel_, stop, [&] { SendLog(entry, cursor.offset, true); }); });
-  if (!lost_log.empty()) log::Warning("the log of attempt {} is incomplete: {}", entry.id(), lost_log);
+  if (lost_log) log::Warning("the log of attempt {} is incomplete: {}", entry.id(), lost_log->what());
 
-  std::string lost;
+  std::optional<Error> lost;
   for (const v1::Artifact& artifact : std::exchange(*report.mutable_artifacts(), {})) {
-    const std::string loss = LossOf([&] { SendArtifact(entry, artifact, stop); });
-    if (loss.empty()) *report.add_artifacts() = artifact;
+    const std::optional<Error> loss = LossOf([&] { SendArtifact(entry, artifact, stop); });
+    if (!loss) *report.add_artifacts() = artifact;
     // Other runs may build on what a pass made. A failure is a failure without its artifacts too.
-    if (!loss.empty() && !IsFailure(report.outcome())) lost = loss;
+    if (loss && !IsFailure(report.outcome())) lost = loss;
   }
-  if (lost.empty()) lost = LossOf([&] { SendCases(report, stop); });
-  if (!lost.empty()) report = TransientError(ValidUtf8("its results could not be delivered: " + lost));
-  report.set_attempt_id(entry.id());
-  return report;
+  if (!lost) lost = LossOf([&] { SendCases(report, stop); });
+  return lost ? Undeliverable(report, *lost) : report;
 }
 
 void Courier::SendLog(const SpoolEntry& entry, uint64_t& offset, bool is_whole) {
@@ -95,14 +123,16 @@ void Courier::SendLog(const SpoolEntry& entry, uint64_t& offset, bool is_whole) 
 }
 
 void Courier::SendArtifact(const SpoolEntry& entry, const v1::Artifact& artifact, const StopFlag& stop) {
-  const File file = File::Open(entry.work() / artifact.path(), O_RDONLY | O_NOFOLLOW);
+  const std::optional<File> file = OpenTaskFile(entry.work(), artifact.path());
   v1::PutBlobRequest request;
   request.set_attempt_id(entry.id());
   request.set_digest(artifact.digest());
   request.set_size(artifact.size());
   do {
-    if (file.Size() != artifact.size()) throw DataLoss("{} changed after the attempt ended", Quoted(artifact.path()));
-    request.set_data(file.ReadAt(request.offset()));
+    if (!file || file->Size() != artifact.size()) {
+      throw DataLoss("{} changed after the attempt ended", Quoted(artifact.path()));
+    }
+    request.set_data(file->ReadAt(request.offset()));
     request.set_offset(ThroughOutages(*channel_, stop, [&] { return Call(stub_, &Service::PutBlob, request); }).size());
   } while (request.offset() < artifact.size());
 }

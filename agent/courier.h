@@ -5,8 +5,9 @@
 #include <mutex>
 #include <string>
 
-#include "agent/execution/stop_flag.h"
 #include "agent/spool.h"
+#include "common/error.h"
+#include "common/supervision/stop_flag.h"
 #include "common/token.h"
 #include "harrow/v1/agent.grpc.pb.h"
 
@@ -18,6 +19,19 @@ struct LogCursor {
   uint64_t offset = 0;  // Guarded by mutex.
 };
 
+// Whether the coordinator will never take what was sent, because of its content or its size.
+bool IsRejection(const Error& error);
+
+// Whether the same call may work later: the coordinator is away, short of disk, or limiting the rate.
+bool IsWorthRepeating(const Error& error);
+
+// Waits as long as is fitting before that.
+void PauseAfter(const Error& error, grpc::Channel& channel, const StopFlag& stop);
+
+// The `error` that stands in for a report that could not be delivered. After a rejection it is final, since another
+// attempt would fare no better.
+v1::Report Undeliverable(const v1::Report& report, const Error& reason);
+
 // Moves logs, cases and blobs, on a connection of its own. Any thread may call.
 class Courier {
  public:
@@ -26,7 +40,7 @@ class Courier {
   // Sends what a running attempt has printed since the last call. It tries once, and a failure can wait for the next.
   void ForwardLog(const SpoolEntry& entry, LogCursor& cursor);
 
-  // The next two wait for an unreachable coordinator until `stop`, and then throw.
+  // The next two wait for a coordinator that is unreachable or full until `stop`, and then throw.
 
   // Sends all that must arrive before the report, and returns the report as it should travel on the stream.
   v1::Report Deliver(const SpoolEntry& entry, LogCursor& cursor, v1::Report report, const StopFlag& stop);

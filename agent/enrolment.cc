@@ -1,5 +1,6 @@
 #include "agent/enrolment.h"
 
+#include "agent/courier.h"
 #include "common/connection.h"
 #include "common/digest.h"
 #include "common/log.h"
@@ -24,7 +25,7 @@ bool JoinFarm(const fs::path& data, const Token& join_token, const File& interru
       log::Info("joined as agent {}", Call(stub, &v1::AgentService::Stub::Join, request, absl::Seconds(30)).name());
       break;
     } catch (const Error& error) {
-      if (!IsOutage(error)) throw;
+      if (!IsWorthRepeating(error)) throw;
       if (!has_warned) {
         log::Warning("cannot reach the coordinator at {} ({}); trying on", join_token.address, error.what());
       }

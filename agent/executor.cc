@@ -8,6 +8,7 @@
 #include "agent/execution/attempt_log.h"
 #include "agent/execution/conclusion.h"
 #include "agent/execution/fault_signatures.h"
+#include "agent/execution/task_user.h"
 #include "common/error.h"
 #include "common/suite_folder.h"
 #include "common/task_command.h"
@@ -41,23 +42,32 @@ v1::ResultFormat ResultFormatOf(const v1::Assignment& assignment) {
   return IsOwnProbe(assignment) ? v1::RESULT_FORMAT_EXIT_CODE : assignment.results();
 }
 
+ProcessLimits LimitsOf(const v1::Assignment& assignment) {
+  ProcessLimits limits = {.timeout = FromProto(assignment.timeout()), .memory_bytes = assignment.memory_limit_bytes()};
+  if (assignment.has_no_output_timeout()) limits.no_output_timeout = FromProto(assignment.no_output_timeout());
+  return limits;
+}
+
 class Execution {
  public:
-  Execution(const Workshop& workshop, const std::string& agent, const v1::Device& device,
-            const v1::Assignment& assignment, const SpoolEntry& entry, const StopFlag& stop)
+  Execution(const Workshop& workshop, const Commission& commission, const v1::Device& device, ProcessTree& tree)
       : workshop_(workshop),
-        agent_(agent),
+        settings_(workshop.settings),
+        agent_(commission.agent),
         device_(device),
-        assignment_(assignment),
-        entry_(entry),
-        stop_(stop),
-        masker_(SecretsOf(assignment)),
-        log_(entry.log(), masker_, {}),
-        paths_{.work = entry.work(),
-               .inputs = entry.directory() / "inputs",
-               .cache = workshop.cache,
-               .results = entry.directory() / results::FileName(ResultFormatOf(assignment)),
-               .outputs = entry.directory() / "outputs"} {}
+        assignment_(commission.assignment),
+        entry_(commission.entry),
+        stop_(commission.stop),
+        tree_(tree),
+        masker_(SecretsOf(assignment_)),
+        log_(entry_.log(), masker_, {}),
+        // Another user must not write beside the spool's records.
+        answers_(settings_.task_user ? entry_.directory() / "answers" : entry_.directory()),
+        paths_{.work = entry_.work(),
+               .inputs = entry_.directory() / "inputs",
+               .cache = settings_.cache,
+               .results = answers_ / results::FileName(ResultFormatOf(assignment_)),
+               .outputs = answers_ / "outputs"} {}
 
   v1::Report Run() { return assignment_.kind() == v1::ATTEMPT_KIND_PREPARE ? Prepare() : RunTask(); }
 
@@ -72,10 +82,13 @@ class Execution {
         workshop_.storehouse.Obtain(EnvironmentItem(), job(), stop_, [&](const fs::path& folder) {
           was_run = true;
           paths_.environment = folder / "env";
-          paths_.versions = folder / "versions";
-          fs::create_directory(paths_.environment);
+          paths_.versions = answers_ / "versions";
+          MakeTaskFolder(paths_.environment);
           report = RunCommand();
-          return report.outcome() == v1::OUTCOME_PASS;
+          if (report.outcome() != v1::OUTCOME_PASS) return false;
+          ReplaceFile(folder / "versions", masker_.Mask(ReadAnswer(paths_.versions).value_or("")),
+                      Survives::kProcessCrash);
+          return true;
         });
     if (!item) return report;
     if (!was_run) {
@@ -84,7 +97,7 @@ class Execution {
       report = Conclude({});
       report.set_message("reused");
     }
-    const Values versions = ReadNameValueFile(*item / "versions");
+    const Values versions = ParseNameValueLines(ReadFileIfExists(*item / "versions").value_or(""));
     report.mutable_versions()->insert(versions.begin(), versions.end());
     return report;
   }
@@ -92,7 +105,7 @@ class Execution {
   v1::Report RunTask() {
     if (assignment_.environment().empty()) {
       paths_.environment = entry_.directory() / "env";
-      fs::create_directory(paths_.environment);
+      MakeTaskFolder(paths_.environment);
     } else if (const Storehouse::Hold item = workshop_.storehouse.Find(EnvironmentItem(), job())) {
       paths_.environment = *holds_.emplace_back(item) / "env";
     } else {
@@ -103,12 +116,21 @@ class Execution {
     return RunCommand();
   }
 
+  void MakeTaskFolder(const fs::path& folder) const {
+    fs::create_directory(folder);
+    if (settings_.task_user) GiveFolder(folder, *settings_.task_user);
+  }
+
   v1::Report RunCommand() {
+    if (settings_.task_user) {
+      MakeTaskFolder(paths_.work);
+      MakeTaskFolder(answers_);
+    }
     if (!IsOwnProbe(assignment_)) FetchSuite();
     FetchInputs();
-    Evidence evidence = {.timeout = FromProto(assignment_.timeout()),
+    Evidence evidence = {.limits = LimitsOf(assignment_),
                          .expects_rows = ResultFormatOf(assignment_) != v1::RESULT_FORMAT_EXIT_CODE};
-    evidence.exit = RunProcess(evidence.timeout);
+    evidence.exit = RunProcess(evidence.limits);
     evidence.last_line = log_.LastLine();
     const Values outputs = ReadAnswers(evidence);
 
@@ -135,20 +157,14 @@ class Execution {
     if (!fault) return;
     v1::DeviceTrouble& trouble = *report.add_troubles();
     trouble.set_device_id(device_.id());
-    trouble.set_reason(fmt::format("{} met '{}'", Subject(), fault->signature));
-  }
-
-  // What ran, for a message.
-  std::string Subject() const {
-    if (IsOwnProbe(assignment_)) return "the probe";
-    return assignment_.model().empty() ? "the prepare of " + assignment_.suite() : assignment_.model();
+    trouble.set_reason(fmt::format("{} met '{}'", SubjectOf(assignment_), fault->signature));
   }
 
   ProcessSpec Command() const {
     ProcessSpec command = TaskCommand(assignment_, agent_, device_, paths_, workshop_.inherited_environment);
     if (IsOwnProbe(assignment_)) {
-      if (workshop_.probe.empty()) throw FailedPrecondition("it has no --probe");
-      command.arguments = {workshop_.probe};
+      if (settings_.probe.empty()) throw FailedPrecondition("it has no --probe");
+      command.arguments = {settings_.probe};
     }
     return command;
   }
@@ -158,14 +174,17 @@ class Execution {
     log_.Write(output);
   }
 
-  Exit RunProcess(absl::Duration timeout) {
+  Exit RunProcess(const ProcessLimits& limits) {
     BindThreadTo(device_);
     try {
-      return Supervise(Command(), {.timeout = timeout,
-                                   .grace_period = workshop_.grace_period,
-                                   .stop = stop_,
-                                   .on_start = [&](pid_t pid) { entry_.RecordProcess(pid); },
-                                   .on_output = [&](std::string_view output) { OnOutput(output); }});
+      return Supervise(
+          Command(), tree_,
+          {.limits = limits,
+           .grace_period = settings_.grace_period,
+           .demotion = {.account = settings_.task_user ? &*settings_.task_user : nullptr, .is_expendable = true},
+           .stop = stop_,
+           .record = [&](const std::string& record) { entry_.RecordTree(record); },
+           .on_output = [&](std::string_view output) { OnOutput(output); }});
     } catch (const SpawnError& error) {
       // As a shell would have it, so that a missing program fails alike with and without a script around it.
       if (error.code() != std::errc::no_such_file_or_directory && error.code() != std::errc::permission_denied) throw;
@@ -187,7 +206,7 @@ class Execution {
     read("HARROW_OUTPUTS", [&] { outputs = ReadNameValueFile(paths_.outputs); });
     if (!paths_.versions.empty()) read("HARROW_VERSIONS", [&] { ReadNameValueFile(paths_.versions); });
     read("HARROW_RESULTS", [&] {
-      const std::optional<std::string> bytes = evidence.expects_rows ? ReadFileIfExists(paths_.results) : std::nullopt;
+      const std::optional<std::string> bytes = evidence.expects_rows ? ReadAnswer(paths_.results) : std::nullopt;
       if (bytes) {
         evidence.rows = results::Read(assignment_.results(), *bytes, assignment_.model(),
                                       [&](auto text) { return masker_.Mask(text); });
@@ -196,8 +215,13 @@ class Execution {
     return outputs;
   }
 
+  std::optional<std::string> ReadAnswer(const fs::path& path) const {
+    const std::optional<File> file = OpenTaskFile(answers_, path.filename());
+    return file ? std::optional(file->ReadToEnd(kMaxFileBytes)) : std::nullopt;
+  }
+
   Values ReadNameValueFile(const fs::path& path) const {
-    return ParseNameValueLines(masker_.Mask(ReadFileIfExists(path).value_or("")));
+    return ParseNameValueLines(masker_.Mask(ReadAnswer(path).value_or("")));
   }
 
   const fs::path& Obtain(const std::string& name, const std::function<void(const fs::path&)>& make) {
@@ -241,31 +265,31 @@ class Execution {
   }
 
   const Workshop& workshop_;
+  const Settings& settings_;
   const std::string& agent_;
   const v1::Device& device_;
   const v1::Assignment& assignment_;
   const SpoolEntry& entry_;
   const StopFlag& stop_;
+  ProcessTree& tree_;
   Masker masker_;
   AttemptLog log_;
   FaultWatch faults_;
+  fs::path answers_;
   TaskPaths paths_;
   std::vector<Storehouse::Hold> holds_;
 };
 
 }  // namespace
 
-v1::Report Execute(const Workshop& workshop, const std::string& agent, const v1::Device& device,
-                   const v1::Assignment& assignment, const SpoolEntry& entry, const StopFlag& stop) {
-  v1::Report report;
-  try {
-    entry.RecordStart(assignment);
-    report = Execution(workshop, agent, device, assignment, entry, stop).Run();
-  } catch (const std::exception& failure) {
-    report = TransientError(ValidUtf8(fmt::format("agent {}: {}", agent, failure.what())));
-  }
-  report.set_attempt_id(assignment.attempt_id());
-  return report;
+std::string SubjectOf(const v1::Assignment& assignment) {
+  if (IsOwnProbe(assignment)) return "the probe";
+  return assignment.model().empty() ? "the prepare of " + assignment.suite() : assignment.model();
+}
+
+v1::Report Execute(const Workshop& workshop, const Commission& commission, const v1::Device& device,
+                   ProcessTree& tree) {
+  return Execution(workshop, commission, device, tree).Run();
 }
 
 }  // namespace harrow::agent

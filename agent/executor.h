@@ -3,26 +3,38 @@
 #include <functional>
 #include <string>
 
-#include "agent/execution/stop_flag.h"
+#include "agent/settings.h"
 #include "agent/spool.h"
 #include "agent/storehouse.h"
+#include "common/supervision/process_tree.h"
+#include "common/supervision/stop_flag.h"
 
 namespace harrow::agent {
 
+// Streams a blob of an attempt's into a new file with the given mode, and verifies it.
+using Fetch =
+    std::function<void(const AttemptId&, const std::string& digest, const fs::path&, mode_t, const StopFlag&)>;
+
 // What all attempts on a host share.
 struct Workshop {
+  const Settings& settings;
   Storehouse& storehouse;
-  // Streams a blob of an attempt's into a new file with the given mode, and verifies it.
-  std::function<void(const AttemptId&, const std::string& digest, const fs::path&, mode_t, const StopFlag&)> fetch;
-  fs::path cache;
-  absl::Duration grace_period;
-  std::string probe;
+  Fetch fetch;
   Values inherited_environment;
 };
 
-// Carries out one assignment on this thread, from fetching its suite to its report. Whatever goes wrong is in the
-// report.
-v1::Report Execute(const Workshop& workshop, const std::string& agent, const v1::Device& device,
-                   const v1::Assignment& assignment, const SpoolEntry& entry, const StopFlag& stop);
+// One attempt, and where it takes place.
+struct Commission {
+  const std::string& agent;
+  const v1::Assignment& assignment;
+  const SpoolEntry& entry;
+  const StopFlag& stop;
+};
+
+// What an assignment runs, for a message: as a rule, its model.
+std::string SubjectOf(const v1::Assignment& assignment);
+
+// Carries out one assignment on this thread, from fetching its suite to its report. It throws if the host fails it.
+v1::Report Execute(const Workshop& workshop, const Commission& commission, const v1::Device& device, ProcessTree& tree);
 
 }  // namespace harrow::agent

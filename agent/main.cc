@@ -1,3 +1,4 @@
+#include <sys/stat.h>
 #include <unistd.h>
 #include <CLI/CLI.hpp>
 
@@ -7,9 +8,11 @@
 #include "agent/devices/discovery.h"
 #include "agent/devices/tool.h"
 #include "agent/enrolment.h"
+#include "agent/execution/task_user.h"
 #include "common/connection.h"
 #include "common/log.h"
 #include "common/process.h"
+#include "common/sizes.h"
 #include "common/text.h"
 #include "common/times.h"
 #include "common/version.h"
@@ -27,9 +30,13 @@ struct Options {
   devices::DiscoveryOptions discovery;
   std::string cards = "all";
   std::string tool_timeout = "30s";
-  uint64_t storage_limit_bytes = uint64_t{100} << 30;
+  std::string health_interval = "1m";
+  std::string storage_limit = "100GiB";
+  std::string min_free = "1GiB";
   std::string grace_period = "10s";
   std::string probe;
+  std::string containment = "auto";
+  std::string task_user;
   bool list_devices = false;
 };
 
@@ -62,28 +69,58 @@ void CheckDataFormat(const fs::path& data) {
   }
 }
 
-std::vector<v1::Device> FindDevices(const Options& options) {
+Containment::Kind ParseContainment(const std::string& word) {
+  if (word == "auto") return Containment::Kind::kAuto;
+  if (word == "cgroup") return Containment::Kind::kCgroup;
+  if (word == "subreaper") return Containment::Kind::kSubreaper;
+  throw InvalidInput("--containment takes auto, cgroup or subreaper; not {}", Quoted(word));
+}
+
+devices::DiscoveryOptions DiscoveryOf(const Options& options) {
   devices::DiscoveryOptions discovery = options.discovery;
   discovery.cards = devices::ParseCards(options.cards);
   discovery.tool_timeout = ParseDuration(options.tool_timeout);
-  return devices::Discover(discovery);
+  return discovery;
+}
+
+// All but the folders.
+Settings SettingsOf(const Options& options) {
+  Settings settings;
+  settings.labels = ParseLabels(options.labels);
+  settings.storage_limit_bytes = ParseSize(options.storage_limit);
+  settings.min_free_bytes = ParseSize(options.min_free);
+  settings.grace_period = ParseDuration(options.grace_period);
+  settings.health_interval = ParseDuration(options.health_interval);
+  settings.probe = FindProbe(options.probe);
+  settings.containment = ParseContainment(options.containment);
+  if (!options.task_user.empty()) settings.task_user = FindTaskUser(options.task_user);
+  settings.discovery = DiscoveryOf(options);
+  settings.devices = devices::Discover(settings.discovery);
+  if (settings.devices.empty()) throw InvalidInput("this agent would have no device; give it --cpu-slots 1");
+  return settings;
+}
+
+void SetUpFolders(const Options& options, Settings& settings) {
+  settings.data = fs::canonical(options.data);
+  CheckDataFormat(settings.data);
+  settings.is_cache_ours = options.cache.empty();
+  settings.cache = settings.is_cache_ours ? settings.data / "cache" : fs::absolute(options.cache);
+  const bool is_cache_new = fs::create_directories(settings.cache);
+  // A link leads to someone else's folder.
+  if (fs::is_symlink(settings.cache)) settings.is_cache_ours = false;
+  if (!settings.task_user) return;
+  if (is_cache_new || settings.is_cache_ours) GiveFolder(settings.cache, *settings.task_user);
+  AdmitTaskUser(*settings.task_user, settings.data, settings.cache);
 }
 
 void Work(const Options& options) {
   if (options.data.empty()) throw InvalidInput("--data DIR is required; see harrow-agent --help");
-  Settings settings = {.labels = ParseLabels(options.labels),
-                       .devices = FindDevices(options),
-                       .storage_limit_bytes = options.storage_limit_bytes,
-                       .grace_period = ParseDuration(options.grace_period),
-                       .probe = FindProbe(options.probe)};
-  if (settings.devices.empty()) throw InvalidInput("this agent would have no device; give it --cpu-slots 1");
-
+  Settings settings = SettingsOf(options);
+  // Tasks must be able to read suites and inputs, and to write nowhere but in the folders that they are given.
+  if (settings.task_user) umask(022);
   const File interrupt = CatchStopSignals();
   const File lock = LockDataDirectory(options.data);
-  settings.data = fs::canonical(options.data);
-  CheckDataFormat(settings.data);
-  settings.cache = options.cache.empty() ? settings.data / "cache" : fs::absolute(options.cache);
-  fs::create_directories(settings.cache);
+  SetUpFolders(options, settings);
   if (const auto credential = Enrol(settings.data, Variable("HARROW_JOIN_TOKEN"), options.coordinator, interrupt)) {
     RunAgent(settings, *credential, interrupt);
   }
@@ -107,16 +144,27 @@ void DefineOptions(CLI::App& app, Options& options) {
       ->type_name("DIR");
   app.add_option("--coordinator", options.coordinator, "Where to connect, if not to the token's address")
       ->type_name("HOST:PORT");
-  app.add_option("--storage-limit", options.storage_limit_bytes,
+  app.add_option("--storage-limit", options.storage_limit,
                  "Past this, unused environments, inputs and suites are evicted")
-      ->transform(CLI::AsSizeValue(false).description(""))
       ->type_name("SIZE")
-      ->default_str("100GiB");
+      ->capture_default_str();
+  app.add_option("--min-free", options.min_free,
+                 "With less free disk, the agent evicts what is its own, or else pauses")
+      ->type_name("SIZE")
+      ->capture_default_str();
+  app.add_option("--task-user", options.task_user, "Run tasks as this user, who cannot read the agent's credential")
+      ->type_name("NAME");
+  app.add_option("--containment", options.containment, "What holds an attempt's processes: auto, cgroup or subreaper")
+      ->type_name("KIND")
+      ->capture_default_str();
   app.add_option("--grace-period", options.grace_period, "Between SIGTERM and SIGKILL")
       ->type_name("DURATION")
       ->capture_default_str();
   app.add_option("--probe", options.probe, "Tests a suspect device, pinned to it: exit code 0 means that it works")
       ->type_name("PROGRAM");
+  app.add_option("--health-interval", options.health_interval, "How often idle cards are checked")
+      ->type_name("DURATION")
+      ->capture_default_str();
   app.add_option("--tool-timeout", options.tool_timeout, "How long a call of nvidia-smi or xpu-smi may take")
       ->type_name("DURATION")
       ->capture_default_str();
@@ -145,7 +193,7 @@ int main(int argc, char** argv) try {
     return app.exit(error) == 0 ? 0 : 2;
   }
   if (options.list_devices) {
-    fmt::print("{}\n", harrow::devices::ToJson(harrow::agent::FindDevices(options)));
+    fmt::print("{}\n", harrow::devices::ToJson(harrow::devices::Discover(harrow::agent::DiscoveryOf(options))));
   } else {
     harrow::agent::Work(options);
   }

@@ -24,9 +24,7 @@ void SpoolEntry::RecordStart(v1::Assignment assignment) const {
   WriteRecord(directory_ / "assignment", assignment.SerializeAsString());
 }
 
-void SpoolEntry::RecordProcess(pid_t pid) const {
-  WriteRecord(directory_ / "process", ProcessIdentity::Of(pid).ToString());
-}
+void SpoolEntry::RecordTree(const std::string& record) const { WriteRecord(directory_ / "tree", record); }
 
 void SpoolEntry::RecordReport(const v1::Report& report) const {
   ReplaceFile(directory_ / "report", report.SerializeAsString(), Survives::kProcessCrash);
@@ -36,9 +34,7 @@ std::optional<v1::Assignment> SpoolEntry::assignment() const {
   return ReadRecord<v1::Assignment>(directory_ / "assignment", id());
 }
 
-std::optional<ProcessIdentity> SpoolEntry::process() const {
-  return ProcessIdentity::Parse(ReadFileIfExists(directory_ / "process").value_or(""));
-}
+std::string SpoolEntry::tree_record() const { return ReadFileIfExists(directory_ / "tree").value_or(""); }
 
 std::optional<v1::Report> SpoolEntry::report() const { return ReadRecord<v1::Report>(directory_ / "report", id()); }
 

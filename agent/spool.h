@@ -5,7 +5,6 @@
 
 #include "common/files.h"
 #include "common/ids.h"
-#include "common/process.h"
 #include "harrow/v1/agent.pb.h"
 
 namespace harrow::agent {
@@ -23,12 +22,12 @@ class SpoolEntry {
 
   // Makes the folder. Secrets are left out.
   void RecordStart(v1::Assignment assignment) const;
-  void RecordProcess(pid_t pid) const;
+  void RecordTree(const std::string& record) const;
   void RecordReport(const v1::Report& report) const;
 
   // Absent if it was never recorded, or is damaged.
   std::optional<v1::Assignment> assignment() const;
-  std::optional<ProcessIdentity> process() const;
+  std::string tree_record() const;
   std::optional<v1::Report> report() const;
 
  private:

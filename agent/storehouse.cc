@@ -107,7 +107,8 @@ Storehouse::Hold Storehouse::Obtain(const std::string& name, JobId job, const St
   }
   items_[name] = {.folder = std::make_shared<fs::path>(folder), .bytes = bytes};
   Hold made = Use(name, job);
-  Evict(lock);
+  while (TotalBytes() > limit_bytes_ && EvictOldest(lock, absl::InfiniteDuration())) {
+  }
   return made;
 }
 
@@ -119,6 +120,12 @@ void Storehouse::Discard(const std::string& name) {
 void Storehouse::SetActiveJobs(std::set<JobId> jobs) {
   const std::lock_guard lock(mutex_);
   active_jobs_ = std::move(jobs);
+}
+
+void Storehouse::EvictWhile(const std::function<bool()>& is_short, absl::Duration respite) {
+  std::unique_lock lock(mutex_);
+  while (is_short() && EvictOldest(lock, respite)) {
+  }
 }
 
 fs::path Storehouse::MarkerOf(const std::string& name) const { return (directory_ / name).concat(kMarkerExtension); }
@@ -141,25 +148,30 @@ Storehouse::Hold Storehouse::Use(const std::string& name, JobId job) {
   return item.folder;
 }
 
-void Storehouse::Evict(std::unique_lock<std::mutex>& lock) {
-  while (true) {
-    uint64_t total = 0;
-    auto oldest = items_.end();
-    for (auto it = items_.begin(); it != items_.end(); ++it) {
-      const Item& item = it->second;
-      total += item.bytes;
-      const bool is_wanted =
-          item.folder.use_count() > 1 || std::ranges::find_first_of(item.jobs, active_jobs_) != item.jobs.end();
-      if (!is_wanted && (oldest == items_.end() || item.last_used < oldest->second.last_used)) oldest = it;
-    }
-    if (total <= limit_bytes_ || oldest == items_.end()) return;
+uint64_t Storehouse::TotalBytes() const {
+  uint64_t total = 0;
+  for (const auto& [name, item] : items_) total += item.bytes;
+  return total;
+}
 
-    const auto evicted = items_.extract(oldest);
-    const Claim claim(*this, lock, evicted.key());
-    log::Info("evicting {} ({} MiB)", evicted.key(), evicted.mapped().bytes >> 20);
-    fs::remove(MarkerOf(evicted.key()));
-    RemoveTree(*evicted.mapped().folder);
+bool Storehouse::EvictOldest(std::unique_lock<std::mutex>& lock, absl::Duration respite) {
+  const fs::file_time_type now = fs::file_time_type::clock::now();
+  auto oldest = items_.end();
+  for (auto it = items_.begin(); it != items_.end(); ++it) {
+    const Item& item = it->second;
+    const bool is_active = std::ranges::find_first_of(item.jobs, active_jobs_) != item.jobs.end() &&
+                           absl::FromChrono(now - item.last_used) < respite;
+    if (item.folder.use_count() > 1 || is_active) continue;
+    if (oldest == items_.end() || item.last_used < oldest->second.last_used) oldest = it;
   }
+  if (oldest == items_.end()) return false;
+
+  const auto evicted = items_.extract(oldest);
+  const Claim claim(*this, lock, evicted.key());
+  log::Info("evicting {} ({} MiB)", evicted.key(), evicted.mapped().bytes >> 20);
+  fs::remove(MarkerOf(evicted.key()));
+  RemoveTree(*evicted.mapped().folder);
+  return true;
 }
 
 }  // namespace harrow::agent

@@ -9,9 +9,9 @@
 #include <set>
 #include <string>
 
-#include "agent/execution/stop_flag.h"
 #include "common/files.h"
 #include "common/ids.h"
+#include "common/supervision/stop_flag.h"
 
 namespace harrow::agent {
 
@@ -38,6 +38,9 @@ class Storehouse {
 
   void SetActiveJobs(std::set<JobId> jobs);
 
+  // Evicts for as long as `is_short`, also what an active job has not used for `respite`.
+  void EvictWhile(const std::function<bool()>& is_short, absl::Duration respite);
+
  private:
   struct Item {
     Hold folder;
@@ -49,7 +52,9 @@ class Storehouse {
 
   fs::path MarkerOf(const std::string& name) const;
   Hold Use(const std::string& name, JobId job);
-  void Evict(std::unique_lock<std::mutex>& lock);
+  uint64_t TotalBytes() const;
+  // Returns whether anything could go.
+  bool EvictOldest(std::unique_lock<std::mutex>& lock, absl::Duration respite);
 
   fs::path directory_;
   uint64_t limit_bytes_;

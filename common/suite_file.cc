@@ -7,6 +7,7 @@
 
 #include "common/model_list.h"
 #include "common/placeholders.h"
+#include "common/sizes.h"
 #include "common/suite_folder.h"
 #include "common/text.h"
 #include "common/times.h"
@@ -26,7 +27,7 @@ class SuiteParser {
   Suite Parse() && {
     const Yaml file = LoadFile();
     file.AllowKeys({"name", "axes", "params", "lists", "prepare", "command", "results", "metrics", "timeout", "secrets",
-                    "artifacts"});
+                    "artifacts", "memory_limit", "no_output_timeout"});
     const Yaml name = file["name"];
     if (!name.IsSet()) file.Fail("the suite has no `name`; add one");
     name.Blame([&] { CheckName("a suite", name.Text()); });
@@ -39,6 +40,7 @@ class SuiteParser {
     placeholders_["model"];
     ParseCommand(file["command"], *spec().mutable_command());
     *spec().mutable_timeout() = Timeout(file["timeout"]);
+    ParseLimits(file["memory_limit"], file["no_output_timeout"]);
 
     ParseLists(file["lists"]);
     ParseResults(file["results"], file["metrics"]);
@@ -61,6 +63,16 @@ class SuiteParser {
 
   static google::protobuf::Duration Timeout(const Yaml& value) {
     return ToProto(value.IsSet() ? value.Duration() : kDefaultTimeout);
+  }
+
+  void ParseLimits(const Yaml& memory, const Yaml& silence) {
+    if (silence.IsSet()) *spec().mutable_no_output_timeout() = ToProto(silence.Duration());
+    if (!memory.IsSet()) return;
+    const std::string& size = memory.Text();
+    spec().set_memory_limit_bytes(memory.Blame([&] { return ParseSize(size); }));
+    if (spec().memory_limit_bytes() < uint64_t{1} << 20) {
+      memory.Fail("no process runs in less than 1MiB; raise `memory_limit`, or leave it out to have none");
+    }
   }
 
   void DeclarePlaceholder(const Yaml& entry, std::string_view noun) {

@@ -37,7 +37,7 @@ harrow_target(
 
 harrow_target(harrow_web SOURCES web/http_server.cc LINKS harrow_common Boost::headers Threads::Threads)
 
-harrow_target(harrow_triggers SOURCES triggers/hook_runner.cc LINKS harrow_farm)
+harrow_target(harrow_triggers SOURCES triggers/hook_runner.cc LINKS harrow_farm harrow_supervision)
 harrow_target(harrow-coordinator PROGRAM SOURCES main.cc LINKS harrow_service harrow_triggers harrow_web CLI11::CLI11)
 
 file(GLOB migrations CONFIGURE_DEPENDS store/migrations/*.sql)

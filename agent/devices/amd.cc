@@ -10,6 +10,7 @@
 #include "agent/devices/host.h"
 #include "agent/devices/pinning.h"
 #include "agent/devices/vendors.h"
+#include "agent/devices/vitals.h"
 #include "common/error.h"
 #include "common/text.h"
 
@@ -162,7 +163,32 @@ void CheckNoAmdCard(const fs::path& root, const std::string& refusal) {
   }
 }
 
+// The file has the lines "ue: N" and "ce: N".
+std::optional<uint64_t> UncorrectableErrorsIn(const fs::path& counts) {
+  const std::string text = ReadAttribute(counts);
+  for (const std::string_view line : Split(text, '\n')) {
+    if (line.starts_with("ue:")) return ParseUnsigned(Trimmed(line.substr(3)));
+  }
+  return std::nullopt;
+}
+
 }  // namespace
+
+Vitals AmdVitals(const v1::Device& device, const DiscoveryOptions& options) {
+  const auto nodes = std::ranges::count(ReadKfdNodes(options.host_root), device.pci(), &KfdNode::pci);
+  if (nodes == 0) return {.defect = kVanished};
+  Vitals vitals;
+  const fs::path folder = PciFolder(options.host_root, device.pci());
+  for (const char* block : {"umc", "gfx", "sdma"}) {
+    if (const auto count = UncorrectableErrorsIn(folder / fmt::format("ras/{}_err_count", block))) {
+      vitals.errors[fmt::format("uncorrectable {} errors", block)] = *count;
+    }
+  }
+  const std::optional<uint64_t> used_bytes = ParseUnsigned(ReadAttribute(folder / "mem_info_vram_used"));
+  // In a container, the card's other partitions may be hidden.
+  if (used_bytes && nodes == 1 && !device.name().ends_with(" CUs)")) vitals.used_mib = *used_bytes >> 20;
+  return vitals;
+}
 
 Inventory AmdDevices(const DiscoveryOptions& options) {
   const std::vector<KfdNode> all = ReadKfdNodes(options.host_root);

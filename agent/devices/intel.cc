@@ -9,6 +9,7 @@
 #include "agent/devices/pinning.h"
 #include "agent/devices/tool.h"
 #include "agent/devices/vendors.h"
+#include "agent/devices/vitals.h"
 #include "common/error.h"
 #include "common/log.h"
 #include "common/process.h"
@@ -176,7 +177,46 @@ void CheckNoIntelCard(const fs::path& root) {
   }
 }
 
+// The whole numbers in the first row of `xpu-smi dump`, by their column's name.
+std::map<std::string, uint64_t> ParseXpuDump(std::string_view text) {
+  std::vector<std::string_view> header;
+  std::map<std::string, uint64_t> numbers;
+  for (const std::string_view line : Split(text, '\n')) {
+    const auto cells = Split(line, ',');
+    if (line.starts_with("Timestamp,")) {
+      header = cells;
+    } else if (cells.size() == header.size()) {
+      for (size_t i = 0; i < cells.size(); ++i) {
+        if (const auto number = ParseUnsigned(Trimmed(cells[i].substr(0, cells[i].find('.'))))) {
+          numbers.emplace(Trimmed(header[i]), *number);
+        }
+      }
+    }
+  }
+  return numbers;
+}
+
 }  // namespace
+
+Vitals IntelVitals(const v1::Device& device, const DiscoveryOptions& options) {
+  // Listed each time, because the cards after one that has vanished get new numbers.
+  std::vector<Values> cards = ParseXpuJson(RunTool({"xpu-smi", "discovery", "-j"}, options.tool_timeout).output);
+  const auto card = std::ranges::find_if(
+      cards, [&](Values& facts) { return NormalPciAddress(facts["pci_bdf_address"]) == device.pci(); });
+  if (card == cards.end()) return {.defect = cards.empty() ? "" : kVanished};
+
+  const ToolReply dump =
+      RunTool({"xpu-smi", "dump", "-d", (*card)["device_id"], "-n", "1", "-m", "12,16,18,30"}, options.tool_timeout);
+  static const Values kErrorColumns = {{"Reset Counter", "resets"},
+                                       {"Cache Errors Uncorrectable", "uncorrectable cache errors"},
+                                       {"GPU Memory Errors Uncorrectable", "uncorrectable memory errors"}};
+  Vitals vitals;
+  for (const auto& [column, number] : ParseXpuDump(dump.output)) {
+    if (kErrorColumns.contains(column)) vitals.errors[kErrorColumns.at(column)] = number;
+    if (column == "GPU Memory Used (MiB)" && !device.name().ends_with(" tile)")) vitals.used_mib = number;
+  }
+  return vitals;
+}
 
 Inventory IntelDevices(const DiscoveryOptions& options) {
   constexpr std::string_view kIntegratedGraphics = "0000:00:02.0";

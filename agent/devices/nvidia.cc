@@ -1,6 +1,8 @@
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "agent/devices/allocation.h"
@@ -8,6 +10,7 @@
 #include "agent/devices/pinning.h"
 #include "agent/devices/tool.h"
 #include "agent/devices/vendors.h"
+#include "agent/devices/vitals.h"
 #include "common/error.h"
 #include "common/log.h"
 #include "common/text.h"
@@ -159,7 +162,60 @@ void CheckNoNvidiaCard(const fs::path& root) {
   }
 }
 
+// One field that the driver does not know fails the whole query, so the newer ones are dropped in turn.
+ToolReply QueryNvidiaHealth(absl::Duration timeout) {
+  constexpr std::array kNewerFields = {",remapped_rows.pending,remapped_rows.failure,gpu_recovery_action",
+                                       ",remapped_rows.pending,remapped_rows.failure", ""};
+  ToolReply reply;
+  for (const char* newer : kNewerFields) {
+    const std::string query =
+        fmt::format("--query-gpu=uuid,pci.bus_id,memory.used,ecc.errors.uncorrected.volatile.total{}", newer);
+    reply = RunTool({"nvidia-smi", query, "--format=csv"}, timeout);
+    if (!ParseSmiCsv(reply.output).empty()) break;
+  }
+  return reply;
+}
+
+// As in "Unable to determine the device handle for GPU0000:65:00.0: Unknown Error".
+bool SaysCardIsLost(std::string_view output, const std::string& pci) {
+  return !pci.empty() && std::ranges::any_of(Split(output, '\n'), [&](std::string_view line) {
+    return line.starts_with("Unable to determine the device handle") &&
+           absl::AsciiStrToLower(std::string(line)).find(pci) != std::string::npos;
+  });
+}
+
+Vitals NvidiaVitalsFrom(Values& row, bool is_whole_card) {
+  Vitals vitals;
+  if (is_whole_card) vitals.used_mib = ParseUnsigned(FirstWord(row["memory.used"]));
+  if (const auto count = ParseUnsigned(row["ecc.errors.uncorrected.volatile.total"])) {
+    vitals.errors["uncorrected ECC errors"] = *count;
+  }
+  // Drivers have written these two both as words and as numbers.
+  const auto is_set = [](const std::string& flag) { return flag == "Yes" || ParseUnsigned(flag) > uint64_t{0}; };
+  if (const std::string& pending = row["remapped_rows.pending"]; !pending.empty()) {
+    vitals.errors["pending row remaps"] = is_set(pending) ? 1 : 0;
+  }
+  if (is_set(row["remapped_rows.failure"])) vitals.defect = "has failed to remap a row of its memory";
+  if (const std::string& action = row["gpu_recovery_action"]; !action.empty() && action != "None") {
+    vitals.defect = fmt::format("needs the recovery action {}", Quoted(action));
+  }
+  return vitals;
+}
+
 }  // namespace
+
+Vitals NvidiaVitals(const v1::Device& device, const DiscoveryOptions& options) {
+  const ToolReply reply = QueryNvidiaHealth(options.tool_timeout);
+  const bool is_whole_card = !device.id().starts_with("MIG-");
+  bool lists_others = false;
+  for (Values& row : ParseSmiCsv(reply.output)) {
+    if (is_whole_card ? row["uuid"] == device.id() : NormalPciAddress(row["pci.bus_id"]) == device.pci()) {
+      return NvidiaVitalsFrom(row, is_whole_card);
+    }
+    lists_others |= row["uuid"].starts_with("GPU-");
+  }
+  return {.defect = lists_others || SaysCardIsLost(reply.output, device.pci()) ? kVanished : ""};
+}
 
 Inventory NvidiaDevices(const DiscoveryOptions& options) {
   if (!IsOnPath("nvidia-smi")) {

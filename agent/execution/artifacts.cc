@@ -1,12 +1,13 @@
 #include "agent/execution/artifacts.h"
 
 #include <fnmatch.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <span>
 
+#include "agent/execution/task_user.h"
 #include "common/digest.h"
+#include "common/error.h"
 #include "common/text.h"
 
 namespace harrow::agent {
@@ -22,6 +23,23 @@ bool MatchesParts(std::span<const std::string_view> pattern, std::span<const std
          MatchesParts(pattern.subspan(1), path.subspan(1));
 }
 
+// Nothing if it cannot or may not be read.
+std::optional<v1::Artifact> DescribeArtifact(const fs::path& directory, const std::string& path) try {
+  const std::optional<File> file = OpenTaskFile(directory, path);
+  if (!file) return std::nullopt;
+  v1::Artifact artifact;
+  artifact.set_path(path);
+  artifact.set_size(file->Size());
+  artifact.set_digest(DigestOfFile(ProcPathOf(*file)));
+  artifact.set_executable((fs::status(ProcPathOf(*file)).permissions() & fs::perms::owner_exec) != fs::perms::none);
+  return artifact;
+} catch (const PermissionDenied&) {
+  return std::nullopt;
+} catch (const std::system_error& error) {
+  if (error.code() != std::errc::permission_denied) throw;
+  return std::nullopt;
+}
+
 }  // namespace
 
 bool MatchesPattern(std::string_view pattern, std::string_view path) {
@@ -35,15 +53,12 @@ FoundArtifacts FindArtifacts(const fs::path& directory, const Names& patterns) {
     const std::string path = entry.path().lexically_relative(directory).string();
     const auto matches = [&](const std::string& pattern) { return MatchesPattern(pattern, path); };
     if (!fs::is_regular_file(entry.symlink_status()) || std::ranges::none_of(patterns, matches)) continue;
-    if (found.artifacts.size() == kMaxArtifacts || ValidUtf8(path) != path || access(entry.path().c_str(), R_OK) != 0) {
+    const bool may_keep = found.artifacts.size() < kMaxArtifacts && ValidUtf8(path) == path;
+    if (const auto artifact = may_keep ? DescribeArtifact(directory, path) : std::nullopt) {
+      found.artifacts.push_back(*artifact);
+    } else {
       ++found.left_out;
-      continue;
     }
-    v1::Artifact& artifact = found.artifacts.emplace_back();
-    artifact.set_path(path);
-    artifact.set_size(entry.file_size());
-    artifact.set_digest(DigestOfFile(entry.path()));
-    artifact.set_executable((entry.status().permissions() & fs::perms::owner_exec) != fs::perms::none);
   }
   std::ranges::sort(found.artifacts, {}, &v1::Artifact::path);
   return found;

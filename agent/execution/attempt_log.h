@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "agent/execution/masker.h"
 #include "common/files.h"
+#include "common/supervision/masker.h"
 
 namespace harrow::agent {
 

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <optional>
 
+#include "common/sizes.h"
 #include "common/times.h"
 #include "common/words.h"
 
@@ -38,7 +39,15 @@ std::optional<Finding> FindingOnProcess(const Evidence& evidence) {
   const auto& [cause, code, elapsed] = evidence.exit;
   const std::string last_words = evidence.last_line.empty() ? "" : ": " + evidence.last_line;
   if (cause == Exit::Cause::kTimedOut) {
-    return {{v1::OUTCOME_TIMEOUT, "timed out after " + HumanDuration(evidence.timeout)}};
+    return {{v1::OUTCOME_TIMEOUT, "timed out after " + HumanDuration(evidence.limits.timeout)}};
+  }
+  if (cause == Exit::Cause::kFellSilent) {
+    return {{v1::OUTCOME_TIMEOUT, fmt::format("printed nothing for {} (no_output_timeout)",
+                                              HumanDuration(evidence.limits.no_output_timeout))}};
+  }
+  if (cause == Exit::Cause::kOverMemory) {
+    return {{v1::OUTCOME_CRASH, fmt::format("killed for using more than {} of memory (memory_limit)",
+                                            HumanSize(evidence.limits.memory_bytes))}};
   }
   if (cause == Exit::Cause::kSignalled) return {{v1::OUTCOME_CRASH, "killed by " + SignalName(code) + last_words}};
   if (IsCrashOfChild(code)) {
@@ -83,6 +92,16 @@ v1::Report Conclude(Evidence evidence) {
     for (v1::Case& row : evidence.rows) *report.add_cases() = std::move(row);
   }
   report.set_seconds(absl::ToDoubleMilliseconds(absl::Trunc(exit.elapsed, absl::Milliseconds(1))) / 1000);
+  return report;
+}
+
+v1::Report PlainReport(v1::Outcome outcome, const std::string& message) {
+  v1::Report report;
+  report.set_outcome(outcome);
+  report.set_message(message);
+  v1::Case& whole = *report.add_cases();
+  whole.set_outcome(outcome);
+  whole.set_message(message);
   return report;
 }
 

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "agent/execution/supervisor.h"
 #include "common/results/formats.h"
+#include "common/supervision/supervisor.h"
 #include "harrow/v1/agent.pb.h"
 
 namespace harrow::agent {
@@ -11,7 +11,7 @@ namespace harrow::agent {
 // All that is known about an attempt once its process has ended.
 struct Evidence {
   Exit exit;
-  absl::Duration timeout;
+  ProcessLimits limits;
   // False for the format `exit-code`.
   bool expects_rows = false;
   results::Cases rows;
@@ -22,6 +22,9 @@ struct Evidence {
 
 // Weighs the rows, the exit status and the timer together. An attempt passes only if all three say so.
 v1::Report Conclude(Evidence evidence);
+
+// A report with one unnamed case.
+v1::Report PlainReport(v1::Outcome outcome, const std::string& message);
 
 // The report of an attempt that the farm, not the model, cut short.
 v1::Report TransientError(const std::string& message);

@@ -110,7 +110,7 @@ def test_only_named_secrets_are_given_and_none_is_stored_with_the_output(farm):
     job = finish_job(farm)
 
     assert await_call(farm, job, "queued")["message"] == "exit code 3\n***\n[]\n*** ***\n***\n\ufffd"
-    assert await_call(farm, job, name="long")["message"] == "exit code 0\n…***end"
+    assert await_call(farm, job, name="long")["message"] == "exit code 0\n…" + "*" * 3996 + "end"
     assert "of-key" not in farm.coordinator.log.read_text()
 
 

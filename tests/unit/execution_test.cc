@@ -3,7 +3,9 @@
 #include "agent/execution/artifacts.h"
 #include "agent/execution/attempt_log.h"
 #include "agent/execution/conclusion.h"
+#include "agent/execution/fault_signatures.h"
 #include "common/digest.h"
+#include "common/sizes.h"
 #include "common/task_command.h"
 #include "tests/unit/catch.h"
 
@@ -70,6 +72,38 @@ TEST_CASE("a log that is too long keeps its head and its tail") {
   CHECK(ReadFile(path) == "head\n\n[harrow: 60000 bytes left out]\nthe end\n\n");
   CHECK(log.LastLine() == "the end");
   fs::remove(path);
+}
+
+TEST_CASE("a fault signature is found wherever the output is split") {
+  const std::string padding(100, '.');
+  const std::string output = padding + "UR_RESULT_ERROR_DEVICE_LOST\nNVRM: Xid (PCI:0000:9b:00): 119, pid=1" + padding;
+  for (size_t split = 0; split <= output.size(); ++split) {
+    FaultWatch watch;
+    watch.Feed(output.substr(0, split));
+    watch.Feed(output.substr(split));
+    watch.Feed("GPU HANG");
+    REQUIRE(watch.gravest().value_or(Fault()).signature == "Xid 119");
+  }
+}
+
+TEST_CASE("what a test does to itself is no fault of the card") {
+  CHECK_FALSE(FindFault("CUDA error: an illegal memory access was encountered"));
+  CHECK_FALSE(FindFault("HIP out of memory; UR_RESULT_ERROR_OUT_OF_DEVICE_MEMORY"));
+  CHECK_FALSE(FindFault("Memory access fault by GPU node-2 on address 0x1. Reason: Page not present."));
+  CHECK_FALSE(FindFault("NVRM: Xid (PCI:0000:9b:00): 31, pid=79, and NVRM: Xid (PCI:0000:9b:00): 790, "));
+  CHECK_FALSE(FindFault("amdgpu: GPU reset(1) succeeded!"));
+  CHECK(FindFault("amdgpu: GPU reset(1) failed"));
+}
+
+TEST_CASE("sizes need a unit") {
+  CHECK(ParseSize("32GiB") == uint64_t{32} << 30);
+  CHECK(ParseSize(" 1.5 g ") == uint64_t{1536} << 20);
+  CHECK(ParseSize("2MB") == 2'000'000);
+  CHECK(ParseSize("0") == 0);
+  CHECK(HumanSize(uint64_t{1536} << 20) == "1.5 GiB");
+  for (const char* bad : {"", "32", "GiB", "-1GiB", "1,5GiB", "1.2.3G", "1e3M", "9999999PiB", "8 gigs"}) {
+    CHECK(RefusalOf([&] { ParseSize(bad); }).find("is not a size") != std::string::npos);
+  }
 }
 
 TEST_CASE("artifact patterns") {

@@ -1,10 +1,10 @@
-#include "agent/execution/stop_flag.h"
+#include "common/supervision/stop_flag.h"
 
 #include <sys/eventfd.h>
 
 #include "common/process.h"
 
-namespace harrow::agent {
+namespace harrow {
 
 StopFlag::StopFlag() : event_(eventfd(0, EFD_CLOEXEC)) {
   if (!event_) ThrowErrno("create", "an eventfd");
@@ -14,4 +14,4 @@ void StopFlag::Raise() const { eventfd_write(event_.descriptor(), 1); }
 
 bool StopFlag::Await(absl::Duration timeout) const { return AwaitReadable(event_, timeout); }
 
-}  // namespace harrow::agent
+}  // namespace harrow

@@ -5,7 +5,7 @@
 
 #include "common/names.h"
 
-namespace harrow::agent {
+namespace harrow {
 
 // Replaces secrets with `***`. Each long line of a multi-line secret is masked on its own too.
 class Masker {
@@ -28,4 +28,4 @@ class Masker {
   std::string held_back_;
 };
 
-}  // namespace harrow::agent
+}  // namespace harrow

@@ -4,7 +4,7 @@
 
 #include "common/files.h"
 
-namespace harrow::agent {
+namespace harrow {
 
 // A flag that is raised once, from any thread, and that poll(2) can wait on.
 class StopFlag {
@@ -22,4 +22,4 @@ class StopFlag {
   File event_;
 };
 
-}  // namespace harrow::agent
+}  // namespace harrow

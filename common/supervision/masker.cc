@@ -1,11 +1,11 @@
-#include "agent/execution/masker.h"
+#include "common/supervision/masker.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "common/text.h"
 
-namespace harrow::agent {
+namespace harrow {
 
 Masker::Masker(const Names& secrets) {
   constexpr size_t kMinLineBytes = 8;
@@ -51,4 +51,4 @@ std::string Masker::MaskFront(std::string_view& text, bool more_follows) const {
   return masked;
 }
 
-}  // namespace harrow::agent
+}  // namespace harrow

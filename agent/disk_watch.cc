@@ -1,0 +1,105 @@
+#include "agent/disk_watch.h"
+
+#include <sys/statvfs.h>
+
+#include <algorithm>
+#include <map>
+
+#include "common/log.h"
+#include "common/sizes.h"
+#include "common/text.h"
+#include "common/times.h"
+
+namespace harrow::agent {
+namespace {
+
+struct Room {
+  uint64_t bytes = 0;
+  uint64_t inodes = 0;
+};
+
+constexpr uint64_t kMinFreeInodes = 1000;
+// With less than this, writes have been failing.
+constexpr Room kBrim = {.bytes = uint64_t{1} << 20, .inodes = 10};
+// A paused agent does not hear that a job has ended, so what the job used must not be safe for ever.
+constexpr absl::Duration kActiveJobsRespite = absl::Minutes(1);
+
+// Why the disk of `folder` has less than `wanted`, or "".
+std::string Shortage(const fs::path& folder, Room wanted) {
+  struct statvfs disk = {};
+  if (statvfs(folder.c_str(), &disk) != 0) return "";
+  const std::string lead = ValidUtf8(fmt::format("the disk of {} is full", folder.string()));
+  // Some file systems count neither blocks nor inodes.
+  if (const uint64_t free = disk.f_bavail * disk.f_frsize; disk.f_blocks > 0 && free < wanted.bytes) {
+    return fmt::format("{}: {} free, under {}", lead, HumanSize(free), HumanSize(wanted.bytes));
+  }
+  if (disk.f_files > 0 && disk.f_favail < wanted.inodes) {
+    return fmt::format("{}: {} inodes free, under {}", lead, disk.f_favail, wanted.inodes);
+  }
+  return "";
+}
+
+std::string ShortageOnEitherDisk(const Settings& settings, Room wanted) {
+  const std::string shortage = Shortage(settings.data, wanted);
+  return shortage.empty() ? Shortage(settings.cache, wanted) : shortage;
+}
+
+Room WantedRoom(const Settings& settings) {
+  return {.bytes = settings.min_free_bytes, .inodes = settings.min_free_bytes > 0 ? kMinFreeInodes : 0};
+}
+
+}  // namespace
+
+void DiskWatch::Check() {
+  const std::lock_guard lock(mutex_);
+  const std::string overflow = ShortageOnEitherDisk(settings_, kBrim);
+  std::string shortage = ShortageOnEitherDisk(settings_, WantedRoom(settings_));
+  if (!shortage.empty()) {
+    MakeRoom();
+    shortage = ShortageOnEitherDisk(settings_, WantedRoom(settings_));
+  }
+  if (!shortage.empty() || !overflow.empty()) {
+    last_shortage_ = shortage.empty() ? overflow : shortage;
+    last_shortage_at_ = SteadyNow();
+  }
+  if (is_paused_ == !shortage.empty()) return;
+  is_paused_ = !is_paused_;
+  if (is_paused_) {
+    log::Warning("taking no work: {} (--min-free)", shortage);
+  } else {
+    log::Info("the disk has room again");
+  }
+  on_change_(shortage);
+}
+
+std::string DiskWatch::ShortageSince(absl::Time start) {
+  const std::lock_guard lock(mutex_);
+  return last_shortage_at_ >= start ? last_shortage_ : "";
+}
+
+// What is least likely to be needed again goes first.
+void DiskWatch::MakeRoom() try {
+  const auto is_short = [&] { return !Shortage(settings_.data, WantedRoom(settings_)).empty(); };
+  storehouse_.EvictWhile(is_short, absl::InfiniteDuration());
+  if (settings_.is_cache_ours) EvictFromOwnCache();
+  storehouse_.EvictWhile(is_short, kActiveJobsRespite);
+} catch (const std::exception& failure) {
+  if (!is_paused_) log::Warning("cannot make room: {}", failure.what());
+}
+
+// Whole entries, since half of a tool's cache may be worse than none.
+void DiskWatch::EvictFromOwnCache() {
+  const std::unique_lock unused(cache_in_use_, std::try_to_lock);
+  if (!unused) return;
+  std::multimap<fs::file_time_type, fs::path> oldest_first;
+  for (const fs::directory_entry& entry : fs::directory_iterator(settings_.cache)) {
+    std::error_code dangling;
+    oldest_first.emplace(entry.last_write_time(dangling), entry.path());
+  }
+  for (const auto& [time, path] : oldest_first) {
+    if (Shortage(settings_.cache, WantedRoom(settings_)).empty()) return;
+    if (RemoveTree(path)) log::Info("evicted {} from the cache", Quoted(path.filename().string()));
+  }
+}
+
+}  // namespace harrow::agent

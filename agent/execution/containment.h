@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/ids.h"
+#include "common/supervision/process_tree.h"
+
+namespace harrow::agent {
+
+// How this host keeps hold of each attempt's processes.
+class Containment {
+ public:
+  enum class Kind : std::uint8_t { kAuto, kCgroup, kSubreaper };
+
+  // `data` tells this agent's cgroups from those of another beside it. Throws if kCgroup cannot be had.
+  Containment(Kind kind, const fs::path& data);
+  Containment(const Containment&) = delete;
+  Containment& operator=(const Containment&) = delete;
+  ~Containment();
+
+  std::unique_ptr<ProcessTree> NewTree(const AttemptId& attempt) const;
+
+  // The cgroups that were made for this data directory, whether or not the spool still knows them.
+  std::vector<std::unique_ptr<ProcessTree>> ExistingTrees() const;
+
+ private:
+  // Why cgroups cannot be used, or "".
+  std::string TryCgroups();
+  void HandDownMemoryController();
+  void ReturnToOwnCgroup();
+
+  std::string name_prefix_;
+  // The cgroup that the agent was started in. Empty with a subreaper.
+  fs::path own_cgroup_;
+  // Where the agent has moved within that, if it has.
+  fs::path retreat_;
+};
+
+}  // namespace harrow::agent

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "common/files.h"
+#include "common/names.h"
+
+namespace harrow::agent {
+
+// Follows `root`/dev/kmsg from now on. If that may not be read, it never has a line.
+class KernelLog {
+ public:
+  explicit KernelLog(const fs::path& root);
+
+  Names NewLines();
+
+ private:
+  File file_;
+  std::string unfinished_;
+};
+
+}  // namespace harrow::agent

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <absl/time/time.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/devices/discovery.h"
+#include "agent/execution/containment.h"
+#include "common/names.h"
+
+namespace harrow::agent {
+
+struct Settings {
+  // Both absolute.
+  fs::path data;
+  fs::path cache;
+  // Otherwise it was given with --cache, and is never evicted from.
+  bool is_cache_ours = false;
+  Values labels;
+  devices::DiscoveryOptions discovery;
+  std::vector<v1::Device> devices;
+  uint64_t storage_limit_bytes = 0;
+  uint64_t min_free_bytes = 0;
+  absl::Duration grace_period;
+  // Between two looks at the idle cards.
+  absl::Duration health_interval;
+  // The program that tests a device. Empty if there is none.
+  std::string probe;
+  Containment::Kind containment = Containment::Kind::kAuto;
+  std::optional<Account> task_user;
+};
+
+}  // namespace harrow::agent

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string_view>
+
+#include "common/supervision/process_tree.h"
+
+namespace harrow {
+
+// A tree in a cgroup v2 of its own, which it makes when it starts and removes once it is empty.
+class CgroupTree : public ProcessTree {
+ public:
+  static constexpr std::string_view kNamePrefix = "harrow-";
+  static bool IsOurs(const fs::path& folder);
+
+  explicit CgroupTree(fs::path folder) : folder_(std::move(folder)) {}
+  ~CgroupTree() override;
+
+  void Start(const Launch& launch, uint64_t memory_limit_bytes, const Recorder& record) override;
+  const File& ending() const override { return leader_; }
+  int WaitStatus() override;
+  std::set<pid_t> Members() const override;
+  bool IsEmpty() const override;
+  bool HasExceededMemory(uint64_t limit_bytes) const override;
+
+ private:
+  void KillOnce() const override;
+
+  fs::path folder_;
+  // 0 unless it is our child, and has not been reaped.
+  pid_t leader_id_ = 0;
+  File leader_;
+  bool kernel_limits_memory_ = false;
+};
+
+// Returns whether the kernel took it.
+bool WriteCgroupFile(const fs::path& path, std::string_view value);
+
+}  // namespace harrow

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "common/process.h"
+
+namespace harrow {
+
+struct Account {
+  std::string name;
+  std::string home;
+  uid_t user = 0;
+  gid_t group = 0;
+  std::vector<gid_t> groups;
+
+  // InvalidInput if the host has no such user.
+  static Account Named(const std::string& name);
+};
+
+// How a command is made less than this process, before it runs its first instruction.
+struct Demotion {
+  // Null for this process's own.
+  const Account* account = nullptr;
+  // The kernel kills it first when the host runs out of memory.
+  bool is_expendable = false;
+};
+
+// Starts a command as Spawn does, with the steps that posix_spawn(3) lacks. All memory is allocated beforehand, so
+// Start is safe in the forked child of a program with threads.
+class Launch {
+ public:
+  enum class Step : std::uint8_t { kJoinCgroup, kSetUp, kChangeUser, kEnterDirectory, kExecute };
+  struct Result {
+    pid_t pid = 0;
+    // An errno, and where it arose. The child has then been reaped.
+    int error = 0;
+    Step step = Step::kSetUp;
+  };
+
+  Launch(ProcessSpec command, Demotion demotion);
+  Launch(const Launch&) = delete;
+  Launch& operator=(const Launch&) = delete;
+
+  // `cgroup` is an open cgroup.procs, or -1.
+  Result Start(int cgroup) const noexcept;
+
+  // For a forked child: closes every descriptor but `kept` and those that the command needs.
+  void CloseDescriptorsExcept(int kept) const noexcept;
+
+  // The process, or an exception: SpawnError if the program itself is at fault.
+  pid_t Check(const Result& result) const;
+
+ private:
+  // Returns only if it fails.
+  Step BecomeCommand(int cgroup) const noexcept;
+
+  ProcessSpec command_;
+  Demotion demotion_;
+  Names variables_;
+  std::vector<char*> argument_pointers_;
+  std::vector<char*> variable_pointers_;
+};
+
+// Blocks every signal in this thread while it lives, so that no handler of ours runs in a new child.
+class SignalBlock {
+ public:
+  SignalBlock();
+  SignalBlock(const SignalBlock&) = delete;
+  SignalBlock& operator=(const SignalBlock&) = delete;
+  ~SignalBlock();
+
+ private:
+  sigset_t before_ = {};
+};
+
+}  // namespace harrow
