@@ -140,7 +140,7 @@ void DefineOptions(CLI::App& app, Options& options) {
       ->check(CLI::Range(0, 4096).description(""))
       ->type_name("N")
       ->capture_default_str();
-  app.add_option("--cache", options.cache, "What tasks see as HARROW_CACHE; never evicted from [DIR/cache]")
+  app.add_option("--cache", options.cache, "HARROW_CACHE, never evicted from [DIR/cache, which may be]")
       ->type_name("DIR");
   app.add_option("--coordinator", options.coordinator, "Where to connect, if not to the token's address")
       ->type_name("HOST:PORT");

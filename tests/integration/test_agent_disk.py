@@ -1,5 +1,6 @@
 """An agent that runs out of disk makes room, or pauses until there is some, and blames no model."""
 
+import hashlib
 import os
 import subprocess
 
@@ -122,3 +123,24 @@ def test_a_failure_on_a_full_disk_is_not_the_models(bare_farm, disk):
     first, second = farm.json("attempts", "last")
     assert "is full" in first["message"] and second["outcome"] == "pass"
     assert farm.results()["s"]["verdict"] == "ok"
+
+
+def test_a_result_that_the_coordinator_rejects_becomes_an_error(farm):
+    agent = farm.agents["a1"]
+    farm.suite("s", 'echo x >>"$SCRATCH/started"; await go; echo made >artifact', artifacts=["artifact"])
+    farm.run("submit", "--suite", "s", "--retries", "0")
+    farm.await_lines("started")
+    farm.coordinator.kill()
+    farm.release("go")
+    [report] = wait_for(lambda: list(agent.data.glob("attempts/*/report")), "the spooled report")
+    agent.kill()
+    digest = hashlib.sha256(b"made\n").hexdigest().encode()
+    report.write_bytes(report.read_bytes().replace(digest, b"?" * len(digest)))
+
+    farm.coordinator.start()
+    agent.start()
+
+    farm.run("wait", "last", code=3)
+    [attempt] = farm.json("attempts", "last")
+    assert attempt["outcome"] == "error" and "could not be delivered" in attempt["message"]
+    wait_for(lambda: not report.exists(), "the spool to be cleared")
