@@ -156,7 +156,7 @@ void Agent::Begin(const v1::Assignment& assignment) {
   referee_.OnProcessStart(name(), assignment);
   if (is_leaving_) StopProcess(attempt);
 
-  const bool is_on_dead_card = assignment.device_ids(0) == plan_.dead_card;
+  const bool is_on_dead_card = IsDead(assignment.device_ids(0));
   const absl::Duration longest = world_.Chance(10) ? 2 * kLeaseTimeout : absl::Seconds(4);
   Later(world_.UpTo(is_on_dead_card ? absl::Milliseconds(300) : longest), [this, assignment, is_on_dead_card] {
     const auto entry = spool_.find(assignment.attempt_id());
@@ -182,8 +182,8 @@ v1::Report Agent::Execute(const v1::Assignment& assignment) {
     report.set_environment_missing(true);
     return report;
   }
-  if (assignment.device_ids(0) == plan_.dead_card) return Answer(v1::OUTCOME_FAIL, "the device does not answer");
-  if (world_.Mishap(2)) {
+  if (IsDead(assignment.device_ids(0))) return Answer(v1::OUTCOME_FAIL, "the device does not answer");
+  if (assignment.kind() == v1::ATTEMPT_KIND_TASK && world_.Mishap(2)) {
     v1::Report report = NoAnswer("exit code 75");
     report.set_asked_to_try_again(true);
     return report;
@@ -226,6 +226,7 @@ void Agent::Suffer(Blow blow) {
       Leave();
       break;
     case Blow::kFullDisk: FillDisk(); break;
+    case Blow::kAlarm: RaiseAlarm(); break;
   }
 }
 
@@ -235,6 +236,18 @@ void Agent::Partition() {
   const int directions = world_.Between(1, 3);
   if ((directions & 1) != 0) route_.up_blocked_until = end;
   if ((directions & 2) != 0) route_.down_blocked_until = end;
+}
+
+// About a sound card it is a false alarm, which a probe must clear.
+void Agent::RaiseAlarm() {
+  world_.Note(name(), "a health counter moves");
+  v1::WorkRequest request;
+  *request.mutable_condition() = Condition();
+  v1::DeviceTrouble& trouble = *request.mutable_condition()->add_troubles();
+  trouble.set_device_id(CardId(world_.Between(0, plan_.cards - 1)));
+  trouble.set_reason("a health counter moved");
+  trouble.set_is_certain(IsDead(trouble.device_id()) && world_.Chance(50));
+  Send(request);
 }
 
 void Agent::FillDisk() {

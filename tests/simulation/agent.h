@@ -38,6 +38,10 @@ class Agent {
 
   const std::string& name() const { return plan_.name; }
 
+  bool IsDead(const std::string& card) const {
+    return card == plan_.dead_card && world_.now() < plan_.card_recovers_at;
+  }
+
   void Connect();
   v1::WorkRequest Greeting() const;
   v1::Condition Condition() const;
@@ -54,6 +58,7 @@ class Agent {
   void Finish(const AttemptId& attempt, v1::Report report);
 
   void Partition();
+  void RaiseAlarm();
   void FillDisk();
   void Leave();
   void Die();

@@ -3,7 +3,6 @@
 #include "coordinator/farm/fleet.h"
 #include "coordinator/farm/job_request.h"
 #include "coordinator/farm/jobs.h"
-#include "coordinator/store/agents.h"
 
 namespace harrow::simulation {
 namespace {
@@ -11,6 +10,8 @@ namespace {
 constexpr std::string_view kCoordinator = "coordinator";
 constexpr absl::Duration kTickInterval = absl::Seconds(1);
 constexpr absl::Duration kRetryInterval = absl::Seconds(1);
+constexpr farm::Patience kPatience = {
+    .lease_timeout = kLeaseTimeout, .quarantine_wait = absl::Minutes(1), .reprobe_after = absl::Seconds(5)};
 
 }  // namespace
 
@@ -99,10 +100,7 @@ void Coordinator::RunBatch(bool is_tick_due) {
   Begin();
   // Nobody here asks for anything wrong, so a refusal is a failure like any other exception.
   for (const Event& event : events) event.apply(*live_);
-  if (is_tick_due) {
-    farm::ExpireLeases(*live_);
-    farm::TimeOutJobs(*live_);
-  }
+  if (is_tick_due) farm::Tick(*live_);
   farm::AssignWork(*live_);
   Commit(events);
   if (is_tick_due && is_up_) referee_.OnTick();
@@ -111,15 +109,9 @@ void Coordinator::RunBatch(bool is_tick_due) {
 void Coordinator::Begin() {
   db_.Execute("SAVEPOINT batch");
   const bool is_fresh = !live_;
-  if (is_fresh) {
-    live_ = std::make_unique<farm::Live>(db_, kLeaseTimeout);
-    live_->scheduler = scheduler::Scheduler(kLeaseTimeout, [this] { return world_.NewId(); });
-  }
+  if (is_fresh) live_ = std::make_unique<farm::Live>(db_, kPatience, [this] { return world_.NewId(); });
   live_->now = live_->steady_now = world_.now();
-  if (is_fresh) {
-    store::SetAllAgentsOffline(db_, live_->now);
-    farm::AdvanceAllJobs(*live_);
-  }
+  if (is_fresh) farm::Recover(*live_);
 }
 
 void Coordinator::Commit(const std::vector<Event>& events) {

@@ -5,10 +5,12 @@ namespace harrow::simulation {
 Ledger Ledger::Read(store::Database& db) {
   Ledger ledger;
   for (store::Rows row =
-           db.Query("SELECT lease, agent, instance, device, task, outcome, message, transient, 0 FROM attempts");
+           db.Query(R"(SELECT lease, agent, instance, device, kind = 'probe', iif(kind = 'task', task, NULL),
+                                            outcome, message, transient, voided
+                                     FROM attempts)");
        row.Next();) {
     Attempt& a = ledger.attempts[row.Read<AttemptId>()];
-    row.ReadInto(a.agent, a.instance, a.device, a.task, a.outcome, a.message, a.is_transient, a.is_voided);
+    row.ReadInto(a.agent, a.instance, a.device, a.is_probe, a.task, a.outcome, a.message, a.is_transient, a.is_voided);
   }
   for (store::Rows row = db.Query(R"(SELECT t.id, t.job, t.model, t.outcome, t.verdict, a.lease,
                                             r.state IN ('queued', 'running')
@@ -20,6 +22,12 @@ Ledger Ledger::Read(store::Database& db) {
   }
   for (store::Rows row = db.Query("SELECT id, state FROM jobs WHERE finished_at IS NOT NULL"); row.Next();) {
     row.ReadInto(ledger.ended_jobs[row.Read<JobId>()]);
+  }
+  for (store::Rows row = db.Query("SELECT agent, device FROM ailing_devices WHERE state = 'quarantined'");
+       row.Next();) {
+    Place place;
+    row.ReadInto(place.first, place.second);
+    ledger.quarantined.insert(place);
   }
   return ledger;
 }

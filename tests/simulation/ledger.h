@@ -2,12 +2,17 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
+#include <utility>
 
 #include "common/ids.h"
 #include "coordinator/store/database.h"
 
 namespace harrow::simulation {
+
+// An agent and one of its devices.
+using Place = std::pair<std::string, std::string>;
 
 // What is on the coordinator's disk. It is read with SQL of its own, so that a fault in store/ cannot hide itself.
 struct Ledger {
@@ -15,6 +20,8 @@ struct Ledger {
     std::string agent;
     std::string instance;
     std::string device;
+    bool is_probe = false;
+    // Absent for a prepare or a probe.
     std::optional<TaskId> task;
     // Empty while it runs.
     std::string outcome;
@@ -38,6 +45,7 @@ struct Ledger {
   std::map<TaskId, Task> tasks;
   // The final states of those that have ended.
   std::map<JobId, std::string> ended_jobs;
+  std::set<Place> quarantined;
 };
 
 // Whether the counts and the history, which are kept as tasks end, say what the tasks themselves say.

@@ -30,6 +30,8 @@ ptrdiff_t CountAttempts(const Ledger& ledger, TaskId task, const Predicate& coun
 
 bool IsPass(const Ledger::Attempt& attempt) { return attempt.outcome == "pass"; }
 
+bool IsHeldAgainstModel(const Ledger::Attempt& attempt) { return attempt.outcome == "fail" && !attempt.is_voided; }
+
 // Whether another process of the agent has said that it knows nothing of the attempt.
 bool Disowns(const v1::WorkRequest& request, const AttemptId& id, const Ledger::Attempt& attempt) {
   return request.has_hello() && request.hello().instance() != attempt.instance &&
@@ -68,6 +70,7 @@ void Referee::OnAcknowledged(const AttemptId& attempt) const {
 
 void Referee::OnCoordinatorStart() {
   coordinator_started_ = world_.now();
+  is_recovering_ = true;
   last_heard_.clear();
   heard_.clear();
 }
@@ -88,11 +91,13 @@ void Referee::OnCommit() {
   Ledger next = Ledger::Read(db_);
   CheckAttempts(next);
   CheckTasks(next);
+  CheckBlame(next);
   for (const auto& [job, state] : ledger_.ended_jobs) {
     Require(next.ended_jobs.contains(job) && next.ended_jobs.at(job) == state, kEndsOnce, "job {} is no longer {}", job,
             state);
   }
   ledger_ = std::move(next);
+  is_recovering_ = false;
   heard_.clear();
 }
 
@@ -124,7 +129,6 @@ void Referee::CheckAttempts(const Ledger& next) const {
         Require(next.tasks.at(*task).outcome.empty(), kEndsOnce, "task {} has ended, and {} runs it", *task, id);
       }
     }
-    Require(!attempt.is_voided || RanOnDeadCard(attempt), kFairBlame, "{} is voided, and its card is sound", id);
   }
 }
 
@@ -133,7 +137,7 @@ void Referee::CheckWhyItEnded(const AttemptId& id, const Ledger::Attempt& attemp
     return std::ranges::any_of(
         heard_, [&](const auto& heard) { return heard.first == attempt.agent && says(heard.second, id, attempt); });
   };
-  if (has_heard(Reports)) return;
+  if (has_heard(Reports) || (attempt.is_probe && is_recovering_)) return;
   if (attempt.outcome == "not_run") {
     Require(!attempt.task || !next.tasks.at(*attempt.task).outcome.empty(), kLeasesHold,
             "{} is stopped, and its task goes on", id);
@@ -163,6 +167,23 @@ void Referee::CheckTasks(const Ledger& next) const {
   }
 }
 
+void Referee::CheckBlame(const Ledger& next) const {
+  for (const Place& card : next.quarantined) {
+    Require(IsDead(card), kFairBlame, "{}/{} is quarantined, and is sound", card.first, card.second);
+    if (!ledger_.quarantined.contains(card)) world_.Note(card.first, "a card is quarantined");
+  }
+  for (const Place& card : ledger_.quarantined) {
+    if (!next.quarantined.contains(card)) world_.Note(card.first, "a card earns its way back");
+  }
+  for (const auto& [id, attempt] : next.attempts) {
+    const Place card = {attempt.agent, attempt.device};
+    Require(!attempt.is_voided || IsDead(card), kFairBlame, "{} is voided, and its card is sound", id);
+    const bool counts = attempt.task && next.tasks.at(*attempt.task).is_run_open && IsHeldAgainstModel(attempt);
+    Require(!counts || !next.quarantined.contains(card), kFairBlame, "{} still counts, and its card is quarantined",
+            id);
+  }
+}
+
 bool Referee::IsAllSettled() const {
   return ledger_.ended_jobs.size() == scenario_.jobs.size() &&
          std::ranges::none_of(ledger_.attempts, [](const auto& entry) { return entry.second.outcome.empty(); });
@@ -185,15 +206,16 @@ void Referee::CheckResult(TaskId id, const Ledger::Task& task) const {
   if (task.verdict == "missing") {
     const bool has_used_budget =
         CountAttempts(ledger_, id, &Ledger::Attempt::is_transient) >= verdict::kMaxTransientErrors;
-    Require(has_used_budget || jobs_.at(task.job)->may_be_cut_short, kEndsOnce, "task {} is {} without cause", id,
-            task.outcome);
+    const bool has_sound_card =
+        scenario_.hosts.size() > 1 || scenario_.hosts[0].cards > 1 || scenario_.hosts[0].dead_card.empty();
+    Require(has_used_budget || !has_sound_card || jobs_.at(task.job)->may_be_cut_short, kEndsOnce,
+            "task {} is {} without cause", id, task.outcome);
     return;
   }
   const Ledger::Attempt& decisive = ledger_.attempts.at(task.attempt);
   Require(decisive.task == id && decisive.outcome == task.outcome && !decisive.is_voided, kNothingLost,
           "task {} is {}, which {} does not bear out", id, task.outcome, task.attempt);
-  const auto is_misleading = [](const Ledger::Attempt& a) { return a.outcome == "fail" && !a.is_voided; };
-  Require(task.verdict != "flaky" || CountAttempts(ledger_, id, is_misleading) > 0, kFairBlame,
+  Require(task.verdict != "flaky" || CountAttempts(ledger_, id, IsHeldAgainstModel) > 0, kFairBlame,
           "task {} is flaky without a failure that counts", id);
 }
 
@@ -202,8 +224,8 @@ absl::Duration Referee::SilenceOf(const std::string& agent) const {
   return world_.now() - (heard == last_heard_.end() ? coordinator_started_ : heard->second);
 }
 
-bool Referee::RanOnDeadCard(const Ledger::Attempt& attempt) const {
-  return std::ranges::find(scenario_.hosts, attempt.agent, &HostPlan::name)->dead_card == attempt.device;
+bool Referee::IsDead(const Place& card) const {
+  return std::ranges::find(scenario_.hosts, card.first, &HostPlan::name)->dead_card == card.second;
 }
 
 }  // namespace harrow::simulation

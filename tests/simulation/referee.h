@@ -41,14 +41,13 @@ class Referee {
   void CheckEnding() const;
 
  private:
-  using Place = std::pair<std::string, std::string>;
-
   void CheckAttempts(const Ledger& next) const;
   void CheckWhyItEnded(const AttemptId& id, const Ledger::Attempt& attempt, const Ledger& next) const;
   void CheckTasks(const Ledger& next) const;
+  void CheckBlame(const Ledger& next) const;
   void CheckResult(TaskId id, const Ledger::Task& task) const;
   absl::Duration SilenceOf(const std::string& agent) const;
-  bool RanOnDeadCard(const Ledger::Attempt& attempt) const;
+  bool IsDead(const Place& card) const;
 
   World& world_;
   const Scenario& scenario_;
@@ -61,6 +60,7 @@ class Referee {
   std::set<AttemptId> ever_started_;
 
   absl::Time coordinator_started_;
+  bool is_recovering_ = false;
   std::map<std::string, absl::Time> last_heard_;
   // Hellos and reports since the last commit, with their agents.
   std::vector<std::pair<std::string, v1::WorkRequest>> heard_;

@@ -18,8 +18,10 @@ std::vector<HostPlan> DrawHosts(World& world) {
     hosts[i].has_probe = world.Chance(30);
     hosts[i].fails_prepares = world.Chance(4);
   }
-  // Never the only card, or no work could finish.
-  if (world.Chance(25) && (hosts.size() > 1 || hosts[0].cards > 1)) hosts[0].dead_card = CardId(0);
+  if (world.Chance(30)) {
+    hosts[0].dead_card = CardId(0);
+    if (world.Chance(40)) hosts[0].card_recovers_at = world.now() + world.UpTo(absl::Seconds(30));
+  }
   for (const HostPlan& host : hosts) {
     world.Trace(host.name, "cards: {}, dead: [{}], own probe: {}, fails prepares: {}", host.cards, host.dead_card,
                 host.has_probe, host.fails_prepares);
@@ -77,7 +79,7 @@ Weather DrawWeather(World& world) {
   weather.length = world.Between(absl::Seconds(10), absl::Seconds(45));
   weather.longest_lull = world.Between(absl::Seconds(2), absl::Seconds(12));
   for (const Blow blow :
-       {Blow::kDrop, Blow::kPartition, Blow::kKill, Blow::kPowerCut, Blow::kShutdown, Blow::kFullDisk}) {
+       {Blow::kDrop, Blow::kPartition, Blow::kKill, Blow::kPowerCut, Blow::kShutdown, Blow::kFullDisk, Blow::kAlarm}) {
     if (world.Chance(45)) weather.blows.push_back(blow);
   }
   for (int* percent : {&weather.crashes, &weather.delays, &weather.duplicates}) {

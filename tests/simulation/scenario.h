@@ -22,6 +22,7 @@ struct HostPlan {
   bool has_probe = false;
   // The id of a device that fails everything at once, or empty.
   std::string dead_card;
+  absl::Time card_recovers_at = absl::InfiniteFuture();
   bool fails_prepares = false;
 };
 
@@ -35,7 +36,7 @@ struct JobPlan {
 };
 
 // What befalls a host, or the way to it.
-enum class Blow : std::uint8_t { kDrop, kPartition, kKill, kPowerCut, kShutdown, kFullDisk };
+enum class Blow : std::uint8_t { kDrop, kPartition, kKill, kPowerCut, kShutdown, kFullDisk, kAlarm };
 
 // Each seed has only some kinds of fault, since one that is always there hides those that need peace to unfold.
 struct Weather {

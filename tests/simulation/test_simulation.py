@@ -31,6 +31,8 @@ def test_no_seed_breaks_a_rule(first):
         "an attempt is lost with the spool",
         "an attempt is stopped",
         "a model kills its host",
+        "a card is quarantined",
+        "a quarantine takes back a result",
         "a job ends passed",
         "a job ends failed",
         "a job ends cancelled",
