@@ -12,11 +12,13 @@ harrow_target(
     execution/fault_signatures.cc execution/task_user.cc
   LINKS harrow_supervision harrow_log)
 
+harrow_target(harrow_storehouse SOURCES storehouse.cc LINKS harrow_supervision harrow_log Threads::Threads)
+
 harrow_target(
   harrow_agent
   SOURCES
-    agent.cc card_watch.cc courier.cc disk_watch.cc enrolment.cc executor.cc kernel_log.cc spool.cc storehouse.cc
-    stream.cc workplace.cc
-  LINKS harrow_execution harrow_devices harrow_client Threads::Threads)
+    agent.cc card_watch.cc courier.cc disk_watch.cc enrolment.cc executor.cc kernel_log.cc spool.cc stream.cc
+    workplace.cc
+  LINKS harrow_storehouse harrow_execution harrow_devices harrow_client Threads::Threads)
 
 harrow_target(harrow-agent PROGRAM SOURCES main.cc LINKS harrow_agent CLI11::CLI11)

@@ -1,3 +1,9 @@
+# Free of gRPC, so that unit tests and fuzz targets can do without it.
+harrow_target(
+  harrow_cli_pure
+  SOURCES bisect/search.cc bisect/value_list.cc import/e2eshark_md.cc import/log_name.cc
+  LINKS harrow_common)
+
 harrow_target(
   harrow_cli
   SOURCES
@@ -8,7 +14,7 @@ harrow_target(
     commands/logs.cc commands/report.cc commands/repro.cc commands/results.cc commands/schedules.cc commands/submit.cc
     commands/suites.cc commands/upkeep.cc
     output/listing.cc output/phrases.cc output/progress.cc output/record.cc output/table.cc output/terminal.cc
-  LINKS harrow_client)
+  LINKS harrow_cli_pure harrow_client)
 add_subdirectory(bisect)
 add_subdirectory(expect)
 add_subdirectory(import)

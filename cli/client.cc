@@ -13,6 +13,14 @@ namespace {
 
 constexpr absl::Duration kMaxOutage = absl::Minutes(15);
 
+void CheckRequestSize(const google::protobuf::Message& request) {
+  constexpr size_t kMaxRequestBytes = size_t{64} << 20;
+  if (const size_t bytes = request.ByteSizeLong(); bytes > kMaxRequestBytes) {
+    throw InvalidInput("this takes {} MiB, and the coordinator accepts {} MiB at once; split it", (bytes >> 20) + 1,
+                       kMaxRequestBytes >> 20);
+  }
+}
+
 }  // namespace
 
 struct Client::Connection {
@@ -21,6 +29,7 @@ struct Client::Connection {
 
   template <typename Stub, typename Method, typename Request>
   auto Invoke(Stub& stub, Method method, const Request& request) {
+    CheckRequestSize(request);
     const absl::Time give_up = SteadyNow() + patience;
     for (bool has_warned = false; true; has_warned = true) {
       try {

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/bounds.h"
 #include "common/csv.h"
 #include "common/error.h"
 #include "common/files.h"
@@ -18,6 +19,10 @@ namespace harrow {
 namespace {
 
 using Axis = plan::SuiteSpec::Axis;
+
+constexpr size_t kMaxFileExpectations = 250'000;
+// The most that the coordinator stores.
+constexpr size_t kMaxCommentBytes = 2000;
 
 // "Inductor_timm.csv" as " inductor timm csv ", so that a search finds only whole words.
 std::string SpacedWords(std::string text) {
@@ -126,6 +131,7 @@ class BaselineReader {
     for (const char separator : {',', ';', '\t', '|'}) {
       Names keys = KeysOfCells(CellsOfLine(Trimmed(line).starts_with('#') ? "" : line, separator));
       if (keys.size() < 2 || std::ranges::count(keys, "name") == 0) continue;
+      CheckHeaderSize(keys);
       header_ = std::move(keys);
       separator_ = separator;
       for (const std::string& key : header_) {
@@ -162,8 +168,10 @@ class BaselineReader {
   }
 
   std::string_view WithoutComment(std::string_view line) {
-    for (size_t at = line.find(" #"); at != std::string_view::npos; at = line.find(" #", at + 1)) {
-      if (std::ranges::count(line.substr(0, at), '"') % 2 != 0) continue;
+    bool is_quoted = false;
+    for (size_t at = 0; at < line.size(); ++at) {
+      if (line[at] == '"') is_quoted = !is_quoted;
+      if (is_quoted || !line.substr(at).starts_with(" #")) continue;
       AddComment(line.substr(at + 1));
       return line.substr(0, at);
     }
@@ -176,13 +184,14 @@ class BaselineReader {
     if (!std::all_of(cells.begin() + std::min(std::ssize(cells), std::ssize(header_)), cells.end(), IsBlank)) {
       throw InvalidInput("the row has {} cells and the header {}", cells.size(), header_.size());
     }
+    CheckAtMost(kMaxCells, "cells", cells_read_ += header_.size());
     cells.resize(header_.size());
     for (size_t i = 0; i < header_.size(); ++i) {
       if (IsRemarkColumn(header_[i]) && !IsBlank(cells[i])) comments_.push_back(std::exchange(cells[i], ""));
     }
     v1::Expectation row = blank_;
     row.set_model(Unescaped(cells[std::ranges::find(header_, "name") - header_.begin()]));
-    row.set_reason(absl::StrJoin(std::exchange(comments_, {}), "\n"));
+    row.set_reason(Shortened(absl::StrJoin(std::exchange(comments_, {}), "\n"), kMaxCommentBytes));
     if (row.model().empty()) throw InvalidInput("the row has no name");
     CheckModelName(row.model());
 
@@ -192,6 +201,7 @@ class BaselineReader {
                          earlier->second.line);
     }
     if (is_new) AddCells(std::move(row), cells);
+    CheckAtMost(kMaxFileExpectations, "expectations", expectations_.size());
   }
 
   void AddCells(v1::Expectation row, const Names& cells) {
@@ -238,6 +248,7 @@ class BaselineReader {
   // Those since the last row.
   Names comments_;
   std::map<std::string, CsvRow> rows_;
+  size_t cells_read_ = 0;
   std::vector<v1::Expectation> expectations_;
 };
 
@@ -267,9 +278,10 @@ std::vector<v1::Expectation> ParseExpectationFile(std::string_view bytes, const 
   BaselineReader reader(file_name, suite, variant);
   int number = 0;
   try {
+    CheckTableSize(text);
     for (const std::string_view line : Split(text, '\n')) reader.Read(line, ++number);
   } catch (const InvalidInput& error) {
-    throw InvalidInput("{}:{}: {}", file_name, number, error.what());
+    throw InvalidInput("{}:{}: {}", file_name, std::max(number, 1), error.what());
   }
   if (!reader.HasHeader()) {
     throw InvalidInput("{}: no line is a header such as `name,float32,bfloat16` or `name,accuracy,graph_breaks`",

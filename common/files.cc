@@ -58,11 +58,14 @@ std::string File::Read(size_t max_bytes) const {
 }
 
 std::string File::ReadToEnd(size_t max_bytes) const {
+  const auto checked = [&](uint64_t bytes) {
+    if (bytes > max_bytes) throw InvalidInput("{} is larger than {} MiB", path_.string(), max_bytes >> 20);
+    return bytes;
+  };
   std::string content;
-  for (std::string part; !(part = Read()).empty();) {
-    content += part;
-    if (content.size() > max_bytes) throw InvalidInput("{} is larger than {} MiB", path_.string(), max_bytes >> 20);
-  }
+  content.reserve(checked(Size()));
+  // A pipe has no size, and a file may grow.
+  for (std::string part; !(part = Read()).empty(); content += part) checked(content.size() + part.size());
   return content;
 }
 

@@ -3,6 +3,7 @@
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
+#include <set>
 
 #include "common/files.h"
 #include "common/placeholders.h"
@@ -16,12 +17,20 @@ namespace {
 constexpr int kMaxPriority = 1'000'000;
 constexpr int kMaxRetries = 100;
 constexpr size_t kMaxJobNameLength = 200;
+constexpr size_t kMaxParamsBytes = size_t{1} << 20;
+
+void CheckParamsSize(size_t bytes) {
+  if (bytes > kMaxParamsBytes) {
+    throw InvalidInput("the params take more than {} MiB; hand large things on as files", kMaxParamsBytes >> 20);
+  }
+}
 
 void CheckChoices(const Yaml& param, const std::string& value) {
   for (const auto& [key, items] : {std::pair{"one_of", Names{value}}, std::pair{"any_of", SplitCommas(value)}}) {
     const Names choices = param[key].Texts();
+    const std::set<std::string> allowed(choices.begin(), choices.end());
     for (const std::string& item : items) {
-      if (choices.empty() || item.empty() || std::ranges::count(choices, item) > 0) continue;
+      if (allowed.empty() || item.empty() || allowed.contains(item)) continue;
       param.Fail(UnknownName("value for " + param.key(), item, choices));
     }
   }
@@ -30,20 +39,24 @@ void CheckChoices(const Yaml& param, const std::string& value) {
 // Replaces each comma-separated item that `means` has a meaning for. One that means "not set" unsets the whole value.
 std::string Interpreted(const std::string& value, const Yaml& means) {
   if (!means.IsSet()) return value;
+  Values meanings;
+  for (const Yaml& alias : means.Entries()) meanings[alias.key()] = absl::StrJoin(alias.Texts(), ",");
   Names items = SplitCommas(value);
-  const std::vector<Yaml> aliases = means.Entries();
+  size_t bytes = 0;
   for (std::string& item : items) {
-    const auto alias = std::ranges::find(aliases, item, &Yaml::key);
-    if (alias != aliases.end()) item = absl::StrJoin(alias->Texts(), ",");
+    if (const auto meaning = meanings.find(item); meaning != meanings.end()) item = meaning->second;
     if (item.empty()) return "";
+    means.Blame([&] { CheckParamsSize(bytes += item.size()); });
   }
   return absl::StrJoin(items, ",");
 }
 
 Values ParseJobParams(const Yaml& declared, const Values& overrides) {
   Values params = overrides;
+  size_t bytes = 0;
   for (const auto& [name, value] : overrides) {
     if (value.find('\0') != std::string::npos) throw InvalidInput("param {} cannot hold a NUL character", Quoted(name));
+    CheckParamsSize(bytes += name.size() + value.size());
   }
   for (const Yaml& param : declared.Entries()) {
     param.Blame([&] { CheckVariableName("a param", param.key()); });
@@ -51,12 +64,26 @@ Values ParseJobParams(const Yaml& declared, const Values& overrides) {
     const std::string fallback = param.IsMap() ? param["default"].Text() : param.Text();
     // An empty value means "not set", so it leaves the file's value standing.
     std::string& value = params[param.key()];
+    bytes -= value.size();
     if (value.empty()) value = fallback;
-    if (!param.IsMap()) continue;
-    CheckChoices(param, value);
-    value = Interpreted(value, param["means"]);
+    if (param.IsMap()) {
+      CheckChoices(param, value);
+      value = Interpreted(value, param["means"]);
+    }
+    param.Blame([&] { CheckParamsSize(bytes += value.size()); });
   }
   return params;
+}
+
+// They are filled again when the run starts, with the outputs of its needs, and by then it is too late to refuse.
+void CheckRunParams(const Yaml& written, const Yaml& filled) {
+  constexpr size_t kMaxPlaceholders = 200;
+  size_t placeholders = 0;
+  for (const Yaml& param : written.Entries()) placeholders += PlaceholdersIn(param.Text()).size();
+  if (placeholders > kMaxPlaceholders)
+    written.Fail(fmt::format("a run's params can hold at most {} placeholders", kMaxPlaceholders));
+  size_t bytes = 0;
+  for (const Yaml& param : filled.Entries()) param.Blame([&] { CheckParamsSize(bytes += param.Text().size()); });
 }
 
 RunFile ParseRun(const Yaml& source, const Values& params) {
@@ -81,6 +108,7 @@ RunFile ParseRun(const Yaml& source, const Values& params) {
     id.Blame([&] { CheckName("a run", id.Text()); });
     parsed.plan.set_id(id.Text());
   }
+  CheckRunParams(parsed.params, run["params"]);
   for (const Yaml& param : parsed.params.Entries()) (*parsed.plan.mutable_params())[param.key()] = param.Text();
   for (const Yaml& fact : parsed.runner.Entries()) {
     for (const std::string& value : fact.Texts()) {
@@ -110,13 +138,14 @@ JobFile ParseJobFile(std::string_view text, const std::string& file_name, const 
   JobFile job;
   const Values params = ParseJobParams(file["params"], overrides);
   job.plan.mutable_params()->insert(params.begin(), params.end());
-  const Names referenced = PlaceholdersIn(DecodeText(text));
+  Names referenced = PlaceholdersIn(DecodeText(text));
+  std::ranges::sort(referenced);
   for (const auto& [name, value] : overrides) {
     if (!value.empty()) job.overridden_params.push_back(name);
   }
   job.declared_params = file["params"];
   for (const auto& [name, value] : params) {
-    if (std::ranges::find(referenced, name) == referenced.end()) job.unreferenced_params.push_back(name);
+    if (!std::ranges::binary_search(referenced, name)) job.unreferenced_params.push_back(name);
   }
 
   if (const Yaml name = file["name"].Filled(params); name.IsSet()) {
@@ -134,6 +163,8 @@ JobFile ParseJobFile(std::string_view text, const std::string& file_name, const 
     *job.plan.mutable_timeout() = ToProto(timeout.Duration());
   }
 
+  // All at once, so that what placeholders expand to is bounded for the file and not only for each run.
+  file["runs"].Filled(params);
   for (const Yaml& run : file["runs"].Items()) job.runs.push_back(ParseRun(run, params));
   if (job.runs.empty()) file["runs"].Fail("the job has no `runs`; add one, such as runs: [{suite: NAME}]");
   return job;

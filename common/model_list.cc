@@ -7,11 +7,15 @@
 #include <array>
 #include <unordered_set>
 
+#include "common/bounds.h"
 #include "common/error.h"
 #include "common/text.h"
 
 namespace harrow {
 namespace {
+
+// As many as a job can run.
+constexpr size_t kMaxListedModels = 2'000'000;
 
 // What stands before any comment, split at commas, semicolons and tabs, and without the quotes of a spreadsheet.
 Names FieldsOf(std::string_view line) {
@@ -48,6 +52,7 @@ void CheckOnlyNumbersFollow(const Names& fields) {
 }
 
 Names NamesIn(const std::string& field) {
+  CheckAtMost(kMaxListedModels, "names", std::ranges::count(field, ' '));
   Names words = absl::StrSplit(field, ' ', absl::SkipEmpty());
   if (words.size() == 2 && IsNumber(words[1])) words.pop_back();
   if (words.size() > 1 && std::ranges::any_of(words, IsPlainWord)) {
@@ -62,6 +67,11 @@ Names NamesIn(const std::string& field) {
 
 Names ParseModelList(std::string_view bytes, std::string_view file_name) {
   const std::string text = DecodeText(bytes);
+  try {
+    CheckTableSize(text, kMaxListedModels);
+  } catch (const InvalidInput& error) {
+    throw InvalidInput("{}: {}", file_name, error.what());
+  }
   const std::vector<std::string_view> lines = Split(text, '\n');
 
   // A header says which column to read, and can have a title of a few lines above it. Further down, "model" is a model.
@@ -82,6 +92,7 @@ Names ParseModelList(std::string_view bytes, std::string_view file_name) {
     try {
       if (first_line == 0) CheckOnlyNumbersFollow(fields);
       if (column < fields.size()) std::ranges::move(NamesIn(fields[column]), std::back_inserter(names));
+      CheckAtMost(kMaxListedModels, "names", names.size());
     } catch (const InvalidInput& error) {
       throw InvalidInput("{}:{}: {}", file_name, i + 1, error.what());
     }

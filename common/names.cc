@@ -16,6 +16,7 @@ namespace {
 constexpr size_t kMaxNameLength = 200;
 constexpr size_t kMaxModelNameLength = 1000;
 constexpr size_t kMaxListedChoices = 16;
+constexpr size_t kMaxListedBytes = 2000;
 
 bool IsMadeOf(std::string_view name, std::string_view punctuation) {
   return !name.empty() && name.size() <= kMaxNameLength && std::ranges::all_of(name, [&](char c) {
@@ -26,6 +27,7 @@ bool IsMadeOf(std::string_view name, std::string_view punctuation) {
 // Levenshtein's distance, blind to letter case.
 size_t EditDistance(std::string_view a, std::string_view b) {
   a = a.substr(0, kMaxNameLength);
+  b = b.substr(0, kMaxNameLength);
   std::vector<size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
   for (const char letter : a) {
@@ -82,18 +84,24 @@ std::string VariableName(std::string_view name) {
 std::string UnknownName(std::string_view noun, std::string_view name, const Names& choices) {
   const std::string unknown = fmt::format("unknown {} {}", noun, Quoted(name));
   if (choices.empty()) return unknown + "; there are none";
-  const auto& nearest = *std::ranges::min_element(choices, {}, [&](const auto& c) { return EditDistance(name, c); });
-  const std::string listed = fmt::format("choices: {}", fmt::join(choices, ", "));
+  std::vector<size_t> distances;
+  for (const std::string& choice : choices) distances.push_back(EditDistance(name, choice));
+  const auto least = std::ranges::min_element(distances);
+  const std::string& nearest = choices[least - distances.begin()];
+  const std::string listed =
+      Printable(Shortened(fmt::format("choices: {}", fmt::join(choices, ", ")), kMaxListedBytes));
   const bool is_short_list = choices.size() <= kMaxListedChoices;
   // A far-fetched guess is worse than none: someone may take it.
-  if (EditDistance(name, nearest) > std::max<size_t>(2, std::max(name.size(), nearest.size()) / 2)) {
+  if (*least > std::clamp<size_t>(std::max(name.size(), nearest.size()) / 2, 2, kMaxNameLength / 2)) {
     return fmt::format("{} ({})", unknown, is_short_list ? listed : "the nearest is " + Quoted(nearest));
   }
   return fmt::format("{}; did you mean {}?{}", unknown, Quoted(nearest),
                      is_short_list && choices.size() > 1 ? " (" + listed + ')' : "");
 }
 
-bool AreAlike(std::string_view a, std::string_view b) { return EditDistance(a, b) <= std::min(a.size(), b.size()) / 4; }
+bool AreAlike(std::string_view a, std::string_view b) {
+  return EditDistance(a, b) <= std::min({a.size(), b.size(), kMaxNameLength}) / 4;
+}
 
 Values ParseAssignments(const Names& assignments, std::string_view option) {
   Values values;

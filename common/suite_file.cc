@@ -158,7 +158,12 @@ class SuiteParser {
   }
 
   void ParseLists(const Yaml& lists) {
+    // Many lists can name one long file.
+    constexpr size_t kMaxListsBytes = size_t{64} << 20;
+    size_t bytes = 0;
     for (const Yaml& list : lists.Entries()) {
+      if (const auto* file = list.IsText() ? FindFile(folder_, list.Text()) : nullptr) bytes += file->content().size();
+      if (bytes > kMaxListsBytes) list.Fail(fmt::format("the lists take more than {} MiB", kMaxListsBytes >> 20));
       list.Blame([&] { CheckName("a list", list.key()); });
       suite_.lists[list.key()] = ParseList(list);
       spec().set_has_lists(true);

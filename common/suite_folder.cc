@@ -22,9 +22,21 @@ void CheckFolderSize(const v1::SuiteFolder& folder, size_t bytes) {
   }
 }
 
+void CheckPathFits(const std::string& path) {
+  constexpr size_t kMaxPathBytes = 1000;
+  constexpr size_t kMaxFileNameBytes = 255;
+  const auto is_too_long = [](std::string_view name) { return name.size() > kMaxFileNameBytes; };
+  if (path.size() > kMaxPathBytes || std::ranges::count(path, '/') > kMaxFolderDepth ||
+      std::ranges::any_of(Split(path, '/'), is_too_long)) {
+    throw InvalidInput("the path {} is too long; use at most {} bytes, {} folders, and {} bytes for each name",
+                       Quoted(path), kMaxPathBytes, kMaxFolderDepth, kMaxFileNameBytes);
+  }
+}
+
 void CheckFolderPaths(const v1::SuiteFolder& folder) {
   std::set<fs::path> files;
   for (const auto& file : folder.files()) {
+    CheckPathFits(file.path());
     if (!IsContainedPath(file.path())) throw InvalidInput("the path {} leaves the suite's folder", Quoted(file.path()));
     if (!files.insert(file.path()).second) throw InvalidInput("the suite has two files named {}", Quoted(file.path()));
   }

@@ -27,6 +27,18 @@ size_t SequenceLength(std::string_view text) {
   return overlong || no_character ? 0 : length;
 }
 
+size_t ValidPrefixLength(std::string_view bytes) {
+  size_t end = 0;
+  for (size_t length = 0; end < bytes.size() && (length = SequenceLength(bytes.substr(end))) > 0;) end += length;
+  return end;
+}
+
+// A terminal's control sequence, such as a colour. Only an ASCII character can be its last.
+size_t EscapeLength(std::string_view text) {
+  const size_t last = std::min(text.find_first_not_of("0123456789;?", 2), text.size());
+  return last < text.size() && absl::ascii_isascii(text[last]) ? last + 1 : last;
+}
+
 // Tells UTF-8 with a few bad bytes from a file in another encoding.
 bool HasMultibyteCharacter(std::string_view bytes) {
   while (!bytes.empty() && SequenceLength(bytes) <= 1) bytes.remove_prefix(1);
@@ -54,7 +66,7 @@ std::string ValidUtf8(std::string_view bytes) {
   std::string text;
   text.reserve(bytes.size());
   while (!bytes.empty()) {
-    const size_t length = SequenceLength(bytes);
+    const size_t length = ValidPrefixLength(bytes);
     text += length == 0 ? "\uFFFD" : bytes.substr(0, length);
     bytes.remove_prefix(std::max<size_t>(length, 1));
   }
@@ -88,7 +100,7 @@ std::string Printable(std::string_view text) {
     size_t length = SequenceLength(rest);
     const bool is_c1_control = rest.front() == '\xC2' && static_cast<unsigned char>(rest[1]) < 0xA0;
     if (rest.starts_with("\x1B[")) {
-      length = std::min(rest.find_first_not_of("0123456789;?", 2), rest.size() - 1) + 1;
+      length = EscapeLength(rest);
     } else if (absl::ascii_iscntrl(rest.front()) || is_c1_control) {
       printable += ' ';
     } else {

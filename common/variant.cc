@@ -13,8 +13,11 @@ Values ParseVariant(std::string_view text) { return ParseAssignments(SplitCommas
 
 void CheckAxisValue(const std::string& value) {
   if (value == "all") throw InvalidInput("`all` cannot be an axis value: in a matrix it stands for every value");
-  if (value.empty() || value.find(',') != std::string::npos || Printable(value) != value || Trimmed(value) != value) {
-    throw InvalidInput("{} cannot be an axis value: use one line without commas", Quoted(value));
+  constexpr size_t kMaxValueBytes = 200;
+  if (value.empty() || value.size() > kMaxValueBytes || value.find(',') != std::string::npos ||
+      Printable(value) != value || Trimmed(value) != value) {
+    throw InvalidInput("{} cannot be an axis value: use one line without commas, of at most {} bytes", Quoted(value),
+                       kMaxValueBytes);
   }
 }
 

@@ -1,16 +1,96 @@
 #include "common/yaml.h"
 
 #include <absl/strings/numbers.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
+#include <sstream>
 
 #include "common/placeholders.h"
 #include "common/text.h"
 #include "common/times.h"
 
 namespace harrow {
+namespace {
+
+constexpr size_t kMaxYamlBytes = size_t{4} << 20;
+constexpr size_t kMaxYamlValues = 250'000;
+constexpr int kMaxYamlDepth = 32;
+constexpr size_t kMaxExpandedBytes = size_t{64} << 20;
+
+std::string TooDeep() { return fmt::format("values are nested more than {} deep", kMaxYamlDepth); }
+
+// The memory that a value can come to take: each comma-separated part may become an item, with the key.
+size_t WeightOf(const std::string& key, const std::string& text) {
+  return (1 + std::ranges::count(text, ',')) * (sizeof(Yaml) + key.size()) + text.size();
+}
+
+// A pass that keeps nothing, before yaml-cpp builds a graph that takes hundreds of bytes for each value.
+class Survey : public YAML::EventHandler {
+ public:
+  using Refuse = std::function<void(const YAML::Mark&, const std::string&)>;
+
+  explicit Survey(Refuse refuse) : refuse_(std::move(refuse)) {}
+
+  void Run(const std::string& text) {
+    // The scanner reads all that is in brackets before it reports the first value.
+    CheckCount({}, std::ranges::count_if(text, [](char c) { return c == ',' || c == '[' || c == '{'; }));
+    std::istringstream stream(text);
+    for (YAML::Parser parser(stream); parser.HandleNextDocument(*this);) {
+    }
+  }
+
+ private:
+  using Anchor = YAML::anchor_t;
+  using Style = YAML::EmitterStyle::value;
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    // At a stray comma, yaml-cpp finds empty documents without end.
+    if (std::exchange(document_start_, mark.pos) == mark.pos) throw YAML::ParserException(mark, "a stray character");
+  }
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& mark, Anchor /*anchor*/) override { Add(mark); }
+  void OnAlias(const YAML::Mark& mark, Anchor /*anchor*/) override { Add(mark); }
+  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, Anchor /*anchor*/,
+                const std::string& /*text*/) override {
+    Add(mark);
+  }
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, Anchor /*anchor*/,
+                       Style /*style*/) override {
+    Open(mark);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, Anchor /*anchor*/, Style /*style*/) override {
+    Open(mark);
+  }
+  void OnSequenceEnd() override { --depth_; }
+  void OnMapEnd() override { --depth_; }
+
+  void Open(const YAML::Mark& mark) {
+    Add(mark);
+    ++depth_;
+  }
+
+  void Add(const YAML::Mark& mark) {
+    if (depth_ > kMaxYamlDepth) refuse_(mark, TooDeep());
+    CheckCount(mark, ++values_);
+  }
+
+  void CheckCount(const YAML::Mark& mark, size_t values) const {
+    if (values <= kMaxYamlValues) return;
+    refuse_(mark, fmt::format("the file has more than {} values; keep long lists in list files", kMaxYamlValues));
+  }
+
+  Refuse refuse_;
+  int document_start_ = -1;
+  int depth_ = 0;
+  size_t values_ = 0;
+};
+
+}  // namespace
 
 // Copies yaml-cpp's graph into a tree. Aliases can make that tree huge or endless, hence the limits.
 class Yaml::Builder {
@@ -28,9 +108,11 @@ class Yaml::Builder {
   Yaml Build(const YAML::Node& node, const YAML::Mark& mark, const std::string& key, int depth) {
     Yaml value = At(mark);
     value.key_ = key;
-    if (depth > kMaxDepth) value.Fail(fmt::format("values are nested more than {} deep", kMaxDepth));
-    bytes_ += sizeof(Yaml) + key.size() + node.Scalar().size();
-    if (bytes_ > kMaxBytes) value.Fail(fmt::format("the file expands to more than {} MiB", kMaxBytes >> 20));
+    if (depth > kMaxYamlDepth) value.Fail(TooDeep());
+    bytes_ += WeightOf(key, node.Scalar());
+    if (bytes_ > kMaxExpandedBytes)
+      value.Fail(fmt::format("the file expands to more than {} MiB", kMaxExpandedBytes >> 20));
+    if (key.find('\0') != std::string::npos) value.Fail("a key cannot hold a NUL character");
     if (node.IsScalar()) {
       value.text_ = ValidUtf8(node.Scalar());
       if (value.text_.find('\0') != std::string::npos) value.Fail("a value cannot hold a NUL character");
@@ -45,9 +127,6 @@ class Yaml::Builder {
   }
 
  private:
-  static constexpr int kMaxDepth = 32;
-  static constexpr size_t kMaxBytes = size_t{64} << 20;
-
   std::vector<Yaml> BuildEntries(const YAML::Node& map, int depth) {
     std::vector<Yaml> entries;
     std::vector<Yaml> merged;
@@ -77,8 +156,6 @@ class Yaml::Builder {
 
 namespace {
 
-constexpr size_t kMaxYamlBytes = size_t{4} << 20;
-
 // What is wrong with a line's white space, if anything. yaml-cpp would read it as something else, or blame another
 // line.
 std::string_view WhiteSpaceFault(std::string_view line) {
@@ -107,6 +184,7 @@ Yaml Yaml::Parse(std::string_view bytes, const std::string& file_name) {
     }
   }
   try {
+    Survey([&](const YAML::Mark& mark, const std::string& message) { builder.At(mark).Fail(message); }).Run(text);
     std::vector<YAML::Node> documents = YAML::LoadAll(text);
     while (!documents.empty() && documents.back().IsNull()) documents.pop_back();
     if (documents.empty()) builder.At({}).Fail("the file is empty");
@@ -189,17 +267,28 @@ void Yaml::AllowKeys(const Names& keys) const {
 }
 
 Yaml Yaml::Filled(const Values& values) const {
-  Yaml filled = WithText(Blame([&] { return FillPlaceholders(text_, values); }));
-  filled.kind_ = kind_;
-  for (const Yaml& child : children_) filled.children_.push_back(child.Filled(values));
-  return filled;
+  size_t bytes = 0;
+  const std::function<Yaml(const Yaml&)> fill = [&](const Yaml& value) {
+    for (const std::string& name : PlaceholdersIn(value.text_)) {
+      if (const auto found = values.find(name); found != values.end()) bytes += WeightOf(value.key_, found->second);
+      if (bytes <= kMaxExpandedBytes) continue;
+      value.Fail(fmt::format("placeholders expand to more than {} MiB", kMaxExpandedBytes >> 20));
+    }
+    Yaml filled = value.WithText(value.Blame([&] { return FillPlaceholders(value.text_, values); }));
+    filled.kind_ = value.kind_;
+    for (const Yaml& child : value.children_) filled.children_.push_back(fill(child));
+    return filled;
+  };
+  return fill(*this);
 }
 
 void Yaml::Fail(std::string_view message) const {
+  constexpr size_t kMaxComplaintBytes = 3000;
+  const std::string complaint = Shortened(message, kMaxComplaintBytes);
   // Not an InvalidInput, so that an outer Blame does not give it a second position.
   const bool has_file = file_name_ && !file_name_->empty();
   throw Error(absl::StatusCode::kInvalidArgument,
-              has_file ? fmt::format("{}:{}: {}", *file_name_, line_, message) : std::string(message));
+              has_file ? fmt::format("{}:{}: {}", *file_name_, line_, complaint) : complaint);
 }
 
 Yaml Yaml::WithText(std::string text) const {

@@ -35,10 +35,12 @@ bool IsPonteVecchio(uint64_t device_id) {
 // The facts of each card in xpu-smi's JSON, which is a `device_list` or one card. Warnings may surround it.
 std::vector<Values> ParseXpuJson(std::string_view text) {
   const std::string_view up_to_end = text.substr(0, text.rfind('}') + 1);
+  // The library copies and prints by recursion, so what is nested deeper than any fact is dropped.
+  const auto is_shallow = [](int depth, auto /*event*/, const auto& /*value*/) { return depth < 10; };
   nlohmann::json reply;
   for (const std::string_view line : Split(up_to_end, '\n')) {
     if (!line.starts_with('{')) continue;
-    reply = nlohmann::json::parse(up_to_end.substr(line.data() - up_to_end.data()), nullptr, false);
+    reply = nlohmann::json::parse(up_to_end.substr(line.data() - up_to_end.data()), is_shallow, false);
     if (reply.is_object()) break;
   }
   std::vector<Values> cards;

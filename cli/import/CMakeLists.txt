@@ -1,1 +1,1 @@
-target_sources(harrow_cli PRIVATE e2eshark_md.cc e2eshark_tree.cc import_format.cc inductor_log.cc result_file.cc tasks.cc)
+target_sources(harrow_cli PRIVATE e2eshark_tree.cc import_format.cc inductor_log.cc result_file.cc tasks.cc)

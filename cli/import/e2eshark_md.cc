@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "common/bounds.h"
 #include "common/error.h"
 #include "common/names.h"
 #include "common/text.h"
@@ -62,9 +63,13 @@ results::Row ReadModelRow(const Names& header, const Names& cells) {
     throw InvalidInput("the row lacks its `Test` or its `Exit Status`");
   }
   const std::string& time = by_column["mean benchmark time (ms)"];
+  // The bounds of the result formats.
+  constexpr size_t kMaxStatusBytes = 200;
+  constexpr size_t kMaxNotesBytes = 4000;
   results::Row row;
   row.model = by_column["test"];
-  row.result = results::E2esharkCase(by_column["exit status"], time, by_column["notes"]);
+  row.result = results::E2esharkCase(Shortened(by_column["exit status"], kMaxStatusBytes), time,
+                                     Shortened(by_column["notes"], kMaxNotesBytes));
   if (row.result.metrics().empty() && std::ranges::any_of(time, absl::ascii_isdigit)) {
     throw InvalidInput("the time {} is not a plain number; write it as in 1234.5", Quoted(time));
   }
@@ -81,6 +86,7 @@ class SummaryReader {
       if (has_table_ || total != total_) EndSummary();
       total_ = total;
     } else if (Names columns = AsModelsHeader(cells); !columns.empty()) {
+      CheckHeaderSize(columns);
       header_ = std::move(columns);
       has_table_ = true;
     } else if (line.starts_with("##")) {
@@ -130,6 +136,7 @@ void RefuseOtherReports(std::string_view text) {
 
 results::Rows ReadE2esharkMd(std::string_view text) {
   if (Trimmed(text).empty()) return {};
+  CheckTableSize(text);
   RefuseOtherReports(text);
   SummaryReader reader;
   int number = 0;

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <optional>
 
+#include "common/bounds.h"
 #include "common/csv.h"
 #include "common/error.h"
 #include "common/results/formats.h"
@@ -73,7 +74,7 @@ v1::Case ReadDynamoRow(const Values& cells, char separator) {
     } else if (const std::optional<double> number = is_text ? std::nullopt : CellNumber(cell, has_decimal_comma)) {
       metrics[column] = *number;
     } else if (!is_text && LooksNumeric(cell)) {
-      throw InvalidInput("{} under `{}` is not a plain number; write it as in 1234.5", Quoted(cell), column);
+      throw InvalidInput("{} under `{}` is not a plain number; write it as in 1234.5", Quoted(cell), Printable(column));
     }
   }
   if (const auto accuracy = cells.find("accuracy"); accuracy != cells.end()) {
@@ -106,15 +107,19 @@ void CheckRowIsWhole(const Names& header, const Names& cells, const Values& by_c
 }  // namespace
 
 Rows ReadDynamoCsv(std::string_view text, OnlyModel only) {
+  CheckTableSize(text);
   const char separator = SeparatorOfHeader(text);
   Rows rows;
   Names header;
+  size_t cells_read = 0;
   for (const auto& [line, cells] : ParseCsv(text, separator)) {
     // Files that were joined have a header before each part.
     if (Names columns = AsDynamoHeader(cells); !columns.empty()) {
+      CheckHeaderSize(columns);
       header = std::move(columns);
       continue;
     }
+    CheckAtMost(kMaxCells, "cells", cells_read += header.size());
     Values by_column;
     for (size_t i = 0; i < header.size(); ++i) by_column.emplace(header[i], i < cells.size() ? cells[i] : "");
     if (header.empty() || IsRemark(cells, by_column) || (only && by_column["name"] != *only)) continue;

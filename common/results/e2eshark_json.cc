@@ -7,6 +7,7 @@
 #include <cmath>
 #include <set>
 
+#include "common/bounds.h"
 #include "common/error.h"
 #include "common/results/formats.h"
 #include "common/results/json.h"
@@ -65,6 +66,7 @@ Rows ReadE2esharkJson(std::string_view text, OnlyModel only) {
   if (file.contains("regressions") && file.contains("progressions")) {
     throw InvalidInput("it compares two runs, and lists only what changed; use each run's status file");
   }
+  CheckAtMost(kMaxRows, "models", file.size());
   if (!only) RefuseRepeatedEntries(text);
   Rows rows;
   for (const auto& [model, entry] : file.items()) {

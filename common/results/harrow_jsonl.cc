@@ -1,3 +1,6 @@
+#include <algorithm>
+
+#include "common/bounds.h"
 #include "common/error.h"
 #include "common/results/formats.h"
 #include "common/results/json.h"
@@ -32,7 +35,9 @@ v1::Case ReadJsonlCase(const nlohmann::json& object) {
 }  // namespace
 
 Rows ReadHarrowJsonl(std::string_view text, OnlyModel only) {
+  CheckAtMost(kMaxRows, "lines", std::ranges::count(text, '\n'));
   Rows rows;
+  size_t metrics = 0;
   int number = 0;
   for (const std::string_view line : Split(text, '\n')) {
     ++number;
@@ -41,6 +46,7 @@ Rows ReadHarrowJsonl(std::string_view text, OnlyModel only) {
       const nlohmann::json object = ParseJson(line);
       Row row;
       row.result = ReadJsonlCase(object);
+      CheckAtMost(kMaxCells, "metrics", metrics += row.result.metrics_size());
       // All that a task writes is about its own model.
       if (!only) row.model = Trimmed(TextField(object, "model"));
       rows.push_back(std::move(row));

@@ -1,10 +1,33 @@
 #include "common/results/json.h"
 
+#include "common/bounds.h"
 #include "common/error.h"
 #include "common/text.h"
 
 namespace harrow::results {
 namespace {
+
+// The library copies and prints by recursion, and takes a hundred bytes for each value.
+void CheckJsonSize(std::string_view text) {
+  constexpr int kMaxJsonDepth = 100;
+  constexpr size_t kMaxJsonValues = 2'000'000;
+  int depth = 0;
+  size_t values = 0;
+  bool in_string = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '"') {
+      in_string = !in_string;
+    } else if (in_string) {
+      if (c == '\\') ++i;
+    } else if (c == ']' || c == '}') {
+      --depth;
+    } else if (c == '[' || c == '{' || c == ',') {
+      if (c != ',' && ++depth > kMaxJsonDepth) throw InvalidInput("values are nested more than {} deep", kMaxJsonDepth);
+      CheckAtMost(kMaxJsonValues, "values", ++values);
+    }
+  }
+}
 
 std::string WithoutNonFiniteNumbers(std::string_view text) {
   std::string plain;
@@ -25,6 +48,7 @@ std::string WithoutNonFiniteNumbers(std::string_view text) {
 }  // namespace
 
 nlohmann::json ParseJson(std::string_view text) {
+  CheckJsonSize(text);
   try {
     return nlohmann::json::parse(WithoutNonFiniteNumbers(text));
   } catch (const nlohmann::json::exception& error) {

@@ -1,16 +1,34 @@
 // JUnit XML, as pytest and its kin write it.
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 
 #include <algorithm>
 #include <pugixml.hpp>
 
+#include "common/bounds.h"
 #include "common/error.h"
 #include "common/results/formats.h"
 #include "common/text.h"
 
 namespace harrow::results {
 namespace {
+
+// Nesting needs no bound: pugixml neither parses nor searches by recursion.
+void CheckXmlSize(std::string_view text) {
+  constexpr size_t kMaxMarkup = 10'000'000;
+  size_t markup = 0;
+  size_t cases = 0;
+  char previous = ' ';
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '<' || (previous == '=' && (c == '"' || c == '\''))) ++markup;
+    if (c == '<' && text.substr(i).starts_with("<testcase")) ++cases;
+    if (!absl::ascii_isspace(c)) previous = c;
+  }
+  CheckAtMost(kMaxRows, "test cases", cases);
+  CheckAtMost(kMaxMarkup, "tags and attributes", markup);
+}
 
 // For an import error the attribute says only "collection failure", and the traceback's last line has the cause.
 std::string JunitMessage(const pugi::xml_node& problem) {
@@ -45,6 +63,7 @@ v1::Case ReadTestCase(const pugi::xml_node& test) {
 }  // namespace
 
 Rows ReadJunitXml(std::string_view text) {
+  CheckXmlSize(text);
   pugi::xml_document document;
   const pugi::xml_parse_result parsed =
       document.load_buffer(text.data(), text.size(), pugi::parse_default, pugi::encoding_utf8);

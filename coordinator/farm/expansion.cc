@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "common/model_list.h"
 #include "common/text.h"
@@ -19,9 +20,10 @@ constexpr size_t kMaxVariants = 10'000;
 Names AxisValues(const plan::SuiteSpec& suite, const plan::SuiteSpec::Axis& axis, const Yaml& chosen) {
   const Names all(axis.values().begin(), axis.values().end());
   Names values;
+  bool has_all = false;
   for (const Yaml& item : chosen.Items()) {
     if (item.Text() == "all") {
-      values.insert(values.end(), all.begin(), all.end());
+      if (!std::exchange(has_all, true)) values.insert(values.end(), all.begin(), all.end());
     } else if (std::ranges::find(all, item.Text()) != all.end()) {
       values.push_back(item.Text());
     } else {
@@ -85,7 +87,7 @@ void CheckModels(const Yaml& names, std::span<const Suite* const> suites) {
 }
 
 std::vector<Expansion::Model> ListedModels(const Suite& suite, const Yaml& lists) {
-  Names names = lists.Texts();
+  Names names = WithoutRepeats(lists.Texts());
   if (names.empty()) names = {"all"};
   if (suite.lists.empty() && !suite.spec.has_lists() && names == Names{"all"}) return {{.name = suite.spec.name()}};
   std::vector<Expansion::Model> models;
