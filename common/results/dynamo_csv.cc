@@ -111,15 +111,15 @@ Rows ReadDynamoCsv(std::string_view text, OnlyModel only) {
   const char separator = SeparatorOfHeader(text);
   Rows rows;
   Names header;
-  size_t cells_read = 0;
-  for (const auto& [line, cells] : ParseCsv(text, separator)) {
+  const std::vector<CsvRow> table = ParseCsv(text, separator);
+  for (const auto& [line, cells] : table) {
     // Files that were joined have a header before each part.
     if (Names columns = AsDynamoHeader(cells); !columns.empty()) {
       CheckHeaderSize(columns);
+      CheckAtMost(kMaxCells, "cells", columns.size() * table.size());
       header = std::move(columns);
       continue;
     }
-    CheckAtMost(kMaxCells, "cells", cells_read += header.size());
     Values by_column;
     for (size_t i = 0; i < header.size(); ++i) by_column.emplace(header[i], i < cells.size() ? cells[i] : "");
     if (header.empty() || IsRemark(cells, by_column) || (only && by_column["name"] != *only)) continue;

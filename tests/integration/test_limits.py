@@ -154,8 +154,11 @@ def test_a_suite_past_a_limit(idle_farm):
 
 
 def test_a_message_past_the_limit(idle_farm):
-    (idle_farm.root / "names.txt").write_text("".join(f"{'m' * 990}{i}\n" for i in range(70_000)))
-    assert "64 MiB" in cheap_refusal(idle_farm, "list", "set", "s", "all", "names.txt")
+    for name in "abcde":
+        idle_farm.write(f"{name}/suite.yaml", f"{{name: {name}, command: [x]}}")
+        (idle_farm.root / name / "weights").write_bytes(bytes(15 * MIB))
+    idle_farm.write("job.yaml", "runs: [{suite: [./a, ./b, ./c, ./d, ./e]}]")
+    assert "accepts 64 MiB at once" in cheap_refusal(idle_farm, "submit", "job.yaml")
 
 
 COPY_RESULTS = 'cp "$SCRATCH/$HARROW_MODEL" "$HARROW_RESULTS"'
