@@ -63,12 +63,14 @@ def test_a_cause_that_follows_one_host_says_so(bare_farm):
     farm = bare_farm
     for name in ("good", "bad"):
         farm.add_agent(name)
-    # The good host waits, so that the bad one gets its share.
+    # The bad host fails every other task, which quarantines nothing. The good one waits, so that it gets its share.
     script = """
-        if [ "$HARROW_AGENT" = bad ]; then echo x >>"$SCRATCH/bad"; echo no libfoo; exit 1; fi
-        until [ "$(cat "$SCRATCH/bad" | wc -l)" -ge 6 ]; do sleep 0.02; done
+        count() { cat "$SCRATCH/bad" | wc -l; }
+        if [ "$HARROW_AGENT" = good ]; then until [ "$(count)" -ge 18 ]; do sleep 0.02; done; exit; fi
+        echo x >>"$SCRATCH/bad"
+        [ $(($(count) % 2)) = 0 ] || { echo no libfoo; exit 1; }
     """
-    farm.suite("s", script, [f"m{i}" for i in range(12)])
+    farm.suite("s", script, [f"m{i}" for i in range(19)])
 
     summary = farm.run("submit", "--suite", "s", "--wait").stderr
 
