@@ -78,7 +78,7 @@ class Summary {
     // What is worth reading about a flaky pass is the attempt that failed.
     if (result.verdict() == v1::VERDICT_FLAKY && result.outcome() == v1::OUTCOME_PASS) attempt.set_number(1);
     output_.PrintLine(ResultLine(result, output_));
-    if (result.attempts() == 0 || result.verdict() == v1::VERDICT_FIXED) return;
+    if (result.agent().empty() || result.verdict() == v1::VERDICT_FIXED) return;
     output_.PrintLine(output_.Painted("         " + LogCommand(job_, attempt), Colour::kDim));
   }
 

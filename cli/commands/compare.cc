@@ -64,13 +64,28 @@ void PrintComparison(const v1::CompareJobsResponse& comparison) {
   PrintGeomeans(comparison);
 }
 
+void WarnOfOddPair(const v1::Job& before, const v1::Job& after) {
+  for (const v1::Job* job : {&before, &after}) {
+    if (!job->is_partial()) continue;
+    Note(fmt::format("warning: job {} reran only {} of job {}, and says nothing about the others", job->id(),
+                     Count(job->tasks(), "task"), job->rerun_of()));
+  }
+  if (before.submitted_at().seconds() > after.submitted_at().seconds()) {
+    Note(fmt::format("warning: OLD is of {}, which is later than NEW, of {}", LocalTime(before.submitted_at()),
+                     LocalTime(after.submitted_at())));
+  }
+}
+
 ExitCode Compare(const Arguments& arguments) {
   const Format format = FormatOf(arguments);
   v1::CompareJobsRequest request;
   *request.mutable_filter() = FilterOf(arguments);
   Client client;
-  request.set_old_job(std::to_string(client.GetJob(arguments.Text("OLD")).id()));
-  request.set_new_job(std::to_string(client.GetJob(arguments.Text("NEW")).id()));
+  const v1::Job before = client.GetJob(arguments.Text("OLD"));
+  const v1::Job after = client.GetJob(arguments.Text("NEW"));
+  WarnOfOddPair(before, after);
+  request.set_old_job(std::to_string(before.id()));
+  request.set_new_job(std::to_string(after.id()));
   v1::CompareJobsResponse comparison;
   client.ForEachPage(request, [&](const v1::CompareJobsResponse& page) { comparison.MergeFrom(page); });
 

@@ -29,7 +29,8 @@ ExitCode AcceptResults(const Arguments& arguments) {
   request.set_dry_run(arguments.Has("--dry-run"));
   const v1::AcceptResultsResponse accepted = Client().Call(request);
   PrintExpectations({accepted.expectations().begin(), accepted.expectations().end()}, format,
-                    "Nothing to accept: no result that matches is a new failure, a fix or a changed failure.");
+                    "Nothing to accept: what matches is expected already (`harrow expect set` changes that), or is no "
+                    "new failure, fix or changed failure. To accept a slowdown, name its job as the run's `baseline`.");
   if (accepted.total() == 0) return ExitCode::kSuccess;
   const bool is_cut = std::cmp_less(accepted.expectations_size(), accepted.total());
   Note(fmt::format("{} {}{}.", request.dry_run() ? "Would accept" : "Accepted", Count(accepted.total(), "result"),

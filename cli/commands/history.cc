@@ -68,6 +68,9 @@ void PrintFirstBad(const v1::Series& series) {
     return;
   }
   Out().PrintLine("Last good: " + JobPhrase(series.last_good()));
+  if (bad.job_name() != series.last_good().job_name()) {
+    Out().PrintLine("  These jobs have different names; --name NAME follows one.");
+  }
   Values good = Sorted(series.last_good().params());
   for (const auto& [name, value] : Sorted(bad.params())) {
     if (good[name] == value) continue;

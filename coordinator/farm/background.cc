@@ -40,6 +40,19 @@ verdict::Precedent PrecedentOf(store::Database& db, const store::PastTask& task)
   return precedent;
 }
 
+// Where the baseline left the task out, an earlier job of its name that passed stands in. Otherwise one night with a
+// short list would excuse every model that it lacks.
+std::optional<store::PastTask> TaskInBaseline(store::Database& db, const Standards& standards,
+                                              const store::SeriesKey& key) {
+  if (!standards.baseline) return std::nullopt;
+  if (auto task = store::TaskInJob(db, key, *standards.baseline, standards.run_name)) return task;
+  const store::JobRecord baseline = store::LoadJob(db, *standards.baseline);
+  for (const store::PastTask& task : store::PastTasks(db, key, baseline.submitted_at, kTasksSearched)) {
+    if (task.job_name == baseline.plan.name() && task.job_state == v1::STATE_PASSED) return task;
+  }
+  return std::nullopt;
+}
+
 template <typename Visit>
 void ForEachYardstick(const Measurements& measurements, const plan::SuiteSpec& suite, const std::string& source,
                       const Visit& visit) {
@@ -110,8 +123,7 @@ verdict::Background BackgroundOf(store::Database& db, const Standards& standards
       .format = standards.suite.results(),
       .expected = standards.expectations.For(task.model, ParseVariant(task.variant), FactsAt(context, witness.agent))};
 
-  const auto in_baseline =
-      standards.baseline ? store::TaskInJob(db, key, *standards.baseline, standards.run_name) : std::nullopt;
+  const std::optional<store::PastTask> in_baseline = TaskInBaseline(db, standards, key);
   if (standards.baseline && standards.gate == v1::GATE_BASELINE) {
     background.baseline = in_baseline ? PrecedentOf(db, *in_baseline) : verdict::Precedent{.job = *standards.baseline};
   }

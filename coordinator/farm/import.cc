@@ -1,6 +1,8 @@
 #include "coordinator/farm/import.h"
 
 #include <absl/strings/str_join.h>
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include <algorithm>
 #include <cmath>
@@ -146,6 +148,19 @@ v1::Report ReportOn(const ImportedTask& task) {
   return report;
 }
 
+// Equal for equal imports of one date. Without a date, the same results again are another night's.
+std::optional<std::string> ImportIdOf(const v1::ImportJobRequest& request) {
+  if (!request.has_date()) return std::nullopt;
+  std::string bytes;
+  {
+    google::protobuf::io::StringOutputStream stream(&bytes);
+    google::protobuf::io::CodedOutputStream coded(&stream);
+    coded.SetSerializationDeterministic(true);
+    request.SerializeToCodedStream(&coded);
+  }
+  return "import " + Digest(bytes);
+}
+
 // The files go first, so that nothing in the database refers to one that a crash has lost.
 std::map<const ImportedTask*, AttemptId> StoreImportedFiles(Farm& farm, const v1::ImportJobRequest& request) {
   std::map<const ImportedTask*, AttemptId> attempts;
@@ -170,8 +185,14 @@ v1::ImportJobResponse ImportJob(const Call& call, const v1::ImportJobRequest& re
   store::JobRecord& record = job.record;
   record.submitted_by = call.caller.name;
   record.submitter_role = call.caller.role;
+  record.request_id = ImportIdOf(request);
 
   call.farm.Write([&](Live& live) {
+    if (const auto earlier = record.request_id ? store::FindJobByRequest(live.db, *record.request_id) : std::nullopt) {
+      record.id = *earlier;
+      job.warnings = {fmt::format("job {} already has these results, so nothing was stored", record.id)};
+      return;
+    }
     const absl::Time date = request.has_date() ? std::min(FromProto(request.date()), live.now) : live.now;
     record.submitted_at = date;
     StoreJob(live, job);

@@ -184,8 +184,7 @@ void AddStandards(const NamedRun& run, const PlanningContext& context, size_t fi
     };
     if (planned.baseline() != 0 && std::ranges::none_of(job.tasks[first_stage + position], is_in_baseline)) {
       job.warnings.push_back(
-          fmt::format("baseline job {} has none of the {} tasks of run {}, so they are held against nothing",
-                      planned.baseline(), suite, run.id));
+          fmt::format("baseline job {} has none of the {} tasks of run {}", planned.baseline(), suite, run.id));
     }
     std::optional<plan::Expectations> own = OwnExpectations(*run.file, planned, position, context.files);
     if (!own) continue;

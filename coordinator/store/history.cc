@@ -9,13 +9,14 @@ namespace {
 
 // As `t`, so that a FilterClause applies.
 constexpr const char* kSelectPastTasks = R"(
-    SELECT t.task, t.job, j.name, j.rerun_of IS NOT NULL, t.dated, t.attempt, t.card_model, t.outcome, t.verdict,
-           t.suite, t.model, t.variant
+    SELECT t.task, t.job, j.name, j.state, j.rerun_of IS NOT NULL, t.dated, t.attempt, t.card_model, t.outcome,
+           t.verdict, t.suite, t.model, t.variant
     FROM history t CROSS JOIN jobs j ON j.id = t.job)";
 
 PastTask ReadPastTask(Rows& row) {
   PastTask t;
-  row.ReadInto(t.task, t.job, t.job_name, t.is_rerun, t.dated, t.attempt, t.card_model, t.outcome, t.verdict);
+  row.ReadInto(t.task, t.job, t.job_name, t.job_state, t.is_rerun, t.dated, t.attempt, t.card_model, t.outcome,
+               t.verdict);
   return t;
 }
 

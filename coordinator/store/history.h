@@ -24,6 +24,7 @@ struct PastTask {
   TaskId task = 0;
   JobId job = 0;
   std::string job_name;
+  v1::State job_state = v1::STATE_UNSPECIFIED;
   bool is_rerun = false;
   absl::Time dated;
   // The row of the attempt that decided it.

@@ -118,6 +118,29 @@ def test_under_the_baseline_gate_a_slowdown_stands_until_it_is_made_the_baseline
     night(farm, "--gate", "baseline", m=150)
 
 
+def test_one_night_with_a_short_list_excuses_no_other_model(farm):
+    scripted(farm, "ab")
+    night(farm, "--gate", "baseline")
+    night(farm, "--gate", "baseline", "--model", "a")
+    assert "was pass in baseline job 1" in night(farm, "--gate", "baseline", b="oom", code=1)
+    farm.run("rerun", "last", "--failed", "--wait", code=1)
+    assert "job 4 reran only 1 task" in farm.run("compare", "nightly~1", "nightly").stderr
+
+
+def test_an_error_is_not_drowned_by_what_a_program_says_as_it_exits(farm):
+    farm.suite("s", 'echo "${HARROW_MODEL}Error: no"; echo "[W] process group not destroyed"; exit 1', ["Key", "Value"])
+    farm.run("submit", "--suite", "s", "--wait", code=1)
+    assert [row["message"] for row in farm.results().values()] == [
+        f"exit code 1: {e}Error: no" for e in ("Key", "Value")
+    ]
+
+
+def test_importing_a_night_again_stores_nothing(bare_farm):
+    night = bare_farm.write("night.json", '{"m": {"exit_status": "PASS"}}')
+    command = ["import", "--suite", "s", "--from", "e2eshark-json", night, "--date"]
+    assert [bare_farm.out(*command, day) for day in ("2026-03-18", "2026-03-19", "2026-03-18")] == ["1", "2", "1"]
+
+
 def test_a_strangers_job_of_the_same_name_is_no_baseline(farm):
     scripted(farm, "m")
     night(farm, "--gate", "baseline")
@@ -130,7 +153,7 @@ def test_a_strangers_job_of_the_same_name_is_no_baseline(farm):
 def test_jobs_with_nothing_in_common_do_not_look_like_good_news(farm):
     scripted(farm, "ab")
     night(farm, "--model", "a")
-    assert "held against nothing" in night(farm, "--model", "b", "--baseline", 1)
+    assert "job 1 has none of the s tasks" in night(farm, "--model", "b", "--baseline", 1)
     assert "no case in common" in farm.run("compare", 1, 2, code=3).stderr
 
 

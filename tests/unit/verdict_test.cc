@@ -147,6 +147,9 @@ TEST_CASE("a drop between two failing stages is a regression") {
   CHECK(change("Numerics", "compilation", v1::RESULT_FORMAT_E2ESHARK_JSON) == v1::CHANGE_KIND_REGRESSION);
   CHECK(change("Numerics", "results-summary", v1::RESULT_FORMAT_E2ESHARK_JSON) == v1::CHANGE_KIND_REGRESSION);
   CHECK(change("setup", "compilation", v1::RESULT_FORMAT_E2ESHARK_JSON) == v1::CHANGE_KIND_PROGRESSION);
+  const v1::Case finished = Row("", v1::OUTCOME_FAIL, "Numerics");
+  const v1::Case hung = Row("", v1::OUTCOME_TIMEOUT);
+  CHECK(ChangeBetween(&finished, &hung, v1::RESULT_FORMAT_E2ESHARK_JSON) == v1::CHANGE_KIND_REGRESSION);
   CHECK(change("fail_accuracy", "fail_to_run", v1::RESULT_FORMAT_DYNAMO_CSV) == v1::CHANGE_KIND_CHANGED);
 }
 
