@@ -73,8 +73,9 @@ v1::Attempt ChooseAttempt(Client& client, const Arguments& arguments, std::strin
     }
     if (waits) client.RideOutOutages();
     const std::vector<Series> choices = GroupIntoSeries(AllAttempts(client, request));
-    if (choices.size() > 1)
+    if (choices.size() > 1) {
       RefuseAmbiguity(command == "logs" ? "logs" : "attempts", CommandsFor(command, job, choices));
+    }
     if (!choices.empty()) {
       if (!arguments.Has("--attempt")) return DefaultAttempt(client, request, choices[0]);
       const auto found = std::ranges::find(choices[0], number, &v1::Attempt::number);

@@ -39,8 +39,9 @@ void AttachBaselines(v1::SubmitJobRequest& request, const std::string& written, 
     files[written] = ReadBaselineFile(path);
     return;
   }
-  for (const fs::path& file : BaselineFilesIn(path))
+  for (const fs::path& file : BaselineFilesIn(path)) {
     files[written + '/' + file.filename().string()] = ReadBaselineFile(file);
+  }
 }
 
 void AttachFiles(v1::SubmitJobRequest& request) {
@@ -50,8 +51,9 @@ void AttachFiles(v1::SubmitJobRequest& request) {
       if (!IsFolderReference(suite.Text())) continue;
       (*request.mutable_folders())[suite.Text()] = suite.Blame([&] { return ReadSuiteFolder(base / suite.Text()); });
     }
-    for (const Yaml& expect : run.expect)
+    for (const Yaml& expect : run.expect) {
       expect.Blame([&] { AttachBaselines(request, expect.Text(), base / expect.Text()); });
+    }
   }
 }
 

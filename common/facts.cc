@@ -16,7 +16,7 @@ Values FactsOf(const std::string& agent, const Values& labels, const v1::Device&
 }
 
 bool HasFacts(const Values& facts, const google::protobuf::Map<std::string, v1::ValueList>& wanted) {
-  return std::all_of(wanted.begin(), wanted.end(), [&](const auto& choice) {
+  return std::ranges::all_of(wanted, [&](const auto& choice) {
     const auto fact = facts.find(choice.first);
     return fact != facts.end() && std::ranges::count(choice.second.values(), fact->second) > 0;
   });

@@ -80,8 +80,9 @@ void CheckRunParams(const Yaml& written, const Yaml& filled) {
   constexpr size_t kMaxPlaceholders = 200;
   size_t placeholders = 0;
   for (const Yaml& param : written.Entries()) placeholders += PlaceholdersIn(param.Text()).size();
-  if (placeholders > kMaxPlaceholders)
+  if (placeholders > kMaxPlaceholders) {
     written.Fail(fmt::format("a run's params can hold at most {} placeholders", kMaxPlaceholders));
+  }
   size_t bytes = 0;
   for (const Yaml& param : filled.Entries()) param.Blame([&] { CheckParamsSize(bytes += param.Text().size()); });
 }

@@ -110,8 +110,9 @@ class Yaml::Builder {
     value.key_ = key;
     if (depth > kMaxYamlDepth) value.Fail(TooDeep());
     bytes_ += WeightOf(key, node.Scalar());
-    if (bytes_ > kMaxExpandedBytes)
+    if (bytes_ > kMaxExpandedBytes) {
       value.Fail(fmt::format("the file expands to more than {} MiB", kMaxExpandedBytes >> 20));
+    }
     if (key.find('\0') != std::string::npos) value.Fail("a key cannot hold a NUL character");
     if (node.IsScalar()) {
       value.text_ = ValidUtf8(node.Scalar());

@@ -24,8 +24,9 @@ bool HoldsFor(const Account& account, const std::string& question, const fs::pat
 
 Account FindTaskUser(const std::string& name) {
   Account account = Account::Named(name);
-  if (account.user == 0)
+  if (account.user == 0) {
     throw InvalidInput("--task-user {} can read anything; name a user other than root", Quoted(name));
+  }
   if (geteuid() != 0) throw InvalidInput("only root can run tasks as another user; start the agent as root");
   return account;
 }

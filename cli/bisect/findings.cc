@@ -158,8 +158,9 @@ Names Findings::Caveats() const {
   if (const std::optional<double> threshold = judge_.threshold()) {
     caveats.push_back(fmt::format("Bad means {} {} {:.4g}, halfway between the two ends.", question_.metric,
                                   question_.lower_is_better ? "above" : "below", *threshold));
-    if (IsGradual())
+    if (IsGradual()) {
       caveats.emplace_back("This step is less than half of the whole change, so others share the blame.");
+    }
   }
   return caveats;
 }

@@ -11,7 +11,7 @@ namespace harrow::cli {
 namespace {
 
 // RUN/SUITE/VARIANT/MODEL/attempt-N/PATH, or RUN/SUITE/.prepare/AGENT/attempt-N/PATH.
-fs::path PlaceOf(const v1::Attempt& attempt, const v1::Artifact& artifact) {
+fs::path DownloadPath(const v1::Attempt& attempt, const v1::Artifact& artifact) {
   const fs::path task =
       attempt.kind() == v1::ATTEMPT_KIND_PREPARE
           ? fs::path(".prepare") / PathComponent(attempt.agent())
@@ -30,7 +30,7 @@ ExitCode Artifacts(const Arguments& arguments) {
     for (const v1::Artifact& artifact : attempt.artifacts()) {
       fs::path shown = artifact.path();
       if (arguments.Has("--output")) {
-        shown = arguments.Text("--output") / PlaceOf(attempt, artifact);
+        shown = arguments.Text("--output") / DownloadPath(attempt, artifact);
         DownloadArtifact(client, artifact, shown);
       }
       listing.Add(RecordOf(attempt, artifact), {attempt.run(), Subject(attempt), std::to_string(attempt.number()),

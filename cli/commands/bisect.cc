@@ -37,10 +37,9 @@ void AnnounceRound(const bisect::Question& question, const bisect::Search& searc
                      question.metric.empty() ? "" : ", by " + question.metric));
   }
   const size_t suspects = search.standing().suspects.size();
-  Note(fmt::format("Round {}: {} from job {} on, {}.", round, Count(trials, "trial"), first_job,
-                   suspects == 0   ? "to check the ends"
-                   : suspects == 1 ? "to confirm"
-                                   : fmt::format("with {} values left", suspects)));
+  std::string aim = suspects == 0 ? "to check the ends" : "to confirm";
+  if (suspects > 1) aim = fmt::format("with {} values left", suspects);
+  Note(fmt::format("Round {}: {} from job {} on, {}.", round, Count(trials, "trial"), first_job, aim));
 }
 
 // Adds to `trials` until the search is over, or interrupted.
@@ -51,8 +50,9 @@ void RunRounds(Client& client, const bisect::Question& question, const Effort& e
     const bisect::Search search = bisect::Findings(question, trials, effort.repeats).search();
     const size_t width = effort.parallel > 0 ? effort.parallel : bisect::FreeDevices(client, question);
     std::vector<uint64_t> jobs;
-    for (const size_t value : search.NextProbes(std::max<size_t>(width, 1)))
+    for (const size_t value : search.NextProbes(std::max<size_t>(width, 1))) {
       jobs.push_back(running.Start(value, round));
+    }
     if (jobs.empty()) return;
     AnnounceRound(question, search, round, jobs.size(), jobs.front());
     while (const std::optional<bisect::Trial> trial = running.Next()) {

@@ -98,8 +98,9 @@ ExitCode Compare(const Arguments& arguments) {
     for (const v1::Change& change : comparison.changes()) listing.Add(RecordOf(change), {});
     listing.Finish("");
   }
-  if (comparison.compared() == 0)
+  if (comparison.compared() == 0) {
     Note("warning: the jobs have no case in common; their suites and variants must match");
+  }
   if (CountOfKind(comparison, v1::CHANGE_KIND_REGRESSION) > 0) return ExitCode::kJobFailed;
   const bool has_gaps = comparison.compared() == 0 || CountOfKind(comparison, v1::CHANGE_KIND_MISSING) > 0;
   return has_gaps ? ExitCode::kJobIncomplete : ExitCode::kSuccess;

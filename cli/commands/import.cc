@@ -35,8 +35,9 @@ absl::Time ParseImportDate(const std::string& text) {
 Values ImportedVariant(const Arguments& arguments) {
   Values variant;
   for (const auto& [axis, values] : ParseChoices(arguments, "--variant")) {
-    if (values.size() > 1)
+    if (values.size() > 1) {
       throw InvalidInput("--variant gives {} several values; import each on its own", Quoted(axis));
+    }
     variant[axis] = values.front();
   }
   return variant;

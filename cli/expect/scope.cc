@@ -95,8 +95,9 @@ v1::Expectation TermsOf(const Arguments& arguments) {
   v1::Expectation terms;
   AddToScope(*terms.mutable_labels(), ScopeOption(arguments, "--label"));
   terms.set_reason(std::string(Trimmed(arguments.Text("--reason"))));
-  if (arguments.Has("--expires"))
+  if (arguments.Has("--expires")) {
     *terms.mutable_expires_at() = ToProto(ParseFuture(arguments.Text("--expires"), "--expires"));
+  }
   return terms;
 }
 

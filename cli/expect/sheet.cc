@@ -67,8 +67,9 @@ Names ColumnsOf(const Candidates& candidates, const plan::SuiteSpec& suite, cons
   Names columns;
   AddAxisValues(columns, WidestImportedRow(candidates), axis);
   const auto declared = std::ranges::find(suite.axes(), axis, &plan::SuiteSpec::Axis::name);
-  if (columns.empty() && declared != suite.axes().end())
+  if (columns.empty() && declared != suite.axes().end()) {
     columns = {declared->values().begin(), declared->values().end()};
+  }
   AddAxisValues(columns, candidates, axis);
   if (columns.empty()) {
     throw InvalidInput("suite {} has no {} to make columns of; use --layout pytorch", suite.name(), axis);

@@ -16,8 +16,9 @@ std::string BaselineLine(Names cells) {
   for (std::string& cell : cells) {
     cell = std::string(Trimmed(Printable(cell)));
     if (cell.find_first_of("=+-@#'") == 0) cell.insert(0, 1, '\'');
-    if (cell.find_first_of(",;\"#") != std::string::npos)
+    if (cell.find_first_of(",;\"#") != std::string::npos) {
       cell = '"' + absl::StrReplaceAll(cell, {{"\"", "\"\""}}) + '"';
+    }
   }
   return absl::StrJoin(cells, ",") + '\n';
 }

@@ -24,8 +24,9 @@ void NoteOverruledRows(Client& client, const std::vector<Baseline>& baselines) {
     std::set<std::string> models;
     for (const v1::Expectation& each : by_hand) {
       const auto is_overruled = [&](const v1::Expectation& row) { return Overrules(each, row); };
-      if (each.suite() == suite && std::ranges::any_of(baseline.expectations, is_overruled))
+      if (each.suite() == suite && std::ranges::any_of(baseline.expectations, is_overruled)) {
         models.insert(each.model());
+      }
     }
     if (models.empty()) continue;
     Note(fmt::format("warning: what was set or accepted overrules {} for {}; see `harrow expect list {}`",

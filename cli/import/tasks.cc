@@ -30,8 +30,9 @@ bool EndedAlike(const v1::Case& a, const v1::Case& b) { return a.outcome() == b.
 
 // What sets `row` apart from `other`: "'compilation'", or "speedup 1.41".
 std::string Difference(const v1::Case& row, const v1::Case& other) {
-  if (!EndedAlike(row, other))
+  if (!EndedAlike(row, other)) {
     return Quoted(row.status() == other.status() || row.status().empty() ? Word(row.outcome()) : row.status());
+  }
   const std::string metric = DisputedMetric(row, other);
   return fmt::format("{} {}", Printable(metric), row.metrics().at(metric));
 }

@@ -58,7 +58,7 @@ void AddTestCase(pugi::xml_node suite, const Report& report, const Group& group,
   SetAttribute(test, "time", fmt::format("{:.3f}", result.seconds()));
   const std::string element = ElementFor(result, group.run->gate());
   if (element.empty()) return;
-  pugi::xml_node problem = test.append_child(element.c_str());
+  const pugi::xml_node problem = test.append_child(element.c_str());
   std::string text = Explanation(result);
   SetAttribute(problem, "message", Shortened(Printable(text), 500));
   if (element == "skipped") return;

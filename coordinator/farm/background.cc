@@ -82,16 +82,15 @@ void AddYardsticks(store::Database& db, const Standards& standards, const store:
                    [&](const auto& name, const auto& metric, size_t /*values*/, const verdict::Yardstick& yardstick) {
                      verdict::Yardstick& chosen =
                          background.yardsticks[name].try_emplace(metric, yardstick).first->second;
-                     if (is_gated && chosen.norm.IsWorse(yardstick.norm.usual, chosen.lower_is_better))
+                     if (is_gated && chosen.norm.IsWorse(yardstick.norm.usual, chosen.lower_is_better)) {
                        chosen = yardstick;
+                     }
                    });
 }
 
 bool HasJudgedMetric(const plan::SuiteSpec& suite, std::span<const verdict::Attempt> attempts) {
   const auto is_judged = [&](const auto& metric) { return suite.lower_is_better().contains(metric.first); };
-  const auto has_one = [&](const v1::Case& row) {
-    return std::any_of(row.metrics().begin(), row.metrics().end(), is_judged);
-  };
+  const auto has_one = [&](const v1::Case& row) { return std::ranges::any_of(row.metrics(), is_judged); };
   return std::ranges::any_of(attempts,
                              [&](const auto& attempt) { return std::ranges::any_of(attempt.cases, has_one); });
 }

@@ -106,8 +106,9 @@ std::vector<CauseEvidence> GatherEvidence(store::Database& db, JobId job, const 
 std::map<StageId, std::vector<verdict::Site>> SitesByStage(store::Database& db, JobId job) {
   std::map<StageId, std::vector<verdict::Site>> sites;
   for (const store::AttemptRecord& attempt : store::TaskAttemptsOf(db, job)) {
-    if (!attempt.IsOpen() && !attempt.is_voided && !IsMissing(attempt.outcome))
+    if (!attempt.IsOpen() && !attempt.is_voided && !IsMissing(attempt.outcome)) {
       sites[attempt.stage].push_back(SiteOf(db, attempt));
+    }
   }
   return sites;
 }

@@ -152,7 +152,7 @@ class Comparison {
 
   static bool MatchesNew(const v1::Filter& filter, const v1::Result& result) {
     const auto allows = [](const auto& wanted, const auto& value) {
-      return wanted.empty() || std::find(wanted.begin(), wanted.end(), value) != wanted.end();
+      return wanted.empty() || std::ranges::count(wanted, value) > 0;
     };
     return allows(filter.outcomes(), result.outcome()) && allows(filter.verdicts(), result.verdict()) &&
            allows(filter.agents(), result.agent());

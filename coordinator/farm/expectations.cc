@@ -37,8 +37,9 @@ void CheckExpectation(const v1::Expectation& expectation) {
 
 // Refuses a variant that the suite cannot have. Returns warnings about what may never apply.
 Names CheckAgainstSuite(store::Database& db, const std::string& name, const ExpectationList& expectations) {
-  if (!store::FindSpec(db, name))
+  if (!store::FindSpec(db, name)) {
     return {fmt::format("suite {} is not stored, so its axes and models are unchecked", name)};
+  }
   const auto [spec, lists] = store::LoadSuite(db, name);
   std::map<std::string, Names> axes;
   for (const auto& axis : spec.axes()) axes[axis.name()] = {axis.values().begin(), axis.values().end()};
@@ -119,8 +120,9 @@ v1::SetExpectationsResponse SetExpectations(const Call& call, const v1::SetExpec
   if (request.expectations().empty()) throw InvalidInput("the request has no expectations");
   return call.farm.Write([&](Live& live) {
     v1::SetExpectationsResponse response;
-    for (const std::string& warning : WarningsOn(live.db, request.expectations(), live.now))
+    for (const std::string& warning : WarningsOn(live.db, request.expectations(), live.now)) {
       response.add_warnings(warning);
+    }
     if (request.replace_sources()) response.set_removed(RemoveEarlierImports(live.db, request.expectations()));
     for (const v1::Expectation& expectation : request.expectations()) StoreExpectation(live, call.caller, expectation);
     return response;

@@ -49,7 +49,7 @@ class SeriesBuilder {
       }
     }
     if (first_bad) *series.mutable_first_bad() = EntryOf(first_bad->first, first_bad->second, series);
-    std::reverse(series.mutable_entries()->begin(), series.mutable_entries()->end());
+    std::ranges::reverse(*series.mutable_entries());
     return series;
   }
 

@@ -305,8 +305,9 @@ std::optional<HookTry> BeginHookTry(Farm& farm, const Identity& identity, int64_
 
 void EndHookTry(Farm& farm, int64_t call, bool has_passed, const std::string& message) {
   farm.Write([&](Live& live) {
-    if (const auto record = store::FindWaitingHookCall(live.db, call))
+    if (const auto record = store::FindWaitingHookCall(live.db, call)) {
       SettleHookTry(live, *record, has_passed, message);
+    }
   });
 }
 

@@ -31,7 +31,7 @@ void CheckImportedCases(const ImportedTask& task) {
   std::set<std::string_view> names;
   for (const v1::Case& row : task.cases()) {
     const auto is_finite = [](const auto& metric) { return std::isfinite(metric.second); };
-    if (Word(row.outcome()).empty() || !std::all_of(row.metrics().begin(), row.metrics().end(), is_finite)) {
+    if (Word(row.outcome()).empty() || !std::ranges::all_of(row.metrics(), is_finite)) {
       throw InvalidInput("a case of {} has no known outcome, or a metric that is no number", Quoted(task.model()));
     }
     if (!names.insert(row.name()).second) {
@@ -82,8 +82,9 @@ bool LinesUp(const plan::SuiteSpec& stored, const std::vector<const ImportedTask
 void AddImportedStage(store::Database& db, const std::vector<const ImportedTask*>& tasks, v1::ResultFormat format,
                       NewJob& job) {
   auto& specs = job.tasks.emplace_back();
-  for (const ImportedTask* task : tasks)
+  for (const ImportedTask* task : tasks) {
     specs.push_back({FormatVariant(Sorted(task->variant())), task->model(), task->list()});
+  }
   plan::StagePlan& stage = *job.record.plan.mutable_runs(0)->add_stages();
   SummarizeTasks(specs, stage);
 
@@ -107,8 +108,9 @@ void AddImportedStage(store::Database& db, const std::vector<const ImportedTask*
 }
 
 NewJob PlanImport(store::Database& db, const v1::ImportJobRequest& request, const TasksBySuite& suites) {
-  if (request.gate() == v1::GATE_BASELINE)
+  if (request.gate() == v1::GATE_BASELINE) {
     throw InvalidInput("an import has no baseline; use `harrow compare` afterwards");
+  }
   NewJob job;
   plan::JobPlan& plan = job.record.plan;
   plan.add_runs()->set_id(absl::StrJoin(KeysOf(suites), "+"));

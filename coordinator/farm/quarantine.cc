@@ -38,8 +38,9 @@ std::vector<StageId> ActiveStages(const Live& live) {
 
 void LoadStandings(Live& live) {
   const auto before = std::exchange(live.ailing, {});
-  for (const store::AilingDevice& device : store::AilingDevices(live.db))
+  for (const store::AilingDevice& device : store::AilingDevices(live.db)) {
     live.ailing[{device.agent, device.device}] = device;
+  }
   for (const auto* devices : {&before, &std::as_const(live.ailing)}) {
     for (const auto& [place, device] : *devices) UpdateStanding(live, place);
   }

@@ -77,8 +77,9 @@ Names DevicesCalled(const store::AgentRecord& agent, const std::string& name) {
   Names called;
   for (const v1::Device& device : agent.hello.devices()) {
     all.push_back(device.id());
-    if (device.id() == name || (device.has_card() && std::to_string(device.card()) == name))
+    if (device.id() == name || (device.has_card() && std::to_string(device.card()) == name)) {
       called.push_back(device.id());
+    }
   }
   if (called.empty()) throw NotFound("agent {}: {}", agent.name, UnknownName("device", name, all));
   return called;

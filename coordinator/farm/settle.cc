@@ -85,7 +85,7 @@ scheduler::Rerun RerunOf(store::Database& db, TaskId task) {
   const std::vector<store::AttemptRecord> attempts = store::AttemptsOf(db, task);
   scheduler::Rerun rerun = {.task = task, .last = {attempts.back().agent, attempts.back().device}};
   rerun.is_alone = std::ranges::count_if(attempts, &store::AttemptRecord::is_lost) >= verdict::kLossesBeforeAlone;
-  const auto answer = std::find_if(attempts.rbegin(), attempts.rend(), [](const store::AttemptRecord& attempt) {
+  const auto answer = std::ranges::find_if(attempts.rbegin(), attempts.rend(), [](const store::AttemptRecord& attempt) {
     return !attempt.IsOpen() && !IsMissing(attempt.outcome) && !attempt.is_voided;
   });
   if (answer != attempts.rend()) {

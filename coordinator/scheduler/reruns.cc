@@ -119,15 +119,17 @@ std::optional<Lease> Scheduler::OfferRerun(Stage& stage, const Place& place) {
 }
 
 std::optional<Lease> Scheduler::OfferReserved(const Place& place) {
-  if (reservations_.at(place.agent).device != place.device || !hosts_.at(place.agent).taken.empty())
+  if (reservations_.at(place.agent).device != place.device || !hosts_.at(place.agent).taken.empty()) {
     return std::nullopt;
+  }
   const Reservation reservation = std::move(reservations_.extract(place.agent).mapped());
   return RerunLease(reservation.stage, reservation.rerun, place);
 }
 
 void Scheduler::CancelReservation(const std::string& agent) {
-  if (const auto reserved = reservations_.extract(agent))
+  if (const auto reserved = reservations_.extract(agent)) {
     EnqueueRerun(reserved.mapped().stage, reserved.mapped().rerun);
+  }
 }
 
 Lease Scheduler::RerunLease(StageId stage, const Rerun& rerun, const Place& place) {

@@ -41,7 +41,7 @@ Expected Expectations::For(const std::string& model, const Values& variant, cons
 }
 
 bool IsWithin(const google::protobuf::Map<std::string, std::string>& scope, const Values& values) {
-  return std::all_of(scope.begin(), scope.end(), [&](const auto& wanted) {
+  return std::ranges::all_of(scope, [&](const auto& wanted) {
     const auto value = values.find(wanted.first);
     return value != values.end() && value->second == wanted.second;
   });

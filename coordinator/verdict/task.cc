@@ -71,8 +71,9 @@ class Jury {
     for (const v1::Case& row : decisive_->cases) {
       Assessment& assessment = judgement_.cases.emplace_back(Assess(row, background));
       if (IsFailure(row.outcome())) WeighFailure(row, assessment);
-      if (row.outcome() == v1::OUTCOME_PASS && assessment.verdict != v1::VERDICT_NEW_FAILURE)
+      if (row.outcome() == v1::OUTCOME_PASS && assessment.verdict != v1::VERDICT_NEW_FAILURE) {
         WeighPass(row, assessment);
+      }
     }
     judgement_.verdict = WorstVerdict();
   }

@@ -116,8 +116,9 @@ std::string ReadSuiteBlob(std::string_view bytes) {
     Require(PackSuiteFolder(folder) == blob, "the order of the files does not change the version");
     UnpackSuiteFolder(blob, scratch.path());
   });
-  for (const auto& file : folder.files())
+  for (const auto& file : folder.files()) {
     Require(ReadFile(scratch.path() / file.path()) == file.content(), "round trip");
+  }
   return blob;
 }
 

@@ -101,8 +101,9 @@ Scenario DrawScenario(World& world) {
   scenario.weather = DrawWeather(world);
   const Names models = DrawModels(world);
   const bool has_prepare = world.Chance(40);
-  for (int jobs = world.Chance(35) ? 2 : 1; jobs > 0; --jobs)
+  for (int jobs = world.Chance(35) ? 2 : 1; jobs > 0; --jobs) {
     scenario.jobs.push_back(DrawJob(world, models, has_prepare));
+  }
   return scenario;
 }
 
