@@ -65,10 +65,11 @@ void ReviewStreak(Live& live, const Place& place, const scheduler::Lease& lease)
   UpdateStanding(live, place);
 }
 
-// Nothing is rerun when a cause is settled, or a run has no retries. A device that waits needs an opinion all the same.
+// A failure is not rerun if its cause is settled or it repeats the last job's. A device that waits needs an opinion all
+// the same, unless the run forbids reruns.
 void AskForControl(Live& live, const scheduler::Lease& lease, TaskId task) {
   if (live.ailing.contains(lease.place) || !live.streaks.at(lease.place).IsOverdue()) return;
-  if (live.scheduler.HasOpinionComing(lease.place)) return;
+  if (live.stages.at(lease.stage).standards.retries == 0 || live.scheduler.HasOpinionComing(lease.place)) return;
   scheduler::Rerun control = RerunOf(live.db, task);
   control.is_control = true;
   if (live.scheduler.HasSecondOpinion(lease.stage, control)) live.scheduler.EnqueueRerun(lease.stage, control);

@@ -49,15 +49,15 @@ def test_one_dead_device_of_eight_is_quarantined_and_no_model_is_blamed(bare_far
     assert attempts == [("task", True)] * 3 + [("probe", False)]
 
 
-@pytest.mark.parametrize(("dead", "code", "retries"), [(3, 1, 1), (1, 75, 1), (1, 1, 0)])
-def test_so_are_several_and_one_that_exits_75_or_fails_a_run_without_retries(bare_farm, dead, code, retries):
+@pytest.mark.parametrize(("dead", "code"), [(3, 1), (1, 75)])
+def test_so_are_several_and_one_that_exits_75(bare_farm, dead, code):
     farm = bare_farm
     for name in "ab":
         farm.add_agent(name, slots=4)
     names = kill_devices(farm, dead)
     farm.suite("s", MORTAL.format(code=code) + "sleep 0.3", MODELS)
 
-    farm.run("submit", "--suite", "s", "--retries", retries, "--wait")
+    farm.run("submit", "--suite", "s", "--wait")
 
     assert verdict_counts(farm) == {"ok": len(MODELS)}
     assert out_of_service(farm) == dict.fromkeys(names, "quarantined")
