@@ -53,6 +53,14 @@ v1::Attempt DefaultAttempt(Client& client, const v1::ListAttemptsRequest& reques
   return chosen;
 }
 
+[[noreturn]] void ExplainAbsence(const v1::Job& job, const std::vector<Series>& choices, uint32_t number) {
+  if (!choices.empty()) throw NotFound("there is no attempt {}; the last is {}", number, choices[0].back().number());
+  if (IsFinal(job.state())) {
+    throw NotFound("nothing that matches ran in job {0}; `harrow attempts {0}` lists what did", job.id());
+  }
+  throw NotFound("nothing that matches has started in job {} yet; `harrow logs -f` waits for it", job.id());
+}
+
 }  // namespace
 
 Option AttemptOption() { return Optional("--attempt", "N", "Which attempt, from 1 [the one that decided the result]"); }
@@ -81,16 +89,9 @@ v1::Attempt ChooseAttempt(Client& client, const Arguments& arguments, std::strin
       const auto found = std::ranges::find(choices[0], number, &v1::Attempt::number);
       if (found != choices[0].end()) return *found;
     }
-    if (waits && !IsFinal(job.state())) {
-      if (!has_waited) Note("Waiting for it to start.");
-      absl::SleepFor(kPollInterval);
-    } else if (!choices.empty()) {
-      throw NotFound("there is no attempt {}; the last is {}", number, choices[0].back().number());
-    } else if (IsFinal(job.state())) {
-      throw NotFound("nothing that matches ran in job {0}; `harrow attempts {0}` lists what did", job.id());
-    } else {
-      throw NotFound("nothing that matches has started in job {} yet; `harrow logs -f` waits for it", job.id());
-    }
+    if (!waits || IsFinal(job.state())) ExplainAbsence(job, choices, number);
+    if (!has_waited) Note("Waiting for it to start.");
+    absl::SleepFor(kPollInterval);
   }
 }
 

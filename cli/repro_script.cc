@@ -52,7 +52,7 @@ bool UsesFiles(const v1::Assignment& assignment) {
 std::string Literal(std::string_view text) {
   const auto* const control = std::ranges::find_if(text, [](char c) { return absl::ascii_iscntrl(c) && c != '\n'; });
   const std::string_view plain(text.begin(), control);
-  const std::string start = plain.empty() ? "" : ShellQuoted(plain);
+  std::string start = plain.empty() ? "" : ShellQuoted(plain);
   if (control == text.end()) return start;
   return fmt::format(R"sh({}"$(printf '\{:03o}')"{})sh", start, static_cast<int>(*control),
                      Literal({control + 1, text.end()}));

@@ -29,6 +29,7 @@ void SetAiling(Live& live, const store::AilingDevice& device) {
 
 std::vector<StageId> ActiveStages(const Live& live) {
   std::vector<StageId> stages;
+  stages.reserve(live.stages.size());
   for (const auto& [id, stage] : live.stages) stages.push_back(id);
   std::ranges::sort(stages);
   return stages;
