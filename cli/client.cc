@@ -5,6 +5,7 @@
 #include "cli/output/terminal.h"
 #include "common/connection.h"
 #include "common/times.h"
+#include "common/version.h"
 #include "harrow/v1/admin.grpc.pb.h"
 #include "harrow/v1/farm.grpc.pb.h"
 
@@ -21,6 +22,19 @@ void CheckRequestSize(const google::protobuf::Message& request) {
   }
 }
 
+// Two calls go through all the coordinator's files.
+template <typename Request>
+absl::Duration TimeoutFor() {
+  const bool is_long =
+      std::is_same_v<Request, v1::CreateBackupRequest> || std::is_same_v<Request, v1::CheckIntegrityRequest>;
+  return is_long ? absl::Hours(24) : absl::Minutes(5);
+}
+
+// A full disk has the same code, and is not worth waiting for.
+bool IsOverRateLimit(const Error& error) {
+  return error.code() == absl::StatusCode::kResourceExhausted && std::string_view(error.what()).starts_with("too many calls");
+}
+
 }  // namespace
 
 struct Client::Connection {
@@ -31,18 +45,26 @@ struct Client::Connection {
   auto Invoke(Stub& stub, Method method, const Request& request) {
     CheckRequestSize(request);
     const absl::Time give_up = SteadyNow() + patience;
-    for (bool has_warned = false; true; has_warned = true) {
+    for (bool has_warned = false; true; PauseForReconnection(*channel)) {
       try {
-        return harrow::Call(stub, method, request);
+        return harrow::Call(stub, method, request, TimeoutFor<Request>());
       } catch (const Error& error) {
+        if (IsOverRateLimit(error) && SteadyNow() < give_up && !WasInterrupted()) continue;
+        if (error.code() == absl::StatusCode::kUnimplemented) throw UnknownCall(Request::descriptor()->name());
         if (!IsOutage(error)) throw;
         if (SteadyNow() >= give_up || WasInterrupted()) throw Explained(error);
       }
-      if (!has_warned) {
+      if (!std::exchange(has_warned, true)) {
         Note(fmt::format("Lost the coordinator at {}; trying again for {}.", address, HumanDuration(patience)));
       }
-      PauseForReconnection(*channel);
     }
+  }
+
+  Error UnknownCall(std::string_view request) const {
+    request.remove_suffix(std::string_view("Request").size());
+    return {absl::StatusCode::kUnimplemented,
+            fmt::format("the coordinator at {} does not know the call {}, so it is older than this `harrow` ({}); "
+                        "upgrade it", address, request, kVersion)};
   }
 
   Error Explained(const Error& outage) const {

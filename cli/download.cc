@@ -7,17 +7,31 @@
 #include "common/text.h"
 
 namespace harrow::cli {
+namespace {
+
+std::string ReadArtifactChunk(Client& client, const v1::Artifact& artifact, uint64_t offset) {
+  v1::ReadArtifactRequest request;
+  request.set_digest(artifact.digest());
+  request.set_offset(offset);
+  try {
+    return client.Call(request).data();
+  } catch (const Error& error) {
+    if (error.code() != absl::StatusCode::kNotFound) throw;
+    throw NotFound(
+        "the coordinator no longer has {}, as it removes artifacts older than its --keep-artifacts; "
+        "`harrow rerun` makes it again",
+        Quoted(artifact.path()));
+  }
+}
+
+}  // namespace
 
 void DownloadArtifact(Client& client, const v1::Artifact& artifact, const fs::path& path) {
+  std::string chunk = ReadArtifactChunk(client, artifact, 0);
   fs::create_directories(path.parent_path());
   const fs::path partial = path.string() + ".partial";
   const File file = File::Open(partial, O_WRONLY | O_CREAT | O_TRUNC, artifact.executable() ? 0777 : 0666);
-  v1::ReadArtifactRequest request;
-  request.set_digest(artifact.digest());
-  for (std::string data; !(data = client.Call(request).data()).empty();) {
-    file.Write(data);
-    request.set_offset(request.offset() + data.size());
-  }
+  for (; !chunk.empty(); chunk = ReadArtifactChunk(client, artifact, file.Size())) file.Write(chunk);
   if (DigestOfFile(partial) != artifact.digest()) {
     throw DataLoss("{} is damaged on the coordinator; rerun the job that made it", path.string());
   }

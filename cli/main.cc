@@ -118,9 +118,10 @@ ExitCode Run(int argc, char** argv) {
 }
 
 ExitCode ExitCodeOf(const Error& error) {
-  const bool is_refusal =
-      error.code() == absl::StatusCode::kUnauthenticated || error.code() == absl::StatusCode::kPermissionDenied;
-  const bool is_down = IsOutage(error) || error.code() == absl::StatusCode::kInternal;
+  using enum absl::StatusCode;
+  const bool is_refusal = error.code() == kUnauthenticated || error.code() == kPermissionDenied ||
+                          error.code() == kResourceExhausted || error.code() == kUnimplemented;
+  const bool is_down = IsOutage(error) || error.code() == kInternal;
   return is_refusal || is_down ? ExitCode::kNoAccess : ExitCode::kBadInput;
 }
 

@@ -5,8 +5,11 @@
 #include "common/process.h"
 #include "common/times.h"
 #include "common/version.h"
+#include "coordinator/farm/backup.h"
+#include "coordinator/farm/upkeep.h"
 #include "coordinator/service/server.h"
 #include "coordinator/triggers/hook_runner.h"
+#include "coordinator/triggers/housekeeper.h"
 #include "coordinator/web/http_server.h"
 
 namespace harrow {
@@ -22,7 +25,57 @@ struct Options {
   std::string lease_timeout = "2m";
   std::string quarantine_wait = "30m";
   std::string reprobe_after = "10m";
+  uint32_t rate_limit = 10'000;
+  std::optional<uint64_t> reserve;
+  std::string keep_logs = "90d";
+  std::string keep_artifacts = "90d";
+  std::string backup_dir;
+  std::string backup_every;
+  uint32_t backup_keep = 7;
 };
+
+void AddUpkeepOptions(CLI::App& app, Options& options) {
+  app.add_option("--rate-limit", options.rate_limit, "Calls a second for each token; 0 for any number")
+      ->type_name("N")
+      ->capture_default_str();
+  app.add_option("--reserve", options.reserve, "Disk space that jobs, logs and artifacts may not take [512M]")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->type_name("SIZE");
+  app.add_option("--keep-logs", options.keep_logs, "How long a job's logs stay, or `forever`")
+      ->type_name("DURATION")
+      ->capture_default_str();
+  app.add_option("--keep-artifacts", options.keep_artifacts, "How long a job's artifacts stay, or `forever`")
+      ->type_name("DURATION")
+      ->capture_default_str();
+  app.add_option("--backup-dir", options.backup_dir, "Where backups go [backups/ in --data]")->type_name("DIR");
+  app.add_option("--backup-every", options.backup_every, "How often to make one, or `never` [1d with --backup-dir]")
+      ->type_name("DURATION");
+  app.add_option("--backup-keep", options.backup_keep, "How many scheduled backups stay")
+      ->check(CLI::Range(1, 10'000).description(""))
+      ->type_name("N")
+      ->capture_default_str();
+}
+
+absl::Duration ParsePeriod(const char* option, const std::string& text, const char* endless) {
+  try {
+    return text == endless ? absl::InfiniteDuration() : ParseDuration(text);
+  } catch (const InvalidInput& error) {
+    throw InvalidInput("{}: {}, or say `{}`", option, error.what(), endless);
+  }
+}
+
+farm::UpkeepSettings UpkeepOf(const Options& options) {
+  const bool has_backup_dir = !options.backup_dir.empty();
+  const char* usual_interval = has_backup_dir ? "1d" : "never";
+  farm::UpkeepSettings settings = {.reserve_bytes = options.reserve, .backup_keep = options.backup_keep};
+  settings.keep_logs = ParsePeriod("--keep-logs", options.keep_logs, "forever");
+  settings.keep_artifacts = ParsePeriod("--keep-artifacts", options.keep_artifacts, "forever");
+  settings.backup_every =
+      ParsePeriod("--backup-every", options.backup_every.empty() ? usual_interval : options.backup_every, "never");
+  settings.backup_dir =
+      fs::absolute(has_backup_dir ? fs::path(options.backup_dir) : fs::path(options.data) / farm::kBackupFolder);
+  return settings;
+}
 
 // The default address is only a convenience, so a second farm on this host may go without.
 std::unique_ptr<web::HttpServer> StartHttp(const std::string& chosen) {
@@ -43,16 +96,19 @@ void Coordinate(const Options& options) {
   const farm::Patience patience = {.lease_timeout = ParseDuration(options.lease_timeout),
                                    .quarantine_wait = ParseDuration(options.quarantine_wait),
                                    .reprobe_after = ParseDuration(options.reprobe_after)};
+  const farm::UpkeepSettings upkeep = UpkeepOf(options);
 
   const File stop_signals = CatchStopSignals();
   const File lock = LockDataDirectory(options.data);
-  farm::Farm farm(options.data, patience);
-  const service::Server server(farm, options.data, listen, advertise);
+  farm::CheckBackupPlace(options.data, upkeep.backup_dir);
+  farm::Farm farm(options.data, patience, upkeep);
+  const service::Server server(farm, options.data, listen, advertise, options.rate_limit);
   const auto http = StartHttp(options.http);
   // After the server, which hooks call, so that they end before it does.
   const triggers::HookRunner hooks(farm, server.local_identity(), fs::path(options.data) / "running-hooks");
+  const triggers::Housekeeper housekeeper(farm);
   log::Info("harrow-coordinator {} is listening on {}; the admin token is in {}", kVersion, server.address().ToString(),
-            (fs::path(options.data) / "admin.token").string());
+            (fs::path(options.data) / farm::kAdminTokenFile).string());
   while (!AwaitReadable(stop_signals, absl::InfiniteDuration())) {
   }
   log::Info("shutting down");
@@ -85,6 +141,7 @@ int main(int argc, char** argv) try {
   app.add_option("--reprobe-after", options.reprobe_after, "When a quarantined device is first probed again")
       ->type_name("DURATION")
       ->capture_default_str();
+  harrow::AddUpkeepOptions(app, options);
   app.footer(
       "Example:\n  harrow-coordinator --data /var/lib/harrow --listen 0.0.0.0:7411 --advertise farm.example.org:7411");
   try {

@@ -5,6 +5,8 @@
 #include "cli/output/listing.h"
 #include "cli/output/phrases.h"
 #include "cli/records.h"
+#include "common/error.h"
+#include "common/text.h"
 #include "common/variant.h"
 
 namespace harrow::cli {
@@ -26,8 +28,13 @@ ExitCode Artifacts(const Arguments& arguments) {
   v1::ListAttemptsRequest request = AttemptsRequestOf(arguments);
   Client client;
   request.set_job(std::to_string(client.GetJob(request.job()).id()));
+  size_t removed = 0;
   for (const v1::Attempt& attempt : AllAttempts(client, request)) {
     for (const v1::Artifact& artifact : attempt.artifacts()) {
+      if (artifact.digest().empty()) {
+        ++removed;
+        continue;
+      }
       fs::path shown = artifact.path();
       if (arguments.Has("--output")) {
         shown = arguments.Text("--output") / DownloadPath(attempt, artifact);
@@ -36,6 +43,13 @@ ExitCode Artifacts(const Arguments& arguments) {
       listing.Add(RecordOf(attempt, artifact), {attempt.run(), Subject(attempt), std::to_string(attempt.number()),
                                                 std::to_string(artifact.size()), shown.string()});
     }
+  }
+  // A job's artifacts go together.
+  if (removed > 0) {
+    throw NotFound(
+        "job {0} had {1}, removed for being older than the coordinator's --keep-artifacts; `harrow rerun {0}` makes "
+        "them again",
+        request.job(), Count(removed, "such artifact"));
   }
   listing.Finish("No artifacts match. A suite keeps the files that its `artifacts` patterns name.");
   return ExitCode::kSuccess;

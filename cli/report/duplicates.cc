@@ -46,6 +46,10 @@ Duplicates FindDuplicates(Client& client, const Report& report, const Models& mo
   std::map<std::string, Models> by_shape;
   for (const v1::Result* result : models) {
     const auto digest = digests.find(result->attempt_id());
+    if (digest != digests.end() && digest->second.empty()) {
+      ++duplicates.metadata_removed;
+      continue;
+    }
     const std::string shape = digest == digests.end() ? "" : ShapeOf(client, digest->second);
     ++(shape.empty() ? duplicates.without_metadata : duplicates.compared);
     if (!shape.empty()) by_shape[shape].push_back(result);
@@ -73,6 +77,10 @@ std::string Duplicates::Markdown() const {
       "count of each operator; their weights are not compared.\n\n",
       Count(sets.size(), "group"), Count(compared, "model"));
   if (without_metadata > 0) text += fmt::format("{} more left no metadata.json to compare.\n\n", without_metadata);
+  if (metadata_removed > 0) {
+    text += fmt::format("{} more cannot be compared, as the coordinator has removed this job's artifacts.\n\n",
+                        metadata_removed);
+  }
   if (!sets.empty()) text += "| Group | Model | List |\n|--|--|--|\n";
   for (size_t i = 0; i < sets.size(); ++i) {
     for (const v1::Result* result : sets[i]) {

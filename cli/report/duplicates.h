@@ -15,6 +15,7 @@ struct Duplicates {
   // How many models left a metadata.json that could be read, and how many did not.
   size_t compared = 0;
   size_t without_metadata = 0;
+  size_t metadata_removed = 0;
 
   // An array of arrays of names, as upstream's finder writes with -s.
   std::string Json() const;

@@ -11,6 +11,7 @@
 
 #include "cli/output/terminal.h"
 #include "cli/report/formats.h"
+#include "common/error.h"
 #include "common/text.h"
 #include "common/words.h"
 
@@ -127,7 +128,7 @@ Names CsvLines(const Group& group, const Stem& stem) {
   return lines;
 }
 
-void AppendLog(Client& client, const std::string& attempt_id, const File& file) {
+void AppendLog(Client& client, const std::string& attempt_id, const File& file) try {
   v1::ReadLogRequest request;
   request.set_attempt_id(attempt_id);
   char last = '\n';
@@ -140,6 +141,10 @@ void AppendLog(Client& client, const std::string& attempt_id, const File& file) 
     is_complete = chunk.complete();
   }
   if (last != '\n') file.Write("\n");
+} catch (const Error& error) {
+  // Retention has removed it. The rest of the tree is still worth having.
+  if (error.code() != absl::StatusCode::kNotFound) throw;
+  file.Write(fmt::format("harrow: {}\n", error.what()));
 }
 
 void WriteMergedLog(Client& client, const Group& group, const File& file) {

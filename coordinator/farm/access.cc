@@ -7,21 +7,23 @@
 #include "common/token.h"
 #include "coordinator/farm/fleet.h"
 #include "coordinator/store/agents.h"
+#include "coordinator/store/audit.h"
 #include "coordinator/store/tokens.h"
 
 namespace harrow::farm {
 namespace {
 
 constexpr absl::Duration kJoinTokenLifetime = absl::Hours(24);
+constexpr absl::Duration kMaxJoinTokenLifetime = absl::Hours(24 * 365);
 constexpr const char* kAdminName = "admin";
 
 bool IsUserRole(v1::Role role) { return role >= v1::ROLE_VIEWER && role <= v1::ROLE_ADMIN; }
 
-Caller AuthorizeIn(store::Database& db, const std::string& secret, v1::Role needed) {
+store::TokenRecord AuthorizeIn(store::Database& db, const std::string& secret, v1::Role needed) {
   const char* remedy = IsUserRole(needed) ? "ask an admin for a new one from `harrow token create`"
                                           : "get a new join token from `harrow agent add NAME`";
   if (secret.empty()) throw Unauthenticated("the call has no token; send the header `authorization: Bearer TOKEN`");
-  const std::optional<store::TokenRecord> token = store::FindToken(db, secret);
+  std::optional<store::TokenRecord> token = store::FindToken(db, secret);
   if (!token) throw Unauthenticated("the token is unknown, revoked or used up; {}", remedy);
   if (token->expires_at && *token->expires_at < absl::Now()) throw Unauthenticated("the token has expired; {}", remedy);
   const bool outranks = IsUserRole(token->role) && IsUserRole(needed) && token->role > needed;
@@ -29,12 +31,13 @@ Caller AuthorizeIn(store::Database& db, const std::string& secret, v1::Role need
     throw PermissionDenied("this takes the role {}, and token {} has the role {}; {}", Word(needed),
                            Quoted(token->name), Word(token->role), remedy);
   }
-  return {.name = token->name, .role = token->role};
+  return std::move(*token);
 }
 
-std::string IssueSecret(Live& live, const std::string& name, v1::Role role, std::optional<absl::Time> expires_at = {}) {
+std::string IssueSecret(Live& live, store::TokenRecord token) {
   std::string secret = RandomHex(kSecretDigits);
-  store::AddToken(live.db, secret, {.name = name, .role = role, .created_at = live.now, .expires_at = expires_at});
+  token.created_at = live.now;
+  store::AddToken(live.db, secret, token);
   return secret;
 }
 
@@ -44,14 +47,41 @@ Names UserTokenNames(store::Database& db) {
   return names;
 }
 
+// A number is not used twice, and never takes the place of an agent.
+std::string EnrolInPool(Live& live, const std::string& pool, int64_t number) {
+  const Names taken = store::AgentNames(live.db);
+  std::string name;
+  do {
+    name = fmt::format("{}-{}", pool, ++number);
+  } while (std::ranges::count(taken, name) > 0);
+  store::SetPoolNumber(live.db, pool, number);
+  store::AddAgent(live.db, name, live.now);
+  return name;
+}
+
+// `harrow agent remove NAME` must mean one thing.
+void CheckNameIsFree(Live& live, const v1::AddAgentRequest& request) {
+  const std::string& name = request.name();
+  if (request.for_pool() && std::ranges::count(store::AgentNames(live.db), name) > 0) {
+    throw AlreadyExists("there is an agent named {}; give the pool another name", name);
+  }
+  const std::optional<store::TokenRecord> token = store::FindJoinToken(live.db, name);
+  if (!request.for_pool() && token && token->pool_number && token->expires_at > live.now) {
+    throw AlreadyExists("{0} is a pool; choose another name, or revoke its token with `harrow agent remove {0}`", name);
+  }
+}
+
 }  // namespace
 
 std::string TokenText(const Identity& identity, const std::string& secret) {
   return Token{.address = identity.address, .authority = identity.authority, .secret = secret}.ToString();
 }
 
+std::string JobSubject(JobId job) { return fmt::format("job {}", job); }
+
 Caller Authorize(Farm& farm, const std::string& secret, v1::Role needed) {
-  return farm.Read([&](store::Database& db) { return AuthorizeIn(db, secret, needed); });
+  const store::TokenRecord token = farm.Read([&](store::Database& db) { return AuthorizeIn(db, secret, needed); });
+  return {.name = token.name, .role = token.role};
 }
 
 void WriteAdminToken(Farm& farm, const Identity& identity, const fs::path& path) {
@@ -60,7 +90,8 @@ void WriteAdminToken(Farm& farm, const Identity& identity, const fs::path& path)
   const std::string secret = farm.Write([&](Live& live) {
     if (store::FindToken(live.db, old_secret)) return old_secret;
     store::DeleteUserToken(live.db, kAdminName);
-    return IssueSecret(live, kAdminName, v1::ROLE_ADMIN);
+    store::Audit(live.db, live.now, store::kCoordinatorActor, "CreateToken", kAdminName, "role=admin");
+    return IssueSecret(live, {.name = kAdminName, .role = v1::ROLE_ADMIN});
   });
   if (const std::string text = TokenText(identity, secret) + '\n'; text != old_text) ReplaceFile(path, text);
 }
@@ -70,12 +101,14 @@ v1::JoinResponse Join(Farm& farm, const std::string& join_secret, const v1::Join
   response.set_name(farm.Write([&](Live& live) {
     const std::optional<store::TokenRecord> joined = store::FindToken(live.db, request.secret());
     if (joined && joined->role == v1::ROLE_AGENT) return joined->name;
-    std::string name = AuthorizeIn(live.db, join_secret, v1::ROLE_JOIN).name;
+    const store::TokenRecord token = AuthorizeIn(live.db, join_secret, v1::ROLE_JOIN);
     if (joined || !IsHex(request.secret(), kSecretDigits)) {
       throw InvalidInput("an agent's secret is {} random lower-case hex digits", kSecretDigits);
     }
-    store::DeleteToken(live.db, name, v1::ROLE_JOIN);
+    std::string name = token.pool_number ? EnrolInPool(live, token.name, *token.pool_number) : token.name;
+    if (!token.pool_number) store::DeleteToken(live.db, name, v1::ROLE_JOIN);
     store::DeleteToken(live.db, name, v1::ROLE_AGENT);
+    store::Audit(live.db, live.now, token.name, "Join", name);
     store::AddToken(live.db, request.secret(), {.name = name, .role = v1::ROLE_AGENT, .created_at = live.now});
     DisconnectAgent(live, name, Unauthenticated("another host has joined as agent {}", name));
     return name;
@@ -85,12 +118,23 @@ v1::JoinResponse Join(Farm& farm, const std::string& join_secret, const v1::Join
 
 v1::AddAgentResponse AddAgent(const Call& call, const v1::AddAgentRequest& request) {
   CheckName("an agent", request.name());
+  const absl::Duration lifetime = request.has_lifetime() ? FromProto(request.lifetime()) : kJoinTokenLifetime;
+  if (lifetime <= absl::ZeroDuration() || lifetime > kMaxJoinTokenLifetime) {
+    throw InvalidInput("a join token's lifetime is more than nothing and at most a year");
+  }
   return call.farm.Write([&](Live& live) {
-    const absl::Time expires_at = live.now + kJoinTokenLifetime;
-    store::AddAgent(live.db, request.name(), live.now);
+    CheckNameIsFree(live, request);
+    const absl::Time expires_at = live.now + lifetime;
+    store::TokenRecord token = {.name = request.name(), .role = v1::ROLE_JOIN, .expires_at = expires_at};
+    if (request.for_pool()) {
+      const std::optional<store::TokenRecord> earlier = store::FindJoinToken(live.db, request.name());
+      token.pool_number = earlier ? earlier->pool_number.value_or(0) : 0;
+    } else {
+      store::AddAgent(live.db, request.name(), live.now);
+    }
     store::DeleteToken(live.db, request.name(), v1::ROLE_JOIN);
     v1::AddAgentResponse response;
-    response.set_join_token(TokenText(call.identity, IssueSecret(live, request.name(), v1::ROLE_JOIN, expires_at)));
+    response.set_join_token(TokenText(call.identity, IssueSecret(live, token)));
     *response.mutable_expires_at() = ToProto(expires_at);
     return response;
   });
@@ -99,10 +143,11 @@ v1::AddAgentResponse AddAgent(const Call& call, const v1::AddAgentRequest& reque
 v1::RemoveAgentResponse RemoveAgent(const Call& call, const v1::RemoveAgentRequest& request) {
   const std::string& name = request.name();
   call.farm.Write([&](Live& live) {
-    if (!store::DeleteAgent(live.db, name)) {
+    // A pool is only its token. The hosts that joined with it stay.
+    const bool had_token = store::DeleteToken(live.db, name, v1::ROLE_JOIN);
+    if (!store::DeleteAgent(live.db, name) && !had_token) {
       throw NotFound("{}", UnknownName("agent", name, store::AgentNames(live.db)));
     }
-    store::DeleteToken(live.db, name, v1::ROLE_JOIN);
     store::DeleteToken(live.db, name, v1::ROLE_AGENT);
     DisconnectAgent(live, name, Unauthenticated("{} has removed agent {}", call.caller.name, name));
   });
@@ -111,6 +156,9 @@ v1::RemoveAgentResponse RemoveAgent(const Call& call, const v1::RemoveAgentReque
 
 v1::CreateTokenResponse CreateToken(const Call& call, const v1::CreateTokenRequest& request) {
   CheckName("a token", request.name());
+  if (request.name() == store::kCoordinatorActor) {
+    throw InvalidInput("the audit trail uses the name {} for the farm itself; choose another", request.name());
+  }
   if (!IsUserRole(request.role())) {
     throw InvalidInput("a token's role is viewer, submitter or admin; for an agent, use `harrow agent add`");
   }
@@ -120,7 +168,7 @@ v1::CreateTokenResponse CreateToken(const Call& call, const v1::CreateTokenReque
                           request.name());
     }
     v1::CreateTokenResponse response;
-    response.set_token(TokenText(call.identity, IssueSecret(live, request.name(), request.role())));
+    response.set_token(TokenText(call.identity, IssueSecret(live, {.name = request.name(), .role = request.role()})));
     return response;
   });
 }

@@ -24,9 +24,14 @@ struct Call {
   Farm& farm;
   const Identity& identity;
   Caller caller;
+  // Filled in from the request. A handler that knows better may change it, up to the end of its Write.
+  Deed& deed;
 };
 
 std::string TokenText(const Identity& identity, const std::string& secret);
+
+// "job 7", as the audit trail names it.
+std::string JobSubject(JobId job);
 
 // Throws Unauthenticated or PermissionDenied.
 Caller Authorize(Farm& farm, const std::string& secret, v1::Role needed);

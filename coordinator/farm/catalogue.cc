@@ -5,6 +5,7 @@
 #include "common/times.h"
 #include "coordinator/farm/live.h"
 #include "coordinator/store/blobs.h"
+#include "coordinator/store/reserve.h"
 #include "coordinator/store/secrets.h"
 #include "coordinator/store/suites.h"
 
@@ -51,7 +52,10 @@ PackedSuite PackSuite(const v1::SuiteFolder& folder) {
 
 v1::PushSuiteResponse PushSuite(const Call& call, const v1::PushSuiteRequest& request) {
   const PackedSuite packed = PackSuite(request.folder());
+  call.farm.reserve().CheckRoomFor(packed.blob.size());
   call.farm.blobs().Put(packed.blob);
+  call.deed.subject = packed.suite.spec.name();
+  call.deed.detail = "version=" + packed.suite.spec.version();
   v1::PushSuiteResponse response;
   call.farm.Write([&](Live& live) {
     for (const std::string& warning : store::PushWarnings(live.db, packed.suite)) response.add_warnings(warning);

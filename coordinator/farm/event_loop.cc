@@ -7,11 +7,13 @@
 #include "coordinator/farm/fleet.h"
 #include "coordinator/farm/schedules.h"
 #include "coordinator/store/migrations.h"
+#include "coordinator/store/tokens.h"
 
 namespace harrow::farm {
 namespace {
 
 constexpr absl::Duration kTickInterval = absl::Milliseconds(100);
+constexpr absl::Duration kWaiterReviewInterval = absl::Milliseconds(500);
 
 Error ShuttingDown() { return Unavailable("the coordinator is shutting down"); }
 
@@ -31,8 +33,8 @@ std::optional<Error> Apply(const Event& event, Live& live) {
 
 }  // namespace
 
-EventLoop::EventLoop(const fs::path& database, const Patience& patience)
-    : db_(store::OpenForWriting(database)), patience_(patience) {
+EventLoop::EventLoop(const fs::path& database, const Patience& patience, const store::Reserve& reserve)
+    : db_(store::OpenForWriting(database)), patience_(patience), reserve_(reserve) {
   // On the caller's thread, so that a database that cannot be loaded stops the program from starting.
   Begin();
   Commit();
@@ -50,15 +52,16 @@ void EventLoop::Post(Event event) {
   posted_.notify_one();
 }
 
-void EventLoop::AwaitJob(JobId job, absl::Duration timeout, std::function<void()> wake) {
+void EventLoop::AwaitJob(JobWait wait) {
+  const JobId job = wait.job;
   const auto has_ended = std::make_shared<bool>(false);
   Post({.apply = [=](Live& live) { *has_ended = IsFinal(store::LoadJob(live.db, job).state); },
         .done =
-            [this, job, timeout, has_ended, wake = std::move(wake)](const std::optional<Error>& error) {
+            [this, has_ended, wait = std::move(wait)](const std::optional<Error>& error) {
               if (error || *has_ended) {
-                wake();
+                wait.wake();
               } else {
-                waiters_.emplace(job, Waiter{.deadline = SteadyNow() + timeout, .wake = wake});
+                waiters_.emplace(wait.job, Waiter{.deadline = SteadyNow() + wait.timeout, .wait = wait});
               }
             }});
 }
@@ -109,7 +112,7 @@ void EventLoop::RunBatch(const std::vector<Event>& events) {
   std::erase_if(waiters_, [&](const auto& entry) {
     const bool is_due =
         entry.second.deadline <= live_->steady_now || std::ranges::find(ended, entry.first) != ended.end();
-    if (is_due) entry.second.wake();
+    if (is_due) entry.second.wait.wake();
     return is_due;
   });
 }
@@ -135,7 +138,16 @@ void EventLoop::Tick(Live& live) {
   }
   last_tick_ = live.steady_now;
   farm::Tick(live);
-  FireSchedules(live);
+  // A schedule that finds no room stays due, and catches up as it would after an outage.
+  if (!reserve_.Shortage()) FireSchedules(live);
+  if (live.steady_now - last_review_ >= kWaiterReviewInterval) ReviewWaiters(live);
+}
+
+void EventLoop::ReviewWaiters(Live& live) {
+  last_review_ = live.steady_now;
+  for (auto& [job, waiter] : waiters_) {
+    if (waiter.wait.has_left() || !store::FindToken(live.db, waiter.wait.secret)) waiter.deadline = live.steady_now;
+  }
 }
 
 void EventLoop::Commit() {
@@ -148,7 +160,7 @@ void EventLoop::DropLiveState(const Error& reason) {
     for (const auto& [agent, session] : live_->sessions) session.link->Close(reason);
   }
   live_.reset();
-  for (const auto& [job, waiter] : std::exchange(waiters_, {})) waiter.wake();
+  for (const auto& [job, waiter] : std::exchange(waiters_, {})) waiter.wait.wake();
 }
 
 }  // namespace harrow::farm

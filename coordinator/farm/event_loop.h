@@ -8,7 +8,9 @@
 #include <thread>
 #include <vector>
 
+#include "coordinator/farm/farm.h"
 #include "coordinator/farm/live.h"
+#include "coordinator/store/reserve.h"
 
 namespace harrow::farm {
 
@@ -21,31 +23,34 @@ struct Event {
 // The thread behind Farm: batches of events in, one commit each, effects out.
 class EventLoop {
  public:
-  EventLoop(const fs::path& database, const Patience& patience);
+  EventLoop(const fs::path& database, const Patience& patience, const store::Reserve& reserve);
   ~EventLoop() { Stop(); }
 
   void Post(Event event);
-  void AwaitJob(JobId job, absl::Duration timeout, std::function<void()> wake);
+  void AwaitJob(JobWait wait);
   void Stop();
 
  private:
   struct Waiter {
     absl::Time deadline;
-    std::function<void()> wake;
+    JobWait wait;
   };
 
   void Run();
   void RunBatch(const std::vector<Event>& events);
   Live& Begin();
   void Tick(Live& live);
+  void ReviewWaiters(Live& live);
   void Commit();
   void DropLiveState(const Error& reason);
 
   store::Database db_;
   Patience patience_;
+  const store::Reserve& reserve_;
   std::unique_ptr<Live> live_;
   std::multimap<JobId, Waiter> waiters_;
   absl::Time last_tick_;
+  absl::Time last_review_;
   std::string last_failure_;
 
   std::mutex mutex_;

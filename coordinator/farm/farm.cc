@@ -6,8 +6,11 @@
 #include "common/text.h"
 #include "coordinator/farm/event_loop.h"
 #include "coordinator/farm/fleet.h"
+#include "coordinator/farm/upkeep.h"
+#include "coordinator/store/audit.h"
 #include "coordinator/store/blobs.h"
 #include "coordinator/store/logs.h"
+#include "coordinator/store/tokens.h"
 
 namespace harrow::farm {
 namespace {
@@ -35,8 +38,10 @@ void MakeStorable(v1::Report& report, const store::Blobs& blobs) {
 }  // namespace
 
 struct Farm::Parts {
+  Upkeep upkeep;
   fs::path database;
-  // First, so that a database that is refused leaves the directory untouched.
+  store::Reserve reserve;
+  // Before those below, so that a database that is refused leaves the directory untouched.
   EventLoop loop;
   store::Logs logs;
   store::Blobs blobs;
@@ -44,8 +49,13 @@ struct Farm::Parts {
   std::mutex mutex;
   std::vector<store::Database> idle_readers;  // Guarded by mutex.
 
-  Parts(const fs::path& data, const Patience& patience)
-      : database(data / "harrow.db"), loop(database, patience), logs(data / "logs"), blobs(data / "blobs") {}
+  Parts(const fs::path& data, const Patience& patience, const UpkeepSettings& settings)
+      : upkeep(data, settings),
+        database(upkeep.data() / kDatabaseFile),
+        reserve(upkeep.data(), settings.reserve_bytes),
+        loop(database, patience, reserve),
+        logs(upkeep.data() / "logs"),
+        blobs(upkeep.data() / "blobs") {}
 
   store::Database TakeReader() {
     const std::lock_guard lock(mutex);
@@ -56,9 +66,14 @@ struct Farm::Parts {
   }
 };
 
-Farm::Farm(const fs::path& data, const Patience& patience) : parts_(std::make_unique<Parts>(data, patience)) {}
+Farm::Farm(const fs::path& data, const Patience& patience, const UpkeepSettings& upkeep)
+    : parts_(std::make_shared<Parts>(data, patience, upkeep)) {}
+
+Farm::Farm(std::shared_ptr<Parts> parts, const Deed& deed) : parts_(std::move(parts)), deed_(&deed) {}
 
 Farm::~Farm() = default;
+
+Farm Farm::Recording(const Deed& deed) const { return {parts_, deed}; }
 
 void Farm::OnSnapshot(const std::function<void(store::Database&)>& query) {
   // If the query throws, the connection closes, and its transaction with it.
@@ -73,33 +88,46 @@ void Farm::OnSnapshot(const std::function<void(store::Database&)>& query) {
 void Farm::CommitAndWait(const std::function<void(Live&)>& change) {
   const auto committed = std::make_shared<std::promise<std::optional<Error>>>();
   std::future<std::optional<Error>> result = committed->get_future();
-  parts_->loop.Post(
-      {.apply = std::cref(change), .done = [committed](const auto& error) { committed->set_value(error); }});
+  const auto apply = [&](Live& live) {
+    change(live);
+    if (deed_ != nullptr) store::Audit(live.db, live.now, deed_->actor, deed_->action, deed_->subject, deed_->detail);
+  };
+  parts_->loop.Post({.apply = apply, .done = [committed](const auto& error) { committed->set_value(error); }});
   if (const std::optional<Error> error = result.get()) throw Error(*error);
 }
 
-void Farm::Receive(const std::string& agent, const std::shared_ptr<AgentLink>& link, v1::WorkRequest request) {
+void Farm::Receive(const std::string& agent, const std::string& secret, const std::shared_ptr<AgentLink>& link,
+                   v1::WorkRequest request) {
   if (request.has_report()) MakeStorable(*request.mutable_report(), parts_->blobs);
-  parts_->loop.Post(
-      {.apply = [agent, link, request = std::move(request)](Live& live) { OnAgentRequest(live, agent, link, request); },
-       .done =
-           [link](const std::optional<Error>& error) {
-             if (error) link->Close(*error);
-           }});
+  auto apply = [agent, secret, link, request = std::move(request)](Live& live) {
+    // Revoking a credential ends its agent's session, but a stream has none until its Hello.
+    if (request.has_hello() && !store::FindToken(live.db, secret)) {
+      throw Unauthenticated("the credential of agent {} has been revoked", agent);
+    }
+    OnAgentRequest(live, agent, link, request);
+  };
+  parts_->loop.Post({.apply = std::move(apply), .done = [link](const std::optional<Error>& error) {
+                       if (error) link->Close(*error);
+                     }});
 }
 
 void Farm::StreamEnded(const std::string& agent, const std::shared_ptr<AgentLink>& link) {
   parts_->loop.Post({.apply = [agent, link](Live& live) { OnStreamEnded(live, agent, *link); }});
 }
 
-void Farm::AwaitJob(JobId job, absl::Duration timeout, std::function<void()> wake) {
-  parts_->loop.AwaitJob(job, timeout, std::move(wake));
-}
+void Farm::AwaitJob(JobWait wait) { parts_->loop.AwaitJob(std::move(wait)); }
 
-void Farm::Stop() { parts_->loop.Stop(); }
+void Farm::Stop() {
+  parts_->upkeep.Stop();
+  parts_->loop.Stop();
+}
 
 const store::Logs& Farm::logs() const { return parts_->logs; }
 
 const store::Blobs& Farm::blobs() const { return parts_->blobs; }
+
+const store::Reserve& Farm::reserve() const { return parts_->reserve; }
+
+Upkeep& Farm::upkeep() const { return parts_->upkeep; }
 
 }  // namespace harrow::farm

@@ -18,6 +18,7 @@
 #include "coordinator/farm/runs.h"
 #include "coordinator/store/blobs.h"
 #include "coordinator/store/logs.h"
+#include "coordinator/store/reserve.h"
 #include "coordinator/store/suites.h"
 
 namespace harrow::farm {
@@ -182,6 +183,7 @@ v1::ImportJobResponse ImportJob(const Call& call, const v1::ImportJobRequest& re
     throw InvalidInput("the date is in the future; give the day on which the results were made");
   }
   NewJob job = call.farm.Read([&](store::Database& db) { return PlanImport(db, request, suites); });
+  call.farm.reserve().CheckRoomFor(request.ByteSizeLong());
   const auto attempts = StoreImportedFiles(call.farm, request);
   const store::AttemptContext context = ImportContext(request);
   store::JobRecord& record = job.record;
@@ -198,6 +200,7 @@ v1::ImportJobResponse ImportJob(const Call& call, const v1::ImportJobRequest& re
     const absl::Time date = request.has_date() ? std::min(FromProto(request.date()), live.now) : live.now;
     record.submitted_at = date;
     StoreJob(live, job);
+    call.deed.subject = JobSubject(record.id);
     int position = 0;
     for (const auto& [suite, tasks] : suites) {
       const StageId stage = record.runs[0].stages[position];

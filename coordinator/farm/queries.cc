@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "coordinator/farm/describe.h"
 #include "coordinator/farm/filters.h"
+#include "coordinator/farm/retention.h"
 #include "coordinator/store/attempts.h"
 #include "coordinator/store/blobs.h"
 #include "coordinator/store/filter.h"
@@ -69,6 +70,9 @@ v1::ReadLogResponse ReadLog(const Call& call, const v1::ReadLogRequest& request)
   if (!attempt) throw NotFound("there is no attempt {}; ListAttempts gives their ids", Quoted(request.attempt_id()));
   v1::ReadLogResponse response;
   response.set_data(call.farm.logs().Read(attempt->id, request.offset()));
+  if (response.data().empty() && !attempt->IsOpen()) {
+    call.farm.Read([&](store::Database& db) { CheckLogsAreKept(db, attempt->job); });
+  }
   response.set_complete(!attempt->IsOpen() && response.data().size() < kChunkBytes);
   return response;
 }

@@ -12,6 +12,8 @@
 #include "coordinator/farm/queries.h"
 #include "coordinator/farm/submit.h"
 #include "coordinator/store/json.h"
+#include "coordinator/store/reserve.h"
+#include "coordinator/store/results.h"
 
 namespace harrow::farm {
 namespace {
@@ -144,7 +146,10 @@ class RerunPlanner {
 
   bool CanKeep(int run) {
     const bool is_named = std::ranges::count(request_.only().runs(), old_.plan.runs(run).id()) > 0;
+    // Retention may have removed what it would hand on.
+    const auto is_stored = [&](const v1::Artifact& artifact) { return store::IsArtifact(db_, artifact.digest()); };
     return fates_[run].is_needed && old_.runs[run].state == v1::STATE_PASSED && !is_named &&
+           std::ranges::all_of(old_.runs[run].handoff.artifacts(), is_stored) &&
            std::ranges::all_of(NeedsOf(old_, run), [&](const auto& need) { return FateOf(need.second).is_kept; });
   }
 
@@ -249,9 +254,12 @@ v1::RerunJobResponse RerunJob(const Call& call, const v1::RerunJobRequest& reque
     job.record.submitter_role = call.caller.role;
     job.record.request_digest = digest;
     if (!request.request_id().empty()) job.record.request_id = request.request_id();
+    call.farm.reserve().CheckRoomFor();
     id = call.farm.Write([&](Live& live) {
       const std::optional<JobId> raced = earlier(live.db);
-      return raced ? *raced : AdmitJob(live, std::move(job));
+      const JobId admitted = raced ? *raced : AdmitJob(live, std::move(job));
+      call.deed.subject = fmt::format("{} as {}", JobSubject(old.id), JobSubject(admitted));
+      return admitted;
     });
   }
   v1::RerunJobResponse response;

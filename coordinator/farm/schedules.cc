@@ -6,6 +6,7 @@
 #include "coordinator/farm/job_request.h"
 #include "coordinator/farm/jobs.h"
 #include "coordinator/scheduler/cron.h"
+#include "coordinator/store/reserve.h"
 #include "coordinator/store/schedules.h"
 
 namespace harrow::farm {
@@ -77,6 +78,7 @@ v1::SetScheduleResponse SetSchedule(const Call& call, const v1::SetScheduleReque
   schedule.suites = job.pushed_as();
   NextTime(stored, absl::Now());
 
+  call.farm.reserve().CheckRoomFor(request.ByteSizeLong());
   job.StoreFiles(call.farm);
   call.farm.Write([&](Live& live) {
     schedule.next_at = NextTime(stored, live.now);

@@ -7,6 +7,7 @@
 #include "coordinator/farm/job_request.h"
 #include "coordinator/farm/jobs.h"
 #include "coordinator/farm/queries.h"
+#include "coordinator/store/reserve.h"
 
 namespace harrow::farm {
 
@@ -38,11 +39,14 @@ v1::SubmitJobResponse SubmitJob(const Call& call, const v1::SubmitJobRequest& re
       *response.mutable_job() = call.farm.Read([&](store::Database& db) { return DescribeJob(db, job.record); });
       return response;
     }
+    call.farm.reserve().CheckRoomFor(request.ByteSizeLong());
     wanted.StoreFiles(call.farm);
     id = call.farm.Write([&](Live& live) {
-      if (const std::optional<JobId> raced = earlier(live.db)) return *raced;
-      wanted.PushSuites(live);
-      return AdmitJob(live, std::move(job));
+      const std::optional<JobId> raced = earlier(live.db);
+      if (!raced) wanted.PushSuites(live);
+      const JobId admitted = raced ? *raced : AdmitJob(live, std::move(job));
+      call.deed.subject = JobSubject(admitted);
+      return admitted;
     });
   }
   *response.mutable_job() = JobAsItIsNow(call.farm, *id);
@@ -53,6 +57,7 @@ v1::CancelJobResponse CancelJobOnRequest(const Call& call, const v1::CancelJobRe
   const JobId id = call.farm.Write([&](Live& live) {
     const JobId job = store::ResolveJob(live.db, request.job());
     CancelJob(live, job, "cancelled by " + call.caller.name);
+    call.deed.subject = JobSubject(job);
     return job;
   });
   v1::CancelJobResponse response;

@@ -7,6 +7,7 @@
 #include "coordinator/store/attempts.h"
 #include "coordinator/store/blobs.h"
 #include "coordinator/store/logs.h"
+#include "coordinator/store/reserve.h"
 
 namespace harrow::farm {
 namespace {
@@ -40,6 +41,7 @@ v1::AppendLogResponse AppendLog(const Call& call, const v1::AppendLogRequest& re
   // A stopped attempt still has last words, so its lease need not be open.
   const auto attempt =
       call.farm.Read([&](store::Database& db) { return OwnAttempt(db, call.caller, request.attempt_id()); });
+  if (!request.data().empty()) call.farm.reserve().CheckRoomFor(request.data().size());
   v1::AppendLogResponse response;
   response.set_size(call.farm.logs().Append(attempt.id, request.offset(), request.data(), request.last()));
   return response;
@@ -59,6 +61,11 @@ v1::PutCasesResponse PutCases(const Call& call, const v1::PutCasesRequest& reque
 v1::PutBlobResponse PutBlob(const Call& call, const v1::PutBlobRequest& request) {
   const auto attempt =
       call.farm.Read([&](store::Database& db) { return OwnOpenAttempt(db, call.caller, request.attempt_id()); });
+  // For all that is still to come, so that a blob which does not fit takes no room from those that do.
+  if (!call.farm.blobs().Has(request.digest())) {
+    call.farm.reserve().CheckRoomFor(
+        std::max<uint64_t>(request.data().size(), request.size() - std::min(request.size(), request.offset())));
+  }
   v1::PutBlobResponse response;
   response.set_size(
       call.farm.blobs().Upload(attempt.id, request.digest(), request.size(), request.offset(), request.data()));

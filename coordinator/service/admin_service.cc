@@ -1,6 +1,9 @@
+#include "coordinator/farm/audit.h"
+#include "coordinator/farm/backup.h"
 #include "coordinator/farm/catalogue.h"
 #include "coordinator/farm/expectations.h"
 #include "coordinator/farm/hooks.h"
+#include "coordinator/farm/integrity.h"
 #include "coordinator/farm/roster.h"
 #include "coordinator/farm/schedules.h"
 #include "coordinator/service/services.h"
@@ -38,6 +41,9 @@ class AdminService final : public v1::AdminService::CallbackService {
   HARROW_SERVE(SetHook, v1::ROLE_ADMIN, farm::SetHook)
   HARROW_SERVE(ListHooks, v1::ROLE_ADMIN, farm::ListHooks)
   HARROW_SERVE(DeleteHook, v1::ROLE_ADMIN, farm::DeleteHook)
+  HARROW_SERVE(ListAuditEntries, v1::ROLE_ADMIN, farm::ListAuditEntries)
+  HARROW_SERVE(CreateBackup, v1::ROLE_ADMIN, farm::CreateBackup)
+  HARROW_SERVE(CheckIntegrity, v1::ROLE_ADMIN, farm::CheckIntegrity)
 
  private:
   Dispatcher& dispatcher_;

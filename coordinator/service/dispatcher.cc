@@ -5,29 +5,61 @@
 
 #include "common/log.h"
 #include "common/text.h"
+#include "common/times.h"
+#include "coordinator/farm/audit.h"
 
 namespace harrow::service {
+namespace {
+
+bool IsFullDisk(const std::exception& failure) {
+  const auto* error = dynamic_cast<const std::system_error*>(&failure);
+  return error != nullptr && (error->code().value() == ENOSPC || error->code().value() == EDQUOT);
+}
+
+}  // namespace
 
 struct Dispatcher::Workers {
   // They mostly wait, for a commit or a disk, so there are more of them than cores.
   boost::asio::thread_pool pool{16};
 };
 
-Dispatcher::Dispatcher(farm::Farm& farm, std::shared_future<farm::Identity> identity)
-    : farm_(farm), identity_(std::move(identity)), workers_(std::make_unique<Workers>()) {}
+Dispatcher::Dispatcher(farm::Farm& farm, std::shared_future<farm::Identity> identity, uint32_t calls_per_second)
+    : farm_(farm),
+      identity_(std::move(identity)),
+      rate_limit_(calls_per_second),
+      workers_(std::make_unique<Workers>()) {}
 
 Dispatcher::~Dispatcher() { workers_->pool.join(); }
 
 grpc::ServerUnaryReactor* Dispatcher::Answer(grpc::CallbackServerContext* context, std::function<void()> work) {
   grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-  Post([reactor, work = std::move(work)] { reactor->Finish(StatusOf(work)); });
+  if (const grpc::Status admission = Admit(*context); admission.ok()) {
+    Post([reactor, work = std::move(work)] { reactor->Finish(StatusOf(work)); });
+  } else {
+    reactor->Finish(admission);
+  }
   return reactor;
+}
+
+grpc::Status Dispatcher::Admit(const grpc::CallbackServerContext& context) {
+  return StatusOf([&] { rate_limit_.Admit(SecretOf(context), SteadyNow()); });
 }
 
 void Dispatcher::Post(std::function<void()> work) { boost::asio::post(workers_->pool, std::move(work)); }
 
-farm::Call Dispatcher::Authorize(const grpc::CallbackServerContext& context, v1::Role role) {
-  return {.farm = farm_, .identity = identity_.get(), .caller = farm::Authorize(farm_, SecretOf(context), role)};
+farm::Caller Dispatcher::Authorize(const grpc::CallbackServerContext& context, v1::Role role) {
+  return farm::Authorize(farm_, SecretOf(context), role);
+}
+
+void Dispatcher::Handle(const grpc::CallbackServerContext& context, v1::Role role,
+                        const google::protobuf::Message& request,
+                        const std::function<void(const farm::Call&)>& handler) {
+  const farm::Caller caller = Authorize(context, role);
+  // What an agent stores is its attempts' results, which are their own record.
+  const bool is_audited = role != v1::ROLE_AGENT;
+  farm::Deed deed = is_audited ? farm::DeedOf(caller, request) : farm::Deed();
+  farm::Farm recording = farm_.Recording(deed);
+  handler({.farm = is_audited ? recording : farm_, .identity = identity_.get(), .caller = caller, .deed = deed});
 }
 
 std::string SecretOf(const grpc::CallbackServerContext& context) {
@@ -49,6 +81,9 @@ grpc::Status StatusOf(const std::function<void()>& work) {
   } catch (const Error& error) {
     return StatusOf(error);
   } catch (const std::exception& failure) {
+    if (IsFullDisk(failure)) {
+      return {grpc::StatusCode::RESOURCE_EXHAUSTED, "the coordinator's disk is full; free some space there"};
+    }
     log::Error("{}", failure.what());
     return StatusOf(Error(absl::StatusCode::kInternal, fmt::format("the coordinator failed: {}", failure.what())));
   }

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "coordinator/farm/access.h"
+#include "coordinator/service/rate_limit.h"
 
 namespace harrow::service {
 
@@ -16,31 +17,40 @@ namespace harrow::service {
 class Dispatcher {
  public:
   // A token names the port, which may not be known until the server listens. Calls wait for `identity`.
-  Dispatcher(farm::Farm& farm, std::shared_future<farm::Identity> identity);
+  Dispatcher(farm::Farm& farm, std::shared_future<farm::Identity> identity, uint32_t calls_per_second);
   ~Dispatcher();
 
   farm::Farm& farm() { return farm_; }
 
-  // Answers a unary call with `handler`, if the caller has the role.
+  // Answers a unary call with `handler`, if the caller has the role. What it writes goes in the audit trail.
   template <typename Request, typename Response>
   grpc::ServerUnaryReactor* Serve(grpc::CallbackServerContext* context, v1::Role role, const Request* request,
                                   Response* response, Response (*handler)(const farm::Call&, const Request&)) {
-    return Answer(context, [=, this] { *response = handler(Authorize(*context, role), *request); });
+    return Answer(context, [=, this] {
+      Handle(*context, role, *request, [&](const farm::Call& call) { *response = handler(call, *request); });
+    });
   }
 
   // Runs `work` on a worker, and finishes the call with how it went.
   grpc::ServerUnaryReactor* Answer(grpc::CallbackServerContext* context, std::function<void()> work);
 
+  // Counts the call against its token's rate. It does not block, so a flood never reaches the workers.
+  grpc::Status Admit(const grpc::CallbackServerContext& context);
+
   void Post(std::function<void()> work);
 
   // Blocks, so only for workers.
-  farm::Call Authorize(const grpc::CallbackServerContext& context, v1::Role role);
+  farm::Caller Authorize(const grpc::CallbackServerContext& context, v1::Role role);
 
  private:
   struct Workers;
 
+  void Handle(const grpc::CallbackServerContext& context, v1::Role role, const google::protobuf::Message& request,
+              const std::function<void(const farm::Call&)>& handler);
+
   farm::Farm& farm_;
   std::shared_future<farm::Identity> identity_;
+  RateLimit rate_limit_;
   std::unique_ptr<Workers> workers_;
 };
 

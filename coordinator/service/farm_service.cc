@@ -43,24 +43,35 @@ class FarmService final : public v1::FarmService::CallbackService {
   grpc::ServerUnaryReactor* WaitJob(grpc::CallbackServerContext* context, const v1::WaitJobRequest* request,
                                     v1::WaitJobResponse* response) override {
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
+    if (const grpc::Status admission = dispatcher_.Admit(*context); !admission.ok()) {
+      reactor->Finish(admission);
+      return reactor;
+    }
     const auto answer = [=, this](JobId job) {
       reactor->Finish(StatusOf([&] {
-        *response->mutable_job() = farm::JobAsItIsNow(dispatcher_.Authorize(*context, v1::ROLE_VIEWER).farm, job);
+        // Again, since a revocation is one of the things that end a wait.
+        dispatcher_.Authorize(*context, v1::ROLE_VIEWER);
+        *response->mutable_job() = farm::JobAsItIsNow(dispatcher_.farm(), job);
         if (!request->has_timeout() && !IsFinal(response->job().state())) {
           throw Unavailable("the wait was interrupted; call again");
         }
       }));
     };
     dispatcher_.Post([=, this] {
-      JobId job = 0;
-      const grpc::Status found = StatusOf(
-          [&] { job = farm::ResolveJob(dispatcher_.Authorize(*context, v1::ROLE_VIEWER).farm, request->job()); });
+      farm::JobWait wait;
+      const grpc::Status found = StatusOf([&] {
+        dispatcher_.Authorize(*context, v1::ROLE_VIEWER);
+        wait.job = farm::ResolveJob(dispatcher_.farm(), request->job());
+      });
       if (!found.ok()) {
         reactor->Finish(found);
         return;
       }
-      const absl::Duration timeout = request->has_timeout() ? FromProto(request->timeout()) : absl::InfiniteDuration();
-      dispatcher_.farm().AwaitJob(job, timeout, [=, this] { dispatcher_.Post([=] { answer(job); }); });
+      wait.timeout = request->has_timeout() ? FromProto(request->timeout()) : absl::InfiniteDuration();
+      wait.secret = SecretOf(*context);
+      wait.has_left = [context] { return context->IsCancelled(); };
+      wait.wake = [this, answer, job = wait.job] { dispatcher_.Post([=] { answer(job); }); };
+      dispatcher_.farm().AwaitJob(std::move(wait));
     });
     return reactor;
   }

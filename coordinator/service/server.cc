@@ -10,6 +10,7 @@
 #include <array>
 #include <climits>
 
+#include "coordinator/farm/upkeep.h"
 #include "coordinator/service/authority.h"
 #include "coordinator/service/services.h"
 
@@ -30,7 +31,7 @@ std::shared_ptr<grpc::ServerCredentials> Tls(const ServerCredentials& credential
 }  // namespace
 
 struct Server::Parts {
-  explicit Parts(farm::Farm& farm) : dispatcher(farm, identity.get_future()) {}
+  Parts(farm::Farm& farm, uint32_t calls_per_second) : dispatcher(farm, identity.get_future(), calls_per_second) {}
 
   ~Parts() {
     // The farm first: it ends the streams and waits that would keep the server from stopping.
@@ -45,10 +46,11 @@ struct Server::Parts {
   std::unique_ptr<grpc::Server> server;
 };
 
-Server::Server(farm::Farm& farm, const fs::path& data, const Address& listen, const std::optional<Address>& advertise)
-    : address_(listen), parts_(std::make_unique<Parts>(farm)) {
+Server::Server(farm::Farm& farm, const fs::path& data, const Address& listen, const std::optional<Address>& advertise,
+               uint32_t calls_per_second)
+    : address_(listen), parts_(std::make_unique<Parts>(farm, calls_per_second)) {
   Address advertised = advertise.value_or(Address{.host = listen.IsWildcard() ? HostName() : listen.host});
-  const ServerCredentials credentials = IssueServerCredentials(data / "authority.pem", advertised.BareHost());
+  const ServerCredentials credentials = IssueServerCredentials(data / farm::kAuthorityFile, advertised.BareHost());
 
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
@@ -74,7 +76,7 @@ Server::Server(farm::Farm& farm, const fs::path& data, const Address& listen, co
   const Address local = {.host = listen.IsWildcard() ? "127.0.0.1" : listen.host, .port = address_.port};
   local_identity_ = {.address = local.ToString(), .authority = credentials.authority};
   parts_->identity.set_value(identity);
-  farm::WriteAdminToken(farm, identity, data / "admin.token");
+  farm::WriteAdminToken(farm, identity, data / farm::kAdminTokenFile);
 }
 
 Server::~Server() = default;

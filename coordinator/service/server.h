@@ -13,8 +13,9 @@ namespace harrow::service {
 class Server {
  public:
   // Keeps the authority and `admin.token` in `data`. Port 0 takes any free port. Tokens name `advertise`, or else the
-  // address that it listens on.
-  Server(farm::Farm& farm, const fs::path& data, const Address& listen, const std::optional<Address>& advertise);
+  // address that it listens on. `calls_per_second` is for each token, and 0 means any number.
+  Server(farm::Farm& farm, const fs::path& data, const Address& listen, const std::optional<Address>& advertise,
+         uint32_t calls_per_second);
   ~Server();
 
   const Address& address() const { return address_; }

@@ -15,9 +15,9 @@ class WorkStream final : public WorkReactor, public farm::AgentLink {
   void Start(const std::shared_ptr<WorkStream>& self, Dispatcher& dispatcher,
              const grpc::CallbackServerContext& context) {
     self_ = self;
+    secret_ = SecretOf(context);
     dispatcher.Post([self, &dispatcher, &context] {
-      const grpc::Status status =
-          StatusOf([&] { self->agent_ = dispatcher.Authorize(context, v1::ROLE_AGENT).caller.name; });
+      const grpc::Status status = StatusOf([&] { self->agent_ = dispatcher.Authorize(context, v1::ROLE_AGENT).name; });
       status.ok() ? self->ReadNext() : self->End(status);
     });
   }
@@ -50,7 +50,7 @@ class WorkStream final : public WorkReactor, public farm::AgentLink {
     } else if (request_.has_hello() == std::exchange(has_greeted_, true)) {
       Close(InvalidInput("a stream's first request is a Hello, and only its first"));
     } else {
-      farm_.Receive(agent_, self_, std::move(request_));
+      farm_.Receive(agent_, secret_, self_, std::move(request_));
       ReadNext();
     }
   }
@@ -78,6 +78,7 @@ class WorkStream final : public WorkReactor, public farm::AgentLink {
   farm::Farm& farm_;
   std::shared_ptr<WorkStream> self_;
   std::string agent_;
+  std::string secret_;
   v1::WorkRequest request_;
   bool has_greeted_ = false;
 

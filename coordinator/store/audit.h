@@ -4,6 +4,11 @@
 
 #include "coordinator/store/database.h"
 
+namespace harrow::v1 {
+class ListAuditEntriesRequest;
+class ListAuditEntriesResponse;
+}  // namespace harrow::v1
+
 namespace harrow::store {
 
 // The actor of what the farm does by itself.
@@ -12,5 +17,7 @@ inline constexpr const char* kCoordinatorActor = "coordinator";
 // In the transaction of the change itself, so that neither is stored without the other.
 void Audit(Database& db, absl::Time now, const std::string& actor, const std::string& action,
            const std::string& subject, const std::string& detail = "");
+
+v1::ListAuditEntriesResponse ListAudit(Database& db, const v1::ListAuditEntriesRequest& request, int page_size);
 
 }  // namespace harrow::store

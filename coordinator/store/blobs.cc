@@ -1,6 +1,7 @@
 #include "coordinator/store/blobs.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "common/digest.h"
 #include "common/error.h"
@@ -18,13 +19,13 @@ Blobs::Blobs(fs::path directory) : directory_(std::move(directory)) {
 
 void Blobs::Put(std::string_view content) const {
   const std::string digest = Digest(content);
-  if (!Has(digest)) ReplaceFile(PathOf(digest), content);
+  if (!Reuse(digest)) ReplaceFile(PathOf(digest), content);
 }
 
 uint64_t Blobs::Upload(const AttemptId& attempt, const std::string& digest, uint64_t size, uint64_t offset,
                        std::string_view data) const {
   const fs::path path = PathOf(digest);
-  if (Has(digest)) return size;
+  if (Reuse(digest)) return size;
   const fs::path upload = directory_ / "uploads" / (attempt + '-' + digest);
   const File file = File::Open(upload, O_WRONLY | O_CREAT, 0600);
   if (const uint64_t stored = WriteWithoutGap(file, offset, data); stored < size) return stored;
@@ -52,6 +53,35 @@ std::string Blobs::Read(const std::string& digest, uint64_t offset) const {
 fs::path Blobs::PathOf(const std::string& digest) const {
   if (!IsHex(digest, kDigestDigits)) throw InvalidInput("{} is not a SHA-256 digest in lower-case hex", Quoted(digest));
   return directory_ / digest.substr(0, 2) / digest;
+}
+
+std::vector<fs::path> Blobs::Files() const {
+  std::vector<fs::path> files;
+  for (const fs::directory_entry& shard : fs::directory_iterator(directory_)) {
+    if (!IsHex(shard.path().filename().string(), 2)) continue;
+    for (const fs::directory_entry& file : fs::directory_iterator(shard)) files.push_back(file.path());
+  }
+  return files;
+}
+
+bool Blobs::RemoveUnlessUsedSince(const fs::path& file, absl::Time time) const {
+  const std::lock_guard lock(removal_);
+  struct stat status = {};
+  if (stat(file.c_str(), &status) != 0) return true;
+  return absl::TimeFromTimespec(status.st_mtim) < time && fs::remove(file);
+}
+
+std::vector<Blobs::PartialUpload> Blobs::PartialUploads() const {
+  std::vector<PartialUpload> uploads;
+  for (const fs::directory_entry& file : fs::directory_iterator(directory_ / "uploads")) {
+    uploads.push_back({file.path().filename().string().substr(0, kAttemptIdDigits), file.path()});
+  }
+  return uploads;
+}
+
+bool Blobs::Reuse(const std::string& digest) const {
+  const std::lock_guard lock(removal_);
+  return utimensat(AT_FDCWD, PathOf(digest).c_str(), nullptr, 0) == 0;
 }
 
 }  // namespace harrow::store

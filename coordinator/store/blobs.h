@@ -1,8 +1,12 @@
 #pragma once
 
+#include <absl/time/time.h>
+
 #include <cstdint>
+#include <mutex>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/files.h"
 #include "common/ids.h"
@@ -26,10 +30,27 @@ class Blobs {
   // Up to one chunk; empty at the end.
   std::string Read(const std::string& digest, uint64_t offset) const;
 
- private:
   fs::path PathOf(const std::string& digest) const;
 
+  // The blobs, each named by its digest, and any drafts that a failed write has left.
+  std::vector<fs::path> Files() const;
+  // Spares one of those files if it has been stored since, or offered again: its record may still be on the way.
+  // Returns whether it is gone.
+  bool RemoveUnlessUsedSince(const fs::path& file, absl::Time time) const;
+
+  struct PartialUpload {
+    AttemptId attempt;
+    fs::path file;
+  };
+  std::vector<PartialUpload> PartialUploads() const;
+
+ private:
+  // Marks the blob as used now, and returns whether it exists.
+  bool Reuse(const std::string& digest) const;
+
   fs::path directory_;
+  // Keeps a blob from being removed while it is being reused.
+  mutable std::mutex removal_;
 };
 
 }  // namespace harrow::store

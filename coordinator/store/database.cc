@@ -114,6 +114,28 @@ void Database::RunScript(const std::string& sql) {
 
 bool Database::InTransaction() const { return sqlite3_get_autocommit(connection_.get()) == 0; }
 
+void Database::CopyTo(const fs::path& path, const std::function<void()>& before_step) {
+  constexpr int kPagesPerStep = 256;
+  Database copy(path, Access::kWrite);
+  // A copy that is cut short is thrown away, and the caller syncs one that is not.
+  copy.RunScript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF");
+  const std::unique_ptr<sqlite3_backup, decltype(&sqlite3_backup_finish)> backup(
+      sqlite3_backup_init(copy.connection_.get(), "main", connection_.get(), "main"), sqlite3_backup_finish);
+  if (!backup) ThrowDatabaseError(copy.connection_.get());
+  int code = SQLITE_OK;
+  while (code == SQLITE_OK) {
+    before_step();
+    code = sqlite3_backup_step(backup.get(), kPagesPerStep);
+  }
+  if (code != SQLITE_DONE) throw DatabaseError(fmt::format("cannot copy the database: {}", sqlite3_errstr(code)));
+}
+
+void Database::InterruptWhen(std::function<bool()>& is_unwanted) {
+  constexpr int kInstructionsBetweenChecks = 10'000;
+  const auto ask = [](void* question) { return (*static_cast<std::function<bool()>*>(question))() ? 1 : 0; };
+  sqlite3_progress_handler(connection_.get(), kInstructionsBetweenChecks, ask, &is_unwanted);
+}
+
 int64_t Database::Changes() const { return sqlite3_changes64(connection_.get()); }
 
 int64_t Database::LastRowId() const { return sqlite3_last_insert_rowid(connection_.get()); }

@@ -4,6 +4,7 @@
 #include <google/protobuf/message_lite.h>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -149,6 +150,12 @@ class Database {
 
   void RunScript(const std::string& sql);
   bool InTransaction() const;
+
+  // Writes what the open transaction sees to a new file. `before_step` may throw, to give up.
+  void CopyTo(const fs::path& path, const std::function<void()>& before_step);
+
+  // From now on a statement fails soon after this returns true. It must outlive the connection.
+  void InterruptWhen(std::function<bool()>& is_unwanted);
 
  private:
   struct Close {

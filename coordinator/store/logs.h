@@ -20,9 +20,10 @@ class Logs {
   // Up to one chunk; empty at the end.
   std::string Read(const AttemptId& attempt, uint64_t offset) const;
 
- private:
+  // There is no file for an attempt that printed nothing.
   fs::path PathOf(const AttemptId& attempt) const;
 
+ private:
   fs::path directory_;
 };
 

@@ -7,26 +7,39 @@ namespace {
 
 TokenRecord ReadToken(Rows& row) {
   TokenRecord token;
-  row.ReadInto(token.name, token.role, token.created_at, token.expires_at, token.hook_call);
+  row.ReadInto(token.name, token.role, token.created_at, token.expires_at, token.hook_call, token.pool_number);
   return token;
 }
 
 }  // namespace
 
 void AddToken(Database& db, const std::string& secret, const TokenRecord& token) {
-  db.Execute("INSERT INTO tokens (hash, name, role, created_at, expires_at, hook_call) VALUES (?, ?, ?, ?, ?, ?)",
-             Digest(secret), token.name, token.role, token.created_at, token.expires_at, token.hook_call);
+  db.Execute(R"(INSERT INTO tokens (hash, name, role, created_at, expires_at, hook_call, pool_number)
+                VALUES (?, ?, ?, ?, ?, ?, ?))",
+             Digest(secret), token.name, token.role, token.created_at, token.expires_at, token.hook_call,
+             token.pool_number);
 }
 
 std::optional<TokenRecord> FindToken(Database& db, const std::string& secret) {
-  Rows row =
-      db.Query("SELECT name, role, created_at, expires_at, hook_call FROM tokens WHERE hash = ?", Digest(secret));
+  Rows row = db.Query("SELECT name, role, created_at, expires_at, hook_call, pool_number FROM tokens WHERE hash = ?",
+                      Digest(secret));
   return row.Next() ? std::optional(ReadToken(row)) : std::nullopt;
+}
+
+std::optional<TokenRecord> FindJoinToken(Database& db, const std::string& name) {
+  Rows row = db.Query(R"(SELECT name, role, created_at, expires_at, hook_call, pool_number FROM tokens
+                         WHERE name = ? AND role = 'join')",
+                      name);
+  return row.Next() ? std::optional(ReadToken(row)) : std::nullopt;
+}
+
+void SetPoolNumber(Database& db, const std::string& name, int64_t number) {
+  db.Execute("UPDATE tokens SET pool_number = ? WHERE name = ? AND role = 'join'", number, name);
 }
 
 std::vector<TokenRecord> UserTokens(Database& db) {
   std::vector<TokenRecord> tokens;
-  Rows row = db.Query(R"(SELECT name, role, created_at, expires_at, hook_call FROM tokens
+  Rows row = db.Query(R"(SELECT name, role, created_at, expires_at, hook_call, pool_number FROM tokens
                          WHERE role NOT IN ('agent', 'join') AND hook_call IS NULL ORDER BY name)");
   while (row.Next()) tokens.push_back(ReadToken(row));
   return tokens;

@@ -16,10 +16,16 @@ struct TokenRecord {
   std::optional<absl::Time> expires_at;
   // The call of a hook that it was lent to. Such a token is nobody's, and goes with its call.
   std::optional<int64_t> hook_call;
+  // Set in a pool's join token: the N of the last host that joined with it as NAME-N.
+  std::optional<int64_t> pool_number;
 };
 
 void AddToken(Database& db, const std::string& secret, const TokenRecord& token);
 std::optional<TokenRecord> FindToken(Database& db, const std::string& secret);
+
+// Expired or not.
+std::optional<TokenRecord> FindJoinToken(Database& db, const std::string& name);
+void SetPoolNumber(Database& db, const std::string& name, int64_t number);
 
 // Those of people and programs, by name.
 std::vector<TokenRecord> UserTokens(Database& db);

@@ -1,0 +1,102 @@
+#include "coordinator/farm/retention.h"
+
+#include <algorithm>
+
+#include "common/log.h"
+#include "common/text.h"
+#include "coordinator/farm/live.h"
+#include "coordinator/farm/upkeep.h"
+#include "coordinator/store/attempts.h"
+#include "coordinator/store/blobs.h"
+#include "coordinator/store/logs.h"
+#include "coordinator/store/reserve.h"
+#include "coordinator/store/retention.h"
+
+namespace harrow::farm {
+namespace {
+
+constexpr absl::Duration kShortestSweepInterval = absl::Milliseconds(200);
+constexpr absl::Duration kLongestSweepInterval = absl::Hours(1);
+// Until the second look at blobs that seem unneeded.
+constexpr absl::Duration kSecondLookInterval = absl::Minutes(5);
+// A file's time can lag behind the clock.
+constexpr absl::Duration kFileTimeSlack = absl::Seconds(1);
+
+}  // namespace
+
+absl::Duration Sweeper::Sweep() {
+  const auto turn = farm_.upkeep().TakeTurn();
+  // These two first, as they make room even on a disk that takes no commit.
+  RemoveAbandonedUploads();
+  RemoveOldLogs();
+  farm_.Write([](Live& live) { store::NoteEndedJobs(live.db, live.now); });
+  ReleaseOldArtifacts();
+  RemoveUnneededBlobs();
+  const UpkeepSettings& settings = farm_.upkeep().settings();
+  return std::clamp(std::min(settings.keep_logs, settings.keep_artifacts) / 10, kShortestSweepInterval,
+                    unneeded_.empty() ? kLongestSweepInterval : kSecondLookInterval);
+}
+
+void Sweeper::RemoveOldLogs() {
+  const absl::Time before = absl::Now() - farm_.upkeep().settings().keep_logs;
+  for (const JobId job : farm_.Read([&](store::Database& db) { return store::JobsWithOldLogs(db, before); })) {
+    for (const AttemptId& attempt : farm_.Read([&](store::Database& db) { return store::EndedAttemptsOf(db, job); })) {
+      farm_.upkeep().GiveWayToShutdown();
+      fs::remove(farm_.logs().PathOf(attempt));
+    }
+    farm_.Write([&](Live& live) { store::MarkLogsRemoved(live.db, job, live.now); });
+    log::Info("removed the logs of job {}", job);
+  }
+}
+
+void Sweeper::ReleaseOldArtifacts() {
+  const absl::Time before = absl::Now() - farm_.upkeep().settings().keep_artifacts;
+  for (const JobId job : farm_.Read([&](store::Database& db) { return store::JobsWithOldArtifacts(db, before); })) {
+    farm_.upkeep().GiveWayToShutdown();
+    farm_.Write([&](Live& live) { store::ReleaseArtifacts(live.db, job, live.now); });
+  }
+}
+
+void Sweeper::RemoveAbandonedUploads() {
+  for (const store::Blobs::PartialUpload& upload : farm_.blobs().PartialUploads()) {
+    const auto attempt = farm_.Read([&](store::Database& db) { return store::FindAttempt(db, upload.attempt); });
+    if (!attempt || !attempt->IsOpen()) fs::remove(upload.file);
+  }
+}
+
+void Sweeper::RemoveUnneededBlobs() {
+  const absl::Time now = absl::Now();
+  // What a running attempt has uploaded is in no record until its report arrives.
+  absl::Time in_use_since;
+  const std::set<std::string> needed = farm_.Read([&](store::Database& db) {
+    in_use_since = std::min(unneeded_since_, store::StartOfOldestOpenAttempt(db).value_or(now)) - kFileTimeSlack;
+    return store::NeededBlobs(db);
+  });
+  std::set<fs::path> unneeded;
+  size_t removed = 0;
+  for (const fs::path& file : farm_.blobs().Files()) {
+    farm_.upkeep().GiveWayToShutdown();
+    if (needed.contains(file.filename())) continue;
+    if (unneeded_.contains(file) && farm_.blobs().RemoveUnlessUsedSince(file, in_use_since)) {
+      ++removed;
+    } else {
+      unneeded.insert(file);
+    }
+  }
+  unneeded_ = std::move(unneeded);
+  unneeded_since_ = now;
+  if (removed > 0) log::Info("removed {} that nothing needs any more", Count(removed, "blob"));
+}
+
+void CheckLogsAreKept(store::Database& db, JobId job) {
+  if (const std::optional<absl::Time> removed_at = store::LogsRemovedAt(db, job)) {
+    throw NotFound(
+        "the logs of job {0} were removed on {1}, being older than the coordinator's --keep-logs; "
+        "`harrow results {0}` still has its results",
+        job, absl::FormatTime("%Y-%m-%d", *removed_at, absl::UTCTimeZone()));
+  }
+}
+
+std::optional<std::string> DiskShortage(const Farm& farm) { return farm.reserve().Shortage(); }
+
+}  // namespace harrow::farm

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "coordinator/farm/farm.h"
+
+namespace harrow::farm {
+
+// Removes old logs, old artifacts and abandoned uploads. Results and suites stay.
+class Sweeper {
+ public:
+  explicit Sweeper(Farm& farm) : farm_(farm) {}
+
+  // Returns how soon to call it again.
+  absl::Duration Sweep();
+
+ private:
+  void RemoveOldLogs();
+  void ReleaseOldArtifacts();
+  void RemoveAbandonedUploads();
+  void RemoveUnneededBlobs();
+
+  Farm& farm_;
+  // A blob goes only if two sweeps in a row find no need for it. A job that was planned with it before the first has
+  // been stored by the second.
+  std::set<fs::path> unneeded_;
+  absl::Time unneeded_since_;
+};
+
+// Throws NotFound if the job's logs have been removed.
+void CheckLogsAreKept(store::Database& db, JobId job);
+
+// Why the disk takes no more bulk, if it does not.
+std::optional<std::string> DiskShortage(const Farm& farm);
+
+}  // namespace harrow::farm

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+
+#include "coordinator/store/database.h"
+
+namespace harrow::store {
+
+// What SQLite finds wrong with its pages, indexes and references, each as a sentence, up to `limit` of each kind.
+Names DamageIn(Database& db, size_t limit);
+
+uint64_t CountJobs(Database& db);
+
+}  // namespace harrow::store
