@@ -52,6 +52,7 @@ check_param harness_repository "$repository" '((https?|ssh|file)://|git@|/).+' "
 check_param iree_links "$iree_links" '(https?|file)://[^[:space:]]+' "a URL"
 check_param checkout "$checkout" 'auto|/.+' "auto or an absolute path"
 check_param python "$python" 'auto|/.+' "auto or an absolute path"
+check_python_param "$python"
 
 if [[ $checkout == auto ]]; then
   checkout=$HARROW_ENV/checkout

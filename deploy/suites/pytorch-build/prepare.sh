@@ -8,6 +8,7 @@ source "$HARROW_SUITE_DIR/python-env.sh"
 source "$HARROW_SUITE_DIR/oneapi.sh"
 
 python=$HARROW_PARAM_PYTHON
+check_python_param "$python"
 [[ $python != auto ]] || python=python3
 type -P -- "$python" >/dev/null || die "the param python names no program here: '$python'"
 use_python "$python"

@@ -7,11 +7,6 @@ source "${BASH_SOURCE[0]%/*}/python-env.sh"
 mapfile -t wheels < <(compgen -G "${HARROW_INPUTS:-/nonexistent}/*/dist/*.whl")
 mapfile -t archives < <(compgen -G "${HARROW_INPUTS:-/nonexistent}/*/source.tar.gz")
 
-# check_param PARAM VALUE PATTERN WHAT: keeps git and pip from taking a value for an option or another requirement.
-check_param() {
-  [[ $2 =~ ^($3)$ ]] || die "the param $1 must be $4, not '$2'"
-}
-
 # fetch_commit FOLDER URL COMMIT [ONLY]: checks out one commit without its history, or only a part of it.
 fetch_commit() {
   local folder=$1 url=$2 commit=$3 only=${4:-}
@@ -51,6 +46,7 @@ unpack_built_source() {
 
 # Uses the param python. The wheels go beside it, in $HARROW_ENV/wheels, since it is the host's and must not change.
 adopt_python() {
+  check_python_param "$HARROW_PARAM_PYTHON"
   type -P -- "$HARROW_PARAM_PYTHON" >/dev/null || die "the param python names no program here: '$HARROW_PARAM_PYTHON'"
   use_python "$HARROW_PARAM_PYTHON"
   ((${#wheels[@]} == 0)) || pip_install --no-index --no-deps --target "$HARROW_ENV/wheels" "${wheels[@]}"

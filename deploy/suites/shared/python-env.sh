@@ -15,6 +15,16 @@ try_again() {
   exit 75
 }
 
+# check_param PARAM VALUE PATTERN WHAT: keeps git and pip from taking a value for an option or another requirement.
+check_param() {
+  [[ $2 =~ ^($3)$ ]] || die "the param $1 must be $4, not '$2'"
+}
+
+# check_python_param VALUE: the value is executed, so it must not name any other program of the host, such as `reboot`.
+check_python_param() {
+  check_param python "$1" 'auto|(/.*/)?python[0-9.]*t?' "auto, or an interpreter named like python or python3.12"
+}
+
 # download WHAT COMMAND...: runs a command that uses the network. WHAT completes "could not".
 download() {
   local code=0

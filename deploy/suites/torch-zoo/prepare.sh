@@ -47,6 +47,9 @@ install() {
   is_suitable "$HARROW_ENV/python" || die "the new environment cannot run torch-zoo on $vendor devices"
 }
 
+check_python_param "$python"
+check_param torch_index "$torch_index" 'default|(https?|file)://[^[:space:]]+' "default or a URL"
+
 if [[ $python != auto ]]; then
   is_suitable "$python" || die "$python cannot run torch-zoo: mend it, or set the param python to auto"
   use_python "$python"
