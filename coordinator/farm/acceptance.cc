@@ -100,8 +100,10 @@ std::vector<v1::Expectation> ExpectationsFrom(store::Database& db, const v1::Acc
 }  // namespace
 
 v1::AcceptResultsResponse AcceptResults(const Call& call, const v1::AcceptResultsRequest& request) {
-  const std::vector<v1::Expectation> accepted =
-      call.farm.Read([&](store::Database& db) { return ExpectationsFrom(db, request, absl::Now()); });
+  const std::vector<v1::Expectation> accepted = call.farm.Read([&](store::Database& db) {
+    call.deed.subject = JobSubject(store::ResolveJob(db, request.job()));
+    return ExpectationsFrom(db, request, absl::Now());
+  });
   if (!request.dry_run()) {
     call.farm.Write([&](Live& live) {
       for (const v1::Expectation& expectation : accepted) StoreExpectation(live, call.caller, expectation);

@@ -5,9 +5,14 @@ import re
 import sqlite3
 import subprocess
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 
-from support.environment import BIN
-from support.farm import PATIENCE, Farm
+import grpc
+import pytest
+
+from support.api import Api
+from support.environment import BIN, tool
+from support.farm import PATIENCE, Agent, Farm
 
 
 def failure_of(farm, program, *options, **variables):
@@ -119,3 +124,55 @@ def test_http_answers_health_probes(bare_farm):
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
     assert direct.open(f"http://{address}/healthz").read() == b"ok\n"
+
+
+def test_a_pools_token_enrols_hosts_until_it_is_revoked(bare_farm):
+    farm = bare_farm
+    farm.run("agent", "add", "spot-2")
+    token = farm.out("agent", "add", "spot", "--pool", "--expires", "7d")
+    first = farm.agents["spot-1"] = Agent(farm, "spot-1", [], {})
+    first.spawn("harrow-agent", [], {"HARROW_JOIN_TOKEN": token})
+    first.await_ready(lambda: "spot-1" in farm.out("agents"))
+
+    def join(secret):
+        return Api(token).call("Join", secret=secret * 64).name
+
+    assert [join("a"), join("a")] == ["spot-3", "spot-3"]
+    farm.run("agent", "remove", "spot-3")
+    assert join("b") == "spot-4"
+    assert "is a pool" in farm.refusal("agent", "add", "spot")
+    assert "there is an agent" in farm.refusal("agent", "add", "spot-1", "--pool")
+
+    farm.run("agent", "remove", "spot")
+
+    assert "revoked" in failure_of(farm, "harrow-agent", "--data", farm.root / "late", HARROW_JOIN_TOKEN=token)
+    assert [agent["name"] for agent in farm.json("agents")] == ["spot-1", "spot-2", "spot-4"]
+    farm.await_agent("spot-1", "online")
+
+
+@pytest.mark.parametrize("kind", [[], ["--pool"]])
+def test_a_join_token_expires(bare_farm, kind):
+    token = bare_farm.out("agent", "add", "a1", "--expires", "1ms", *kind)
+
+    assert "expired" in failure_of(bare_farm, "harrow-agent", "--data", bare_farm.root / "a1", HARROW_JOIN_TOKEN=token)
+    assert Api(bare_farm.coordinator.token).status("AddAgent", name="a2", lifetime="-1s") == "INVALID_ARGUMENT"
+
+
+def test_a_coordinator_that_lacks_a_call_is_called_older(bare_farm):
+    """A server with this farm's authority and no calls at all stands in for it."""
+    authority = bare_farm.coordinator.data / "authority.pem"
+    key, certificate = bare_farm.root / "key.pem", bare_farm.root / "certificate.pem"
+    request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=harrow-coordinator", "-keyout", key]
+    subprocess.run([tool("openssl"), *request, "-CA", authority, "-out", certificate], check=True, capture_output=True)
+    server = grpc.server(ThreadPoolExecutor(1))
+    port = server.add_secure_port(
+        "127.0.0.1:0", grpc.ssl_server_credentials([(key.read_bytes(), certificate.read_bytes())])
+    )
+    server.start()
+    token = bare_farm.coordinator.token.replace(bare_farm.coordinator.address, f"127.0.0.1:{port}")
+    try:
+        message = bare_farm.refusal("backup", code=4, variables={"HARROW_TOKEN": token})
+    finally:
+        server.stop(0).wait()
+
+    assert re.search("does not know the call CreateBackup.*upgrade it", message)

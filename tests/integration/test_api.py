@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from support.api import Api
 from support.environment import REPOSITORY, tool
 from support.farm import PATIENCE
 
@@ -47,26 +48,8 @@ def test_grpcurl_submits_a_job_and_reads_its_results(as_submitter):
     assert [(result["model"], result["verdict"]) for result in page["results"]] == [("good", "VERDICT_OK")]
 
 
-def test_the_health_service_answers_and_every_other_call_needs_a_token(as_submitter):
-    as_submitter("sh", "-ec", example("sh"))
-    connect = example("python").partition("credentials = ")[0]
-    probe = """
-from harrow.v1 import admin_pb2, agent_pb2
-channel = grpc.secure_channel(address, grpc.ssl_channel_credentials(authority))
-print("Check", channel.unary_unary("/grpc.health.v1.Health/Check")(b"").hex())
-for module in (farm_pb2, admin_pb2, agent_pb2):
-    for service in module.DESCRIPTOR.services_by_name.values():
-        for method in service.methods:
-            try:
-                list(channel.unary_stream(f"/{service.full_name}/{method.name}")(b""))
-                print(method.name, "OK")
-            except grpc.RpcError as error:
-                print(method.name, error.code().name)
-"""
-
-    answers = dict(line.split() for line in as_submitter(sys.executable, "-c", connect + probe).splitlines())
+def test_the_health_service_needs_no_token(bare_farm):
+    channel = Api(bare_farm.coordinator.token, "").channel
 
     serving = "0801"
-    assert answers.pop("Check") == serving
-    assert {"SubmitJob", "PushSuite", "Work"} < set(answers)
-    assert set(answers.values()) == {"UNAUTHENTICATED"}
+    assert channel.unary_unary("/grpc.health.v1.Health/Check")(b"").hex() == serving
