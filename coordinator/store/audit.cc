@@ -4,6 +4,7 @@
 
 #include "common/times.h"
 #include "coordinator/store/filter.h"
+#include "coordinator/store/results.h"
 #include "harrow/v1/admin.pb.h"
 
 namespace harrow::store {

@@ -148,11 +148,11 @@ def test_a_backup_that_is_cut_short_is_absent(farm, ending):
     assert client.wait(PATIENCE) == 4
     assert not (farm.root / "saved/cut").exists()
     if ending == signal.SIGTERM:
-        assert (code, os.listdir(farm.root / "saved")) == (0, [])
+        assert (code, list((farm.root / "saved").iterdir())) == (0, [])
     os.truncate(blob(farm.coordinator.data, b"wheel"), len("wheel"))
     farm.coordinator.start()
     farm.run("backup", "saved/cut")
-    assert os.listdir(farm.root / "saved") == ["cut"]
+    assert list((farm.root / "saved").iterdir()) == [farm.root / "saved/cut"]
 
 
 def test_check_names_damaged_and_missing_blobs(farm):
