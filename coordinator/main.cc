@@ -3,6 +3,7 @@
 #include "common/connection.h"
 #include "common/log.h"
 #include "common/process.h"
+#include "common/sizes.h"
 #include "common/times.h"
 #include "common/version.h"
 #include "coordinator/farm/backup.h"
@@ -26,7 +27,7 @@ struct Options {
   std::string quarantine_wait = "30m";
   std::string reprobe_after = "10m";
   uint32_t rate_limit = 10'000;
-  std::optional<uint64_t> reserve;
+  std::string reserve;
   std::string keep_logs = "90d";
   std::string keep_artifacts = "90d";
   std::string backup_dir;
@@ -38,8 +39,7 @@ void AddUpkeepOptions(CLI::App& app, Options& options) {
   app.add_option("--rate-limit", options.rate_limit, "Calls a second for each token; 0 for any number")
       ->type_name("N")
       ->capture_default_str();
-  app.add_option("--reserve", options.reserve, "Disk space that jobs, logs and artifacts may not take [512M]")
-      ->transform(CLI::AsSizeValue(false).description(""))
+  app.add_option("--reserve", options.reserve, "Disk space that jobs, logs and artifacts may not take [512MiB]")
       ->type_name("SIZE");
   app.add_option("--keep-logs", options.keep_logs, "How long a job's logs stay, or `forever`")
       ->type_name("DURATION")
@@ -67,7 +67,12 @@ absl::Duration ParsePeriod(const char* option, const std::string& text, const ch
 farm::UpkeepSettings UpkeepOf(const Options& options) {
   const bool has_backup_dir = !options.backup_dir.empty();
   const char* usual_interval = has_backup_dir ? "1d" : "never";
-  farm::UpkeepSettings settings = {.reserve_bytes = options.reserve, .backup_keep = options.backup_keep};
+  farm::UpkeepSettings settings = {.backup_keep = options.backup_keep};
+  try {
+    if (!options.reserve.empty()) settings.reserve_bytes = ParseSize(options.reserve);
+  } catch (const InvalidInput& error) {
+    throw InvalidInput("--reserve: {}", error.what());
+  }
   settings.keep_logs = ParsePeriod("--keep-logs", options.keep_logs, "forever");
   settings.keep_artifacts = ParsePeriod("--keep-artifacts", options.keep_artifacts, "forever");
   settings.backup_every =

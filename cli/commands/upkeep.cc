@@ -5,6 +5,7 @@
 #include "cli/output/phrases.h"
 #include "cli/upkeep_records.h"
 #include "common/error.h"
+#include "common/sizes.h"
 #include "common/text.h"
 #include "common/times.h"
 
@@ -48,9 +49,8 @@ ExitCode BackUp(const Arguments& arguments) {
   request.set_directory(directory);
   const v1::CreateBackupResponse backup = Client().Call(request);
   Out().PrintLine(backup.directory());
-  Note(fmt::format(
-      "Wrote {:.1f} MiB on the coordinator's host. It holds the farm's key and secrets, so keep it private.",
-      static_cast<double>(backup.bytes()) / (1 << 20)));
+  Note(fmt::format("Wrote {} on the coordinator's host. It holds the farm's key and secrets, so keep it private.",
+                   HumanSize(backup.bytes())));
   return ExitCode::kSuccess;
 }
 

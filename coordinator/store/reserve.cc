@@ -5,14 +5,13 @@
 #include <algorithm>
 
 #include "common/error.h"
+#include "common/sizes.h"
 
 namespace harrow::store {
 namespace {
 
 constexpr uint64_t kDefaultReserveBytes = uint64_t{512} << 20;
 constexpr uint64_t kReservedInodes = 100;
-
-std::string Mebibytes(uint64_t bytes) { return fmt::format("{:.1f} MiB", static_cast<double>(bytes) / (1 << 20)); }
 
 }  // namespace
 
@@ -30,15 +29,15 @@ std::optional<std::string> Reserve::Shortage(uint64_t incoming) const {
   }
   const uint64_t free = disk.f_bavail * disk.f_frsize;
   if (disk.f_blocks == 0 || (free > bytes_ && free - bytes_ >= incoming)) return std::nullopt;
-  return fmt::format("the coordinator's disk is nearly full: {} are free{}, and it keeps a reserve of {}",
-                     Mebibytes(free), free > bytes_ ? ", this takes " + Mebibytes(incoming) : "", Mebibytes(bytes_));
+  return fmt::format("the coordinator's disk is nearly full: {} is free{}, and it keeps a reserve of {}",
+                     HumanSize(free), free > bytes_ ? ", this takes " + HumanSize(incoming) : "", HumanSize(bytes_));
 }
 
 void Reserve::CheckRoomFor(uint64_t incoming) const {
   const std::optional<std::string> shortage = Shortage(incoming);
   if (!shortage) return;
   if (incoming > capacity_) {
-    throw FailedPrecondition("{} is more than the coordinator's whole disk holds", Mebibytes(incoming));
+    throw FailedPrecondition("{} is more than the coordinator's whole disk holds", HumanSize(incoming));
   }
   throw Error(absl::StatusCode::kResourceExhausted,
               *shortage + "; free some space there, or shorten its --keep-logs and --keep-artifacts");
