@@ -71,7 +71,7 @@ def test_agents_recover_from_work_that_a_restore_has_undone(farm):
     farm.suite("s", 'echo "$HARROW_MODEL" | tee -a "$SCRATCH/started"; await "$HARROW_MODEL"', ["held", "done", "new"])
     job = farm.out("submit", "--suite", "s", "--model", "held,done")
     farm.await_lines("started", 2)
-    backup = farm.out("backup")
+    backup = farm.out("backup", "saved")
     farm.release("done")
     farm.run("submit", "--suite", "s", "--model", "new")
     farm.await_lines("started", 3)
@@ -92,7 +92,7 @@ def test_backups_of_a_busy_farm_are_sound(farm):
     job = farm.out("submit", "--suite", "s")
     wait_for(lambda: farm.json("show", job)["finished"], "a first result")
 
-    restore(farm, farm.out("backup"))
+    restore(farm, farm.out("backup", "saved"))
 
     farm.run("check")
     farm.run("wait", job)
@@ -341,7 +341,7 @@ def test_an_import_ages_from_its_arrival_and_reports_say_what_is_gone(bare_farm)
         Api(farm.coordinator.token).call("ImportJob", tasks=[task | {"suite": name}], **fields)
     restart(farm, "--keep-artifacts", "1ms")
     wait_for(lambda: not blob(farm.coordinator.data, b"{}").exists(), "the artifacts to go")
-    assert farm.out("logs", "dynamo", "m") == "output"
+    assert [log.read_text() for log in farm.coordinator.data.glob("logs/*/*")] == ["output"] * 2
 
     restart(farm, "--keep-logs", "1ms")
     wait_for(lambda: farm.coordinator.log.read_text().count("removed the logs") == 2, "the logs to go")
