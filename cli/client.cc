@@ -32,7 +32,8 @@ absl::Duration TimeoutFor() {
 
 // A full disk has the same code, and is not worth waiting for.
 bool IsOverRateLimit(const Error& error) {
-  return error.code() == absl::StatusCode::kResourceExhausted && std::string_view(error.what()).starts_with("too many calls");
+  return error.code() == absl::StatusCode::kResourceExhausted &&
+         std::string_view(error.what()).starts_with("too many calls");
 }
 
 }  // namespace
@@ -64,7 +65,8 @@ struct Client::Connection {
     request.remove_suffix(std::string_view("Request").size());
     return {absl::StatusCode::kUnimplemented,
             fmt::format("the coordinator at {} does not know the call {}, so it is older than this `harrow` ({}); "
-                        "upgrade it", address, request, kVersion)};
+                        "upgrade it",
+                        address, request, kVersion)};
   }
 
   Error Explained(const Error& outage) const {

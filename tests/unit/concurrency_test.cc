@@ -11,7 +11,9 @@
 #include "coordinator/farm/live.h"
 #include "coordinator/farm/queries.h"
 #include "coordinator/farm/submit.h"
+#include "coordinator/farm/upkeep.h"
 #include "coordinator/store/agents.h"
+#include "coordinator/store/tokens.h"
 #include "tests/fuzz/stand_ins.h"
 #include "tests/unit/catch.h"
 
@@ -60,7 +62,11 @@ class Mailbox : public farm::AgentLink {
 
 // Passes every task, and says so twice. Returns how many it was given.
 int PlayAgent(farm::Farm& farm, const std::string& name) {
-  farm.Write([&](farm::Live& live) { store::AddAgent(live.db, name, live.now); });
+  const std::string secret = RandomHex(kSecretDigits);
+  farm.Write([&](farm::Live& live) {
+    store::AddAgent(live.db, name, live.now);
+    store::AddToken(live.db, secret, {.name = name, .role = v1::ROLE_AGENT});
+  });
   const auto mailbox = std::make_shared<Mailbox>();
   v1::WorkRequest request;
   request.mutable_hello()->set_protocol(kAgentProtocol);
@@ -69,7 +75,7 @@ int PlayAgent(farm::Farm& farm, const std::string& name) {
   device.set_id("cpu0");
   device.set_vendor("cpu");
   device.set_arch("x86_64");
-  farm.Receive(name, mailbox, request);
+  farm.Receive(name, secret, mailbox, request);
   int tasks = 0;
   for (; const std::optional<v1::Assignment> assignment = mailbox->Take(); ++tasks) {
     v1::Report& report = *request.mutable_report();
@@ -77,15 +83,20 @@ int PlayAgent(farm::Farm& farm, const std::string& name) {
     report.set_attempt_id(assignment->attempt_id());
     report.set_outcome(v1::OUTCOME_PASS);
     report.add_cases()->set_outcome(v1::OUTCOME_PASS);
-    farm.Receive(name, mailbox, request);
-    farm.Receive(name, mailbox, request);
+    farm.Receive(name, secret, mailbox, request);
+    farm.Receive(name, secret, mailbox, request);
   }
   farm.StreamEnded(name, mailbox);
   return tasks;
 }
 
 // Submits a job of five tasks, and reads it without pause until it is told that the job has ended.
-v1::State PlayUser(const farm::Call& call) {
+v1::State PlayUser(farm::Farm& farm, const std::string& secret) {
+  const farm::Identity identity;
+  farm::Deed deed;
+  farm::Farm recording = farm.Recording(deed);
+  const farm::Call call = {
+      .farm = recording, .identity = identity, .caller = {.name = "admin", .role = v1::ROLE_ADMIN}, .deed = deed};
   v1::SubmitJobRequest request;
   request.set_job_file("runs: [{suite: ./s, runner: {vendor: cpu}}]");
   request.set_queue_anyway(true);
@@ -94,7 +105,10 @@ v1::State PlayUser(const farm::Call& call) {
   file.set_content("{name: s, command: [run], lists: {all: [a, b, c, d, e]}}");
   const JobId job = farm::SubmitJob(call, request).job().id();
   const auto has_ended = std::make_shared<std::atomic<bool>>(false);
-  call.farm.AwaitJob(job, absl::Minutes(2), [has_ended] { *has_ended = true; });
+  farm::JobWait wait = {.job = job, .timeout = absl::Minutes(2), .secret = secret};
+  wait.has_left = [] { return false; };
+  wait.wake = [has_ended] { *has_ended = true; };
+  farm.AwaitJob(std::move(wait));
   while (!*has_ended) farm::JobAsItIsNow(call.farm, job);
   return farm::JobAsItIsNow(call.farm, job).state();
 }
@@ -102,12 +116,12 @@ v1::State PlayUser(const farm::Call& call) {
 TEST_CASE("a farm that many threads call runs each task once") {
   constexpr int kUsers = 6;
   const fuzz::Scratch data;
-  farm::Farm farm(data.path(), {});
-  const farm::Identity identity;
-  const farm::Call call = {.farm = farm, .identity = identity, .caller = {.name = "admin", .role = v1::ROLE_ADMIN}};
+  farm::Farm farm(data.path(), {}, {});
+  const std::string secret = RandomHex(kSecretDigits);
+  farm.Write([&](farm::Live& live) { store::AddToken(live.db, secret, {.name = "admin", .role = v1::ROLE_ADMIN}); });
 
   auto agents = OnThreads(3, [&](int i) { return PlayAgent(farm, fmt::format("agent{}", i)); });
-  auto users = OnThreads(kUsers, [&](int /*i*/) { return PlayUser(call); });
+  auto users = OnThreads(kUsers, [&](int /*i*/) { return PlayUser(farm, secret); });
   for (const auto& user : users) user.wait();
   farm.Stop();
 
@@ -119,7 +133,7 @@ TEST_CASE("a farm that many threads call runs each task once") {
 
 TEST_CASE("a write that races with Stop is either stored or refused") {
   const fuzz::Scratch data;
-  farm::Farm farm(data.path(), {});
+  farm::Farm farm(data.path(), {}, {});
   std::atomic<size_t> acknowledged = 0;
   auto writers = OnThreads(4, [&](int i) {
     return RefusalOf([&] {
