@@ -41,14 +41,36 @@ auto ReaderOfVitals(devices::Vitals (*examine)(const v1::Device&, const devices:
   };
 }
 
+constexpr const char* kKfdProperties = "sys/class/kfd/kfd/topology/nodes/1/properties";
+
+constexpr const char* kKfdSeed =
+    "simd_count 1216\nsimd_per_cu 4\ngfx_target_version 90402\ndevice_id 29857\nlocation_id 1281\ndomain 0\n"
+    "drm_render_minor 128\nunique_id 77\n";
+
+void PutHostFile(const fs::path& path, std::string_view content) {
+  fs::create_directories(path.parent_path());
+  File::Open(path, O_CREAT | O_WRONLY | O_TRUNC).Write(content);
+}
+
 std::string ReadKfdNode(std::string_view properties) {
   static const Scratch kHost;
-  const fs::path node = kHost.path() / "sys/class/kfd/kfd/topology/nodes/1";
-  fs::create_directories(node);
-  fs::create_directories(kHost.path() / "dev/dri");
-  for (const char* device : {"dev/kfd", "dev/dri/renderD128"}) File::Open(kHost.path() / device, O_CREAT | O_WRONLY);
-  File::Open(node / "properties", O_CREAT | O_WRONLY | O_TRUNC).Write(properties);
+  for (const char* device : {"dev/kfd", "dev/dri/renderD128"}) PutHostFile(kHost.path() / device, "");
+  PutHostFile(kHost.path() / kKfdProperties, properties);
   return SendableDevices(devices::AmdDevices({.host_root = kHost.path()}));
+}
+
+std::string ReadAmdCounters(std::string_view text) {
+  static const Scratch kHost;
+  v1::Device card;
+  card.set_pci("0000:05:00.0");
+  PutHostFile(kHost.path() / kKfdProperties, kKfdSeed);
+  for (const char* counter : {"ras/umc_err_count", "mem_info_vram_used"}) {
+    PutHostFile(kHost.path() / "sys/bus/pci/devices" / card.pci() / counter, text);
+  }
+  const devices::Vitals vitals = devices::AmdVitals(card, {.host_root = kHost.path()});
+  Require(vitals.defect.empty(), "a counter that cannot be read is no defect");
+  Require(vitals.errors.empty() || text.find("ue:") != std::string_view::npos, "only uncorrectable errors count");
+  return std::to_string(vitals.errors.size());
 }
 
 std::string ReadFaults(std::string_view log) {
@@ -86,10 +108,6 @@ constexpr const char* kXpuHealthSeed =
     R"({"device_id": 0, "pci_bdf_address": "0000:07:00.0"})"
     "\fTimestamp, DeviceId, Reset Counter, GPU Memory Used (MiB)\n06:14:46.000, 0, 1, 28.5\n";
 
-constexpr const char* kKfdSeed =
-    "simd_count 1216\nsimd_per_cu 4\ngfx_target_version 90402\ndevice_id 29857\nlocation_id 1281\ndomain 0\n"
-    "drm_render_minor 128\nunique_id 77\n";
-
 }  // namespace
 
 Targets DeviceTargets() {
@@ -100,6 +118,7 @@ Targets DeviceTargets() {
       {"nvidia-health", kBytes, ReaderOfVitals(devices::NvidiaVitals), {kNvidiaHealthSeed}},
       {"xpu-health", kBytes, ReaderOfVitals(devices::IntelVitals), {kXpuHealthSeed}},
       {"amd-kfd", kBytes, ReadKfdNode, {kKfdSeed}},
+      {"amd-health", kBytes, ReadAmdCounters, {"ue: 2\nce: 7\n", "297762816\n"}},
       {"fault-signatures",
        kBytes,
        ReadFaults,
