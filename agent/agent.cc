@@ -61,7 +61,7 @@ class Agent {
         address_(credential.address),
         channel_(Connect(credential)),
         stub_(channel_),
-        courier_(credential),
+        courier_(credential, settings.upload_patience),
         recovered_(OpenSpool(settings.data / "attempts")),
         workplace_(settings, recovered_, [this](const auto&... arguments) { courier_.Fetch(arguments...); },
                    {.on_pause_change = [this](const std::string& reason) { OnPauseChange(reason); },
@@ -256,9 +256,12 @@ class Agent {
     const auto attempt = std::make_shared<HeldAttempt>(entry, assignment);
     if (is_leaving_) attempt->stop.Raise();
     std::thread([this, attempt, produce = std::move(produce)] {
-      v1::Report report = produce(*attempt);
-      report.set_attempt_id(attempt->entry.id());
-      if (HandOver(*attempt, std::move(report))) RemoveTree(attempt->entry.directory());
+      {
+        const auto cache = workplace_.UseCache();
+        v1::Report report = produce(*attempt);
+        report.set_attempt_id(attempt->entry.id());
+        if (HandOver(*attempt, std::move(report))) RemoveTree(attempt->entry.directory());
+      }
       const std::lock_guard lock(mutex_);
       --attempt_threads_;
       changed_.notify_all();

@@ -11,6 +11,7 @@
 #include "common/error.h"
 #include "common/log.h"
 #include "common/text.h"
+#include "common/times.h"
 #include "common/words.h"
 
 namespace harrow::agent {
@@ -20,18 +21,6 @@ using Service = v1::AgentService::Stub;
 
 // Small enough that storing one batch does not hold up the coordinator, nor one report a heartbeat.
 constexpr size_t kCaseBatchBytes = size_t{128} << 10;
-
-template <typename Action>
-auto ThroughOutages(grpc::Channel& channel, const StopFlag& stop, const Action& action) {
-  while (true) {
-    try {
-      return action();
-    } catch (const Error& error) {
-      if (!IsWorthRepeating(error) || stop.IsRaised()) throw;
-      PauseAfter(error, channel, stop);
-    }
-  }
-}
 
 // Why the action failed for good, if it did. Any other failure is thrown on.
 template <typename Action>
@@ -48,6 +37,40 @@ std::optional<Error> LossOf(const Action& action) {
 }
 
 }  // namespace
+
+// The calls of one delivery or fetch. They wait out an outage of any length, and a lack of room only for a while.
+class Courier::Errand {
+ public:
+  Errand(const Courier& courier, AttemptId attempt, const StopFlag& stop)
+      : courier_(courier), attempt_(std::move(attempt)), stop_(stop) {}
+
+  template <typename Action>
+  auto Persist(const Action& action) {
+    while (true) {
+      try {
+        return action();
+      } catch (const Error& error) {
+        if (!IsWorthRepeating(error) || stop_.IsRaised()) throw;
+        if (!IsOutage(error)) BearWith(error);
+        PauseAfter(error, *courier_.channel_, stop_);
+      }
+    }
+  }
+
+ private:
+  void BearWith(const Error& refusal) {
+    if (!give_up_at_) {
+      log::Warning("attempt {} waits for up to {}: {}", attempt_, HumanDuration(courier_.patience_), refusal.what());
+      give_up_at_ = SteadyNow() + courier_.patience_;
+    }
+    if (SteadyNow() >= *give_up_at_) throw FailedPrecondition("{}", refusal.what());
+  }
+
+  const Courier& courier_;
+  AttemptId attempt_;
+  const StopFlag& stop_;
+  std::optional<absl::Time> give_up_at_;
+};
 
 bool IsRejection(const Error& error) {
   using enum absl::StatusCode;
@@ -78,7 +101,8 @@ v1::Report Undeliverable(const v1::Report& report, const Error& reason) {
   return error;
 }
 
-Courier::Courier(const Token& credential) : channel_(Connect(credential)), stub_(channel_) {}
+Courier::Courier(const Token& credential, absl::Duration patience)
+    : channel_(Connect(credential)), stub_(channel_), patience_(patience) {}
 
 void Courier::ForwardLog(const SpoolEntry& entry, LogCursor& cursor) {
   const std::unique_lock lock(cursor.mutex, std::try_to_lock);
@@ -92,18 +116,18 @@ void Courier::ForwardLog(const SpoolEntry& entry, LogCursor& cursor) {
 
 v1::Report Courier::Deliver(const SpoolEntry& entry, LogCursor& cursor, v1::Report report, const StopFlag& stop) {
   const std::lock_guard lock(cursor.mutex);
-  const std::optional<Error> lost_log =
-      LossOf([&] { ThroughOutages(*channel_, stop, [&] { SendLog(entry, cursor.offset, true); }); });
+  Errand errand(*this, entry.id(), stop);
+  const std::optional<Error> lost_log = LossOf([&] { errand.Persist([&] { SendLog(entry, cursor.offset, true); }); });
   if (lost_log) log::Warning("the log of attempt {} is incomplete: {}", entry.id(), lost_log->what());
 
   std::optional<Error> lost;
   for (const v1::Artifact& artifact : std::exchange(*report.mutable_artifacts(), {})) {
-    const std::optional<Error> loss = LossOf([&] { SendArtifact(entry, artifact, stop); });
+    const std::optional<Error> loss = LossOf([&] { SendArtifact(entry, artifact, errand); });
     if (!loss) *report.add_artifacts() = artifact;
     // Other runs may build on what a pass made. A failure is a failure without its artifacts too.
     if (loss && !IsFailure(report.outcome())) lost = loss;
   }
-  if (!lost) lost = LossOf([&] { SendCases(report, stop); });
+  if (!lost) lost = LossOf([&] { SendCases(report, errand); });
   return lost ? Undeliverable(report, *lost) : report;
 }
 
@@ -122,7 +146,7 @@ void Courier::SendLog(const SpoolEntry& entry, uint64_t& offset, bool is_whole) 
   }
 }
 
-void Courier::SendArtifact(const SpoolEntry& entry, const v1::Artifact& artifact, const StopFlag& stop) {
+void Courier::SendArtifact(const SpoolEntry& entry, const v1::Artifact& artifact, Errand& errand) {
   const std::optional<File> file = OpenTaskFile(entry.work(), artifact.path());
   v1::PutBlobRequest request;
   request.set_attempt_id(entry.id());
@@ -133,18 +157,18 @@ void Courier::SendArtifact(const SpoolEntry& entry, const v1::Artifact& artifact
       throw DataLoss("{} changed after the attempt ended", Quoted(artifact.path()));
     }
     request.set_data(file->ReadAt(request.offset()));
-    request.set_offset(ThroughOutages(*channel_, stop, [&] { return Call(stub_, &Service::PutBlob, request); }).size());
+    request.set_offset(errand.Persist([&] { return Call(stub_, &Service::PutBlob, request); }).size());
   } while (request.offset() < artifact.size());
 }
 
 // Leaves the last batch in the report.
-void Courier::SendCases(v1::Report& report, const StopFlag& stop) {
+void Courier::SendCases(v1::Report& report, Errand& errand) {
   v1::PutCasesRequest batch;
   batch.set_attempt_id(report.attempt_id());
   size_t bytes = 0;
   for (v1::Case& row : *report.mutable_cases()) {
     if (bytes >= kCaseBatchBytes) {
-      ThroughOutages(*channel_, stop, [&] { return Call(stub_, &Service::PutCases, batch); });
+      errand.Persist([&] { return Call(stub_, &Service::PutCases, batch); });
       batch.set_first_case(batch.first_case() + batch.cases_size());
       batch.clear_cases();
       bytes = 0;
@@ -162,10 +186,10 @@ void Courier::Fetch(const AttemptId& attempt, const std::string& digest, const f
   v1::GetBlobRequest request;
   request.set_attempt_id(attempt);
   request.set_digest(digest);
+  Errand errand(*this, attempt, stop);
   while (true) {
     if (stop.IsRaised()) throw Aborted("the attempt was stopped");
-    const v1::GetBlobResponse chunk =
-        ThroughOutages(*channel_, stop, [&] { return Call(stub_, &Service::GetBlob, request); });
+    const v1::GetBlobResponse chunk = errand.Persist([&] { return Call(stub_, &Service::GetBlob, request); });
     if (chunk.data().empty()) break;
     file.Write(chunk.data());
     request.set_offset(request.offset() + chunk.data().size());

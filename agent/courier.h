@@ -35,12 +35,13 @@ v1::Report Undeliverable(const v1::Report& report, const Error& reason);
 // Moves logs, cases and blobs, on a connection of its own. Any thread may call.
 class Courier {
  public:
-  explicit Courier(const Token& credential);
+  // `patience` is how long an attempt waits for room on the coordinator.
+  Courier(const Token& credential, absl::Duration patience);
 
   // Sends what a running attempt has printed since the last call. It tries once, and a failure can wait for the next.
   void ForwardLog(const SpoolEntry& entry, LogCursor& cursor);
 
-  // The next two wait for a coordinator that is unreachable or full until `stop`, and then throw.
+  // The next two wait for a coordinator that is unreachable until `stop`, and then throw.
 
   // Sends all that must arrive before the report, and returns the report as it should travel on the stream.
   v1::Report Deliver(const SpoolEntry& entry, LogCursor& cursor, v1::Report report, const StopFlag& stop);
@@ -50,12 +51,15 @@ class Courier {
              const StopFlag& stop);
 
  private:
+  class Errand;
+
   void SendLog(const SpoolEntry& entry, uint64_t& offset, bool is_whole);
-  void SendArtifact(const SpoolEntry& entry, const v1::Artifact& artifact, const StopFlag& stop);
-  void SendCases(v1::Report& report, const StopFlag& stop);
+  void SendArtifact(const SpoolEntry& entry, const v1::Artifact& artifact, Errand& errand);
+  void SendCases(v1::Report& report, Errand& errand);
 
   std::shared_ptr<grpc::Channel> channel_;
   v1::AgentService::Stub stub_;
+  absl::Duration patience_;
 };
 
 }  // namespace harrow::agent

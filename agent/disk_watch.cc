@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "common/log.h"
 #include "common/sizes.h"
@@ -58,13 +59,12 @@ void DiskWatch::Check() {
     MakeRoom();
     shortage = ShortageOnEitherDisk(settings_, WantedRoom(settings_));
   }
-  if (!shortage.empty() || !overflow.empty()) {
-    last_shortage_ = shortage.empty() ? overflow : shortage;
-    last_shortage_at_ = SteadyNow();
+  if (!overflow.empty()) {
+    last_overflow_ = shortage.empty() ? overflow : shortage;
+    last_overflow_at_ = SteadyNow();
   }
-  if (is_paused_ == !shortage.empty()) return;
-  is_paused_ = !is_paused_;
-  if (is_paused_) {
+  if (std::exchange(shortage_, shortage).empty() == shortage.empty()) return;
+  if (!shortage.empty()) {
     log::Warning("taking no work: {} (--min-free)", shortage);
   } else {
     log::Info("the disk has room again");
@@ -74,7 +74,7 @@ void DiskWatch::Check() {
 
 std::string DiskWatch::ShortageSince(absl::Time start) {
   const std::lock_guard lock(mutex_);
-  return last_shortage_at_ >= start ? last_shortage_ : "";
+  return last_overflow_at_ >= start ? last_overflow_ : shortage_;
 }
 
 // What is least likely to be needed again goes first.
@@ -84,7 +84,7 @@ void DiskWatch::MakeRoom() try {
   if (settings_.is_cache_ours) EvictFromOwnCache();
   storehouse_.EvictWhile(is_short, kActiveJobsRespite);
 } catch (const std::exception& failure) {
-  if (!is_paused_) log::Warning("cannot make room: {}", failure.what());
+  if (shortage_.empty()) log::Warning("cannot make room: {}", failure.what());
 }
 
 // Whole entries, since half of a tool's cache may be worse than none.

@@ -22,7 +22,7 @@ class DiskWatch {
   // Measures, and evicts what it must and may.
   void Check();
 
-  // The last shortage that a check has met since `start`, or "".
+  // Why a write may have failed since `start`, or "": a disk was filled to the brim, or is short now.
   std::string ShortageSince(absl::Time start);
 
   // Nothing is evicted from the cache while an attempt holds this.
@@ -39,9 +39,9 @@ class DiskWatch {
 
   std::mutex mutex_;
   // All guarded by mutex_.
-  bool is_paused_ = false;
-  std::string last_shortage_;
-  absl::Time last_shortage_at_ = absl::InfinitePast();
+  std::string shortage_;
+  std::string last_overflow_;
+  absl::Time last_overflow_at_ = absl::InfinitePast();
 };
 
 }  // namespace harrow::agent

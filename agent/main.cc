@@ -34,6 +34,7 @@ struct Options {
   std::string storage_limit = "100GiB";
   std::string min_free = "1GiB";
   std::string grace_period = "10s";
+  std::string upload_patience = "30m";
   std::string probe;
   std::string containment = "auto";
   std::string task_user;
@@ -90,6 +91,7 @@ Settings SettingsOf(const Options& options) {
   settings.storage_limit_bytes = ParseSize(options.storage_limit);
   settings.min_free_bytes = ParseSize(options.min_free);
   settings.grace_period = ParseDuration(options.grace_period);
+  settings.upload_patience = ParseDuration(options.upload_patience);
   settings.health_interval = ParseDuration(options.health_interval);
   settings.probe = FindProbe(options.probe);
   settings.containment = ParseContainment(options.containment);
@@ -151,6 +153,9 @@ void DefineOptions(CLI::App& app, Options& options) {
   app.add_option("--min-free", options.min_free,
                  "With less free disk, the agent evicts what is its own, or else pauses")
       ->type_name("SIZE")
+      ->capture_default_str();
+  app.add_option("--upload-patience", options.upload_patience, "How long a result waits for room on the coordinator")
+      ->type_name("DURATION")
       ->capture_default_str();
   app.add_option("--task-user", options.task_user, "Run tasks as this user, who cannot read the agent's credential")
       ->type_name("NAME");

@@ -25,6 +25,8 @@ struct Settings {
   uint64_t storage_limit_bytes = 0;
   uint64_t min_free_bytes = 0;
   absl::Duration grace_period;
+  // How long an attempt's log and artifacts wait for room on the coordinator.
+  absl::Duration upload_patience;
   // Between two looks at the idle cards.
   absl::Duration health_interval;
   // The program that tests a device. Empty if there is none.

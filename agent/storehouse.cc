@@ -64,9 +64,8 @@ Storehouse::Storehouse(fs::path directory, uint64_t limit_bytes)
     if (!entry.is_directory()) continue;
     const std::string name = entry.path().filename();
     if (uint64_t bytes = 0; absl::SimpleAtoi(ReadFileIfExists(MarkerOf(name)).value_or(""), &bytes)) {
-      items_[name] = {.folder = std::make_shared<fs::path>(entry.path()),
-                      .bytes = bytes,
-                      .last_used = fs::last_write_time(MarkerOf(name))};
+      items_[name] = {.shelf = std::make_shared<Shelf>(entry.path(), fs::last_write_time(MarkerOf(name))),
+                      .bytes = bytes};
     } else {
       RemoveTree(entry.path());
     }
@@ -105,7 +104,7 @@ Storehouse::Hold Storehouse::Obtain(const std::string& name, JobId job, const St
       throw;
     }
   }
-  items_[name] = {.folder = std::make_shared<fs::path>(folder), .bytes = bytes};
+  items_[name] = {.shelf = std::make_shared<Shelf>(folder, fs::file_time_type::clock::now()), .bytes = bytes};
   Hold made = Use(name, job);
   while (TotalBytes() > limit_bytes_ && EvictOldest(lock, absl::InfiniteDuration())) {
   }
@@ -135,17 +134,17 @@ Storehouse::Hold Storehouse::Use(const std::string& name, JobId job) {
   if (found == items_.end()) return nullptr;
   Item& item = found->second;
   // An admin who is short of space may have removed it.
-  if (!fs::exists(*item.folder)) {
+  if (!fs::exists(item.shelf->folder)) {
     items_.erase(found);
     return nullptr;
   }
-  item.last_used = fs::file_time_type::clock::now();
   if (item.jobs.insert(job).second) {
     std::erase_if(item.jobs, [&](JobId other) { return other != job && !active_jobs_.contains(other); });
     std::error_code ignored;
-    fs::last_write_time(MarkerOf(name), item.last_used, ignored);
+    fs::last_write_time(MarkerOf(name), fs::file_time_type::clock::now(), ignored);
   }
-  return item.folder;
+  return {&item.shelf->folder,
+          [shelf = item.shelf](const fs::path*) { shelf->last_used = fs::file_time_type::clock::now(); }};
 }
 
 uint64_t Storehouse::TotalBytes() const {
@@ -159,10 +158,11 @@ bool Storehouse::EvictOldest(std::unique_lock<std::mutex>& lock, absl::Duration 
   auto oldest = items_.end();
   for (auto it = items_.begin(); it != items_.end(); ++it) {
     const Item& item = it->second;
+    if (item.shelf.use_count() > 1) continue;
+    const fs::file_time_type last_used = item.shelf->last_used;
     const bool is_active = std::ranges::find_first_of(item.jobs, active_jobs_) != item.jobs.end() &&
-                           absl::FromChrono(now - item.last_used) < respite;
-    if (item.folder.use_count() > 1 || is_active) continue;
-    if (oldest == items_.end() || item.last_used < oldest->second.last_used) oldest = it;
+                           absl::FromChrono(now - last_used) < respite;
+    if (!is_active && (oldest == items_.end() || last_used < oldest->second.shelf->last_used.load())) oldest = it;
   }
   if (oldest == items_.end()) return false;
 
@@ -170,7 +170,7 @@ bool Storehouse::EvictOldest(std::unique_lock<std::mutex>& lock, absl::Duration 
   const Claim claim(*this, lock, evicted.key());
   log::Info("evicting {} ({} MiB)", evicted.key(), evicted.mapped().bytes >> 20);
   fs::remove(MarkerOf(evicted.key()));
-  RemoveTree(*evicted.mapped().folder);
+  RemoveTree(evicted.mapped().shelf->folder);
   return true;
 }
 

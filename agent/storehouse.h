@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
@@ -42,10 +43,14 @@ class Storehouse {
   void EvictWhile(const std::function<bool()>& is_short, absl::Duration respite);
 
  private:
+  // Shared with the holds, which mark it as used when they let go.
+  struct Shelf {
+    fs::path folder;
+    std::atomic<fs::file_time_type> last_used;
+  };
   struct Item {
-    Hold folder;
+    std::shared_ptr<Shelf> shelf;
     uint64_t bytes = 0;
-    fs::file_time_type last_used;
     std::set<JobId> jobs;
   };
   class Claim;

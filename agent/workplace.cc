@@ -100,7 +100,6 @@ v1::Report Workplace::TryToExecute(const Commission& commission, const v1::Devic
       return PlainReport(v1::OUTCOME_FAIL, objection);
     }
   }
-  const auto cache = disks_.UseCache();
   return Execute(workshop_, commission, device, tree);
 } catch (const std::exception& failure) {
   return TransientError(ValidUtf8(fmt::format("agent {}: {}", commission.agent, failure.what())));

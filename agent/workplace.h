@@ -33,6 +33,9 @@ class Workplace {
 
   void SetActiveJobs(std::set<JobId> jobs) { storehouse_.SetActiveJobs(std::move(jobs)); }
 
+  // To be held until an attempt's folder is gone, or its scratch files could cost the host its cache.
+  std::shared_lock<std::shared_mutex> UseCache() { return disks_.UseCache(); }
+
   void CheckDisks() { disks_.Check(); }
   // Each runs until `stop`.
   void WatchDisks(const StopFlag& stop);

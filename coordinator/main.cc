@@ -39,7 +39,7 @@ void AddUpkeepOptions(CLI::App& app, Options& options) {
   app.add_option("--rate-limit", options.rate_limit, "Calls a second for each token; 0 for any number")
       ->type_name("N")
       ->capture_default_str();
-  app.add_option("--reserve", options.reserve, "Disk space that jobs, logs and artifacts may not take [512MiB]")
+  app.add_option("--reserve", options.reserve, "Disk space that new jobs and artifacts may not take [512MiB]")
       ->type_name("SIZE");
   app.add_option("--keep-logs", options.keep_logs, "How long a job's logs stay, or `forever`")
       ->type_name("DURATION")

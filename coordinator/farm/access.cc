@@ -149,7 +149,7 @@ v1::RemoveAgentResponse RemoveAgent(const Call& call, const v1::RemoveAgentReque
       throw NotFound("{}", UnknownName("agent", name, store::AgentNames(live.db)));
     }
     store::DeleteToken(live.db, name, v1::ROLE_AGENT);
-    DisconnectAgent(live, name, Unauthenticated("{} has removed agent {}", call.caller.name, name));
+    DismissAgent(live, name, Unauthenticated("{} has removed agent {}", call.caller.name, name));
   });
   return {};
 }

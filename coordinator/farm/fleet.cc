@@ -131,6 +131,12 @@ void DisconnectAgent(Live& live, const std::string& agent, const Error& reason) 
   log::Info("agent {} is offline: {}", agent, reason.what());
 }
 
+void DismissAgent(Live& live, const std::string& agent, const Error& reason) {
+  DisconnectAgent(live, agent, reason);
+  for (const scheduler::Lease& lease : live.scheduler.Forget(agent)) SettleWithdrawnAttempt(live, lease, reason.what());
+  AdvanceAllJobs(live);
+}
+
 void ApplyAgentRecord(Live& live, const std::string& agent) {
   const store::AgentRecord record = store::LoadAgent(live.db, agent);
   live.scheduler.SetResting(agent, !record.drain_reason.empty() || !record.pause_reason.empty());

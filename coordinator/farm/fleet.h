@@ -17,6 +17,9 @@ void OnStreamEnded(Live& live, const std::string& agent, const AgentLink& link);
 // Ends the agent's stream, if it has one. Its leases last until they expire.
 void DisconnectAgent(Live& live, const std::string& agent, const Error& reason);
 
+// Ends the stream and the leases of an agent that cannot come back.
+void DismissAgent(Live& live, const std::string& agent, const Error& reason);
+
 // Tells the scheduler the agent's stored labels, and whether it is draining or paused.
 void ApplyAgentRecord(Live& live, const std::string& agent);
 

@@ -193,6 +193,7 @@ v1::ImportJobResponse ImportJob(const Call& call, const v1::ImportJobRequest& re
 
   call.farm.Write([&](Live& live) {
     if (const auto earlier = record.request_id ? store::FindJobByRequest(live.db, *record.request_id) : std::nullopt) {
+      for (const auto& [task, attempt] : attempts) fs::remove(call.farm.logs().PathOf(attempt));
       record.id = *earlier;
       job.warnings = {fmt::format("job {} already has these results, so nothing was stored", record.id)};
       return;

@@ -39,11 +39,17 @@ absl::Duration Sweeper::Sweep() {
 
 void Sweeper::RemoveOldLogs() {
   const absl::Time before = absl::Now() - farm_.upkeep().settings().keep_logs;
-  for (const JobId job : farm_.Read([&](store::Database& db) { return store::JobsWithOldLogs(db, before); })) {
-    for (const AttemptId& attempt : farm_.Read([&](store::Database& db) { return store::EndedAttemptsOf(db, job); })) {
+  const auto remove = [&](const std::vector<AttemptId>& attempts) {
+    for (const AttemptId& attempt : attempts) {
       farm_.upkeep().GiveWayToShutdown();
       fs::remove(farm_.logs().PathOf(attempt));
     }
+  };
+  remove(farm_.Read([&](store::Database& db) { return store::OldProbesWithoutJob(db, before); }));
+  const std::vector<JobId> jobs = farm_.Read([&](store::Database& db) { return store::JobsWithOldLogs(db, before); });
+  // Every file before the first commit, which may need the room.
+  for (const JobId job : jobs) remove(farm_.Read([&](store::Database& db) { return store::EndedAttemptsOf(db, job); }));
+  for (const JobId job : jobs) {
     farm_.Write([&](Live& live) { store::MarkLogsRemoved(live.db, job, live.now); });
     log::Info("removed the logs of job {}", job);
   }

@@ -73,6 +73,10 @@ void SettleLostAttempt(Live& live, const scheduler::Lease& lease, const std::str
   SettleAttempt(live, lease, std::move(report));
 }
 
+void SettleWithdrawnAttempt(Live& live, const scheduler::Lease& lease, const std::string& reason) {
+  SettleAttempt(live, lease, ReportInPlaceOfAgent(live, lease, v1::OUTCOME_ERROR, reason));
+}
+
 void RerunOrConclude(Live& live, StageId stage, TaskId task, const Hearing& hearing) {
   if (hearing.WantsRerun()) {
     live.scheduler.EnqueueRerun(stage, RerunOf(live.db, task));

@@ -15,6 +15,8 @@ void SettleAttempt(Live& live, const scheduler::Lease& lease, v1::Report report)
 
 // The same for an attempt that will never report.
 void SettleLostAttempt(Live& live, const scheduler::Lease& lease, const std::string& reason);
+// The same where an admin took the host away, so that the model is not suspected of killing it.
+void SettleWithdrawnAttempt(Live& live, const scheduler::Lease& lease, const std::string& reason);
 
 void RerunOrConclude(Live& live, StageId stage, TaskId task, const Hearing& hearing);
 // Where and how a task that has had an attempt should have its next.

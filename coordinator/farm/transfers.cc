@@ -4,6 +4,7 @@
 
 #include "common/text.h"
 #include "coordinator/farm/live.h"
+#include "coordinator/farm/retention.h"
 #include "coordinator/store/attempts.h"
 #include "coordinator/store/blobs.h"
 #include "coordinator/store/logs.h"
@@ -39,9 +40,12 @@ bool IsSuiteOrInput(const store::JobRecord& job, StageId stage, const std::strin
 
 v1::AppendLogResponse AppendLog(const Call& call, const v1::AppendLogRequest& request) {
   // A stopped attempt still has last words, so its lease need not be open.
-  const auto attempt =
-      call.farm.Read([&](store::Database& db) { return OwnAttempt(db, call.caller, request.attempt_id()); });
-  if (!request.data().empty()) call.farm.reserve().CheckRoomFor(request.data().size());
+  const auto attempt = call.farm.Read([&](store::Database& db) {
+    store::AttemptRecord own = OwnAttempt(db, call.caller, request.attempt_id());
+    if (!own.IsOpen()) CheckLogsAreKept(db, own.job);
+    return own;
+  });
+  if (!request.data().empty()) call.farm.reserve().CheckRoomForLog(request.data().size());
   v1::AppendLogResponse response;
   response.set_size(call.farm.logs().Append(attempt.id, request.offset(), request.data(), request.last()));
   return response;

@@ -144,21 +144,25 @@ void Scheduler::Expect(const std::string& agent, absl::Time now) { hosts_.try_em
 std::vector<Scheduler::Expiry> Scheduler::Expire(absl::Time now) {
   std::vector<Expiry> expired;
   for (const auto& [agent, host] : hosts_) {
-    if (now - host.last_heard >= lease_timeout_) expired.push_back({.agent = agent, .leases = LeasesOf(agent)});
+    if (now - host.last_heard >= lease_timeout_) expired.push_back({.agent = agent});
   }
-  for (const auto& [agent, leases] : expired) {
-    for (const Lease& lease : leases) End(lease.attempt);
-    for (auto& [job, environments] : environments_) {
-      for (auto& [environment, hosts] : environments) {
-        const auto host = hosts.find(agent);
-        if (host != hosts.end() && host->second == Preparation::kReady) hosts.erase(host);
-      }
-    }
-    CancelReservation(agent);
-    hosts_.erase(agent);
-    idle_may_have_work_ = true;
-  }
+  for (auto& [agent, leases] : expired) leases = Forget(agent);
   return expired;
+}
+
+std::vector<Lease> Scheduler::Forget(const std::string& agent) {
+  std::vector<Lease> leases = LeasesOf(agent);
+  for (const Lease& lease : leases) End(lease.attempt);
+  for (auto& [job, environments] : environments_) {
+    for (auto& [environment, hosts] : environments) {
+      const auto host = hosts.find(agent);
+      if (host != hosts.end() && host->second == Preparation::kReady) hosts.erase(host);
+    }
+  }
+  CancelReservation(agent);
+  hosts_.erase(agent);
+  idle_may_have_work_ = true;
+  return leases;
 }
 
 std::vector<Lease> Scheduler::Dispatch() {

@@ -149,6 +149,8 @@ class Scheduler {
   };
   // Forgets the agents that have been silent for the lease timeout, and ends their leases.
   std::vector<Expiry> Expire(absl::Time now);
+  // The same for one agent, at once.
+  std::vector<Lease> Forget(const std::string& agent);
 
   // Gives work to every free device that can have some.
   std::vector<Lease> Dispatch();

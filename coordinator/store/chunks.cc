@@ -11,9 +11,9 @@ void CreateShardedDirectory(const fs::path& directory) {
 }
 
 uint64_t WriteWithoutGap(const File& file, uint64_t offset, std::string_view data) {
-  if (offset <= file.Size()) {
-    lseek(file.descriptor(), static_cast<off_t>(offset), SEEK_SET);
-    file.Write(data);
+  if (const uint64_t size = file.Size(); offset <= size && size - offset < data.size()) {
+    lseek(file.descriptor(), static_cast<off_t>(size), SEEK_SET);
+    file.Write(data.substr(size - offset));
   }
   return file.Size();
 }

@@ -20,7 +20,7 @@ Reserve::Reserve(fs::path directory, std::optional<uint64_t> bytes)
       capacity_(fs::space(directory_).capacity),
       bytes_(bytes.value_or(std::min(kDefaultReserveBytes, capacity_ / 20))) {}
 
-std::optional<std::string> Reserve::Shortage(uint64_t incoming) const {
+std::optional<std::string> Reserve::ShortageFor(uint64_t incoming, uint64_t kept) const {
   struct statvfs disk = {};
   if (statvfs(directory_.c_str(), &disk) != 0) ThrowErrno("measure", directory_);
   // Some file systems count neither blocks nor inodes.
@@ -28,13 +28,13 @@ std::optional<std::string> Reserve::Shortage(uint64_t incoming) const {
     return fmt::format("the coordinator's disk is nearly full: it has {} free inodes", disk.f_favail);
   }
   const uint64_t free = disk.f_bavail * disk.f_frsize;
-  if (disk.f_blocks == 0 || (free > bytes_ && free - bytes_ >= incoming)) return std::nullopt;
+  if (disk.f_blocks == 0 || (free > kept && free - kept >= incoming)) return std::nullopt;
   return fmt::format("the coordinator's disk is nearly full: {} is free{}, and it keeps a reserve of {}",
                      HumanSize(free), free > bytes_ ? ", this takes " + HumanSize(incoming) : "", HumanSize(bytes_));
 }
 
-void Reserve::CheckRoomFor(uint64_t incoming) const {
-  const std::optional<std::string> shortage = Shortage(incoming);
+void Reserve::Check(uint64_t incoming, uint64_t kept) const {
+  const std::optional<std::string> shortage = ShortageFor(incoming, kept);
   if (!shortage) return;
   if (incoming > capacity_) {
     throw FailedPrecondition("{} is more than the coordinator's whole disk holds", HumanSize(incoming));

@@ -19,6 +19,10 @@ std::vector<JobId> JobsWithOldArtifacts(Database& db, absl::Time before) {
   return db.Column<JobId>("SELECT job FROM retention WHERE noted_at < ? AND artifacts_removed_at IS NULL", before);
 }
 
+std::vector<AttemptId> OldProbesWithoutJob(Database& db, absl::Time before) {
+  return db.Column<AttemptId>("SELECT lease FROM attempts WHERE job IS NULL AND finished_at < ?", before);
+}
+
 void MarkLogsRemoved(Database& db, JobId job, absl::Time now) {
   db.Execute("UPDATE retention SET logs_removed_at = ? WHERE job = ?", now, job);
 }

@@ -18,6 +18,8 @@ void NoteEndedJobs(Database& db, absl::Time now);
 std::vector<JobId> JobsWithOldLogs(Database& db, absl::Time before);
 std::vector<JobId> JobsWithOldArtifacts(Database& db, absl::Time before);
 
+std::vector<AttemptId> OldProbesWithoutJob(Database& db, absl::Time before);
+
 void MarkLogsRemoved(Database& db, JobId job, absl::Time now);
 std::optional<absl::Time> LogsRemovedAt(Database& db, JobId job);
 

@@ -83,6 +83,19 @@ def test_a_removed_agent_is_turned_away_and_its_results_stay(farm):
     assert list(farm.results("last", "--agent", "a1")) == ["s"]
 
 
+def test_the_tasks_of_a_removed_agent_move_at_once(farm):
+    farm.suite("s", 'echo x >>"$SCRATCH/started"; [ "$HARROW_AGENT" = a2 ] || await never')
+    farm.run("submit", "--suite", "s")
+    farm.await_lines("started")
+    farm.add_agent("a2")
+
+    farm.run("agent", "remove", "a1")
+
+    assert "has removed agent a1" in farm.json("attempts", "last")[0]["message"]
+    farm.run("wait", "last")
+    assert farm.agents["a1"].process.wait(PATIENCE) == 1
+
+
 def test_a_token_is_not_sent_to_another_coordinator(bare_farm, tmp_path):
     (tmp_path / "second").mkdir()
     with Farm(tmp_path / "second") as other:

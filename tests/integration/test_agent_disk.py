@@ -125,6 +125,36 @@ def test_a_failure_on_a_full_disk_is_not_the_models(bare_farm, disk):
     assert farm.results()["s"]["verdict"] == "ok"
 
 
+def test_an_attempts_scratch_files_do_not_cost_the_cache(bare_farm, disk):
+    farm = bare_farm
+    agent = add_agent(farm)
+    weights = fill(disk / "cache/weights", 2)
+    farm.suite("s", f"head -c {26 * MIB} /dev/zero >dump")
+
+    farm.run("submit", "--suite", "s", "--wait")
+
+    farm.await_agent("a1", "online")
+    assert "taking no work" in agent.log.read_text()
+    assert weights.exists()
+
+
+def test_a_shortage_that_has_passed_excuses_no_failure(bare_farm, disk):
+    farm = bare_farm
+    add_agent(farm)
+    farm.suite("s", 'echo x >>"$SCRATCH/started"; await go; exit 1')
+    farm.run("submit", "--suite", "s", "--retries", "0")
+    farm.await_lines("started")
+    ballast = fill(disk / "ballast", 28)
+    farm.await_agent("a1", "paused")
+    ballast.unlink()
+    farm.await_agent("a1", "online")
+
+    farm.release("go")
+
+    farm.run("wait", "last", code=1)
+    assert [attempt["outcome"] for attempt in farm.json("attempts", "last")] == ["fail"]
+
+
 def test_a_result_that_the_coordinator_rejects_becomes_an_error(farm):
     agent = farm.agents["a1"]
     farm.suite("s", 'echo x >>"$SCRATCH/started"; await go; echo made >artifact', artifacts=["artifact"])

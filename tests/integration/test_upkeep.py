@@ -243,7 +243,7 @@ def small_disk_farm(tmp_path):
 def test_a_disk_that_is_really_full_loses_nothing_and_needs_no_restart(small_disk_farm):
     farm = small_disk_farm
     farm.add_agent("a1", slots=2)
-    farm.suite("s", 'echo x >> "$SCRATCH/started"; await go; echo x >> "$SCRATCH/ended"', ["a", "b", "c"])
+    farm.suite("s", 'echo x >> "$SCRATCH/started"; await go; echo x | tee -a "$SCRATCH/ended"', ["a", "b", "c"])
     job = farm.out("submit", "--suite", "s")
     farm.await_lines("started", 2)
     filler = farm.disk / "filler"
@@ -256,13 +256,54 @@ def test_a_disk_that_is_really_full_loses_nothing_and_needs_no_restart(small_dis
     assert "nearly full" in farm.refusal("submit", "--suite", "s", code=4)
     assert "full" in farm.refusal("token", "create", "dev", code=4)
     assert farm.json("show", job)["state"] == "running"
-    os.truncate(filler, filler.stat().st_size - (4 << 20))
+    os.truncate(filler, filler.stat().st_size - (7 << 20))
     farm.run("wait", job)
     assert "keeps a reserve" in farm.refusal("submit", "--suite", "s", code=4)
     assert len(farm.lines("ended")) == 3
+    assert [farm.out("logs", job, model) for model in "abc"] == ["x"] * 3
     filler.unlink()
     farm.run("submit", "--suite", "s", "--wait")
     farm.run("check")
+
+
+def test_an_artifact_waits_for_room(small_disk_farm):
+    farm = small_disk_farm
+    agent = farm.add_agent("a1")
+    farm.suite("s", f"head -c {12 << 20} /dev/zero >wheel", artifacts=["wheel"])
+    filler = farm.disk / "filler"
+    filler.write_bytes(bytes(12 << 20))
+    job = farm.out("submit", "--suite", "s")
+    wait_for(lambda: "nearly full" in agent.log.read_text(), "the artifact to be refused")
+
+    filler.unlink()
+
+    farm.run("wait", job)
+    assert len(farm.json("attempts", job)) == len(farm.json("artifacts", job)) == 1
+
+
+def test_an_artifact_that_finds_no_room_becomes_an_error(small_disk_farm):
+    farm = small_disk_farm
+    farm.add_agent("a1", "--upload-patience", "1ms")
+    farm.suite("s", f"head -c {28 << 20} /dev/zero >wheel", artifacts=["wheel"])
+
+    farm.run("submit", "--suite", "s", "--wait", code=3)
+
+    result = farm.results()["s"]
+    assert result["outcome"] == "error" and "nearly full" in result["message"]
+
+
+def test_a_stored_log_cannot_be_rewritten(bare_farm):
+    farm = bare_farm
+    farm.suite("s", "true")
+    with PlayedAgent(farm, "a1") as agent:
+        agent.greet()
+        job = farm.out("submit", "--suite", "s")
+        attempt = agent.hear("assignment").attempt_id
+        for data in (b"true", b"lie", b"FAKE end"):
+            agent.api.call("AppendLog", attempt_id=attempt, data=encoded(data))
+        agent.report(attempt, "OUTCOME_PASS")
+
+    assert farm.out("logs", job) == "true end"
 
 
 def test_retention_removes_logs_and_artifacts_and_says_so(farm):
