@@ -11,6 +11,7 @@
 #include "agent/execution/task_user.h"
 #include "common/connection.h"
 #include "common/log.h"
+#include "common/options.h"
 #include "common/process.h"
 #include "common/sizes.h"
 #include "common/text.h"
@@ -80,7 +81,7 @@ Containment::Kind ParseContainment(const std::string& word) {
 devices::DiscoveryOptions DiscoveryOf(const Options& options) {
   devices::DiscoveryOptions discovery = options.discovery;
   discovery.cards = devices::ParseCards(options.cards);
-  discovery.tool_timeout = ParseDuration(options.tool_timeout);
+  discovery.tool_timeout = ParseOption("--tool-timeout", ParseDuration, options.tool_timeout);
   return discovery;
 }
 
@@ -88,11 +89,11 @@ devices::DiscoveryOptions DiscoveryOf(const Options& options) {
 Settings SettingsOf(const Options& options) {
   Settings settings;
   settings.labels = ParseLabels(options.labels);
-  settings.storage_limit_bytes = ParseSize(options.storage_limit);
-  settings.min_free_bytes = ParseSize(options.min_free);
-  settings.grace_period = ParseDuration(options.grace_period);
-  settings.upload_patience = ParseDuration(options.upload_patience);
-  settings.health_interval = ParseDuration(options.health_interval);
+  settings.storage_limit_bytes = ParseOption("--storage-limit", ParseSize, options.storage_limit);
+  settings.min_free_bytes = ParseOption("--min-free", ParseSize, options.min_free);
+  settings.grace_period = ParseOption("--grace-period", ParseDuration, options.grace_period);
+  settings.upload_patience = ParseOption("--upload-patience", ParseDuration, options.upload_patience);
+  settings.health_interval = ParseOption("--health-interval", ParseDuration, options.health_interval);
   settings.probe = FindProbe(options.probe);
   settings.containment = ParseContainment(options.containment);
   if (!options.task_user.empty()) settings.task_user = FindTaskUser(options.task_user);

@@ -18,8 +18,8 @@ std::string ReadArtifactChunk(Client& client, const v1::Artifact& artifact, uint
   } catch (const Error& error) {
     if (error.code() != absl::StatusCode::kNotFound) throw;
     throw NotFound(
-        "the coordinator no longer has {}, as it removes artifacts older than its --keep-artifacts; "
-        "`harrow rerun` makes it again",
+        "the coordinator no longer has {}: it was older than its --keep-artifacts, unless `harrow check` reports it as "
+        "missing; `harrow rerun` makes it again",
         Quoted(artifact.path()));
   }
 }
@@ -33,7 +33,8 @@ void DownloadArtifact(Client& client, const v1::Artifact& artifact, const fs::pa
   const File file = File::Open(partial, O_WRONLY | O_CREAT | O_TRUNC, artifact.executable() ? 0777 : 0666);
   for (; !chunk.empty(); chunk = ReadArtifactChunk(client, artifact, file.Size())) file.Write(chunk);
   if (DigestOfFile(partial) != artifact.digest()) {
-    throw DataLoss("{} is damaged on the coordinator; rerun the job that made it", path.string());
+    fs::remove(partial);
+    throw DataLoss("{} is damaged on the coordinator; have an admin run `harrow check`", Quoted(artifact.path()));
   }
   fs::rename(partial, path);
 }

@@ -64,6 +64,7 @@ ExitCode Follow(Client& client, v1::Job job, const Following& following) {
   wait.set_job(std::to_string(job.id()));
   *wait.mutable_timeout() = ToProto(absl::Milliseconds(300));
 
+  const absl::Time submitted_at = FromProto(job.submitted_at());
   Progress progress;
   ResultFeed feed;
   while (!IsFinal(job.state()) && !WasInterrupted()) {
@@ -71,6 +72,11 @@ ExitCode Follow(Client& client, v1::Job job, const Following& following) {
       job = client.Call(wait).job();
     } catch (const Error&) {
       if (!WasInterrupted()) throw;
+    }
+    if (FromProto(job.submitted_at()) != submitted_at) {
+      progress.Clear();
+      throw NotFound("job {} is now another job, so the coordinator was restored from a backup; submit yours again",
+                     job.id());
     }
     if (IsFinal(job.state())) break;
     if (following.shows_results) feed.PrintNew(client, job, progress);

@@ -2,6 +2,7 @@
 
 #include "common/connection.h"
 #include "common/log.h"
+#include "common/options.h"
 #include "common/process.h"
 #include "common/sizes.h"
 #include "common/times.h"
@@ -68,11 +69,7 @@ farm::UpkeepSettings UpkeepOf(const Options& options) {
   const bool has_backup_dir = !options.backup_dir.empty();
   const char* usual_interval = has_backup_dir ? "1d" : "never";
   farm::UpkeepSettings settings = {.backup_keep = options.backup_keep};
-  try {
-    if (!options.reserve.empty()) settings.reserve_bytes = ParseSize(options.reserve);
-  } catch (const InvalidInput& error) {
-    throw InvalidInput("--reserve: {}", error.what());
-  }
+  if (!options.reserve.empty()) settings.reserve_bytes = ParseOption("--reserve", ParseSize, options.reserve);
   settings.keep_logs = ParsePeriod("--keep-logs", options.keep_logs, "forever");
   settings.keep_artifacts = ParsePeriod("--keep-artifacts", options.keep_artifacts, "forever");
   settings.backup_every =
@@ -96,11 +93,14 @@ std::unique_ptr<web::HttpServer> StartHttp(const std::string& chosen) {
 }
 
 void Coordinate(const Options& options) {
-  const Address listen = Address::Parse(options.listen);
-  const auto advertise = options.advertise.empty() ? std::nullopt : std::optional(Address::Parse(options.advertise));
-  const farm::Patience patience = {.lease_timeout = ParseDuration(options.lease_timeout),
-                                   .quarantine_wait = ParseDuration(options.quarantine_wait),
-                                   .reprobe_after = ParseDuration(options.reprobe_after)};
+  const Address listen = ParseOption("--listen", Address::Parse, options.listen);
+  const auto advertise = options.advertise.empty()
+                             ? std::nullopt
+                             : std::optional(ParseOption("--advertise", Address::Parse, options.advertise));
+  const farm::Patience patience = {
+      .lease_timeout = ParseOption("--lease-timeout", ParseDuration, options.lease_timeout),
+      .quarantine_wait = ParseOption("--quarantine-wait", ParseDuration, options.quarantine_wait),
+      .reprobe_after = ParseOption("--reprobe-after", ParseDuration, options.reprobe_after)};
   const farm::UpkeepSettings upkeep = UpkeepOf(options);
 
   const File stop_signals = CatchStopSignals();

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "cli/client.h"
 #include "cli/home.h"
 #include "cli/output/listing.h"
@@ -36,7 +38,11 @@ ExitCode Logout(const Arguments& /*arguments*/) {
 ExitCode CreateToken(const Arguments& arguments) {
   v1::CreateTokenRequest request;
   request.set_name(arguments.Text("NAME"));
-  request.set_role(ParseWord<v1::Role>(arguments.Text("--role", "submitter")));
+  const std::string role = arguments.Text("--role", "submitter");
+  if (const Names roles = {"viewer", "submitter", "admin"}; role != "agent" && std::ranges::count(roles, role) == 0) {
+    throw InvalidInput("{}", UnknownName("role", role, roles));
+  }
+  request.set_role(ParseWord<v1::Role>(role));
   Out().PrintLine(Client().Call(request).token());
   Note("This is the only time that it is shown. It goes in HARROW_TOKEN, or into `harrow login`.");
   return ExitCode::kSuccess;
@@ -109,7 +115,11 @@ Commands AccessCommands() {
            "harrow token create nightly --role submitter",
            {token, Optional("--role", "ROLE", "viewer, submitter (the default) or admin")},
            CreateToken},
-          {"token list", "List the tokens' names and roles", "harrow token list", {FormatOption()}, ListTokens},
+          {"token list",
+           "List the tokens' names and roles, and the join tokens that still work",
+           "harrow token list",
+           {FormatOption()},
+           ListTokens},
           {"token revoke", "Refuse a token from now on", "harrow token revoke nightly", {token}, RevokeToken},
           {"secret", "Manage the secrets that suites can declare", "harrow secret set HF_TOKEN < token.txt"},
           {"secret set",

@@ -1,8 +1,11 @@
 #include <absl/time/clock.h>
+#include <fmt/core.h>
 
 #include "cli/attempt_choice.h"
 #include "cli/filters.h"
 #include "cli/output/terminal.h"
+#include "common/text.h"
+#include "common/words.h"
 
 namespace harrow::cli {
 namespace {
@@ -21,10 +24,25 @@ std::string SafeForTerminal(std::string_view data) {
   return safe;
 }
 
+// Or a log that was cut short would read as a whole one.
+void NoteIfCutShort(Client& client, const v1::Job& job, const v1::Attempt& followed) {
+  v1::ListAttemptsRequest request;
+  request.set_job(std::to_string(job.id()));
+  if (followed.kind() == v1::ATTEMPT_KIND_TASK) request.mutable_filter()->add_models(followed.model());
+  request.set_kind(followed.kind());
+  for (const v1::Attempt& attempt : AllAttempts(client, request)) {
+    if (attempt.id() != followed.id() || !IsMissing(attempt.outcome())) continue;
+    Note(fmt::format("Attempt {} ended as {}: {}", attempt.number(), Word(attempt.outcome()),
+                     Printable(attempt.message())));
+  }
+}
+
 ExitCode Logs(const Arguments& arguments) {
   Client client;
+  const v1::Job job = client.GetJob(arguments.Text("JOB"));
+  const v1::Attempt attempt = ChooseAttempt(client, arguments, "logs", arguments.Has("--follow"));
   v1::ReadLogRequest request;
-  request.set_attempt_id(ChooseAttempt(client, arguments, "logs", arguments.Has("--follow")).id());
+  request.set_attempt_id(attempt.id());
   while (true) {
     const v1::ReadLogResponse chunk = client.Call(request);
     Out().Print(Out().IsTerminal() ? SafeForTerminal(chunk.data()) : chunk.data());
@@ -38,6 +56,7 @@ ExitCode Logs(const Arguments& arguments) {
     }
     absl::SleepFor(kPollInterval);
   }
+  if (arguments.Has("--follow")) NoteIfCutShort(client, job, attempt);
   if (request.offset() == 0 && Out().IsTerminal()) Note("The attempt printed nothing.");
   return ExitCode::kSuccess;
 }

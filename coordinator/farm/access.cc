@@ -41,10 +41,16 @@ std::string IssueSecret(Live& live, store::TokenRecord token) {
   return secret;
 }
 
-Names UserTokenNames(store::Database& db) {
+Names NamesOf(const std::vector<store::TokenRecord>& tokens) {
   Names names;
-  std::ranges::transform(store::UserTokens(db), std::back_inserter(names), &store::TokenRecord::name);
+  std::ranges::transform(tokens, std::back_inserter(names), &store::TokenRecord::name);
   return names;
+}
+
+std::vector<store::TokenRecord> RevocableTokens(store::Database& db) {
+  std::vector<store::TokenRecord> tokens = store::UserTokens(db);
+  std::ranges::move(store::LiveJoinTokens(db, absl::Now()), std::back_inserter(tokens));
+  return tokens;
 }
 
 // A number is not used twice, and never takes the place of an agent.
@@ -71,6 +77,14 @@ void CheckNameIsFree(Live& live, const v1::AddAgentRequest& request) {
   }
 }
 
+// A new authority is the answer to a leak, so the old secret must not carry over.
+std::string SecretIfStillOurs(std::string_view token_text, const Identity& identity) try {
+  const Token token = Token::Parse(token_text, kAdminName);
+  return token.authority == identity.authority ? token.secret : "";
+} catch (const Error&) {
+  return "";
+}
+
 }  // namespace
 
 std::string TokenText(const Identity& identity, const std::string& secret) {
@@ -86,7 +100,7 @@ Caller Authorize(Farm& farm, const std::string& secret, v1::Role needed) {
 
 void WriteAdminToken(Farm& farm, const Identity& identity, const fs::path& path) {
   const std::string old_text = ReadFileIfExists(path).value_or("");
-  std::string old_secret(Split(Trimmed(old_text), '~').back());
+  std::string old_secret = SecretIfStillOurs(old_text, identity);
   const std::string secret = farm.Write([&](Live& live) {
     if (store::FindToken(live.db, old_secret)) return old_secret;
     store::DeleteUserToken(live.db, kAdminName);
@@ -163,7 +177,7 @@ v1::CreateTokenResponse CreateToken(const Call& call, const v1::CreateTokenReque
     throw InvalidInput("a token's role is viewer, submitter or admin; for an agent, use `harrow agent add`");
   }
   return call.farm.Write([&](Live& live) {
-    if (std::ranges::count(UserTokenNames(live.db), request.name()) > 0) {
+    if (std::ranges::count(NamesOf(store::UserTokens(live.db)), request.name()) > 0) {
       throw AlreadyExists("there is a token named {0}; choose another name, or run `harrow token revoke {0}` first",
                           request.name());
     }
@@ -175,7 +189,7 @@ v1::CreateTokenResponse CreateToken(const Call& call, const v1::CreateTokenReque
 
 v1::ListTokensResponse ListTokens(const Call& call, const v1::ListTokensRequest& /*request*/) {
   v1::ListTokensResponse response;
-  for (const store::TokenRecord& record : call.farm.Read(store::UserTokens)) {
+  for (const store::TokenRecord& record : call.farm.Read(RevocableTokens)) {
     auto& token = *response.add_tokens();
     token.set_name(record.name);
     token.set_role(record.role);
@@ -186,8 +200,9 @@ v1::ListTokensResponse ListTokens(const Call& call, const v1::ListTokensRequest&
 
 v1::RevokeTokenResponse RevokeToken(const Call& call, const v1::RevokeTokenRequest& request) {
   call.farm.Write([&](Live& live) {
-    if (!store::DeleteUserToken(live.db, request.name())) {
-      throw NotFound("{}", UnknownName("token", request.name(), UserTokenNames(live.db)));
+    if (!store::DeleteUserToken(live.db, request.name()) &&
+        !store::DeleteToken(live.db, request.name(), v1::ROLE_JOIN)) {
+      throw NotFound("{}", UnknownName("token", request.name(), NamesOf(RevocableTokens(live.db))));
     }
     if (std::ranges::count(store::UserTokens(live.db), v1::ROLE_ADMIN, &store::TokenRecord::role) == 0) {
       throw FailedPrecondition(

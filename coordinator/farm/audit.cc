@@ -106,8 +106,16 @@ Deed DeedOf(const Caller& caller, const Message& request) {
 }
 
 v1::ListAuditEntriesResponse ListAuditEntries(const Call& call, const v1::ListAuditEntriesRequest& request) {
-  return call.farm.Read(
-      [&](store::Database& db) { return store::ListAudit(db, request, PageSize(request.page_size())); });
+  return call.farm.Read([&](store::Database& db) {
+    v1::ListAuditEntriesResponse page = store::ListAudit(db, request, PageSize(request.page_size()));
+    // For a misspelt name, an empty answer would look like good news.
+    if (page.entries().empty() && !request.actor().empty()) {
+      const Names actors = store::PossibleActors(db);
+      if (std::ranges::count(actors, request.actor()) == 0)
+        throw NotFound("{}", UnknownName("actor", request.actor(), actors));
+    }
+    return page;
+  });
 }
 
 }  // namespace harrow::farm

@@ -35,6 +35,17 @@ void MakeStorable(v1::Report& report, const store::Blobs& blobs) {
   report = std::move(error);
 }
 
+// Taken for a new farm's, a lost database would have retention remove every blob.
+fs::path DatabaseIn(const fs::path& data) {
+  fs::path database = data / kDatabaseFile;
+  if (fs::exists(data / "blobs") && (!fs::exists(database) || fs::is_empty(database))) {
+    throw DataLoss(
+        "{} is missing or empty, but the farm's other files are there; restore a backup, or give another --data",
+        database.string());
+  }
+  return database;
+}
+
 }  // namespace
 
 struct Farm::Parts {
@@ -51,7 +62,7 @@ struct Farm::Parts {
 
   Parts(const fs::path& data, const Patience& patience, const UpkeepSettings& settings)
       : upkeep(data, settings),
-        database(upkeep.data() / kDatabaseFile),
+        database(DatabaseIn(upkeep.data())),
         reserve(upkeep.data(), settings.reserve_bytes),
         loop(database, patience, reserve),
         logs(upkeep.data() / "logs"),

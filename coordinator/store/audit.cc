@@ -15,6 +15,12 @@ void Audit(Database& db, absl::Time now, const std::string& actor, const std::st
              subject, detail);
 }
 
+std::vector<std::string> PossibleActors(Database& db) {
+  return db.Column<std::string>(
+      "SELECT actor FROM audit UNION SELECT name FROM tokens UNION SELECT subject FROM audit WHERE action = "
+      "'CreateToken'");
+}
+
 v1::ListAuditEntriesResponse ListAudit(Database& db, const v1::ListAuditEntriesRequest& request, int page_size) {
   v1::ListAuditEntriesResponse page;
   PageBudget budget(page_size);

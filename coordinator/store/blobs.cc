@@ -19,7 +19,8 @@ Blobs::Blobs(fs::path directory) : directory_(std::move(directory)) {
 
 void Blobs::Put(std::string_view content) const {
   const std::string digest = Digest(content);
-  if (!Reuse(digest)) ReplaceFile(PathOf(digest), content);
+  // Storing it again mends a damaged copy.
+  if (!Reuse(digest) || DigestOfFile(PathOf(digest)) != digest) ReplaceFile(PathOf(digest), content);
 }
 
 uint64_t Blobs::Upload(const AttemptId& attempt, const std::string& digest, uint64_t size, uint64_t offset,

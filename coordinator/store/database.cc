@@ -10,7 +10,9 @@ namespace {
 
 [[noreturn]] void ThrowDatabaseError(sqlite3* connection) {
   const char* file = sqlite3_db_filename(connection, "main");
-  throw DatabaseError(fmt::format("{}: {}", file == nullptr ? "SQLite" : file, sqlite3_errmsg(connection)));
+  const int code = sqlite3_errcode(connection);
+  throw DatabaseError(fmt::format("{}: {}{}", file == nullptr ? "SQLite" : file, sqlite3_errmsg(connection),
+                                  code == SQLITE_CORRUPT || code == SQLITE_NOTADB ? "; restore a backup" : ""));
 }
 
 }  // namespace

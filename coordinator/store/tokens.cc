@@ -33,6 +33,15 @@ std::optional<TokenRecord> FindJoinToken(Database& db, const std::string& name) 
   return row.Next() ? std::optional(ReadToken(row)) : std::nullopt;
 }
 
+std::vector<TokenRecord> LiveJoinTokens(Database& db, absl::Time now) {
+  std::vector<TokenRecord> tokens;
+  Rows row = db.Query(R"(SELECT name, role, created_at, expires_at, hook_call, pool_number FROM tokens
+                         WHERE role = 'join' AND expires_at > ? ORDER BY name)",
+                      now);
+  while (row.Next()) tokens.push_back(ReadToken(row));
+  return tokens;
+}
+
 void SetPoolNumber(Database& db, const std::string& name, int64_t number) {
   db.Execute("UPDATE tokens SET pool_number = ? WHERE name = ? AND role = 'join'", number, name);
 }

@@ -25,6 +25,7 @@ std::optional<TokenRecord> FindToken(Database& db, const std::string& secret);
 
 // Expired or not.
 std::optional<TokenRecord> FindJoinToken(Database& db, const std::string& name);
+std::vector<TokenRecord> LiveJoinTokens(Database& db, absl::Time now);
 void SetPoolNumber(Database& db, const std::string& name, int64_t number);
 
 // Those of people and programs, by name.

@@ -84,16 +84,43 @@ def test_a_removed_agent_is_turned_away_and_its_results_stay(farm):
 
 
 def test_the_tasks_of_a_removed_agent_move_at_once(farm):
-    farm.suite("s", 'echo x >>"$SCRATCH/started"; [ "$HARROW_AGENT" = a2 ] || await never')
+    farm.suite("s", 'echo started; [ "$HARROW_AGENT" = a2 ] || await never')
     farm.run("submit", "--suite", "s")
-    farm.await_lines("started")
+    follower = farm.start("logs", "last", "-f")
+    assert follower.stdout.readline() == b"started\n"
     farm.add_agent("a2")
 
     farm.run("agent", "remove", "a1")
 
     assert "has removed agent a1" in farm.json("attempts", "last")[0]["message"]
+    assert b"Attempt 1 ended as error" in follower.communicate(timeout=PATIENCE)[1]
     farm.run("wait", "last")
     assert farm.agents["a1"].process.wait(PATIENCE) == 1
+
+
+def test_a_join_token_is_listed_and_can_be_revoked(bare_farm):
+    farm = bare_farm
+    token = farm.out("agent", "add", "spot", "--pool")
+    assert [(row["name"], row["role"]) for row in farm.json("token", "list")] == [("admin", "admin"), ("spot", "join")]
+
+    farm.run("token", "revoke", "spot")
+
+    assert "revoked" in failure_of(farm, "harrow-agent", "--data", farm.root / "late", HARROW_JOIN_TOKEN=token)
+    assert "did you mean 'admin'" in farm.refusal("audit", "--actor", "admn")
+    assert "join" not in farm.refusal("token", "create", "dev", "--role", "veiwer")
+
+
+def test_a_new_authority_brings_a_new_admin_secret(bare_farm):
+    coordinator = bare_farm.coordinator
+    leaked = coordinator.token.split("~")[3]
+    coordinator.stop()
+    (coordinator.data / "authority.pem").unlink()
+
+    coordinator.start()
+
+    forged = "~".join([*coordinator.token.split("~")[:3], leaked])
+    assert "revoked" in bare_farm.refusal("jobs", code=4, variables={"HARROW_TOKEN": forged})
+    bare_farm.run("token", "list")
 
 
 def test_a_token_is_not_sent_to_another_coordinator(bare_farm, tmp_path):

@@ -87,6 +87,48 @@ def test_agents_recover_from_work_that_a_restore_has_undone(farm):
     wait_for(lambda: not list((farm.agents["a1"].data / "attempts").iterdir()), "the agent's spool to empty")
 
 
+def test_a_wait_does_not_take_another_job_for_its_own_after_a_restore(farm):
+    farm.suite("bad", 'echo x >>"$SCRATCH/started"; await never')
+    farm.suite("good", "true")
+    backup = farm.out("backup", "saved")
+    waiter = farm.start("submit", "--suite", "bad", "--wait")
+    job = waiter.stdout.readline().decode().strip()
+    waiter.send_signal(signal.SIGSTOP)
+    restore(farm, backup)
+    assert farm.out("submit", "--suite", "good", "--wait") == job
+
+    waiter.send_signal(signal.SIGCONT)
+
+    assert waiter.wait(PATIENCE) == 2
+    assert b"restored from a backup" in waiter.stderr.read()
+
+
+@pytest.mark.parametrize("content", [None, b"", b"not a database" * 100], ids=["missing", "empty", "garbage"])
+def test_a_lost_database_is_not_taken_for_a_new_farm(bare_farm, content):
+    coordinator = bare_farm.coordinator
+    coordinator.stop()
+    for file in coordinator.data.glob("harrow.db*"):
+        file.unlink()
+    if content is not None:
+        (coordinator.data / "harrow.db").write_bytes(content)
+
+    coordinator.spawn("harrow-coordinator", ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"], {})
+
+    assert coordinator.process.wait(PATIENCE) == 1
+    assert "restore a backup" in coordinator.log.read_text()
+
+
+def test_pushing_a_suite_again_mends_its_blob(bare_farm):
+    folder = bare_farm.suite("s", "true")
+    [stored] = bare_farm.coordinator.data.glob("blobs/??/*")
+    stored.write_bytes(b"rotten")
+    bare_farm.run("check", code=1)
+
+    bare_farm.run("suite", "push", folder)
+
+    bare_farm.run("check")
+
+
 def test_backups_of_a_busy_farm_are_sound(farm):
     farm.suite("s", 'echo "$HARROW_MODEL" | tee file', [f"m{number}" for number in range(60)], artifacts=["file"])
     job = farm.out("submit", "--suite", "s")
@@ -243,7 +285,9 @@ def small_disk_farm(tmp_path):
 def test_a_disk_that_is_really_full_loses_nothing_and_needs_no_restart(small_disk_farm):
     farm = small_disk_farm
     farm.add_agent("a1", slots=2)
-    farm.suite("s", 'echo x >> "$SCRATCH/started"; await go; echo x | tee -a "$SCRATCH/ended"', ["a", "b", "c"])
+    # The first two print nothing, so that their reports meet the full disk. The last has a log, for below the reserve.
+    script = 'echo x >> "$SCRATCH/started"; await go; echo x >> "$SCRATCH/ended"; [ $HARROW_MODEL != c ] || echo said'
+    farm.suite("s", script, ["a", "b", "c"])
     job = farm.out("submit", "--suite", "s")
     farm.await_lines("started", 2)
     filler = farm.disk / "filler"
@@ -260,7 +304,7 @@ def test_a_disk_that_is_really_full_loses_nothing_and_needs_no_restart(small_dis
     farm.run("wait", job)
     assert "keeps a reserve" in farm.refusal("submit", "--suite", "s", code=4)
     assert len(farm.lines("ended")) == 3
-    assert [farm.out("logs", job, model) for model in "abc"] == ["x"] * 3
+    assert farm.out("logs", job, "c") == "said"
     filler.unlink()
     farm.run("submit", "--suite", "s", "--wait")
     farm.run("check")
@@ -395,7 +439,16 @@ def test_an_import_ages_from_its_arrival_and_reports_say_what_is_gone(bare_farm)
 
 @pytest.mark.parametrize(
     "option",
-    ["--reserve=lots", "--reserve=-1", "--keep-logs=90", "--backup-every=daily", "--backup-keep=0", "--rate-limit=-1"],
+    [
+        "--reserve=lots",
+        "--reserve=-1",
+        "--keep-logs=90",
+        "--backup-every=daily",
+        "--backup-keep=0",
+        "--rate-limit=-1",
+        "--lease-timeout=5",
+        "--advertise=foo",
+    ],
 )
 def test_a_bad_setting_is_refused_by_name(tmp_path, option):
     local = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
