@@ -179,7 +179,10 @@ class BaselineReader {
   }
 
   void ReadRow(Names cells, int line) {
-    if (cells.front().starts_with('#')) return AddComment(absl::StrJoin(cells, std::string(1, separator_)));
+    if (cells.front().starts_with('#')) {
+      AddComment(absl::StrJoin(cells, std::string(1, separator_)));
+      return;
+    }
     if (KeysOfCells(cells) == header_) return;
     if (!std::all_of(cells.begin() + std::min(std::ssize(cells), std::ssize(header_)), cells.end(), IsBlank)) {
       throw InvalidInput("the row has {} cells and the header {}", cells.size(), header_.size());

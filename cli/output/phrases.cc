@@ -49,7 +49,7 @@ std::string Counts(const v1::Tally& tally) {
 
 std::string Subject(const v1::Attempt& attempt) {
   if (attempt.kind() == v1::ATTEMPT_KIND_PREPARE) return "prepare " + attempt.suite();
-  const std::string model = WithVariant(attempt.model(), attempt.variant());
+  std::string model = WithVariant(attempt.model(), attempt.variant());
   if (attempt.kind() != v1::ATTEMPT_KIND_PROBE) return model;
   return model.empty() ? "probe" : "probe with " + model;
 }

@@ -64,7 +64,7 @@ Launch::Launch(ProcessSpec command, Demotion demotion) : command_(std::move(comm
 }
 
 // vfork(2) copies no page tables, and lets the child leave its errno in our memory.
-// NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork)
+// NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork, bugprone-unsafe-functions)
 Launch::Result Launch::Start(int cgroup) const noexcept {
   volatile int error = 0;
   volatile Step step = Step::kSetUp;
@@ -79,14 +79,15 @@ Launch::Result Launch::Start(int cgroup) const noexcept {
   if (error != 0) waitpid(pid, nullptr, 0);
   return {.pid = pid, .error = error, .step = step};
 }
-// NOLINTEND(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork)
+// NOLINTEND(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork, bugprone-unsafe-functions)
 
 Launch::Step Launch::BecomeCommand(int cgroup) const noexcept {
   if (cgroup >= 0 && write(cgroup, "0", 1) != 1) return Step::kJoinCgroup;
-  if (setsid() < 0 || dup2(command_.output, STDOUT_FILENO) < 0 || dup2(command_.errors, STDERR_FILENO) < 0 ||
-      dup2(open("/dev/null", O_RDONLY), STDIN_FILENO) < 0) {
+  if (setsid() < 0 || dup2(command_.output, STDOUT_FILENO) < 0 || dup2(command_.errors, STDERR_FILENO) < 0) {
     return Step::kSetUp;
   }
+  const int nothing = open("/dev/null", O_RDONLY);
+  if (nothing < 0 || dup2(nothing, STDIN_FILENO) < 0) return Step::kSetUp;
   if (demotion_.is_expendable) VolunteerForOomKiller();
   closefrom(STDERR_FILENO + 1);
   if (demotion_.account != nullptr && !BecomeUser(*demotion_.account)) return Step::kChangeUser;

@@ -111,8 +111,9 @@ v1::ListAuditEntriesResponse ListAuditEntries(const Call& call, const v1::ListAu
     // For a misspelt name, an empty answer would look like good news.
     if (page.entries().empty() && !request.actor().empty()) {
       const Names actors = store::PossibleActors(db);
-      if (std::ranges::count(actors, request.actor()) == 0)
+      if (std::ranges::count(actors, request.actor()) == 0) {
         throw NotFound("{}", UnknownName("actor", request.actor(), actors));
+      }
     }
     return page;
   });

@@ -30,7 +30,7 @@ dev_t FileSystemOf(const fs::path& path) {
 }
 
 bool IsWithin(const fs::path& path, const fs::path& folder) {
-  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
+  return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
 fs::path DraftOf(const fs::path& backup) {

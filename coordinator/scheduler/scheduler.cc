@@ -189,6 +189,11 @@ bool Scheduler::IsFree(const Place& place) const {
          std::ranges::none_of(host->second.taken, [&](const auto& taken) { return taken.second == place.device; });
 }
 
+bool Scheduler::HasWorkFor(const Stage& stage, const DeviceFacts& device, Standing standing) const {
+  if ((stage.fresh.empty() && stage.reruns.empty()) || !Matches(stage.spec.runner, device)) return false;
+  return standing != Standing::kSuspect || !HasSoundDevice(stage);
+}
+
 // Takes the task out of its queue, if there is one for this device.
 std::optional<Lease> Scheduler::Offer(const Place& place, Pass pass) {
   const Standing standing = StandingOf(place.agent, place.device);
@@ -204,8 +209,7 @@ std::optional<Lease> Scheduler::Offer(const Place& place, Pass pass) {
   for (Stage* stage : order_) {
     // Only from this stage on: the opinion itself waits for the stages before it.
     is_held = is_held || (awaits && HasOpinionQueued(*stage, place));
-    if ((stage->fresh.empty() && stage->reruns.empty()) || !Matches(stage->spec.runner, device)) continue;
-    if (standing == Standing::kSuspect && HasSoundDevice(*stage)) continue;
+    if (!HasWorkFor(*stage, device, standing)) continue;
     const Preparation preparation = PreparationOf(stage->spec.id, place.agent);
     if (preparation == Preparation::kNone && NeedsAnotherHost(*stage)) {
       return pass == Pass::kTasksOnly ? std::nullopt : std::optional(lease(stage, std::nullopt, Purpose::kPrepare));

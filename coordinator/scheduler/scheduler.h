@@ -191,6 +191,7 @@ class Scheduler {
   bool HasFitterDevice(const Stage& stage, const Rerun& rerun, Fitness than) const;
   bool HasSoundDevice(const Stage& stage) const;
   bool HasOpinionQueued(const Stage& stage, const Place& place) const;
+  bool HasWorkFor(const Stage& stage, const DeviceFacts& device, Standing standing) const;
   bool NeedsAnotherHost(const Stage& stage) const;
   std::optional<Lease> Offer(const Place& place, Pass pass);
   std::optional<Lease> OfferRerun(Stage& stage, const Place& place);

@@ -41,8 +41,9 @@ std::set<std::string> NeededBlobs(Database& db) {
   for (Rows row = db.Query("SELECT DISTINCT digest FROM artifacts WHERE digest > ''"); row.Next();) {
     digests.insert(row.Read<std::string>());
   }
-  for (const auto& suite : db.Column<storage::v1::SuiteSpec>("SELECT spec FROM suites"))
+  for (const auto& suite : db.Column<storage::v1::SuiteSpec>("SELECT spec FROM suites")) {
     digests.insert(suite.version());
+  }
   for (Rows row = db.Query("SELECT plan FROM jobs"); row.Next();) {
     const auto job = row.Read<storage::v1::JobPlan>();
     for (const auto& run : job.runs()) {

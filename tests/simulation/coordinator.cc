@@ -136,8 +136,8 @@ void Coordinator::Commit(const std::vector<Event>& events) {
   if (crashes) Crash("the coordinator crashes after a commit");
 }
 
-void Coordinator::Crash(std::string_view how) {
-  world_.Note(kCoordinator, how);
+void Coordinator::Crash(std::string_view what) {
+  world_.Note(kCoordinator, what);
   ++life_;
   is_up_ = false;
   live_.reset();

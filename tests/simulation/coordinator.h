@@ -39,7 +39,7 @@ class Coordinator {
   void RunBatch(bool is_tick_due);
   void Begin();
   void Commit(const std::vector<Event>& events);
-  void Crash(std::string_view how);
+  void Crash(std::string_view what);
   // The action does nothing if the coordinator has crashed in between.
   void Later(absl::Duration delay, std::function<void()> action);
 

@@ -103,7 +103,7 @@ v1::State PlayUser(farm::Farm& farm, const std::string& secret) {
   auto& file = *(*request.mutable_folders())["./s"].add_files();
   file.set_path("suite.yaml");
   file.set_content("{name: s, command: [run], lists: {all: [a, b, c, d, e]}}");
-  const JobId job = farm::SubmitJob(call, request).job().id();
+  const auto job = static_cast<JobId>(farm::SubmitJob(call, request).job().id());
   const auto has_ended = std::make_shared<std::atomic<bool>>(false);
   farm::JobWait wait = {.job = job, .timeout = absl::Minutes(2), .secret = secret};
   wait.has_left = [] { return false; };

@@ -166,9 +166,9 @@ TEST_CASE("a signature keeps the words of an error and drops its particulars") {
 }
 
 TEST_CASE("a cause follows the smallest place that the evidence singles out") {
-  std::vector<Site> all;
-  for (int i = 0; i < 80; ++i) {
-    all.push_back({i % 8 < 4 ? "old" : "new", "h" + std::to_string(i % 8 / 2), std::to_string(i % 2)});
+  std::vector<Site> all(80);
+  for (size_t i = 0; i < all.size(); ++i) {
+    all[i] = {i % 8 < 4 ? "old" : "new", "h" + std::to_string(i % 8 / 2), std::to_string(i % 2)};
   }
   const auto follows = [&](size_t tasks, const std::vector<Site>& failures) {
     const Locality locality = LocalityOf(failures, tasks, all).value_or(Locality());
