@@ -24,6 +24,7 @@ AGENTS = ["a1", "a2", "a3", "a4"]
 SCRIPT = """
     echo "$HARROW_MODEL" >>"$SCRATCH/started"
     echo "$HARROW_MODEL, attempt $HARROW_ATTEMPT"
+    echo "$HARROW_AGENT" >>"$SCRATCH/${HARROW_MODEL%-*}.hosts"
     await "${HARROW_MODEL%-*}"
     case $HARROW_MODEL in *9) seq 20000 ;; esac
     echo "the end"
@@ -80,9 +81,12 @@ class Chaos:
         time.sleep(outage_seconds)
         self.start_coordinator()
 
-    def kill_agent(self, name):
+    def kill_agent(self, name, mid_task):
+        """Without `mid_task`, the blow falls at any point, also between two attempts."""
         self.farm.await_agent(name, "online")
         self.next_wave()
+        if mid_task:
+            wait_for(lambda: name in self.farm.lines(f"w{self.waves:02}.hosts"), "a task that waits for the next wave")
         self.farm.agents[name].kill()
         self.farm.agents[name].start()
 
@@ -132,7 +136,7 @@ def test_every_task_passes_once_through_twenty_kills_and_a_cut_connection(chaos)
 
     for turn in range(10):
         chaos.kill_coordinator()
-        chaos.kill_agent(AGENTS[turn % len(AGENTS)])
+        chaos.kill_agent(AGENTS[turn % len(AGENTS)], mid_task=turn < len(AGENTS))
         if turn == 3:
             chaos.cut_connection(until=lambda: farm.agent_state(AGENTS[-1]) == "offline")
         if turn == 6:
