@@ -17,7 +17,7 @@ harrow_target(harrow_storehouse SOURCES storehouse.cc LINKS harrow_supervision h
 harrow_target(
   harrow_agent
   SOURCES
-    agent.cc card_watch.cc courier.cc disk_watch.cc enrolment.cc executor.cc kernel_log.cc spool.cc stream.cc
+    agent.cc card_watch.cc courier.cc crew.cc disk_watch.cc enrolment.cc executor.cc kernel_log.cc spool.cc stream.cc
     workplace.cc
   LINKS harrow_storehouse harrow_execution harrow_devices harrow_client Threads::Threads)
 

@@ -1,19 +1,20 @@
 #include "agent/agent.h"
 
 #include <poll.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
 #include <map>
 
 #include "agent/courier.h"
+#include "agent/crew.h"
 #include "agent/execution/conclusion.h"
 #include "agent/stream.h"
 #include "agent/workplace.h"
 #include "common/connection.h"
 #include "common/digest.h"
 #include "common/log.h"
+#include "common/process.h"
 #include "common/text.h"
 #include "common/times.h"
 #include "common/version.h"
@@ -38,20 +39,14 @@ struct HeldAttempt {
   v1::WorkRequest report;
   // How many streams the coordinator has ended over a message that it could not take, while this report was out.
   int refusals = 0;
+  // Its own, so that an acknowledgement wakes no other attempt.
+  std::condition_variable released;
 };
 
 bool IsFinalRefusal(const Error& reason) {
   using enum absl::StatusCode;
   return std::ranges::count(std::array{kUnauthenticated, kPermissionDenied, kFailedPrecondition, kAborted},
                             reason.code()) > 0;
-}
-
-// Each attempt keeps several descriptors open.
-void RaiseOpenFileLimit() {
-  rlimit limit = {};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 1 << 20));
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 class Agent {
@@ -62,7 +57,8 @@ class Agent {
         channel_(Connect(credential)),
         stub_(channel_),
         courier_(credential, settings.upload_patience),
-        recovered_(OpenSpool(settings.data / "attempts")),
+        spool_(settings.data),
+        recovered_(spool_.Entries()),
         workplace_(settings, recovered_, [this](const auto&... arguments) { courier_.Fetch(arguments...); },
                    {.on_pause_change = [this](const std::string& reason) { OnPauseChange(reason); },
                     .on_troubles = [this](const Troubles& troubles) { OnTroubles(troubles); }}) {}
@@ -80,6 +76,7 @@ class Agent {
     }
     Leave();
     conversation.join();
+    crew_.Dismiss();
     if (refusal_) throw Error(*refusal_);
   }
 
@@ -97,8 +94,7 @@ class Agent {
     // What has not been acknowledged stays in the spool for the next start.
     exiting_.Raise();
     if (stream_ != nullptr) stream_->Cancel();
-    changed_.notify_all();
-    changed_.wait(lock, [&] { return attempt_threads_ == 0; });
+    for (const auto& [id, attempt] : held_) attempt->released.notify_one();
   }
 
   void KeepConnected() {
@@ -218,16 +214,19 @@ class Agent {
         found->second->stop.Raise();
       }
     } else if (response.has_acknowledgement()) {
-      held_.erase(response.acknowledgement().attempt_id());
+      if (const auto attempt = held_.extract(response.acknowledgement().attempt_id())) {
+        attempt.mapped()->released.notify_one();
+      }
       changed_.notify_all();
     }
   }
 
   void Begin(const v1::Assignment& assignment) {
     if (held_.contains(assignment.attempt_id()) || !IsHex(assignment.attempt_id(), kAttemptIdDigits)) return;
-    const SpoolEntry entry(settings_.data / "attempts" / assignment.attempt_id());
+    const SpoolEntry entry = spool_.EntryFor(assignment.attempt_id());
     try {
       Hold(entry, assignment, [this, assignment, name = name_](const HeldAttempt& attempt) {
+        spool_.Furnish(attempt.entry);
         return workplace_.Run({.agent = name, .assignment = assignment, .entry = attempt.entry, .stop = attempt.stop});
       });
     } catch (const std::system_error& exhaustion) {
@@ -255,19 +254,21 @@ class Agent {
             std::function<v1::Report(const HeldAttempt&)> produce) {
     const auto attempt = std::make_shared<HeldAttempt>(entry, assignment);
     if (is_leaving_) attempt->stop.Raise();
-    std::thread([this, attempt, produce = std::move(produce)] {
-      {
-        const auto cache = workplace_.UseCache();
-        v1::Report report = produce(*attempt);
-        report.set_attempt_id(attempt->entry.id());
-        if (HandOver(*attempt, std::move(report))) RemoveTree(attempt->entry.directory());
+    crew_.Run([this, attempt, produce = std::move(produce)] {
+      const auto cache = workplace_.UseCache();
+      v1::Report report = produce(*attempt);
+      report.set_attempt_id(attempt->entry.id());
+      // What an attempt that was cut short has started, such as a container, may still have a way into the folder. So
+      // may a process that cannot be killed, or another user's.
+      const bool is_vacated = report.outcome() == v1::OUTCOME_PASS && report.troubles().empty() && !settings_.task_user;
+      if (!HandOver(*attempt, std::move(report))) return;
+      if (is_vacated) {
+        spool_.Recycle(attempt->entry);
+      } else {
+        RemoveTree(attempt->entry.directory());
       }
-      const std::lock_guard lock(mutex_);
-      --attempt_threads_;
-      changed_.notify_all();
-    }).detach();
+    });
     held_[entry.id()] = attempt;
-    ++attempt_threads_;
   }
 
   // Returns whether the coordinator acknowledged the report before the agent had to exit.
@@ -287,7 +288,7 @@ class Agent {
     attempt.report = request;
     if (stream_ != nullptr) stream_->Send(std::move(request));
     const AttemptId id = attempt.entry.id();
-    changed_.wait(lock, [&] { return !held_.contains(id) || exiting_.IsRaised(); });
+    attempt.released.wait(lock, [&] { return !held_.contains(id) || exiting_.IsRaised(); });
     return !held_.contains(id);
   }
 
@@ -307,6 +308,7 @@ class Agent {
   std::shared_ptr<grpc::Channel> channel_;
   v1::AgentService::Stub stub_;
   Courier courier_;
+  Spool spool_;
   std::vector<SpoolEntry> recovered_;
   Workplace workplace_;
 
@@ -324,8 +326,9 @@ class Agent {
   // For the next Hello. Its troubles are those that may not have reached the coordinator.
   v1::Condition condition_;
   bool is_welcomed_ = false;
-  int attempt_threads_ = 0;
   bool is_leaving_ = false;
+
+  Crew crew_;
 };
 
 }  // namespace

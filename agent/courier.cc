@@ -107,7 +107,7 @@ Courier::Courier(const Token& credential, absl::Duration patience)
 void Courier::ForwardLog(const SpoolEntry& entry, LogCursor& cursor) {
   const std::unique_lock lock(cursor.mutex, std::try_to_lock);
   try {
-    if (lock) SendLog(entry, cursor.offset, false);
+    if (lock && !cursor.is_delivered) SendLog(entry, cursor.offset, false);
   } catch (const std::exception&) {
     // Deliver sends the rest, and says so if it cannot.
     PauseForReconnection(*channel_);
@@ -116,6 +116,7 @@ void Courier::ForwardLog(const SpoolEntry& entry, LogCursor& cursor) {
 
 v1::Report Courier::Deliver(const SpoolEntry& entry, LogCursor& cursor, v1::Report report, const StopFlag& stop) {
   const std::lock_guard lock(cursor.mutex);
+  cursor.is_delivered = true;
   Errand errand(*this, entry.id(), stop);
   const std::optional<Error> lost_log = LossOf([&] { errand.Persist([&] { SendLog(entry, cursor.offset, true); }); });
   if (lost_log) log::Warning("the log of attempt {} is incomplete: {}", entry.id(), lost_log->what());

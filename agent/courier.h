@@ -16,7 +16,9 @@ namespace harrow::agent {
 // How much of an attempt's log the coordinator has.
 struct LogCursor {
   std::mutex mutex;
-  uint64_t offset = 0;  // Guarded by mutex.
+  // Both guarded by mutex. Once the log has been delivered, its file may become another attempt's.
+  uint64_t offset = 0;
+  bool is_delivered = false;
 };
 
 // Whether the coordinator will never take what was sent, because of its content or its size.

@@ -1,6 +1,7 @@
 #include "agent/executor.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <system_error>
 
@@ -19,10 +20,11 @@
 namespace harrow::agent {
 namespace {
 
-// Processes that this thread starts inherit its CPUs.
+// Processes that this thread starts inherit its CPUs. It may still have those of its last device.
 void BindThreadTo(const v1::Device& device) {
-  if (device.cpus().empty()) return;
   cpu_set_t cpus;
+  if (sched_getaffinity(getpid(), sizeof(cpus), &cpus) == 0) sched_setaffinity(0, sizeof(cpus), &cpus);
+  if (device.cpus().empty()) return;
   CPU_ZERO(&cpus);
   for (const uint32_t cpu : device.cpus()) CPU_SET(cpu, &cpus);
   sched_setaffinity(0, sizeof(cpus), &cpus);
@@ -60,11 +62,11 @@ class Execution {
         stop_(commission.stop),
         tree_(tree),
         masker_(SecretsOf(assignment_)),
-        log_(entry_.log(), masker_, {}),
+        log_(entry_.log(), masker_, AttemptLog::Limits::Within(settings_.log_limit_bytes)),
         // Another user must not write beside the spool's records.
         answers_(settings_.task_user ? entry_.directory() / "answers" : entry_.directory()),
         paths_{.work = entry_.work(),
-               .inputs = entry_.directory() / "inputs",
+               .inputs = entry_.inputs(),
                .cache = settings_.cache,
                .results = answers_ / results::FileName(ResultFormatOf(assignment_)),
                .outputs = answers_ / "outputs"} {}
@@ -104,7 +106,7 @@ class Execution {
 
   v1::Report RunTask() {
     if (assignment_.environment().empty()) {
-      paths_.environment = entry_.directory() / "env";
+      paths_.environment = entry_.environment();
       MakeTaskFolder(paths_.environment);
     } else if (const Storehouse::Hold item = workshop_.storehouse.Find(EnvironmentItem(), job())) {
       paths_.environment = *holds_.emplace_back(item) / "env";

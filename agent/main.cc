@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include <csignal>
+#include <limits>
 
 #include "agent/agent.h"
 #include "agent/devices/discovery.h"
@@ -34,6 +35,7 @@ struct Options {
   std::string health_interval = "1m";
   std::string storage_limit = "100GiB";
   std::string min_free = "1GiB";
+  std::string log_limit = "64MiB";
   std::string grace_period = "10s";
   std::string upload_patience = "30m";
   std::string probe;
@@ -78,6 +80,13 @@ Containment::Kind ParseContainment(const std::string& word) {
   throw InvalidInput("--containment takes auto, cgroup or subreaper; not {}", Quoted(word));
 }
 
+uint64_t ParseLogLimit(const std::string& text) {
+  constexpr uint64_t kLeast = uint64_t{64} << 10;
+  const uint64_t bytes = text == "none" ? std::numeric_limits<uint64_t>::max() : ParseSize(text);
+  if (bytes < kLeast) throw InvalidInput("give at least {}, or `none` for no limit", HumanSize(kLeast));
+  return bytes;
+}
+
 devices::DiscoveryOptions DiscoveryOf(const Options& options) {
   devices::DiscoveryOptions discovery = options.discovery;
   discovery.cards = devices::ParseCards(options.cards);
@@ -91,6 +100,7 @@ Settings SettingsOf(const Options& options) {
   settings.labels = ParseLabels(options.labels);
   settings.storage_limit_bytes = ParseOption("--storage-limit", ParseSize, options.storage_limit);
   settings.min_free_bytes = ParseOption("--min-free", ParseSize, options.min_free);
+  settings.log_limit_bytes = ParseOption("--log-limit", ParseLogLimit, options.log_limit);
   settings.grace_period = ParseOption("--grace-period", ParseDuration, options.grace_period);
   settings.upload_patience = ParseOption("--upload-patience", ParseDuration, options.upload_patience);
   settings.health_interval = ParseOption("--health-interval", ParseDuration, options.health_interval);
@@ -153,6 +163,9 @@ void DefineOptions(CLI::App& app, Options& options) {
       ->capture_default_str();
   app.add_option("--min-free", options.min_free,
                  "With less free disk, the agent evicts what is its own, or else pauses")
+      ->type_name("SIZE")
+      ->capture_default_str();
+  app.add_option("--log-limit", options.log_limit, "A longer log keeps only its start and its end; `none` for no limit")
       ->type_name("SIZE")
       ->capture_default_str();
   app.add_option("--upload-patience", options.upload_patience, "How long a result waits for room on the coordinator")

@@ -24,6 +24,8 @@ struct Settings {
   std::vector<v1::Device> devices;
   uint64_t storage_limit_bytes = 0;
   uint64_t min_free_bytes = 0;
+  // The most that is kept of what an attempt prints.
+  uint64_t log_limit_bytes = 0;
   absl::Duration grace_period;
   // How long an attempt's log and artifacts wait for room on the coordinator.
   absl::Duration upload_patience;

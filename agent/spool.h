@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -19,6 +20,9 @@ class SpoolEntry {
   const fs::path& directory() const { return directory_; }
   fs::path log() const { return directory_ / "log"; }
   fs::path work() const { return directory_ / "work"; }
+  fs::path inputs() const { return directory_ / "inputs"; }
+  // For a suite that prepares none.
+  fs::path environment() const { return directory_ / "env"; }
 
   // Makes the folder. Secrets are left out.
   void RecordStart(v1::Assignment assignment) const;
@@ -31,10 +35,34 @@ class SpoolEntry {
   std::optional<v1::Report> report() const;
 
  private:
+  void Write(const char* record, std::string_view content) const;
+  std::optional<std::string> Read(const char* record) const;
+
   fs::path directory_;
 };
 
-// What an earlier agent process left in `directory`, which is made if need be.
-std::vector<SpoolEntry> OpenSpool(const fs::path& directory);
+// The attempts' folders. Making and removing one costs more than starting a process, so those that are done with are
+// emptied and used again. Any thread may call.
+class Spool {
+ public:
+  explicit Spool(const fs::path& data);
+
+  // What an earlier agent process left.
+  std::vector<SpoolEntry> Entries() const;
+  SpoolEntry EntryFor(const AttemptId& attempt) const { return SpoolEntry(directory_ / attempt); }
+
+  // Gives a new entry a spare folder, if there is one.
+  void Furnish(const SpoolEntry& entry);
+  // Removes the entry, and keeps its folder as a spare. No process may still be using it.
+  void Recycle(const SpoolEntry& entry);
+
+ private:
+  fs::path directory_;
+  fs::path spare_directory_;
+  // What a folder has when this process has just made it.
+  fs::perms folder_permissions_ = fs::perms::unknown;
+  std::mutex mutex_;
+  std::vector<fs::path> spares_;  // Guarded by mutex_.
+};
 
 }  // namespace harrow::agent

@@ -54,7 +54,8 @@ v1::Report Workplace::Run(const Commission& commission) {
   if (device == nullptr) return TransientError("the agent has no such device");
   const absl::Time start = SteadyNow();
   cards_.Occupy(device->id());
-  std::unique_ptr<ProcessTree> tree = containment_.NewTree(commission.entry.id());
+  std::unique_ptr<ProcessTree> tree =
+      containment_.NewTree(commission.entry.id(), commission.assignment.memory_limit_bytes() > 0);
   v1::Report report = TryToExecute(commission, *device, *tree);
   ExcuseIfDiskWasFull(report, start);
   Release(*device, commission.assignment, std::move(tree), report);

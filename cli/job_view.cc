@@ -6,6 +6,7 @@
 #include "cli/output/phrases.h"
 #include "cli/records.h"
 #include "common/text.h"
+#include "common/times.h"
 #include "common/words.h"
 
 namespace harrow::cli {
@@ -19,6 +20,33 @@ std::string Choices(const google::protobuf::Map<std::string, v1::ValueList>& cho
   TextMap joined;
   for (const auto& [name, list] : choices) joined[name] = absl::StrJoin(list.values(), ",");
   return Assignments(joined);
+}
+
+void PrintForecast(const v1::Job& job) {
+  const v1::Forecast& forecast = job.forecast();
+  const uint32_t unestimated = forecast.unestimated_tasks();
+  if (forecast.has_finish_at()) {
+    PrintField("finish", fmt::format("{}, {}", TimeToGo(job), LocalTime(forecast.finish_at())));
+  } else {
+    PrintField("finish", unestimated > 0 ? "not known yet" : "not known until a device can take its work");
+  }
+  Names parts;
+  if (unestimated < job.tasks()) parts.push_back("about " + HumanDuration(absl::Seconds(forecast.card_seconds())));
+  if (unestimated > 0) parts.push_back(Count(unestimated, "task") + " with no history");
+  PrintField("card time", absl::StrJoin(parts, ", and "));
+}
+
+void PrintUsage(const v1::Job& job) {
+  const v1::Usage& usage = job.usage();
+  PrintField("card time", fmt::format("{} on {}, {:.0f}% busy", HumanDuration(absl::Seconds(usage.card_seconds())),
+                                      Count(usage.devices(), "device"), 100 * usage.busy()));
+  // Shorter than this, the ratio is only rounding.
+  if (usage.limit_seconds() < 0.1) return;
+  const double seconds = absl::ToDoubleSeconds(FromProto(job.finished_at()) - FromProto(job.started_at()));
+  PrintField("limit",
+             fmt::format("{} at the least on {}; it took {:.2f} times that",
+                         HumanDuration(absl::Seconds(usage.limit_seconds())),
+                         usage.devices() == 1 ? "that device" : "those devices", seconds / usage.limit_seconds()));
 }
 
 void PrintRuns(const v1::Job& job) {
@@ -78,6 +106,8 @@ void PrintJob(const v1::Job& job, Format format) {
       PrintField("tasks",
                  fmt::format("{} of {} finished  {}", job.tally().finished(), job.tasks(), Counts(job.tally())));
     }
+    if (job.has_forecast()) PrintForecast(job);
+    if (job.has_usage()) PrintUsage(job);
     PrintField("params", Assignments(job.params()));
     PrintField("priority", job.priority() == 0 ? "" : std::to_string(job.priority()));
     PrintField("group", job.concurrency_group());

@@ -79,6 +79,19 @@ Json JobJson(const v1::Job& job) {
   return json;
 }
 
+Json ForecastJson(const v1::Forecast& forecast) {
+  return {{"finish_at", TimeJson(forecast.finish_at())},
+          {"card_seconds", forecast.card_seconds()},
+          {"unestimated_tasks", forecast.unestimated_tasks()}};
+}
+
+Json UsageJson(const v1::Usage& usage) {
+  return {{"devices", usage.devices()},
+          {"card_seconds", usage.card_seconds()},
+          {"busy", usage.busy()},
+          {"limit_seconds", usage.limit_seconds()}};
+}
+
 Json SlotJson(const v1::Agent::Slot& slot) {
   const v1::Device& device = slot.device();
   return {{"id", device.id()},
@@ -133,6 +146,8 @@ Record RecordOf(const v1::Job& job) { return Record(JobJson(job)); }
 
 Record DetailedRecordOf(const v1::Job& job) {
   Json json = JobJson(job);
+  json["forecast"] = job.has_forecast() ? ForecastJson(job.forecast()) : Json();
+  json["usage"] = job.has_usage() ? UsageJson(job.usage()) : Json();
   json["runs"] = ArrayOf(job.runs(), RunJson);
   json["running"] = ArrayOf(job.running(), AttemptJson);
   json["hosts"] = ArrayOf(job.hosts(), [](const v1::Host& host) -> Json {

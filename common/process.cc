@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -132,6 +133,13 @@ pid_t ParentOf(pid_t pid) {
   constexpr size_t kParentField = 4;
   pid_t parent = 0;
   return absl::SimpleAtoi(StatField(pid, kParentField), &parent) ? parent : 0;
+}
+
+void RaiseOpenFileLimit() {
+  rlimit limit = {};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 1 << 20));
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 File CatchStopSignals() {

@@ -58,6 +58,9 @@ struct ProcessIdentity {
 // 0 if the process is gone.
 pid_t ParentOf(pid_t pid);
 
+// The usual 1,024 descriptors are too few for an agent of many slots, or a coordinator of many agents.
+void RaiseOpenFileLimit();
+
 // Blocks SIGINT and SIGTERM in this thread and those that it starts. Returns a descriptor that they make readable.
 File CatchStopSignals();
 

@@ -27,6 +27,7 @@ struct Options {
   std::string lease_timeout = "2m";
   std::string quarantine_wait = "30m";
   std::string reprobe_after = "10m";
+  std::string ageing = "5m";
   uint32_t rate_limit = 10'000;
   std::string reserve;
   std::string keep_logs = "90d";
@@ -100,9 +101,11 @@ void Coordinate(const Options& options) {
   const farm::Patience patience = {
       .lease_timeout = ParseOption("--lease-timeout", ParseDuration, options.lease_timeout),
       .quarantine_wait = ParseOption("--quarantine-wait", ParseDuration, options.quarantine_wait),
-      .reprobe_after = ParseOption("--reprobe-after", ParseDuration, options.reprobe_after)};
+      .reprobe_after = ParseOption("--reprobe-after", ParseDuration, options.reprobe_after),
+      .ageing = ParsePeriod("--ageing", options.ageing, "never")};
   const farm::UpkeepSettings upkeep = UpkeepOf(options);
 
+  RaiseOpenFileLimit();
   const File stop_signals = CatchStopSignals();
   const File lock = LockDataDirectory(options.data);
   farm::CheckBackupPlace(options.data, upkeep.backup_dir);
@@ -144,6 +147,9 @@ int main(int argc, char** argv) try {
       ->type_name("DURATION")
       ->capture_default_str();
   app.add_option("--reprobe-after", options.reprobe_after, "When a quarantined device is first probed again")
+      ->type_name("DURATION")
+      ->capture_default_str();
+  app.add_option("--ageing", options.ageing, "How soon a job that is kept back gains a level of priority, or `never`")
       ->type_name("DURATION")
       ->capture_default_str();
   harrow::AddUpkeepOptions(app, options);

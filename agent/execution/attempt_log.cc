@@ -24,6 +24,12 @@ bool NamesAnError(std::string_view line) {
 
 }  // namespace
 
+AttemptLog::Limits AttemptLog::Limits::Within(size_t bytes) {
+  // The tail is kept in memory.
+  const size_t tail_bytes = std::min(bytes / 2, size_t{1} << 20);
+  return {.head_bytes = bytes - tail_bytes, .tail_bytes = tail_bytes};
+}
+
 AttemptLog::AttemptLog(const fs::path& path, Masker masker, Limits limits)
     : file_(File::Open(path, O_WRONLY | O_CREAT | O_APPEND, 0600)), masker_(std::move(masker)), limits_(limits) {}
 

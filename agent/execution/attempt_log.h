@@ -12,8 +12,10 @@ namespace harrow::agent {
 class AttemptLog {
  public:
   struct Limits {
-    size_t head_bytes = size_t{63} << 20;
-    size_t tail_bytes = size_t{1} << 20;
+    size_t head_bytes = 0;
+    size_t tail_bytes = 0;
+
+    static Limits Within(size_t bytes);
   };
 
   AttemptLog(const fs::path& path, Masker masker, Limits limits);

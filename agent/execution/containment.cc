@@ -64,6 +64,7 @@ Containment::Containment(Kind kind, const fs::path& data)
 }
 
 Containment::~Containment() {
+  for (const fs::path& spare : spares_) rmdir(spare.c_str());
   if (retreat_.empty()) return;
   WriteCgroupFile(own_cgroup_ / "cgroup.subtree_control", "-memory");
   ReturnToOwnCgroup();
@@ -104,9 +105,18 @@ void Containment::ReturnToOwnCgroup() {
   retreat_.clear();
 }
 
-std::unique_ptr<ProcessTree> Containment::NewTree(const AttemptId& attempt) const {
+std::unique_ptr<ProcessTree> Containment::NewTree(const AttemptId& attempt, bool has_memory_limit) {
   if (own_cgroup_.empty()) return std::make_unique<KeeperTree>();
-  return std::make_unique<CgroupTree>(own_cgroup_ / (name_prefix_ + attempt));
+  fs::path folder = own_cgroup_ / (name_prefix_ + attempt);
+  if (has_memory_limit) return std::make_unique<CgroupTree>(folder);
+  if (const std::lock_guard lock(mutex_); !spares_.empty()) {
+    folder = std::move(spares_.back());
+    spares_.pop_back();
+  }
+  return std::make_unique<CgroupTree>(folder, [this](const fs::path& spare) {
+    const std::lock_guard lock(mutex_);
+    spares_.push_back(spare);
+  });
 }
 
 std::vector<std::unique_ptr<ProcessTree>> Containment::ExistingTrees() const {

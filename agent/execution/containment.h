@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -21,7 +22,10 @@ class Containment {
   Containment& operator=(const Containment&) = delete;
   ~Containment();
 
-  std::unique_ptr<ProcessTree> NewTree(const AttemptId& attempt) const;
+  // Making a cgroup costs about as much as starting a process, so an attempt may get one that another has left. One
+  // with a memory limit never does, since it would inherit the other's page cache and counts. The tree must not outlive
+  // this.
+  std::unique_ptr<ProcessTree> NewTree(const AttemptId& attempt, bool has_memory_limit);
 
   // The cgroups that were made for this data directory, whether or not the spool still knows them.
   std::vector<std::unique_ptr<ProcessTree>> ExistingTrees() const;
@@ -37,6 +41,8 @@ class Containment {
   fs::path own_cgroup_;
   // Where the agent has moved within that, if it has.
   fs::path retreat_;
+  std::mutex mutex_;
+  std::vector<fs::path> spares_;  // Guarded by mutex_.
 };
 
 }  // namespace harrow::agent

@@ -76,7 +76,7 @@ Commands JobCommands() {
             Optional("--limit", "N", "At most this many; 0 for all [20 in a table, otherwise all]"), FormatOption()},
            ListJobs},
           {"show",
-           "Describe a job: its runs, params, hosts, and why it waits",
+           "Describe a job: its runs and hosts, why it waits, and when it will end",
            "harrow show last",
            {JobArgument(), FormatOption()},
            Show},

@@ -101,7 +101,7 @@ Commands SubmitCommands() {
        "harrow submit nightly.yaml --set pr=3087 --wait\n  harrow submit --suite torch-zoo --matrix dtype=all --runner "
        "arch=gfx942",
        SubmitOptions() + WaitOptions() +
-           Options{Flag("--dry-run", "Print the plan, and store nothing"),
+           Options{Flag("--dry-run", "Print the plan and when it would end, and store nothing"),
                    Optional("--format", "FORMAT", "For --dry-run: table, json or csv")},
        Submit},
       {"rerun", "Queue an ended job again, or part of it, with the same suite versions",

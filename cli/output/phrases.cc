@@ -84,6 +84,12 @@ std::string Elapsed(const v1::Job& job) {
   return HumanDuration(std::max(absl::ZeroDuration(), end - FromProto(job.started_at())));
 }
 
+std::string TimeToGo(const v1::Job& job) {
+  if (!job.forecast().has_finish_at()) return "";
+  const absl::Duration left = FromProto(job.forecast().finish_at()) - absl::Now();
+  return "in about " + HumanDuration(std::max(absl::Seconds(1), absl::Ceil(left, absl::Seconds(1))));
+}
+
 std::string RerunOf(const v1::Job& job) {
   return job.rerun_of() == 0 ? "" : fmt::format("{}job {}", job.is_partial() ? "part of " : "", job.rerun_of());
 }

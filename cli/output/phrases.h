@@ -32,6 +32,8 @@ std::string Detail(const v1::Result& result);
 std::string LocalTime(const google::protobuf::Timestamp& time);
 // From its first attempt to its end, or to now. Empty if it has not started.
 std::string Elapsed(const v1::Job& job);
+// "in about 2h10m", by the job's forecast. Empty if it has none.
+std::string TimeToGo(const v1::Job& job);
 
 // "job 7", "part of job 7", or "".
 std::string RerunOf(const v1::Job& job);

@@ -19,6 +19,11 @@ std::string CountsLine(const v1::Job& job) {
   return fmt::format("{}/{}{}", job.tally().finished(), job.tasks(), counts.empty() ? "" : "  " + counts);
 }
 
+std::string Outlook(const v1::Job& job) {
+  const std::string time_to_go = TimeToGo(job);
+  return time_to_go.empty() ? "" : "  ends " + time_to_go;
+}
+
 std::string Bar(const v1::Job& job) {
   constexpr size_t kWidth = 30;
   const size_t filled = kWidth * job.tally().finished() / std::max(job.tasks(), 1U);
@@ -62,7 +67,8 @@ void Progress::Redraw(const v1::Job& job) {
   const size_t width = std::max<size_t>(Err().Columns(), 10) - 1;
   Names activities = Activities(job, true);
   KeepFirst(std::max<size_t>(Err().Lines(), 5) - 4, activities);
-  std::string frame = CutToWidth(fmt::format("{} {}  {}", Bar(job), CountsLine(job), Elapsed(job)), width) + '\n';
+  std::string frame =
+      CutToWidth(fmt::format("{} {}  {}{}", Bar(job), CountsLine(job), Elapsed(job), Outlook(job)), width) + '\n';
   for (const std::string& line : activities) {
     frame += Err().Painted(CutToWidth("  " + Printable(line), width), Colour::kDim) + '\n';
   }
@@ -74,9 +80,10 @@ void Progress::Redraw(const v1::Job& job) {
 void Progress::PrintNowAndThen(const v1::Job& job) {
   Names activities = Activities(job, false);
   KeepFirst(3, activities);
-  const std::string line = fmt::format("{}  | {}", CountsLine(job), absl::StrJoin(activities, "; "));
+  // The forecast moves by itself, and is no news.
+  const std::string line = CountsLine(job) + absl::StrJoin(activities, "; ");
   if (line == last_line_ || SteadyNow() - last_printed_ < absl::Seconds(10)) return;
-  Note(line);
+  Note(fmt::format("{}{}  | {}", CountsLine(job), Outlook(job), absl::StrJoin(activities, "; ")));
   last_line_ = line;
   last_printed_ = SteadyNow();
 }

@@ -31,13 +31,24 @@ bool CgroupTree::IsOurs(const fs::path& folder) {
 
 CgroupTree::~CgroupTree() {
   if (leader_id_ != 0) waitpid(leader_id_, nullptr, WNOHANG);
+  if (heir_ && IsAsNew()) {
+    heir_(folder_);
+    return;
+  }
   if (rmdir(folder_.c_str()) == 0 || errno != EBUSY) return;
   for (const fs::path& cgroup : CgroupsFrom(folder_)) rmdir(cgroup.c_str());
 }
 
+bool CgroupTree::IsAsNew() const {
+  // A folder has two links, and one for each folder in it.
+  struct stat status = {};
+  return !kernel_limits_memory_ && stat(folder_.c_str(), &status) == 0 && status.st_nlink == 2 &&
+         ReadKernelFile(folder_ / "cgroup.events") == "populated 0\nfrozen 0\n";
+}
+
 void CgroupTree::Start(const Launch& launch, uint64_t memory_limit_bytes, const Recorder& record) {
   record(folder_);
-  if (mkdir(folder_.c_str(), 0755) != 0) ThrowErrno("make the cgroup", folder_);
+  if (mkdir(folder_.c_str(), 0755) != 0 && errno != EEXIST) ThrowErrno("make the cgroup", folder_);
   if (memory_limit_bytes > 0 && WriteCgroupFile(folder_ / "memory.max", std::to_string(memory_limit_bytes))) {
     kernel_limits_memory_ = true;
     WriteCgroupFile(folder_ / "memory.swap.max", "0");

@@ -6,13 +6,16 @@
 
 namespace harrow {
 
-// A tree in a cgroup v2 of its own, which it makes when it starts and removes once it is empty.
+// A tree in a cgroup v2 of its own, which it makes when it starts, if need be, and removes once it is empty.
 class CgroupTree : public ProcessTree {
  public:
   static constexpr std::string_view kNamePrefix = "harrow-";
   static bool IsOurs(const fs::path& folder);
 
-  explicit CgroupTree(fs::path folder) : folder_(std::move(folder)) {}
+  // Takes over a cgroup that is as good as new, in place of its removal.
+  using Heir = std::function<void(const fs::path&)>;
+
+  explicit CgroupTree(fs::path folder, Heir heir = {}) : folder_(std::move(folder)), heir_(std::move(heir)) {}
   ~CgroupTree() override;
 
   void Start(const Launch& launch, uint64_t memory_limit_bytes, const Recorder& record) override;
@@ -25,7 +28,10 @@ class CgroupTree : public ProcessTree {
  private:
   void KillOnce() const override;
 
+  bool IsAsNew() const;
+
   fs::path folder_;
+  Heir heir_;
   // 0 unless it is our child, and has not been reaped.
   pid_t leader_id_ = 0;
   File leader_;

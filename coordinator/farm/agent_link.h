@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "common/error.h"
 #include "harrow/v1/agent.pb.h"
 
@@ -10,7 +12,7 @@ class AgentLink {
  public:
   virtual ~AgentLink() = default;
 
-  virtual void Send(v1::WorkResponse message) = 0;
+  virtual void Send(std::vector<v1::WorkResponse> messages) = 0;
   virtual void Close(const Error& reason) = 0;
 };
 

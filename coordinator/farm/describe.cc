@@ -4,31 +4,12 @@
 
 #include "common/times.h"
 #include "coordinator/farm/jobs.h"
+#include "coordinator/farm/usage.h"
+#include "coordinator/farm/waiting.h"
 #include "coordinator/store/results.h"
 
 namespace harrow::farm {
 namespace {
-
-// Empty if the run has attempts under way.
-std::string WhyItWaits(store::Database& db, const store::JobRecord& job, int run, const v1::Job& described) {
-  const plan::RunPlan& plan = job.plan.runs(run);
-  if (std::ranges::find(described.running(), plan.id(), &v1::Attempt::run) != described.running().end()) return "";
-  if (const std::optional<JobId> ahead = JobAheadInGroup(db, job)) {
-    return fmt::format("waiting for job {} of its concurrency group", *ahead);
-  }
-  for (const auto& [id, need] : NeedsOf(job, run)) {
-    if (need->state != v1::STATE_PASSED) return "waiting for run " + id;
-  }
-  const std::string& arch = job.runs[run].arch;
-  const scheduler::Selector runner = arch.empty() ? plan.runner() : scheduler::PinnedTo(arch, plan.runner());
-  if (!scheduler::ArchitecturesFor(runner, WorkingDevices(db)).empty()) return "waiting for a free device";
-  if (!scheduler::ArchitecturesFor(runner, OnlineDevices(db)).empty()) {
-    return "waiting for an agent: the devices that fit are quarantined, draining or paused (see `harrow agents`)";
-  }
-  const Devices known = KnownDevices(db);
-  if (!scheduler::ArchitecturesFor(runner, known).empty()) return "waiting for an agent: those that fit are offline";
-  return "waiting for an agent: " + ExplainNoFit(runner, known);
-}
 
 v1::Run DescribeRun(store::Database& db, const store::JobRecord& job, int position) {
   const plan::RunPlan& plan = job.plan.runs(position);
@@ -92,10 +73,20 @@ v1::Job DescribeJob(store::Database& db, const store::JobRecord& record) {
   v1::Job job = SummarizeJob(db, record);
   for (v1::Attempt& attempt : store::RunningAttempts(db, record.id)) *job.add_running() = std::move(attempt);
   for (v1::Host& host : store::HostsOf(db, record.id)) *job.add_hosts() = std::move(host);
+  Hindrances hindrances(db, record);
   for (int position = 0; position < record.plan.runs_size(); ++position) {
     v1::Run& run = *job.add_runs() = DescribeRun(db, record, position);
-    if (record.id != 0 && !IsFinal(run.state())) run.set_reason(WhyItWaits(db, record, position, job));
+    if (record.id == 0 || IsFinal(run.state())) continue;
+    const bool is_under_way = std::ranges::find(job.running(), run.id(), &v1::Attempt::run) != job.running().end();
+    run.set_reason(is_under_way ? "" : hindrances.Of(position));
   }
+  if (const std::optional<v1::Usage> usage = UsageOf(db, record)) *job.mutable_usage() = *usage;
+  return job;
+}
+
+v1::Job DescribeJob(store::Database& db, Forecaster& forecaster, const store::JobRecord& record) {
+  v1::Job job = DescribeJob(db, record);
+  if (!IsFinal(record.state)) *job.mutable_forecast() = forecaster.For(db, record);
   return job;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "coordinator/farm/forecast.h"
 #include "coordinator/store/jobs.h"
 #include "harrow/v1/farm.pb.h"
 
@@ -10,5 +11,7 @@ namespace harrow::farm {
 v1::Job SummarizeJob(store::Database& db, const store::JobRecord& record);
 
 v1::Job DescribeJob(store::Database& db, const store::JobRecord& record);
+// The same with a forecast, which costs as much as the whole farm has queued.
+v1::Job DescribeJob(store::Database& db, Forecaster& forecaster, const store::JobRecord& record);
 
 }  // namespace harrow::farm

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "coordinator/farm/event_loop.h"
 #include "coordinator/farm/fleet.h"
+#include "coordinator/farm/forecast.h"
 #include "coordinator/farm/upkeep.h"
 #include "coordinator/store/audit.h"
 #include "coordinator/store/blobs.h"
@@ -56,6 +57,7 @@ struct Farm::Parts {
   EventLoop loop;
   store::Logs logs;
   store::Blobs blobs;
+  Forecaster forecaster;
 
   std::mutex mutex;
   std::vector<store::Database> idle_readers;  // Guarded by mutex.
@@ -66,7 +68,8 @@ struct Farm::Parts {
         reserve(upkeep.data(), settings.reserve_bytes),
         loop(database, patience, reserve),
         logs(upkeep.data() / "logs"),
-        blobs(upkeep.data() / "blobs") {}
+        blobs(upkeep.data() / "blobs"),
+        forecaster(patience.ageing) {}
 
   store::Database TakeReader() {
     const std::lock_guard lock(mutex);
@@ -140,5 +143,7 @@ const store::Blobs& Farm::blobs() const { return parts_->blobs; }
 const store::Reserve& Farm::reserve() const { return parts_->reserve; }
 
 Upkeep& Farm::upkeep() const { return parts_->upkeep; }
+
+Forecaster& Farm::forecaster() const { return parts_->forecaster; }
 
 }  // namespace harrow::farm

@@ -21,6 +21,7 @@ class Reserve;
 
 namespace harrow::farm {
 
+class Forecaster;
 struct Live;
 struct UpkeepSettings;
 class Upkeep;
@@ -86,6 +87,7 @@ class Farm {
   const store::Blobs& blobs() const;
   const store::Reserve& reserve() const;
   Upkeep& upkeep() const;
+  Forecaster& forecaster() const;
 
  private:
   struct Parts;

@@ -53,12 +53,12 @@ void OnHello(Live& live, const std::string& agent, const std::shared_ptr<AgentLi
     if (attempt && attempt->instance == hello.instance()) {
       SendAssignment(live, lease, attempt->number);
     } else {
-      live.scheduler.Release(agent, lease.attempt);
+      live.scheduler.Release(agent, lease.attempt, live.steady_now);
       SettleLostAttempt(live, lease, fmt::format("agent {} restarted and has no record of the attempt", agent));
     }
   }
   WeighTroubles(live, agent, hello.condition().troubles());
-  AdvanceAllJobs(live);
+  live.has_newcomers = true;
 }
 
 void OnCondition(Live& live, const std::string& agent, const v1::Condition& condition) {
@@ -73,7 +73,7 @@ void OnReport(Live& live, const std::string& agent, const v1::Report& report) {
   acknowledgement.mutable_acknowledgement()->set_attempt_id(report.attempt_id());
   live.Send(agent, std::move(acknowledgement));
 
-  const std::optional<scheduler::Lease> lease = live.scheduler.Release(agent, report.attempt_id());
+  const std::optional<scheduler::Lease> lease = live.scheduler.Release(agent, report.attempt_id(), live.steady_now);
   if (lease) SettleAttempt(live, *lease, report);
   // Also from an attempt that was stopped: what it left on its card is still there.
   WeighTroubles(live, agent, report.troubles(), lease ? lease->stage : 0);
@@ -160,8 +160,9 @@ void Tick(Live& live) {
 }
 
 void AssignWork(Live& live) {
+  if (std::exchange(live.has_newcomers, false)) AdvanceAllJobs(live);
   StartProbes(live);
-  for (const scheduler::Lease& lease : live.scheduler.Dispatch()) StartAttempt(live, lease);
+  for (const scheduler::Lease& lease : live.scheduler.Dispatch(live.steady_now)) StartAttempt(live, lease);
 }
 
 }  // namespace harrow::farm

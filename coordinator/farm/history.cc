@@ -16,55 +16,58 @@ namespace {
 
 constexpr uint32_t kDefaultEntries = 30;
 
-bool IsBadEntry(const v1::Result& result) {
-  return IsFailure(result.outcome()) || result.verdict() == v1::VERDICT_SLOWER ||
-         result.verdict() == v1::VERDICT_NEW_FAILURE;
+bool IsBadEntry(v1::Outcome outcome, v1::Verdict verdict) {
+  // A pass on the rerun is a pass.
+  return verdict != v1::VERDICT_FLAKY &&
+         (IsFailure(outcome) || verdict == v1::VERDICT_SLOWER || verdict == v1::VERDICT_NEW_FAILURE);
 }
 
 class SeriesBuilder {
  public:
   SeriesBuilder(store::Database& db, const v1::GetHistoryRequest& request) : db_(db), request_(request) {}
 
-  // `tasks` are oldest first.
-  v1::Series Build(const std::string& variant, const std::string& card_model, std::span<const store::PastTask> tasks) {
+  v1::Series Build(const store::SeriesKey& key, const std::string& card_model) {
     v1::Series series;
-    const Values values = ParseVariant(variant);
+    const Values values = ParseVariant(key.variant);
     series.mutable_variant()->insert(values.begin(), values.end());
     series.set_card_model(card_model);
     const int limit = PageSize(request_.limit() == 0 ? kDefaultEntries : request_.limit());
 
-    std::optional<std::pair<store::PastTask, v1::Result>> first_bad;
-    bool has_met_good = false;
-    for (auto task = tasks.rbegin(); task != tasks.rend() && (series.entries_size() < limit || !has_met_good); ++task) {
-      const std::optional<v1::Result> result = task->CountsOn(card_model) ? ResultIn(*task) : std::nullopt;
-      if (!result) continue;
-      if (series.entries_size() < limit) *series.add_entries() = EntryOf(*task, *result, series);
-      if (has_met_good) continue;
-      // A skip or an error in between says nothing, and a pass on the rerun is a pass.
-      if (IsBadEntry(*result) && result->verdict() != v1::VERDICT_FLAKY) {
-        first_bad = {*task, *result};
-      } else if (result->outcome() == v1::OUTCOME_PASS || result->verdict() == v1::VERDICT_FLAKY) {
-        has_met_good = true;
-        if (first_bad) *series.mutable_last_good() = EntryOf(*task, *result, series);
+    std::optional<store::PastTask> first_bad;
+    std::optional<store::PastTask> last_good;
+    store::GoBackThrough(db_, key, request_.job_name(), [&](store::PastTask task) {
+      if (!task.CountsOn(card_model) || !NarrowToCase(task)) return true;
+      if (series.entries_size() < limit) *series.add_entries() = EntryOf(task, series);
+      // A skip or an error in between says nothing.
+      if (!last_good && IsBadEntry(task.outcome, task.verdict)) {
+        first_bad = task;
+      } else if (!last_good && (task.outcome == v1::OUTCOME_PASS || task.verdict == v1::VERDICT_FLAKY)) {
+        last_good = task;
       }
-    }
-    if (first_bad) *series.mutable_first_bad() = EntryOf(first_bad->first, first_bad->second, series);
+      return series.entries_size() < limit || !last_good;
+    });
+    if (first_bad) *series.mutable_first_bad() = EntryOf(*first_bad, series);
+    if (first_bad && last_good) *series.mutable_last_good() = EntryOf(*last_good, series);
     std::ranges::reverse(*series.mutable_entries());
     return series;
   }
 
  private:
-  std::optional<v1::Result> ResultIn(const store::PastTask& task) const {
-    std::optional<v1::Result> result = store::ResultOf(db_, task.task, request_.case_());
-    if (result && request_.case_().empty()) {
-      result->set_outcome(task.outcome);
-      result->set_verdict(task.verdict);
-    }
-    return result;
+  // Gives the task the outcome and verdict of the case that was asked for. Returns whether it has that case.
+  bool NarrowToCase(store::PastTask& task) const {
+    if (request_.case_().empty()) return true;
+    const std::optional<v1::Result> result = store::ResultOf(db_, task.task, request_.case_());
+    if (!result) return false;
+    task.outcome = result->outcome();
+    task.verdict = result->verdict();
+    return true;
   }
 
   // Also tells the series which metrics are judged, if it does not know yet.
-  v1::Series::Entry EntryOf(const store::PastTask& task, const v1::Result& result, v1::Series& series) {
+  v1::Series::Entry EntryOf(const store::PastTask& task, v1::Series& series) {
+    v1::Result result = store::ResultOf(db_, task.task, request_.case_()).value_or(v1::Result());
+    result.set_outcome(task.outcome);
+    result.set_verdict(task.verdict);
     v1::Series::Entry entry;
     entry.set_job_id(task.job);
     entry.set_job_name(task.job_name);
@@ -115,15 +118,13 @@ v1::GetHistoryResponse GetHistory(const Call& call, const v1::GetHistoryRequest&
   return call.farm.Read([&](store::Database& db) {
     v1::GetHistoryResponse response;
     SeriesBuilder builder(db, request);
-    store::ForEachSeries(db, filter, absl::InfinitePast(), request.job_name(), [&](const auto& key, const auto& tasks) {
-      std::set<std::string> card_models;
-      for (const store::PastTask& task : tasks) card_models.insert(task.card_model);
+    for (auto& [key, card_models] : store::CardModelsBySeries(db, filter, request.job_name())) {
       if (card_models.size() > 1) card_models.erase("");
       for (const std::string& card_model : card_models) {
-        v1::Series series = builder.Build(key.variant, card_model, tasks);
+        v1::Series series = builder.Build(key, card_model);
         if (!series.entries().empty()) *response.add_series() = std::move(series);
       }
-    });
+    }
     if (response.series().empty()) ExplainNoHistory(db, request);
     return response;
   });

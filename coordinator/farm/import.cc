@@ -206,17 +206,17 @@ v1::ImportJobResponse ImportJob(const Call& call, const v1::ImportJobRequest& re
     for (const auto& [suite, tasks] : suites) {
       const StageId stage = record.runs[0].stages[position];
       const Standards standards = StandardsOf(live.db, record, 0, position++);
-      const std::vector<TaskId> ids = store::UnstartedTasks(live.db, stage);
+      const std::vector<store::UnstartedTask> stored = store::UnstartedTasks(live.db, stage);
       for (size_t i = 0; i < tasks.size(); ++i) {
         store::AttemptRecord attempt = {.id = attempts.at(tasks[i]),
                                         .job = record.id,
                                         .stage = stage,
-                                        .task = ids[i],
+                                        .task = stored[i].id,
                                         .number = 1,
                                         .started_at = date};
         attempt.row = store::InsertAttempt(live.db, attempt, context);
         store::FinishAttempt(live.db, attempt, ReportOn(*tasks[i]), date);
-        Hearing(live.db, standards, ids[i]).Conclude();
+        Hearing(live.db, standards, stored[i].id).Conclude();
       }
     }
     FinishRun(live, record, 0, "");

@@ -31,6 +31,8 @@ struct ActiveStage {
 struct Session {
   std::shared_ptr<AgentLink> link;
   v1::Hello hello;
+  // What the open transaction has for it. They go out together, which saves a packet and a wake-up for each task.
+  std::weak_ptr<std::vector<v1::WorkResponse>> unsent;
 };
 
 // What events work on: the open transaction, and the state in memory that goes with it. All of that state can be
@@ -39,13 +41,18 @@ struct Live {
   Live(
       store::Database& database, const Patience& chosen,
       std::function<AttemptId()> new_attempt_id = [] { return RandomHex(kAttemptIdDigits); })
-      : db(database), patience(chosen), scheduler(chosen.lease_timeout, std::move(new_attempt_id)) {}
+      : db(database), patience(chosen), scheduler(chosen.lease_timeout, chosen.ageing, std::move(new_attempt_id)) {}
 
   // Queues a message for after the commit. An agent that is away learns the same from its next Hello.
   void Send(const std::string& agent, v1::WorkResponse message) {
     const auto session = sessions.find(agent);
     if (session == sessions.end()) return;
-    after_commit.emplace_back([link = session->second.link, message = std::move(message)] { link->Send(message); });
+    auto unsent = session->second.unsent.lock();
+    if (!unsent) {
+      session->second.unsent = unsent = std::make_shared<std::vector<v1::WorkResponse>>();
+      after_commit.emplace_back([link = session->second.link, unsent] { link->Send(std::move(*unsent)); });
+    }
+    unsent->push_back(std::move(message));
   }
 
   store::Database& db;
@@ -62,6 +69,9 @@ struct Live {
   std::map<scheduler::Place, store::AilingDevice> ailing;
   // A restart loses these, and the second opinions that they wait for: a dead card gets three more failures.
   std::map<scheduler::Place, health::Streak> streaks;
+
+  // An agent has come, which can matter to any job. Once a batch is enough, when a thousand come at once.
+  bool has_newcomers = false;
 
   std::vector<std::function<void()>> after_commit;
   std::vector<JobId> ended_jobs;

@@ -11,6 +11,7 @@
 #include "common/placeholders.h"
 #include "common/text.h"
 #include "common/variant.h"
+#include "coordinator/farm/estimates.h"
 #include "coordinator/farm/expansion.h"
 #include "coordinator/store/history.h"
 
@@ -237,6 +238,7 @@ NewJob PlanJob(const JobFile& file, const std::string& file_name, const Planning
   }
   // Last, so that a mistake in the file is reported whatever agents there are.
   for (const NamedRun& run : runs) job.record.runs.push_back({.arch = ChooseArch(run, context, job.warnings)});
+  EstimateTasks(context.db, job);
   return job;
 }
 

@@ -23,9 +23,13 @@ v1::Job JobAsItIsNow(Farm& farm, JobId job) {
   return farm.Read([&](store::Database& db) { return DescribeJob(db, store::LoadJob(db, job)); });
 }
 
+v1::Job JobWithForecast(Farm& farm, JobId job) {
+  return farm.Read([&](store::Database& db) { return DescribeJob(db, farm.forecaster(), store::LoadJob(db, job)); });
+}
+
 v1::GetJobResponse GetJob(const Call& call, const v1::GetJobRequest& request) {
   v1::GetJobResponse response;
-  *response.mutable_job() = JobAsItIsNow(call.farm, ResolveJob(call.farm, request.job()));
+  *response.mutable_job() = JobWithForecast(call.farm, ResolveJob(call.farm, request.job()));
   return response;
 }
 

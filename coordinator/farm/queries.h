@@ -15,5 +15,6 @@ v1::ReadArtifactResponse ReadArtifact(const Call& call, const v1::ReadArtifactRe
 
 JobId ResolveJob(Farm& farm, const std::string& reference);
 v1::Job JobAsItIsNow(Farm& farm, JobId job);
+v1::Job JobWithForecast(Farm& farm, JobId job);
 
 }  // namespace harrow::farm

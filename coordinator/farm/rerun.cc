@@ -7,6 +7,7 @@
 #include "common/model_list.h"
 #include "common/text.h"
 #include "common/variant.h"
+#include "coordinator/farm/estimates.h"
 #include "coordinator/farm/jobs.h"
 #include "coordinator/farm/param_trace.h"
 #include "coordinator/farm/queries.h"
@@ -249,7 +250,11 @@ v1::RerunJobResponse RerunJob(const Call& call, const v1::RerunJobRequest& reque
   if (!id) {
     const store::JobRecord old = call.farm.Read([&](store::Database& db) { return LoadRepeatable(db, request.job()); });
     const TaskNames matching = IsFiltered(request) ? TasksMatching(call, old.id, request.only()) : TaskNames();
-    NewJob job = call.farm.Read([&](store::Database& db) { return RerunPlanner(db, old, request).Plan(matching); });
+    NewJob job = call.farm.Read([&](store::Database& db) {
+      NewJob planned = RerunPlanner(db, old, request).Plan(matching);
+      EstimateTasks(db, planned);
+      return planned;
+    });
     job.record.submitted_by = call.caller.name;
     job.record.submitter_role = call.caller.role;
     job.record.request_digest = digest;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "coordinator/farm/estimates.h"
 #include "coordinator/farm/placement.h"
 #include "coordinator/farm/settle.h"
 #include "coordinator/store/results.h"
@@ -39,19 +40,18 @@ void RestorePreparations(Live& live, StageId stage) {
 
 // Everything comes from the database, so a new stage and one from before a restart take the same path.
 void ActivateStage(Live& live, const store::JobRecord& job, int run, int position) {
-  const plan::RunPlan& plan = job.plan.runs(run);
   const StageId stage = job.runs[run].stages[position];
   ActiveStage& active = live.stages[stage] = {.job = job.id, .job_timeout = TimeoutOf(job.plan)};
   active.setup = SetUpStage(job, run, position);
   active.standards = StandardsOf(live.db, job, run, position);
-  live.scheduler.AddStage({.id = stage,
-                           .job = job.id,
-                           .priority = job.plan.priority(),
-                           .is_needed = IsNeeded(job.plan, run),
-                           .runner = scheduler::PinnedTo(job.runs[run].arch, plan.runner()),
-                           .environment = active.setup.environment});
+  scheduler::StageSpec spec = SpecOf(live.db, job, run, position, active.setup.environment);
+  spec.id = stage;
+  std::vector<scheduler::Waiting> waiting;
+  for (const auto& [task, seconds] : store::UnstartedTasks(live.db, stage)) {
+    waiting.push_back({task, ExpectedTime(seconds)});
+  }
+  live.scheduler.AddStage(std::move(spec), std::move(waiting));
   RestorePreparations(live, stage);
-  for (const TaskId task : store::UnstartedTasks(live.db, stage)) live.scheduler.Enqueue(stage, task);
   for (const TaskId task : store::StartedTasks(live.db, stage)) {
     const store::AttemptRecord last = store::AttemptsOf(live.db, task).back();
     const scheduler::Rerun rerun = RerunOf(live.db, task);

@@ -36,7 +36,8 @@ v1::SubmitJobResponse SubmitJob(const Call& call, const v1::SubmitJobRequest& re
     if (!request.request_id().empty()) job.record.request_id = request.request_id();
     response.mutable_warnings()->Add(job.warnings.begin(), job.warnings.end());
     if (request.dry_run()) {
-      *response.mutable_job() = call.farm.Read([&](store::Database& db) { return DescribeJob(db, job.record); });
+      *response.mutable_job() =
+          call.farm.Read([&](store::Database& db) { return DescribeJob(db, call.farm.forecaster(), job.record); });
       return response;
     }
     call.farm.reserve().CheckRoomFor(request.ByteSizeLong());

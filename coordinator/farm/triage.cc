@@ -25,7 +25,7 @@ void StartProbe(Live& live, store::AilingDevice& device, StageId in_question) {
                             .purpose = is_suspect ? scheduler::Purpose::kProbe : scheduler::Purpose::kRetrial};
   if (live.sessions.at(place.agent).hello.has_probe()) {
     probe.stage = in_question;
-    StartAttempt(live, live.scheduler.GrantProbe(probe));
+    StartAttempt(live, live.scheduler.GrantProbe(probe, live.steady_now));
     return;
   }
   std::optional<store::ProbeModel> best;
@@ -44,7 +44,7 @@ void StartProbe(Live& live, store::AilingDevice& device, StageId in_question) {
     return;
   }
   probe.task = best->task;
-  StartAttempt(live, live.scheduler.GrantProbe(probe), best->number);
+  StartAttempt(live, live.scheduler.GrantProbe(probe, live.steady_now), best->number);
 }
 
 void Accuse(Live& live, const Place& place, const std::string& reason, StageId in_question) {

@@ -95,14 +95,25 @@ bool Scheduler::HasSecondOpinion(StageId stage, const Rerun& rerun) const {
 }
 
 bool Scheduler::HasOpinionComing(const Place& place) const {
-  return opinions_under_way_.contains(place) || std::ranges::any_of(order_, [&](const Stage* stage) {
-           return std::ranges::count(stage->reruns, place, &Rerun::last) > 0;
+  return opinions_under_way_.contains(place) || std::ranges::any_of(stages_, [&](const auto& entry) {
+           return std::ranges::count(entry.second.reruns, place, &Rerun::last) > 0;
          });
 }
 
-bool Scheduler::HasOpinionQueued(const Stage& stage, const Place& place) const {
-  return std::ranges::any_of(
-      stage.reruns, [&](const Rerun& rerun) { return rerun.last == place && HasSecondOpinion(stage.spec.id, rerun); });
+// An opinion that is queued at a lower priority must itself wait for this work, so it holds nothing back.
+bool Scheduler::IsHeldForOpinion(const Place& place, int priority) const {
+  return opinions_under_way_.contains(place) || std::ranges::any_of(stages_, [&](const auto& entry) {
+           const Stage& stage = entry.second;
+           return stage.spec.priority >= priority && std::ranges::any_of(stage.reruns, [&](const Rerun& rerun) {
+                    return rerun.last == place && HasSecondOpinion(stage.spec.id, rerun);
+                  });
+         });
+}
+
+bool Scheduler::HasAwaitedRerun(const Stage& stage) const {
+  return std::ranges::any_of(stage.reruns, [&](const Rerun& rerun) {
+    return StandingOf(rerun.last.agent, rerun.last.device) == Standing::kAwaitingOpinion;
+  });
 }
 
 std::optional<Lease> Scheduler::OfferRerun(Stage& stage, const Place& place) {
@@ -132,14 +143,14 @@ void Scheduler::CancelReservation(const std::string& agent) {
   }
 }
 
-Lease Scheduler::RerunLease(StageId stage, const Rerun& rerun, const Place& place) {
-  return {.attempt = new_attempt_id_(),
-          .stage = stage,
+Lease Scheduler::RerunLease(StageId stage, const Rerun& rerun, const Place& place) const {
+  return {.stage = stage,
           .task = rerun.task,
           .place = place,
           .purpose = rerun.is_control ? Purpose::kControl : Purpose::kTask,
           .is_alone = rerun.is_alone,
-          .after = rerun.last == place ? std::nullopt : std::optional(rerun.last)};
+          .after = rerun.last == place ? std::nullopt : std::optional(rerun.last),
+          .expected = stages_.at(stage).rerun_time};
 }
 
 }  // namespace harrow::scheduler

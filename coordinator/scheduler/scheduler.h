@@ -12,90 +12,31 @@
 #include <unordered_map>
 #include <vector>
 
-#include "common/ids.h"
-#include "coordinator/scheduler/selector.h"
+#include "coordinator/scheduler/turns.h"
+#include "coordinator/scheduler/work.h"
 
 namespace harrow::scheduler {
 
-struct Place {
-  std::string agent;
-  std::string device;
-
-  auto operator<=>(const Place&) const = default;
+struct Stage {
+  StageSpec spec;
+  Claim* claim = nullptr;
+  Backlog fresh;
+  std::deque<Rerun> reruns;
+  // What a rerun is taken to cost: the longest of the tasks that it came with.
+  absl::Duration rerun_time;
+  size_t running_tasks = 0;
 };
-
-struct StageSpec {
-  StageId id = 0;
-  JobId job = 0;
-  int priority = 0;
-  // Other runs wait for this one.
-  bool is_needed = false;
-  Selector runner;
-  // What a host must prepare before it takes a task; empty for nothing. Stages of one job can share it.
-  std::string environment;
-};
-
-enum class Purpose : std::uint8_t {
-  kTask,
-  kPrepare,
-  // Repeats a task that already has its result, for a second opinion on the device where it failed.
-  kControl,
-  // These two test the device itself: a suspect one, and a quarantined one, for which no stage waits.
-  kProbe,
-  kRetrial,
-};
-
-struct Lease {
-  AttemptId attempt;
-  // 0 for a probe that concerns no job.
-  StageId stage = 0;
-  // Absent for a prepare, and for a probe with the agent's own command.
-  std::optional<TaskId> task;
-  Place place;
-  Purpose purpose = Purpose::kTask;
-  // Nothing else runs on its host meanwhile.
-  bool is_alone = false;
-  // The other device on which the task ran last.
-  std::optional<Place> after;
-};
-
-enum class Standing : std::uint8_t {
-  kTrusted,
-  // It takes others' reruns only if no trusted device could.
-  kDoubted,
-  // That, and nothing else while another device has or could take one of its own.
-  kAwaitingOpinion,
-  // It takes only what no other device could.
-  kSuspect,
-  kQuarantined,
-};
-
-// A second opinion comes from another device like the last one, or else from the same, or else from any. After a fault
-// of the farm's, any other device will do, and one on another host is best.
-struct Rerun {
-  TaskId task = 0;
-  Place last;
-  // Absent after a fault of the farm's.
-  std::optional<DeviceFacts> like;
-  bool is_control = false;
-  // A host runs dry for it.
-  bool is_alone = false;
-};
-
-// Where a host stands with one environment of one job. kFailed is the build's fault, and kGivenUp the host's.
-enum class Preparation : std::uint8_t { kNone, kUnderWay, kReady, kFailed, kGivenUp };
 
 // Decides which task goes to which device, and keeps the leases. It does no I/O and reads no clock.
 //
-// A free device takes from the first stage that it can serve. Stages are ordered by priority, then by the age of their
-// job, then those that others wait for. Within a stage, reruns go first. A waiting task costs one id, and what a lease
-// costs does not depend on how many wait.
+// A free device goes to the job whose turn it is (see Turns). Within the job, reruns go first, then the runs that
+// others wait for, then the longest task of any stage. What a lease costs does not depend on how many tasks wait.
 class Scheduler {
  public:
-  Scheduler(absl::Duration lease_timeout, std::function<AttemptId()> new_attempt_id);
+  Scheduler(absl::Duration lease_timeout, absl::Duration ageing, std::function<AttemptId()> new_attempt_id);
 
-  void AddStage(StageSpec spec);
-  void Enqueue(StageId stage, TaskId task);
+  // With those of its tasks that have had no attempt.
+  void AddStage(StageSpec spec, std::vector<Waiting> tasks);
   // The task waits for the best kind of device that could run it: see Rerun.
   void EnqueueRerun(StageId stage, Rerun rerun);
   // Whether no task of the stage waits or runs.
@@ -125,7 +66,7 @@ class Scheduler {
   // Whether the device fits the stage, and its host has the environment.
   bool CanRun(StageId stage, const Place& place) const;
   // The device must be free. Gives the lease its id.
-  Lease GrantProbe(Lease probe);
+  Lease GrantProbe(Lease probe, absl::Time now);
 
   struct Differences {
     // The agent should hold these and does not.
@@ -153,19 +94,13 @@ class Scheduler {
   std::vector<Lease> Forget(const std::string& agent);
 
   // Gives work to every free device that can have some.
-  std::vector<Lease> Dispatch();
+  std::vector<Lease> Dispatch(absl::Time now);
   // Takes on a lease from before a restart. Its clock starts again.
-  void Restore(const Lease& lease, absl::Time now);
+  void Restore(Lease lease, absl::Time now);
   // Frees the attempt's devices. Returns its lease, unless that had already ended or is another agent's.
-  std::optional<Lease> Release(const std::string& agent, const AttemptId& attempt);
+  std::optional<Lease> Release(const std::string& agent, const AttemptId& attempt, absl::Time now);
 
  private:
-  struct Stage {
-    StageSpec spec;
-    std::deque<TaskId> fresh;
-    std::deque<Rerun> reruns;
-    size_t running_tasks = 0;
-  };
   struct Host {
     bool online = false;
     absl::Time last_heard;
@@ -174,7 +109,8 @@ class Scheduler {
     std::set<std::pair<AttemptId, std::string>> taken;
   };
   using Preparations = std::map<std::string, Preparation>;
-  enum class Pass : std::uint8_t { kTasksOnly, kTasksAndPrepares };
+  // What a host must do before it can start a task: nothing, find the environment that it kept, or build one.
+  enum class Effort : std::uint8_t { kNone, kReuse, kBuild };
   enum class Fitness : std::uint8_t { kBest, kSameHost, kDoubted, kSameDevice, kUnlike, kSuspect, kOut };
   // A rerun that waits for one host to run dry.
   struct Reservation {
@@ -190,22 +126,30 @@ class Scheduler {
   Fitness FitnessFor(const Rerun& rerun, const std::string& agent, const DeviceFacts& device) const;
   bool HasFitterDevice(const Stage& stage, const Rerun& rerun, Fitness than) const;
   bool HasSoundDevice(const Stage& stage) const;
-  bool HasOpinionQueued(const Stage& stage, const Place& place) const;
+  bool IsHeldForOpinion(const Place& place, int priority) const;
+  bool HasAwaitedRerun(const Stage& stage) const;
   bool HasWorkFor(const Stage& stage, const DeviceFacts& device, Standing standing) const;
   bool NeedsAnotherHost(const Stage& stage) const;
-  std::optional<Lease> Offer(const Place& place, Pass pass);
+  bool IsSoonerOnOtherHosts(const Stage& stage, absl::Time now) const;
+  absl::Duration TimeUntilFree(const Stage& stage, const Host& host, const std::string& device, absl::Time now) const;
+  bool ShouldPrepare(const Stage& stage, const std::string& agent, absl::Time now);
+  Effort EffortOf(const Lease& lease) const;
+  std::optional<Lease> Offer(const Place& place, absl::Time now);
+  std::optional<Lease> OfferReruns(const Claim& claim, const Place& place);
+  std::optional<Lease> OfferFresh(const Claim& claim, const Place& place, absl::Time now);
   std::optional<Lease> OfferRerun(Stage& stage, const Place& place);
   std::optional<Lease> OfferReserved(const Place& place);
   void CancelReservation(const std::string& agent);
-  Lease RerunLease(StageId stage, const Rerun& rerun, const Place& place);
-  Lease Grant(const Lease& lease);
+  Lease RerunLease(StageId stage, const Rerun& rerun, const Place& place) const;
+  static Lease PrepareLease(const Stage& stage, const Place& place);
+  Lease Grant(Lease lease, absl::Time now);
   Lease End(const AttemptId& attempt);
   std::vector<Lease> LeasesOf(const std::string& agent) const;
 
   absl::Duration lease_timeout_;
   std::function<AttemptId()> new_attempt_id_;
   std::unordered_map<StageId, Stage> stages_;
-  std::vector<Stage*> order_;
+  Turns turns_;
   std::map<JobId, std::map<std::string, Preparations>> environments_;
   std::map<std::string, Host> hosts_;
   std::unordered_map<AttemptId, Lease> leases_;
@@ -221,6 +165,8 @@ class Scheduler {
   std::set<Place> freed_;
   std::set<Place> idle_;
   bool idle_may_have_work_ = false;
+  // When to ask again whether a host that was spared a prepare should have one after all.
+  absl::Time reconsider_at_ = absl::InfiniteFuture();
 };
 
 }  // namespace harrow::scheduler

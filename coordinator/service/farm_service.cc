@@ -51,7 +51,7 @@ class FarmService final : public v1::FarmService::CallbackService {
       reactor->Finish(StatusOf([&] {
         // Again, since a revocation is one of the things that end a wait.
         dispatcher_.Authorize(*context, v1::ROLE_VIEWER);
-        *response->mutable_job() = farm::JobAsItIsNow(dispatcher_.farm(), job);
+        *response->mutable_job() = farm::JobWithForecast(dispatcher_.farm(), job);
         if (!request->has_timeout() && !IsFinal(response->job().state())) {
           throw Unavailable("the wait was interrupted; call again");
         }

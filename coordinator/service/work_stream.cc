@@ -1,5 +1,6 @@
 #include "coordinator/service/work_stream.h"
 
+#include <algorithm>
 #include <deque>
 #include <mutex>
 #include <optional>
@@ -22,11 +23,12 @@ class WorkStream final : public WorkReactor, public farm::AgentLink {
     });
   }
 
-  void Send(v1::WorkResponse message) override {
+  void Send(std::vector<v1::WorkResponse> messages) override {
     const std::lock_guard lock(mutex_);
     if (ending_) return;
-    outbox_.push_back(std::move(message));
-    if (outbox_.size() == 1) StartWrite(&outbox_.front());
+    const bool is_writing = !outbox_.empty();
+    std::ranges::move(messages, std::back_inserter(outbox_));
+    if (!is_writing) WriteNext();
   }
 
   void Close(const Error& reason) override { End(StatusOf(reason)); }
@@ -35,6 +37,13 @@ class WorkStream final : public WorkReactor, public farm::AgentLink {
   void ReadNext() {
     const std::lock_guard lock(mutex_);
     if (!ending_) StartRead(&request_);
+  }
+
+  // Called with the mutex held.
+  void WriteNext() {
+    grpc::WriteOptions options;
+    if (outbox_.size() > 1) options.set_buffer_hint();
+    if (!outbox_.empty()) StartWrite(&outbox_.front(), options);
   }
 
   void End(const grpc::Status& status) {
@@ -61,8 +70,8 @@ class WorkStream final : public WorkReactor, public farm::AgentLink {
     if (!ok && !ending_) ending_ = grpc::Status::CANCELLED;
     if (ending_) {
       Finish(*ending_);
-    } else if (!outbox_.empty()) {
-      StartWrite(&outbox_.front());
+    } else {
+      WriteNext();
     }
   }
 

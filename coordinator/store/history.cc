@@ -23,8 +23,10 @@ PastTask ReadPastTask(Rows& row) {
 }  // namespace
 
 void AddToHistory(Database& db, TaskId task) {
-  db.Execute(R"(REPLACE INTO history (suite, model, variant, dated, task, job, attempt, card_model, outcome, verdict)
-                SELECT s.suite, t.model, t.variant, j.submitted_at, t.id, j.id, a.id, a.card_model, t.outcome, t.verdict
+  db.Execute(R"(REPLACE INTO history (suite, model, variant, dated, task, job, attempt, card_model, outcome, verdict,
+                                      arch, seconds)
+                SELECT s.suite, t.model, t.variant, j.submitted_at, t.id, j.id, a.id, a.card_model, t.outcome, t.verdict,
+                       a.arch, a.seconds
                 FROM tasks t JOIN stages s ON s.id = t.stage JOIN jobs j ON j.id = t.job
                 JOIN attempts a ON a.id = t.attempt WHERE t.id = ?)",
              task);
@@ -56,6 +58,31 @@ std::optional<PastTask> TaskInJob(Database& db, const SeriesKey& key, JobId job,
                                   kSelectPastTasks),
                       key.suite, key.model, key.variant, job, run);
   return row.Next() ? std::optional(ReadPastTask(row)) : std::nullopt;
+}
+
+std::map<SeriesKey, std::set<std::string>> CardModelsBySeries(Database& db, const v1::Filter& filter,
+                                                              const std::string& job_name) {
+  const FilterClause clause = FilterClause::OverHistory(filter);
+  Rows row = db.Query(fmt::format(R"(SELECT DISTINCT t.suite, t.model, t.variant, t.card_model FROM history t
+                                     WHERE (?1 = '' OR t.job IN (SELECT id FROM jobs WHERE name = ?1)) {})",
+                                  clause.sql()),
+                      job_name);
+  clause.BindTo(row);
+  std::map<SeriesKey, std::set<std::string>> card_models;
+  for (SeriesKey key; row.Next(); card_models[key].insert(row.Read<std::string>())) {
+    row.ReadInto(key.suite, key.model, key.variant);
+  }
+  return card_models;
+}
+
+void GoBackThrough(Database& db, const SeriesKey& key, const std::string& job_name,
+                   const std::function<bool(const PastTask&)>& visit) {
+  Rows row = db.Query(fmt::format(R"({} WHERE (t.suite, t.model, t.variant) = (?, ?, ?) AND ? IN ('', j.name)
+                                     ORDER BY t.dated DESC, t.task DESC)",
+                                  kSelectPastTasks),
+                      key.suite, key.model, key.variant, job_name);
+  while (row.Next() && visit(ReadPastTask(row))) {
+  }
 }
 
 void ForEachSeries(Database& db, const v1::Filter& filter, absl::Time since, const std::string& job_name,

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -45,6 +47,13 @@ void RemoveFromHistory(Database& db, TaskId task);
 std::vector<PastTask> PastTasks(Database& db, const SeriesKey& key, absl::Time before, int limit);
 // From the run of this name, if the job has the task in several.
 std::optional<PastTask> TaskInJob(Database& db, const SeriesKey& key, JobId job, const std::string& run);
+
+// An empty `job_name` means all, here and below.
+std::map<SeriesKey, std::set<std::string>> CardModelsBySeries(Database& db, const v1::Filter& filter,
+                                                              const std::string& job_name);
+// Newest first, for as long as `visit` returns true.
+void GoBackThrough(Database& db, const SeriesKey& key, const std::string& job_name,
+                   const std::function<bool(const PastTask&)>& visit);
 
 // Each series that matches the filter's suites, variant and models, with its tasks oldest first.
 void ForEachSeries(Database& db, const v1::Filter& filter, absl::Time since, const std::string& job_name,

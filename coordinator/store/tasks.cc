@@ -24,8 +24,8 @@ void CountFinished(Database& db, StageId stage, v1::Outcome outcome, v1::Verdict
 }  // namespace
 
 void InsertTask(Database& db, JobId job, StageId stage, const TaskSpec& task) {
-  db.Execute("INSERT INTO tasks (job, stage, variant, model, list) VALUES (?, ?, ?, ?, ?)", job, stage, task.variant,
-             task.model, task.list);
+  db.Execute("INSERT INTO tasks (job, stage, variant, model, list, expected_seconds) VALUES (?, ?, ?, ?, ?, ?)", job,
+             stage, task.variant, task.model, task.list, task.expected_seconds);
 }
 
 TaskSpec LoadTask(Database& db, TaskId task) {
@@ -42,9 +42,15 @@ std::vector<TaskSpec> TasksJudged(Database& db, StageId stage, const std::vector
                             stage, WordsOf<v1::Verdict>(verdicts)));
 }
 
-std::vector<TaskId> UnstartedTasks(Database& db, StageId stage) {
-  return db.Column<TaskId>("SELECT id FROM tasks WHERE stage = ? AND outcome IS NULL AND attempts = 0 ORDER BY id",
-                           stage);
+std::vector<UnstartedTask> UnstartedTasks(Database& db, StageId stage) {
+  std::vector<UnstartedTask> tasks;
+  Rows row = db.Query(
+      "SELECT id, expected_seconds FROM tasks WHERE stage = ? AND outcome IS NULL AND attempts = 0 ORDER BY id", stage);
+  while (row.Next()) {
+    UnstartedTask& task = tasks.emplace_back();
+    row.ReadInto(task.id, task.expected_seconds);
+  }
+  return tasks;
 }
 
 std::vector<TaskId> StartedTasks(Database& db, StageId stage) {

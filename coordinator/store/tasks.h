@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,8 @@ struct TaskSpec {
   std::string variant;
   std::string model;
   std::string list;
+  // Only in a job that is being planned, and only if the model has been seen before.
+  std::optional<double> expected_seconds;
 };
 
 void InsertTask(Database& db, JobId job, StageId stage, const TaskSpec& task);
@@ -23,8 +26,13 @@ TaskSpec LoadTask(Database& db, TaskId task);
 std::vector<TaskSpec> TasksOf(Database& db, StageId stage);
 std::vector<TaskSpec> TasksJudged(Database& db, StageId stage, const std::vector<v1::Verdict>& verdicts);
 
+struct UnstartedTask {
+  TaskId id = 0;
+  std::optional<double> expected_seconds;
+};
+
 // The stage's unfinished tasks, in plan order: those that have had no attempt, and those that have.
-std::vector<TaskId> UnstartedTasks(Database& db, StageId stage);
+std::vector<UnstartedTask> UnstartedTasks(Database& db, StageId stage);
 std::vector<TaskId> StartedTasks(Database& db, StageId stage);
 
 struct TaskResult {

@@ -162,10 +162,13 @@ def test_a_result_that_the_coordinator_rejects_becomes_an_error(farm):
     farm.await_lines("started")
     farm.coordinator.kill()
     farm.release("go")
-    [report] = wait_for(lambda: list(agent.data.glob("attempts/*/report")), "the spooled report")
+    report = agent.await_spooled_report()
     agent.kill()
     digest = hashlib.sha256(b"made\n").hexdigest().encode()
-    report.write_bytes(report.read_bytes().replace(digest, b"?" * len(digest)))
+    content = report.read_bytes().partition(b"\n")[2].replace(digest, b"?" * len(digest))
+    report.write_bytes(
+        f"{report.parent.name} {hashlib.sha256(content).hexdigest()} {len(content)}\n".encode() + content
+    )
 
     farm.coordinator.start()
     agent.start()

@@ -175,6 +175,7 @@ def test_a_bad_limit_is_refused_with_its_line(bare_farm, line, complaint):
     ("options", "complaint"),
     [
         (["--containment", "jail"], "auto, cgroup or subreaper"),
+        (["--log-limit", "1KiB"], "at least 64 KiB, or `none`"),
         (["--min-free", "lots"], "is not a size"),
         (["--probe", "./absent.sh"], "is no executable file"),
         (["--task-user", "no-such-user"], "has no user 'no-such-user'"),

@@ -52,7 +52,7 @@ def test_a_result_spooled_during_an_outage_survives_the_agent_too(farm):
     farm.await_lines("started")
     farm.coordinator.kill()
     farm.release("go")
-    wait_for(lambda: list(agent.data.glob("attempts/*/report")), "the spooled report")
+    agent.await_spooled_report()
 
     agent.kill()
     farm.coordinator.start()

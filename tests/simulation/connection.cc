@@ -75,7 +75,9 @@ void Connection::Seal(Lane<Message>& lane, absl::Time noticed, const Error& reas
 // The service refuses a second Hello before the farm sees it.
 void Connection::Request(const v1::WorkRequest& request) { Carry(up_, request, !request.has_hello()); }
 
-void Connection::Send(v1::WorkResponse message) { Carry(down_, message, true); }
+void Connection::Send(std::vector<v1::WorkResponse> messages) {
+  for (const v1::WorkResponse& message : messages) Carry(down_, message, true);
+}
 
 void Connection::Close(const Error& reason) {
   was_closed_ = true;

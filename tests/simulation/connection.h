@@ -35,7 +35,7 @@ class Connection final : public farm::AgentLink, public std::enable_shared_from_
   // From the agent.
   void Request(const v1::WorkRequest& request);
   // From the coordinator.
-  void Send(v1::WorkResponse message) override;
+  void Send(std::vector<v1::WorkResponse> messages) override;
   void Close(const Error& reason) override;
   // From the network, or because an end has died.
   void Break();

@@ -85,6 +85,11 @@ class Agent(Daemon):
         self.spawn("harrow-agent", self.options, self.variables | variables)
         self.await_ready(lambda: self.farm.agent_state(self.name) == "online")
 
+    def await_spooled_report(self):
+        """The record of the first attempt that this agent has finished and not delivered."""
+        written = wait_for(lambda: [r for r in self.data.glob("attempts/*/report") if r.stat().st_size], "a report")
+        return written[0]
+
 
 class Farm:
     def __init__(self, root):

@@ -31,9 +31,11 @@ auto OnThreads(int count, const Work& work) {
 
 class Mailbox : public farm::AgentLink {
  public:
-  void Send(v1::WorkResponse message) override {
+  void Send(std::vector<v1::WorkResponse> messages) override {
     const std::lock_guard lock(mutex_);
-    if (message.has_assignment()) assignments_.push_back(message.assignment());
+    for (const v1::WorkResponse& message : messages) {
+      if (message.has_assignment()) assignments_.push_back(message.assignment());
+    }
     changed_.notify_all();
   }
 

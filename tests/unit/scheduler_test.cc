@@ -1,41 +1,7 @@
-#include "coordinator/scheduler/scheduler.h"
-
-#include <fmt/core.h>
-
 #include "tests/unit/catch.h"
+#include "tests/unit/lab.h"
 
 namespace harrow::scheduler {
-namespace {
-
-constexpr absl::Duration kLeaseTimeout = absl::Minutes(2);
-
-DeviceFacts Card(const std::string& id, const std::string& vendor = "amd", const std::string& arch = "gfx942") {
-  return {.id = id, .facts = {{"vendor", vendor}, {"arch", arch}}};
-}
-
-// Attempts are numbered from 1 as they are leased.
-struct Lab {
-  void Add(const StageSpec& spec, const std::vector<TaskId>& tasks) {
-    scheduler.AddStage(spec);
-    for (const TaskId task : tasks) scheduler.Enqueue(spec.id, task);
-  }
-
-  // Each as "agent/device:task", with "prepare" for a task's number where it is one.
-  Names Dispatch() {
-    Names leases;
-    for (const Lease& lease : scheduler.Dispatch()) {
-      leases.push_back(fmt::format("{}/{}:{}", lease.place.agent, lease.place.device,
-                                   lease.task ? std::to_string(*lease.task) : "prepare"));
-    }
-    return leases;
-  }
-
-  absl::Time now = absl::UnixEpoch();
-  int attempts = 0;
-  Scheduler scheduler{kLeaseTimeout, [this] { return std::to_string(++attempts); }};
-};
-
-}  // namespace
 
 TEST_CASE("a free device takes the next task, and a busy one takes none") {
   Lab lab;
@@ -43,20 +9,9 @@ TEST_CASE("a free device takes the next task, and a busy one takes none") {
   lab.Add({.id = 1, .job = 1}, {10, 11, 12});
   CHECK(lab.Dispatch() == Names{"a/0:10", "a/1:11"});
   CHECK(lab.Dispatch().empty());
-  CHECK(lab.scheduler.Release("a", "2"));
+  CHECK(lab.scheduler.Release("a", "2", lab.now));
   CHECK(lab.Dispatch() == Names{"a/1:12"});
   CHECK_FALSE(lab.scheduler.IsDrained(1));
-}
-
-TEST_CASE("priority goes first, then the older job, then the run that others need") {
-  Lab lab;
-  lab.Add({.id = 1, .job = 1}, {10});
-  lab.Add({.id = 2, .job = 1, .is_needed = true}, {20});
-  lab.Add({.id = 3, .job = 2, .is_needed = true}, {30});
-  lab.Add({.id = 4, .job = 3, .priority = 1}, {40});
-  lab.Add({.id = 5, .job = 4, .priority = 9, .runner = PinnedTo("pvc", {})}, {50});
-  lab.scheduler.Connect("a", {Card("0"), Card("1"), Card("2"), Card("3"), Card("4")}, {}, lab.now);
-  CHECK(lab.Dispatch() == Names{"a/0:40", "a/1:20", "a/2:10", "a/3:30"});
 }
 
 TEST_CASE("a rerun waits for another card only while there is one") {
@@ -65,7 +20,7 @@ TEST_CASE("a rerun waits for another card only while there is one") {
   lab.scheduler.Connect("b", {Card("0")}, {}, lab.now);
   lab.Add({.id = 1, .job = 1}, {10, 11});
   lab.Dispatch();
-  lab.scheduler.Release("a", "1");
+  lab.scheduler.Release("a", "1", lab.now);
   lab.scheduler.EnqueueRerun(1, {.task = 10, .last = {"a", "0"}});
   CHECK(lab.Dispatch().empty());
   lab.scheduler.Disconnect("b");
@@ -86,7 +41,7 @@ TEST_CASE("a second opinion comes from the same card before one with another dri
   lab.scheduler.EnqueueRerun(1, rerun);
   CHECK(lab.Dispatch() == Names{"b/0:10"});
 
-  lab.scheduler.Release("b", "1");
+  lab.scheduler.Release("b", "1", lab.now);
   lab.scheduler.Connect("c", {card("0", "6.10")}, {}, lab.now);
   lab.scheduler.EnqueueRerun(1, rerun);
   CHECK(lab.Dispatch() == Names{"c/0:10"});
@@ -97,7 +52,7 @@ TEST_CASE("a host prepares once, and no more hosts prepare than there is work fo
   for (const char* agent : {"a", "b", "c"}) lab.scheduler.Connect(agent, {Card("0"), Card("1")}, {}, lab.now);
   lab.Add({.id = 1, .job = 1, .environment = "e"}, {10, 11, 12});
   CHECK(lab.Dispatch() == Names{"a/0:prepare", "b/0:prepare"});
-  lab.scheduler.Release("b", "2");
+  lab.scheduler.Release("b", "2", lab.now);
   lab.scheduler.SetPreparation(1, "b", Preparation::kReady);
   CHECK(lab.Dispatch() == Names{"b/0:10", "b/1:11"});
 }
@@ -107,7 +62,7 @@ TEST_CASE("an environment is given up only when no host has it or may yet") {
   for (const char* agent : {"a", "b"}) lab.scheduler.Connect(agent, {Card("0")}, {}, lab.now);
   lab.Add({.id = 1, .job = 1, .environment = "e"}, {10, 11});
   lab.Dispatch();
-  lab.scheduler.Release("a", "1");
+  lab.scheduler.Release("a", "1", lab.now);
   lab.scheduler.SetPreparation(1, "a", Preparation::kFailed);
   CHECK_FALSE(lab.scheduler.IsUnpreparable(1));
   lab.scheduler.Renew("a", lab.now + kLeaseTimeout);
@@ -125,7 +80,7 @@ TEST_CASE("a silent agent loses its leases, and its device stays taken until it 
 
   CHECK(lab.scheduler.Connect("a", {Card("0")}, {{"1", "0"}}, lab.now).ended == Names{"1"});
   CHECK(lab.Dispatch().empty());
-  CHECK_FALSE(lab.scheduler.Release("a", "1"));
+  CHECK_FALSE(lab.scheduler.Release("a", "1", lab.now));
   CHECK(lab.Dispatch() == Names{"a/0:11"});
 }
 
@@ -135,7 +90,7 @@ TEST_CASE("an agent hears of a lease that it does not hold, and cannot end anoth
   lab.Add({.id = 1, .job = 1}, {10});
   lab.Dispatch();
   lab.scheduler.Connect("b", {Card("0")}, {{"1", "0"}}, lab.now);
-  CHECK_FALSE(lab.scheduler.Release("b", "1"));
+  CHECK_FALSE(lab.scheduler.Release("b", "1", lab.now));
   CHECK(lab.scheduler.Connect("a", {Card("0")}, {}, lab.now).absent.at(0).attempt == "1");
 }
 

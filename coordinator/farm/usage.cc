@@ -1,0 +1,83 @@
+#include "coordinator/farm/usage.h"
+
+#include <algorithm>
+#include <set>
+
+#include "coordinator/farm/stage.h"
+#include "coordinator/store/durations.h"
+
+namespace harrow::farm {
+namespace {
+
+// Some attempts, and the devices that they ran on.
+class Load {
+ public:
+  void Add(const store::Stint& stint) {
+    devices_.insert({stint.agent, stint.device});
+    seconds_ += stint.seconds;
+    longest_ = std::max(longest_, stint.seconds);
+    start_ = std::min(start_, stint.started_at);
+    end_ = std::max(end_, stint.finished_at);
+  }
+
+  size_t devices() const { return devices_.size(); }
+  double seconds() const { return seconds_; }
+  double LimitOn(size_t devices) const {
+    return devices == 0 ? 0 : std::max(longest_, seconds_ / static_cast<double>(devices));
+  }
+  double Capacity() const { return devices_.empty() ? 0 : absl::ToDoubleSeconds((end_ - start_) * devices()); }
+
+ private:
+  std::set<std::pair<std::string, std::string>> devices_;
+  double seconds_ = 0;
+  double longest_ = 0;
+  absl::Time start_ = absl::InfiniteFuture();
+  absl::Time end_ = absl::InfinitePast();
+};
+
+double LongestChainOfNeeds(const store::JobRecord& job, const std::vector<Load>& runs,
+                           std::map<std::string, Load>& archs) {
+  std::map<std::string, double> ends;
+  double longest = 0;
+  for (int run = 0; run < job.plan.runs_size(); ++run) {
+    double start = 0;
+    for (const std::string& need : job.plan.runs(run).needs()) start = std::max(start, ends[need]);
+    // On all the job's devices, and not only those that this run happened to get.
+    const double end = start + runs[run].LimitOn(archs[job.runs[run].arch].devices());
+    ends[job.plan.runs(run).id()] = end;
+    longest = std::max(longest, end);
+  }
+  return longest;
+}
+
+}  // namespace
+
+std::optional<v1::Usage> UsageOf(store::Database& db, const store::JobRecord& job) {
+  if (job.plan.is_imported() || !job.started_at || !job.finished_at) return std::nullopt;
+  std::map<StageId, size_t> run_of;
+  for (size_t run = 0; run < job.runs.size(); ++run) {
+    for (const StageId stage : job.runs[run].stages) run_of[stage] = run;
+  }
+  std::vector<Load> runs(job.runs.size());
+  // Apart, so that cards do not count as idle while the build that they wait for runs on a CPU.
+  std::map<std::string, Load> archs;
+  store::ForEachStint(db, job.id, [&](const store::Stint& stint) {
+    const size_t run = run_of.at(stint.stage);
+    runs[run].Add(stint);
+    archs[job.runs[run].arch].Add(stint);
+  });
+
+  v1::Usage usage;
+  usage.set_limit_seconds(LongestChainOfNeeds(job, runs, archs));
+  double capacity = 0;
+  for (const auto& [arch, load] : archs) {
+    usage.set_devices(usage.devices() + load.devices());
+    usage.set_card_seconds(usage.card_seconds() + load.seconds());
+    usage.set_limit_seconds(std::max(usage.limit_seconds(), load.LimitOn(load.devices())));
+    capacity += load.Capacity();
+  }
+  if (capacity > 0) usage.set_busy(std::min(1.0, usage.card_seconds() / capacity));
+  return usage;
+}
+
+}  // namespace harrow::farm

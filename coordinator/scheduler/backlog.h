@@ -1,0 +1,43 @@
+#pragma once
+
+#include <absl/time/time.h>
+
+#include <vector>
+
+#include "common/ids.h"
+
+namespace harrow::scheduler {
+
+// The expected time of what has never been seen. It goes first, and no sum that includes it is believed.
+inline constexpr absl::Duration kUnknownTime = absl::InfiniteDuration();
+
+struct Waiting {
+  TaskId task = 0;
+  absl::Duration expected = kUnknownTime;
+};
+
+// The tasks of a stage that have not started: the longest first, and equals in the plan's order.
+class Backlog {
+ public:
+  Backlog() = default;
+  explicit Backlog(std::vector<Waiting> tasks);
+
+  bool empty() const { return last_first_.empty(); }
+  size_t size() const { return last_first_.size(); }
+
+  // These three are zero if it is empty.
+  absl::Duration Longest() const;
+  absl::Duration Shortest() const;
+  absl::Duration Work() const;
+
+  Waiting TakeLongest();
+
+ private:
+  std::vector<Waiting> last_first_;
+  absl::Duration known_work_;
+};
+
+// How long an attempt that has run for `elapsed` has left. One that is late is expected to be as late again.
+absl::Duration TimeLeft(absl::Duration expected, absl::Duration elapsed);
+
+}  // namespace harrow::scheduler

@@ -1,0 +1,126 @@
+// The part of the Scheduler that knows which hosts have an environment, and which should build it.
+
+#include <algorithm>
+
+#include "coordinator/scheduler/scheduler.h"
+
+namespace harrow::scheduler {
+namespace {
+
+constexpr absl::Duration kReconsiderAfter = absl::Seconds(1);
+
+}  // namespace
+
+void Scheduler::SetPreparation(StageId stage, const std::string& agent, Preparation preparation) {
+  const StageSpec& spec = stages_.at(stage).spec;
+  environments_[spec.job][spec.environment][agent] = preparation;
+  idle_may_have_work_ = true;
+}
+
+const Scheduler::Preparations& Scheduler::PreparationsOf(const Stage& stage) const {
+  static const Preparations kNowhere;
+  const auto job = environments_.find(stage.spec.job);
+  if (job == environments_.end()) return kNowhere;
+  const auto environment = job->second.find(stage.spec.environment);
+  return environment == job->second.end() ? kNowhere : environment->second;
+}
+
+Preparation Scheduler::PreparationOf(StageId stage, const std::string& agent) const {
+  const Stage& found = stages_.at(stage);
+  if (found.spec.environment.empty()) return Preparation::kReady;
+  const Preparations& hosts = PreparationsOf(found);
+  const auto host = hosts.find(agent);
+  return host == hosts.end() ? Preparation::kNone : host->second;
+}
+
+bool Scheduler::IsUnpreparable(StageId stage) const {
+  const Stage& found = stages_.at(stage);
+  if (found.running_tasks > 0 || PreparationsOf(found).empty()) return false;
+  std::set<Preparation> seen;
+  for (const auto& [agent, host] : hosts_) {
+    const Preparation preparation = PreparationOf(stage, agent);
+    // A host that has not been heard from since a restart has no devices yet, and may well fit.
+    const bool may_help =
+        host.devices.empty() && (preparation == Preparation::kReady || preparation == Preparation::kUnderWay);
+    if (may_help || (FittingDevices(found, agent) > 0 && (host.online || preparation != Preparation::kNone))) {
+      seen.insert(preparation);
+    }
+  }
+  if (seen.contains(Preparation::kReady) || seen.contains(Preparation::kUnderWay)) return false;
+  return seen.contains(Preparation::kFailed) || seen == std::set{Preparation::kGivenUp};
+}
+
+size_t Scheduler::FittingDevices(const Stage& stage, const std::string& agent) const {
+  return std::ranges::count_if(hosts_.at(agent).devices, [&](const auto& device) {
+    return StandingOf(agent, device.first) != Standing::kQuarantined && Matches(stage.spec.runner, device.second);
+  });
+}
+
+void Scheduler::ForgetEnvironments(JobId job) { environments_.erase(job); }
+
+bool Scheduler::ShouldPrepare(const Stage& stage, const std::string& agent, absl::Time now) {
+  if (!NeedsAnotherHost(stage)) return false;
+  if (stage.spec.warm_hosts.contains(agent) || !IsSoonerOnOtherHosts(stage, now)) return true;
+  // That rests on estimates, and no event says that an attempt is late.
+  reconsider_at_ = std::min(reconsider_at_, now + kReconsiderAfter);
+  return false;
+}
+
+// Whether more tasks wait than the hosts that are preparing will have devices for.
+bool Scheduler::NeedsAnotherHost(const Stage& stage) const {
+  size_t coming = 0;
+  for (const auto& [agent, preparation] : PreparationsOf(stage)) {
+    if (preparation != Preparation::kUnderWay) continue;
+    const Host& host = hosts_.at(agent);
+    coming += host.devices.empty() ? 1 : FittingDevices(stage, agent);
+  }
+  return stage.fresh.size() + stage.reruns.size() > coming;
+}
+
+// Whether the hosts that have the environment will have started all that waits before another could build it. They
+// will, if in that time they have room for every task but the last.
+bool Scheduler::IsSoonerOnOtherHosts(const Stage& stage, absl::Time now) const {
+  const absl::Duration prepare_time = stage.spec.prepare_time;
+  absl::Duration work = stage.fresh.Work();
+  if (!stage.reruns.empty()) work += stage.rerun_time * stage.reruns.size();
+  if (prepare_time == kUnknownTime || work == kUnknownTime) return false;
+  work -= stage.fresh.empty() ? stage.rerun_time : stage.fresh.Shortest();
+
+  absl::Duration room;
+  for (const auto& [agent, preparation] : PreparationsOf(stage)) {
+    const bool has_it = preparation == Preparation::kReady ||
+                        (preparation == Preparation::kUnderWay && stage.spec.warm_hosts.contains(agent));
+    const auto host = hosts_.find(agent);
+    if (!has_it || host == hosts_.end() || !IsOpen(agent, host->second)) continue;
+    if (taken_whole_.contains(agent) || reservations_.contains(agent)) continue;
+    for (const auto& [id, device] : host->second.devices) {
+      if (StandingOf(agent, id) != Standing::kTrusted || !Matches(stage.spec.runner, device)) continue;
+      room += prepare_time - std::min(prepare_time, TimeUntilFree(stage, host->second, id, now));
+    }
+  }
+  return work < room;
+}
+
+// Unknown if the device works for another stage, which it may well go on doing.
+absl::Duration Scheduler::TimeUntilFree(const Stage& stage, const Host& host, const std::string& device,
+                                        absl::Time now) const {
+  const auto taken = std::ranges::find(host.taken, device, &std::pair<AttemptId, std::string>::second);
+  if (taken == host.taken.end()) return absl::ZeroDuration();
+  const auto lease = leases_.find(taken->first);
+  if (lease == leases_.end() || lease->second.stage != stage.spec.id) return kUnknownTime;
+  return TimeLeft(lease->second.expected, now - lease->second.granted_at);
+}
+
+Scheduler::Effort Scheduler::EffortOf(const Lease& lease) const {
+  if (lease.purpose != Purpose::kPrepare) return Effort::kNone;
+  return stages_.at(lease.stage).spec.warm_hosts.contains(lease.place.agent) ? Effort::kReuse : Effort::kBuild;
+}
+
+Lease Scheduler::PrepareLease(const Stage& stage, const Place& place) {
+  return {.stage = stage.spec.id,
+          .place = place,
+          .purpose = Purpose::kPrepare,
+          .expected = stage.spec.PrepareTimeOn(place.agent)};
+}
+
+}  // namespace harrow::scheduler

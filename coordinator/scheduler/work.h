@@ -1,0 +1,96 @@
+#pragma once
+
+#include <absl/time/time.h>
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "common/ids.h"
+#include "coordinator/scheduler/backlog.h"
+#include "coordinator/scheduler/selector.h"
+
+// What the scheduler is given, and what it gives out.
+namespace harrow::scheduler {
+
+struct Place {
+  std::string agent;
+  std::string device;
+
+  auto operator<=>(const Place&) const = default;
+};
+
+struct StageSpec {
+  StageId id = 0;
+  JobId job = 0;
+  int priority = 0;
+  // Other runs wait for this one.
+  bool is_needed = false;
+  // Jobs share the devices of each architecture by themselves.
+  std::string arch;
+  Selector runner;
+  // What a host must prepare before it takes a task; empty for nothing. Stages of one job can share it.
+  std::string environment;
+  // The hosts that had the environment for an earlier job, and how long the others will take to build it.
+  std::set<std::string> warm_hosts;
+  absl::Duration prepare_time = kUnknownTime;
+
+  absl::Duration PrepareTimeOn(const std::string& agent) const {
+    return warm_hosts.contains(agent) ? absl::ZeroDuration() : prepare_time;
+  }
+};
+
+enum class Purpose : std::uint8_t {
+  kTask,
+  kPrepare,
+  // Repeats a task that already has its result, for a second opinion on the device where it failed.
+  kControl,
+  // These two test the device itself: a suspect one, and a quarantined one, for which no stage waits.
+  kProbe,
+  kRetrial,
+};
+
+struct Lease {
+  AttemptId attempt;
+  // 0 for a probe that concerns no job.
+  StageId stage = 0;
+  // Absent for a prepare, and for a probe with the agent's own command.
+  std::optional<TaskId> task;
+  Place place;
+  Purpose purpose = Purpose::kTask;
+  // Nothing else runs on its host meanwhile.
+  bool is_alone = false;
+  // The other device on which the task ran last.
+  std::optional<Place> after;
+  absl::Duration expected = kUnknownTime;
+  absl::Time granted_at;
+};
+
+enum class Standing : std::uint8_t {
+  kTrusted,
+  // It takes others' reruns only if no trusted device could.
+  kDoubted,
+  // That, and nothing else while another device has or could take one of its own.
+  kAwaitingOpinion,
+  // It takes only what no other device could.
+  kSuspect,
+  kQuarantined,
+};
+
+// A second opinion comes from another device like the last one, or else from the same, or else from any. After a fault
+// of the farm's, any other device will do, and one on another host is best.
+struct Rerun {
+  TaskId task = 0;
+  Place last;
+  // Absent after a fault of the farm's.
+  std::optional<DeviceFacts> like;
+  bool is_control = false;
+  // A host runs dry for it.
+  bool is_alone = false;
+};
+
+// Where a host stands with one environment of one job. kFailed is the build's fault, and kGivenUp the host's.
+enum class Preparation : std::uint8_t { kNone, kUnderWay, kReady, kFailed, kGivenUp };
+
+}  // namespace harrow::scheduler

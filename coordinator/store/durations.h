@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "coordinator/store/history.h"
+
+// How long things took, for estimates, forecasts and the account of a job's card time.
+namespace harrow::store {
+
+Names VariantsInHistory(Database& db, const std::string& suite, const std::string& model);
+bool HasHistory(Database& db, const std::string& suite);
+
+// The latest `count` at most, newest first: those on `arch`, or else those on any. An import that named no architecture
+// counts on all.
+std::vector<double> RecentSeconds(Database& db, const SeriesKey& key, const std::string& arch, size_t count);
+
+// The mean of the first few that have run, among the stage's tasks that had no estimate.
+std::optional<double> SecondsOfUnestimated(Database& db, StageId stage);
+
+// Of the latest prepare that built one of the suite's environments, and did not merely find it.
+std::optional<double> SecondsToPrepare(Database& db, const std::string& suite, const std::string& arch);
+std::set<std::string> AgentsThatPrepared(Database& db, const std::string& environment);
+
+struct Occupation {
+  AttemptId attempt;
+  JobId job = 0;
+  StageId stage = 0;
+  std::string agent;
+  std::string device;
+  absl::Time started_at;
+  // Absent for a prepare.
+  std::optional<TaskId> task;
+  std::optional<double> expected_seconds;
+};
+// The tasks and prepares that run now, of all jobs.
+std::vector<Occupation> Occupations(Database& db);
+
+struct Stint {
+  StageId stage = 0;
+  std::string agent;
+  std::string device;
+  absl::Time started_at;
+  absl::Time finished_at;
+  double seconds = 0;
+};
+// Each attempt of the job that has ended.
+void ForEachStint(Database& db, JobId job, const std::function<void(const Stint&)>& visit);
+
+}  // namespace harrow::store

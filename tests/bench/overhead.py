@@ -1,0 +1,77 @@
+"""What Harrow itself costs for each task, beside its peers."""
+
+import subprocess
+import time
+from statistics import median
+
+from bench import peers
+from bench.harness import Lab, Row, timed
+
+TASKS = 2000
+SLURM_TASKS = 200
+ROUNDS = 7
+STARTS = 101
+CLOCK = ["/bin/date", "+%s.%N"]
+
+
+def throughput(folder, options):
+    floors, ours = [], []
+    with Lab(folder / "harrow") as lab:
+        lab.add_agent("a1", slots=peers.SLOTS)
+        lab.push("no-op", [peers.NO_OP], [f"m{number}" for number in range(TASKS)])
+        lab.complete("no-op")
+        # In turns, so that both meet the same weather.
+        for _ in range(ROUNDS):
+            floors.append(peers.xargs(TASKS))
+            ours.append(timed(lab.complete, "no-op"))
+    with peers.dask(folder) as client:
+        peers.on_dask(client, TASKS)
+        dask = TASKS / median(peers.on_dask(client, TASKS) for _ in range(ROUNDS))
+    rate, floor = TASKS / median(ours), TASKS / median(floors)
+    yield Row(f"{TASKS:,} no-op tasks on {peers.SLOTS} slots, submit to finish", f"**{rate:,.0f}** a second")
+    yield Row(
+        "The same with `xargs -P8`",
+        f"{floor:,.0f}; Harrow has **{rate / floor:.2f}** of that",
+        "at least 0.6",
+        rate / floor >= 0.6,
+    )
+    yield Row(
+        "With Dask distributed",
+        f"{dask:,.0f}; Harrow has **{rate / dask:.2f}** times that",
+        "at least 1.5",
+        rate / dask >= 1.5,
+    )
+    yield Row("With GNU parallel `--joblog`", f"{TASKS / peers.gnu_parallel(folder, TASKS):,.0f}")
+    slurm = f"{SLURM_TASKS / peers.slurm(folder, SLURM_TASKS):.1f}" if options.with_slurm else "not measured"
+    yield Row(f"With Slurm, delays zeroed, {SLURM_TASKS} tasks", slurm)
+
+
+def milliseconds_to_start(read_clock):
+    """From the call to the moment at which the task itself reads the clock."""
+    delays = []
+    for _ in range(STARTS):
+        # For the farm to fall idle.
+        time.sleep(0.05)
+        start = time.time()
+        delays.append(float(read_clock()) - start)
+    return 1000 * median(delays)
+
+
+def latency(folder, _options):
+    with Lab(folder / "harrow") as lab:
+        lab.add_agent("a1", slots=peers.SLOTS)
+        lab.push("clock", CLOCK, ["now"])
+
+        def on_harrow():
+            result = lab.api.call("ListResults", job=str(lab.complete("clock").id)).results[0]
+            return lab.api.call("ReadLog", attempt_id=result.attempt_id).data
+
+        ours = milliseconds_to_start(on_harrow)
+    with peers.dask(folder) as client:
+        dask = milliseconds_to_start(lambda: client.submit(subprocess.check_output, CLOCK, pure=False).result())
+    yield Row(
+        "Submit to process start on an idle farm, median",
+        f"**{ours:.1f} ms**; Dask {dask:.1f} ms",
+        "at most Dask's",
+        ours <= dask,
+    )

@@ -1,0 +1,102 @@
+"""The CLI's queries over millions of stored results, while more stream in."""
+
+import contextlib
+import random
+import sqlite3
+from statistics import quantiles
+
+from bench.harness import Lab, Load, Row, timed
+
+TASKS = 1000
+SAMPLES = 100
+RESULTS_A_SECOND = 500
+HOUR = 3_600_000
+# Above all that the streaming jobs take, so that copies can have ids of their own.
+FIRST_COPY = 1000
+
+JOB = f"{FIRST_COPY} + copy"
+DATE = f"- copy * {HOUR}"
+TASK = f"+ ({JOB}) * {TASKS}"
+# For each table, the rows of job 1, and the columns that differ in a copy.
+COPIES = {
+    "jobs": ("id = 1", {"id": JOB, "submitted_at": f"submitted_at {DATE}"}),
+    "runs": ("id = 1", {"id": JOB, "job": JOB}),
+    "stages": ("id = 1", {"id": JOB, "run": JOB}),
+    "tallies": ("stage = 1", {"stage": JOB}),
+    "tasks": ("job = 1", {"id": f"id {TASK}", "job": JOB, "stage": JOB, "attempt": f"attempt {TASK}"}),
+    "attempts": (
+        "job = 1",
+        {"id": f"id {TASK}", "lease": f"printf('%032x', id {TASK})", "job": JOB, "stage": JOB, "task": f"task {TASK}"},
+    ),
+    "cases": (f"attempt <= {TASKS}", {"attempt": f"attempt {TASK}"}),
+    "history": (
+        "job = 1",
+        {"dated": f"dated {DATE}", "task": f"task {TASK}", "job": JOB, "attempt": f"attempt {TASK}"},
+    ),
+}
+
+
+def copy_first_job(database, copies):
+    """Running ten thousand nights would take an hour. The coordinator must be stopped."""
+    with contextlib.closing(sqlite3.connect(database)) as db:
+        db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -500000")
+        db.execute("CREATE TEMP TABLE copies (copy INTEGER PRIMARY KEY)")
+        db.executemany("INSERT INTO copies VALUES (?)", ((copy,) for copy in copies))
+        for table, (original, changes) in COPIES.items():
+            columns = [changes.get(name, name) for _, name, *_ in db.execute(f"PRAGMA table_info({table})")]
+            db.execute(f"CREATE TEMP TABLE first_{table} AS SELECT * FROM {table} WHERE {original}")
+            # In the order of each table's key.
+            rows = f"first_{table} CROSS JOIN copies" if table == "history" else f"copies CROSS JOIN first_{table}"
+            db.execute(f"INSERT INTO {table} SELECT {', '.join(columns)} FROM {rows}")
+        db.commit()
+
+
+def slowest_twentieth(lab, models, jobs):
+    """In milliseconds, for each command."""
+    chance = random.Random(1)
+
+    def job():
+        return FIRST_COPY + chance.randrange(1, jobs)
+
+    commands = {
+        "results": lambda: [job()],
+        "history": lambda: ["zoo", chance.choice(models)],
+        "compare": lambda: [job(), job()],
+    }
+    return {
+        name: 1000 * quantiles([timed(lab.run, name, *arguments()) for _ in range(SAMPLES)], n=20)[-1]
+        for name, arguments in commands.items()
+    }
+
+
+def with_results(folder, millions):
+    models = [f"model-{number:04}" for number in range(TASKS)]
+    jobs = millions * 1_000_000 // TASKS
+    with Lab(folder) as lab:
+        seeds = [f"s{number}" for number in range(50)]
+        lab.push("zoo", ["/bin/true"], models, axes={"seed": seeds}, metrics={"abs_latency": "lower"})
+        pool = lab.out("agent", "add", "host", "--pool")
+        with Load(pool, agents=8) as load:
+            lab.queue("zoo")
+            load.report(TASKS)
+        lab.coordinator.stop()
+        copy_first_job(lab.coordinator.data / "harrow.db", range(1, jobs))
+        lab.coordinator.start()
+        with Load(pool, agents=8) as load:
+            streaming = lab.out("submit", "--suite", "zoo", "--matrix", "seed=all")
+            load.start_reporting(len(seeds) * TASKS, RESULTS_A_SECOND)
+            assert len(lab.json("results", FIRST_COPY + jobs - 1)) == TASKS
+            times = slowest_twentieth(lab, models, jobs)
+            assert 0 < lab.json("show", streaming)["finished"] < len(seeds) * TASKS
+    return times
+
+
+def measure(folder, _options):
+    few, many = (with_results(folder / str(millions), millions) for millions in (1, 10))
+    for name, time in many.items():
+        yield Row(
+            f"`harrow {name}` with 10,000,000 results stored, 95th percentile",
+            f"**{time:.0f} ms**, {time / few[name]:.2f} times that with 1,000,000",
+            "100 ms, and 2 times",
+            time <= min(100, 2 * few[name]),
+        )
