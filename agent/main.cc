@@ -200,7 +200,7 @@ void DefineOptions(CLI::App& app, Options& options) {
 }  // namespace harrow::agent
 
 int main(int argc, char** argv) try {
-  harrow::SilenceGrpc();
+  harrow::SetUpGrpc();
   // If it were inherited as ignored, children would be reaped before their exit status could be read.
   std::signal(SIGCHLD, SIG_DFL);
   harrow::agent::Options options;

@@ -5,6 +5,9 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <array>
+
 #include "common/digest.h"
 
 namespace harrow::agent {
@@ -27,18 +30,70 @@ std::optional<Message> Parsed(const std::optional<std::string>& bytes) {
   return bytes && message.ParseFromString(*bytes) ? std::optional(std::move(message)) : std::nullopt;
 }
 
-// Whether the next attempt could not tell this part of the folder from a new one.
-bool IsAsNew(const SpoolEntry& entry, const fs::path& path, fs::perms folder_permissions) {
-  struct stat status = {};
-  if (lstat(path.c_str(), &status) != 0) return false;
-  if (path == entry.work() || path == entry.inputs() || path == entry.environment()) {
-    return status.st_mode == (S_IFDIR | static_cast<mode_t>(folder_permissions)) && fs::is_empty(path);
+// A spare's folders are given this time. Whoever adds or removes a name in one changes it, so one stat(2) tells that a
+// folder is still empty.
+constexpr timespec kUntouched = {.tv_sec = 1'000'000'000, .tv_nsec = 0};
+constexpr std::array kFolders = {"work", "inputs", "env"};
+constexpr std::array kFiles = {kAssignment, kTree, kReport, "log"};
+
+// Makes a folder that is done with as good as new.
+class Cleaner {
+ public:
+  Cleaner(const fs::path& path, mode_t folder_mode)
+      : path_(path), folder_(File::Open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW)), folder_mode_(folder_mode) {}
+
+  // Returns whether it could.
+  bool Clean() const {
+    if (StatusOf(".").st_mode != folder_mode_) return false;
+    for (const char* name : kFolders) {
+      if (!IsUntouched(name) && !MarkOrRemove(name)) return false;
+    }
+    for (const char* name : kFiles) {
+      const struct stat file = StatusOf(name);
+      const off_t most = std::string_view(name) == "log" ? 0 : kMaxSpareRecordBytes;
+      const bool may_stay = file.st_mode == (S_IFREG | 0600) && file.st_nlink == 1 && file.st_size <= most;
+      if (!may_stay && !RemoveTree(path_ / name)) return false;
+    }
+    return IsUntouched(".") || (RemoveStrangers() && MarkUntouched("."));
   }
-  if (status.st_mode != (S_IFREG | 0600) || status.st_nlink != 1) return false;
-  const std::string name = path.filename();
-  const bool is_record = name == kAssignment || name == kTree || name == kReport;
-  return is_record ? status.st_size <= kMaxSpareRecordBytes : path == entry.log() && status.st_size == 0;
-}
+
+ private:
+  struct stat StatusOf(const char* name) const {
+    struct stat status = {};
+    fstatat(folder_.descriptor(), name, &status, AT_SYMLINK_NOFOLLOW);
+    return status;
+  }
+
+  bool IsUntouched(const char* name) const {
+    const struct stat status = StatusOf(name);
+    return status.st_mode == folder_mode_ && status.st_mtim.tv_sec == kUntouched.tv_sec;
+  }
+
+  bool MarkUntouched(const char* name) const {
+    const std::array times = {kUntouched, kUntouched};
+    return utimensat(folder_.descriptor(), name, times.data(), AT_SYMLINK_NOFOLLOW) == 0;
+  }
+
+  bool MarkOrRemove(const char* name) const {
+    const bool is_empty = StatusOf(name).st_mode == folder_mode_ && fs::is_empty(path_ / name);
+    // The next attempt makes what is missing.
+    return is_empty ? MarkUntouched(name) : RemoveTree(path_ / name);
+  }
+
+  bool RemoveStrangers() const {
+    bool are_gone = true;
+    for (const fs::directory_entry& part : fs::directory_iterator(path_)) {
+      const std::string name = part.path().filename();
+      if (std::ranges::count(kFolders, name) + std::ranges::count(kFiles, name) == 0)
+        are_gone &= RemoveTree(part.path());
+    }
+    return are_gone;
+  }
+
+  const fs::path& path_;
+  File folder_;
+  mode_t folder_mode_;
+};
 
 }  // namespace
 
@@ -102,17 +157,13 @@ void Spool::Recycle(const SpoolEntry& entry) try {
   fs::path spare = spare_directory_ / entry.id();
   // First, so that a crash leaves no half of an entry.
   fs::rename(entry.directory(), spare);
-  bool is_clean = fs::status(spare).permissions() == folder_permissions_;
-  for (const fs::directory_entry& part : fs::directory_iterator(spare)) {
-    is_clean = is_clean && (IsAsNew(SpoolEntry(spare), part.path(), folder_permissions_) || RemoveTree(part.path()));
-  }
-  if (!is_clean) {
+  if (!Cleaner(spare, S_IFDIR | static_cast<mode_t>(folder_permissions_)).Clean()) {
     RemoveTree(spare);
     return;
   }
   const std::lock_guard lock(mutex_);
   spares_.push_back(std::move(spare));
-} catch (const fs::filesystem_error&) {
+} catch (const std::system_error&) {
   RemoveTree(entry.directory());
   RemoveTree(spare_directory_ / entry.id());
 }

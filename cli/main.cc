@@ -130,7 +130,7 @@ ExitCode ExitCodeOf(const Error& error) {
 
 int main(int argc, char** argv) {
   using harrow::cli::ExitCode;
-  harrow::SilenceGrpc();
+  harrow::SetUpGrpc();
   try {
     const ExitCode code = harrow::cli::Run(argc, argv);
     harrow::cli::Out().Flush();

@@ -3,6 +3,8 @@
 #include <grpc/support/log.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
+#include <malloc.h>
+#include <openssl/crypto.h>
 
 #include <cstdlib>
 #include <thread>
@@ -42,7 +44,12 @@ void PauseForReconnection(grpc::Channel& channel) {
   channel.WaitForConnected(end);
 }
 
-void SilenceGrpc() {
+void SetUpGrpc() {
+  // gRPC's threads can outlive main, and OpenSSL would free its state under them.
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+  // Logs and blobs travel in messages of 1 MiB. Without these, each copy of each is mapped and faulted in anew.
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 8 << 20);
   if (std::getenv("GRPC_VERBOSITY") == nullptr) gpr_set_log_function([](gpr_log_func_args*) {});
 }
 

@@ -35,7 +35,7 @@ Response Call(Stub& stub, grpc::Status (Stub::*method)(grpc::ClientContext*, con
   return response;
 }
 
-// gRPC logs on its own what we report better. Call this first in main; GRPC_VERBOSITY overrides it.
-void SilenceGrpc();
+// Call this first in main. It also silences gRPC, which logs what we report better, unless GRPC_VERBOSITY is set.
+void SetUpGrpc();
 
 }  // namespace harrow

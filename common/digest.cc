@@ -14,7 +14,9 @@ namespace {
 class Hasher {
  public:
   Hasher() {
-    if (!context_ || EVP_DigestInit(context_.get(), EVP_sha256()) != 1) {
+    // Looking it up costs more than hashing a token.
+    static const EVP_MD* const kSha256 = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+    if (!context_ || EVP_DigestInit(context_.get(), kSha256) != 1) {
       throw std::runtime_error("OpenSSL has no SHA-256");
     }
   }

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <memory>
 #include <system_error>
 
 #include "common/digest.h"
@@ -50,11 +51,11 @@ uint64_t File::Size() const {
 }
 
 std::string File::Read(size_t max_bytes) const {
-  std::string data(max_bytes, '\0');
-  const ssize_t count = TEMP_FAILURE_RETRY(read(descriptor_, data.data(), data.size()));
+  // Not filled with zeros first, since most reads bring a line or nothing.
+  const auto buffer = std::make_unique_for_overwrite<char[]>(max_bytes);  // NOLINT(modernize-avoid-c-arrays)
+  const ssize_t count = TEMP_FAILURE_RETRY(read(descriptor_, buffer.get(), max_bytes));
   if (count < 0) ThrowErrno("read", path_);
-  data.resize(count);
-  return data;
+  return {buffer.get(), static_cast<size_t>(count)};
 }
 
 std::string File::ReadToEnd(size_t max_bytes) const {

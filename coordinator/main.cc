@@ -126,7 +126,7 @@ void Coordinate(const Options& options) {
 }  // namespace harrow
 
 int main(int argc, char** argv) try {
-  harrow::SilenceGrpc();
+  harrow::SetUpGrpc();
   harrow::Options options;
   CLI::App app("Holds a Harrow farm's job queue, suites and results.", "harrow-coordinator");
   app.set_version_flag("--version", std::string("harrow-coordinator ") + harrow::kVersion);

@@ -42,8 +42,8 @@ CgroupTree::~CgroupTree() {
 bool CgroupTree::IsAsNew() const {
   // A folder has two links, and one for each folder in it.
   struct stat status = {};
-  return !kernel_limits_memory_ && stat(folder_.c_str(), &status) == 0 && status.st_nlink == 2 &&
-         ReadKernelFile(folder_ / "cgroup.events") == "populated 0\nfrozen 0\n";
+  return !kernel_limits_memory_ && IsEmpty() && last_events_ == "populated 0\nfrozen 0\n" &&
+         stat(folder_.c_str(), &status) == 0 && status.st_nlink == 2;
 }
 
 void CgroupTree::Start(const Launch& launch, uint64_t memory_limit_bytes, const Recorder& record) {
@@ -78,8 +78,12 @@ std::set<pid_t> CgroupTree::Members() const {
 }
 
 bool CgroupTree::IsEmpty() const {
+  if (!last_events_.empty()) return true;
+  std::string events = ReadKernelFile(folder_ / "cgroup.events");
   // The leader leaves its cgroup a moment before it can be reaped.
-  return NumberAfter("populated ", ReadKernelFile(folder_ / "cgroup.events")) == 0 && (!leader_ || HasEnded(leader_));
+  if (NumberAfter("populated ", events) != 0 || (leader_ && !HasEnded(leader_))) return false;
+  if (leader_) last_events_ = std::move(events);
+  return true;
 }
 
 bool CgroupTree::HasExceededMemory(uint64_t limit_bytes) const {

@@ -36,6 +36,8 @@ class CgroupTree : public ProcessTree {
   pid_t leader_id_ = 0;
   File leader_;
   bool kernel_limits_memory_ = false;
+  // Its cgroup.events, once it has run and is empty, which is for good.
+  mutable std::string last_events_;
 };
 
 // Returns whether the kernel took it.

@@ -27,7 +27,7 @@ v1::SubmitJobResponse SubmitJob(const Call& call, const v1::SubmitJobRequest& re
 
   v1::SubmitJobResponse response;
   // Before planning, so that a repeat succeeds even if the farm has changed since.
-  std::optional<JobId> id = request.dry_run() ? std::nullopt : call.farm.Read(earlier);
+  std::optional<JobId> id = request.dry_run() || request.request_id().empty() ? std::nullopt : call.farm.Read(earlier);
   if (!id) {
     NewJob job = call.farm.Read([&](store::Database& db) { return wanted.Plan(db, call.caller.name); });
     job.record.submitted_by = call.caller.name;

@@ -15,6 +15,9 @@ uint64_t Logs::Append(const AttemptId& attempt, uint64_t offset, std::string_vie
   if (sync) {
     file.Sync();
     SyncDirectory(path.parent_path());
+  } else if (data.size() == kChunkBytes) {
+    // A flood starts on its way to the disk now, so that the last sync has little to wait for.
+    sync_file_range(file.descriptor(), static_cast<off_t>(offset), kChunkBytes, SYNC_FILE_RANGE_WRITE);
   }
   return size;
 }

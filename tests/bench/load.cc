@@ -160,7 +160,7 @@ void Report(Inbox& inbox, int64_t first, int64_t count, double per_second) {
 
 int main(int argc, char** argv) try {
   if (argc != 3) throw std::invalid_argument("usage: HARROW_JOIN_TOKEN=POOL_TOKEN harrow-load AGENTS DEVICES");
-  harrow::SilenceGrpc();
+  harrow::SetUpGrpc();
   harrow::RaiseOpenFileLimit();
   harrow::bench::Play(std::stoi(argv[1]), std::stoi(argv[2]));
 } catch (const std::exception& error) {

@@ -11,6 +11,7 @@ TASKS = 2000
 SLURM_TASKS = 200
 ROUNDS = 7
 STARTS = 101
+PAUSE = 0.05
 CLOCK = ["/bin/date", "+%s.%N"]
 
 
@@ -46,14 +47,16 @@ def throughput(folder, options):
     yield Row(f"With Slurm, delays zeroed, {SLURM_TASKS} tasks", slurm)
 
 
-def milliseconds_to_start(read_clock):
+def milliseconds_to_start(submit, read_clock):
     """From the call to the moment at which the task itself reads the clock."""
     delays = []
     for _ in range(STARTS):
-        # For the farm to fall idle.
-        time.sleep(0.05)
         start = time.time()
-        delays.append(float(read_clock()) - start)
+        task = submit()
+        # The first pause keeps the asking out of the task's way, and the second lets the farm fall idle.
+        time.sleep(PAUSE)
+        delays.append(float(read_clock(task)) - start)
+        time.sleep(PAUSE)
     return 1000 * median(delays)
 
 
@@ -62,13 +65,16 @@ def latency(folder, _options):
         lab.add_agent("a1", slots=peers.SLOTS)
         lab.push("clock", CLOCK, ["now"])
 
-        def on_harrow():
-            result = lab.api.call("ListResults", job=str(lab.complete("clock").id)).results[0]
+        def log_of(job):
+            lab.api.call("WaitJob", job=str(job))
+            result = lab.api.call("ListResults", job=str(job)).results[0]
             return lab.api.call("ReadLog", attempt_id=result.attempt_id).data
 
-        ours = milliseconds_to_start(on_harrow)
+        ours = milliseconds_to_start(lambda: lab.queue("clock"), log_of)
     with peers.dask(folder) as client:
-        dask = milliseconds_to_start(lambda: client.submit(subprocess.check_output, CLOCK, pure=False).result())
+        dask = milliseconds_to_start(
+            lambda: client.submit(subprocess.check_output, CLOCK, pure=False), lambda future: future.result()
+        )
     yield Row(
         "Submit to process start on an idle farm, median",
         f"**{ours:.1f} ms**; Dask {dask:.1f} ms",

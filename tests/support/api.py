@@ -77,7 +77,8 @@ class Api:
         return stub, {"metadata": metadata, "timeout": PATIENCE}
 
     def call(self, name, /, **fields):
-        return self.start(name, **fields).result()
+        stub, options = self._stub(self.channel.unary_unary, name)
+        return stub(fields, **options)
 
     def start(self, name, /, **fields):
         stub, options = self._stub(self.channel.unary_unary, name)
