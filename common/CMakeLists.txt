@@ -16,7 +16,7 @@ harrow_target(
     supervision/cgroup_tree.cc supervision/keeper_tree.cc supervision/launch.cc supervision/masker.cc
     supervision/process_tree.cc supervision/stop_flag.cc supervision/supervisor.cc
   LINKS harrow_common)
-harrow_target(harrow_client SOURCES connection.cc LINKS harrow_common harrow_grpc)
+harrow_target(harrow_client SOURCES connection.cc LINKS harrow_common harrow_grpc absl::synchronization)
 
 configure_file(version.h.in ${PROJECT_BINARY_DIR}/generated/common/version.h)
 target_include_directories(harrow_common SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/generated)

@@ -1,5 +1,6 @@
 #include "common/connection.h"
 
+#include <absl/synchronization/mutex.h>
 #include <grpc/support/log.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
@@ -47,6 +48,8 @@ void PauseForReconnection(grpc::Channel& channel) {
 void SetUpGrpc() {
   // gRPC's threads can outlive main, and OpenSSL would free its state under them.
   OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+  // Debian's Abseil keeps a graph of every lock that gRPC takes, behind one lock of its own.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   // Logs and blobs travel in messages of 1 MiB. Without these, each copy of each is mapped and faulted in anew.
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
   mallopt(M_TRIM_THRESHOLD, 8 << 20);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/digest.h"
 #include "common/log.h"
 #include "common/times.h"
 #include "coordinator/farm/fleet.h"
@@ -17,8 +18,23 @@ constexpr absl::Duration kWaiterReviewInterval = absl::Milliseconds(500);
 
 Error ShuttingDown() { return Unavailable("the coordinator is shutting down"); }
 
+// Random, except that a run of them shares its first digits. A batch then writes a few pages of their index, and not
+// one for each attempt.
+std::function<AttemptId()> NewAttemptIds() {
+  constexpr uint64_t kRun = 256;
+  constexpr size_t kSharedDigits = 4;
+  return [count = uint64_t{0}, shared = std::string()]() mutable {
+    if (count++ % kRun == 0) shared = RandomHex(kSharedDigits);
+    return shared + RandomHex(kAttemptIdDigits - kSharedDigits);
+  };
+}
+
 // Returns the event's refusal, if it made one. What it had written by then is undone.
 std::optional<Error> Apply(const Event& event, Live& live) {
+  if (!event.may_refuse) {
+    event.apply(live);
+    return std::nullopt;
+  }
   std::optional<Error> refusal;
   live.db.Execute("SAVEPOINT event");
   try {
@@ -121,7 +137,7 @@ Live& EventLoop::Begin() {
   if (db_.InTransaction()) db_.Execute("ROLLBACK");
   db_.Execute("BEGIN");
   const bool is_fresh = !live_;
-  if (is_fresh) live_ = std::make_unique<Live>(db_, patience_);
+  if (is_fresh) live_ = std::make_unique<Live>(db_, patience_, NewAttemptIds());
   live_->now = absl::FromUnixMillis(absl::ToUnixMillis(absl::Now()));
   live_->steady_now = SteadyNow();
   if (is_fresh) {

@@ -18,6 +18,8 @@ struct Event {
   std::function<void(Live&)> apply;
   // Called after the commit, with the reason if the event did not take effect.
   std::function<void(const std::optional<Error>&)> done = [](const auto&) {};
+  // Otherwise it is spared a savepoint, which copies each page that it changes, and an Error fails the whole batch.
+  bool may_refuse = true;
 };
 
 // The thread behind Farm: batches of events in, one commit each, effects out.

@@ -113,6 +113,7 @@ void Farm::CommitAndWait(const std::function<void(Live&)>& change) {
 void Farm::Receive(const std::string& agent, const std::string& secret, const std::shared_ptr<AgentLink>& link,
                    v1::WorkRequest request) {
   if (request.has_report()) MakeStorable(*request.mutable_report(), parts_->blobs);
+  const bool may_refuse = !request.has_report() && !request.has_heartbeat();
   auto apply = [agent, secret, link, request = std::move(request)](Live& live) {
     // Revoking a credential ends its agent's session, but a stream has none until its Hello.
     if (request.has_hello() && !store::FindToken(live.db, secret)) {
@@ -120,9 +121,10 @@ void Farm::Receive(const std::string& agent, const std::string& secret, const st
     }
     OnAgentRequest(live, agent, link, request);
   };
-  parts_->loop.Post({.apply = std::move(apply), .done = [link](const std::optional<Error>& error) {
-                       if (error) link->Close(*error);
-                     }});
+  auto done = [link](const std::optional<Error>& error) {
+    if (error) link->Close(*error);
+  };
+  parts_->loop.Post({.apply = std::move(apply), .done = std::move(done), .may_refuse = may_refuse});
 }
 
 void Farm::StreamEnded(const std::string& agent, const std::shared_ptr<AgentLink>& link) {

@@ -24,6 +24,8 @@ struct ActiveStage {
   absl::Duration job_timeout;
   StageSetup setup;
   Standards standards;
+  // Whether its run is known to be marked as running.
+  bool has_started = false;
   // While every device that fits it is quarantined.
   std::optional<absl::Time> stranded_since;
 };

@@ -46,7 +46,7 @@ void SettlePrepare(Live& live, const scheduler::Lease& lease, const v1::Report& 
 
 void SettleAttempt(Live& live, const scheduler::Lease& lease, v1::Report report) {
   const store::AttemptRecord attempt = AttemptOf(live, lease);
-  if (report.first_case() > store::CountCasesOf(live.db, attempt.row)) {
+  if (report.first_case() > 0 && report.first_case() > store::CountCasesOf(live.db, attempt.row)) {
     report = ReportInPlaceOfAgent(live, lease, v1::OUTCOME_ERROR,
                                   "some of the attempt's cases never reached the coordinator");
   }

@@ -1,6 +1,7 @@
 #include "coordinator/farm/start.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "common/times.h"
 #include "coordinator/farm/assignment.h"
@@ -57,7 +58,7 @@ std::string ReasonFor(const scheduler::Lease& lease, const std::vector<store::At
 
 void StartAttempt(Live& live, const scheduler::Lease& lease, uint32_t probe_number) {
   const v1::Hello& hello = live.sessions.at(lease.place.agent).hello;
-  const ActiveStage* stage = lease.stage == 0 ? nullptr : &live.stages.at(lease.stage);
+  ActiveStage* stage = lease.stage == 0 ? nullptr : &live.stages.at(lease.stage);
   const std::vector<store::AttemptRecord> earlier = AttemptsBefore(live, lease);
   const uint32_t number = earlier.empty() ? probe_number : static_cast<uint32_t>(earlier.size() + 1);
   store::InsertAttempt(live.db,
@@ -75,7 +76,7 @@ void StartAttempt(Live& live, const scheduler::Lease& lease, uint32_t probe_numb
                         .environment = stage == nullptr ? "" : stage->setup.environment,
                         .labels = Sorted(hello.labels()),
                         .device = *std::ranges::find(hello.devices(), lease.place.device, &v1::Device::id)});
-  if (stage != nullptr) {
+  if (stage != nullptr && !std::exchange(stage->has_started, true)) {
     store::StartRun(live.db, stage->job, stage->standards.run, live.now);
     live.deadlines.try_emplace(stage->job, live.now + stage->job_timeout);
   }

@@ -42,10 +42,10 @@ class WorkStream final : public WorkReactor, public farm::AgentLink {
   // Called with the mutex held.
   void WriteNext() {
     if (outbox_.empty()) return;
-    // Never the stream's first write: that one completes only once it has been sent, so the next would never push it
-    // out.
+    // Never the stream's first write, the Welcome: that one completes only once it has been sent, so the next would
+    // never push it out.
     grpc::WriteOptions options;
-    if (outbox_.front().has_acknowledgement() && outbox_.size() > 1) options.set_buffer_hint();
+    if (outbox_.size() > 1 && !outbox_.front().has_welcome()) options.set_buffer_hint();
     StartWrite(&outbox_.front(), options);
   }
 

@@ -27,8 +27,8 @@ Database OpenForWriting(const fs::path& path) {
         path.string(), version, kMigrations.size());
   }
   db.RunScript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
-  // Each event has a savepoint, whose journal would otherwise spill into a temporary file.
-  db.RunScript("PRAGMA temp_store = MEMORY; PRAGMA cache_size = -32768");
+  // A savepoint's journal would spill into a temporary file, and a large batch out of the default cache of 2 MiB.
+  db.RunScript("PRAGMA temp_store = MEMORY; PRAGMA cache_size = -65536");
   for (size_t next = version + 1; next <= kMigrations.size(); ++next) {
     db.RunScript(fmt::format("BEGIN; {}; PRAGMA user_version = {}; COMMIT", kMigrations.at(next - 1), next));
   }

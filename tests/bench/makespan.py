@@ -111,10 +111,10 @@ def night(folder, _options):
     with Lab(folder) as lab:
         for agent in ("a1", "a2"):
             lab.add_agent(agent, slots=CARDS // 2)
-        branches = "".join(f"m{i}) exec sleep {task.seconds * scale:.6f};;\n" for i, task in enumerate(tasks))
-        lab.write("onnx/run.sh", f"#!/bin/sh\ncase $1 in\n{branches}esac\nexit 1\n", executable=True)
-        lab.push("onnx", ["./run.sh", "{{model}}"], [f"m{i}" for i in range(len(tasks))])
-        rows = [{"model": f"m{i}", "outcome": "pass", "seconds": t.expected * scale} for i, t in enumerate(tasks)]
+        # Each is named after how long it sleeps, and told from its equals by nanoseconds.
+        models = {f"{task.seconds * scale:.5f}{i:04}": task for i, task in enumerate(tasks)}
+        lab.push("onnx", ["/bin/sleep", "{{model}}"], models)
+        rows = [{"model": name, "outcome": "pass", "seconds": task.expected * scale} for name, task in models.items()]
         history = lab.write("before.jsonl", "\n".join(map(json.dumps, rows)))
         lab.run("import", "--suite", "onnx", "--from", "harrow-jsonl", history)
 

@@ -65,7 +65,7 @@ def measure(folder, _options):
             rate = RESULTS / timed(load.report, RESULTS)
             assert stored(lab) == WINDOWS * MODELS + RESULTS
             memory = peak_mib(lab.coordinator)
-            lab.coordinator.kill()
+        lab.coordinator.kill()
         start = time.perf_counter()
         lab.coordinator.start("--lease-timeout", "1h")
         assert stored(lab) == WINDOWS * MODELS + RESULTS
