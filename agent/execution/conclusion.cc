@@ -91,7 +91,8 @@ v1::Report Conclude(Evidence evidence) {
     report.set_message(worst.message());
     for (v1::Case& row : evidence.rows) *report.add_cases() = std::move(row);
   }
-  report.set_seconds(absl::ToDoubleMilliseconds(absl::Trunc(exit.elapsed, absl::Milliseconds(1))) / 1000);
+  // Rounded up, because no time at all means that nothing was measured.
+  report.set_seconds(absl::ToDoubleMilliseconds(absl::Ceil(exit.elapsed, absl::Milliseconds(1))) / 1000);
   return report;
 }
 

@@ -18,7 +18,8 @@ v1::Case ReadJsonlCase(const nlohmann::json& object) {
   row.set_name(TextField(object, "case"));
   row.set_status(TextField(object, "status"));
   row.set_message(TextField(object, "message"));
-  if (const auto seconds = object.find("seconds"); seconds != object.end() && seconds->is_number()) {
+  if (const auto seconds = object.find("seconds"); seconds != object.end() && !seconds->is_null()) {
+    if (!seconds->is_number()) throw InvalidInput("`seconds` is not a number; write it without quotes or a unit");
     row.set_seconds(seconds->get<double>());
   }
   const auto metrics = object.find("metrics");

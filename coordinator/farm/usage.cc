@@ -10,7 +10,7 @@ namespace harrow::farm {
 namespace {
 
 // Some attempts, and the devices that they ran on.
-class Load {
+class Stints {
  public:
   void Add(const store::Stint& stint) {
     devices_.insert({stint.agent, stint.device});
@@ -35,8 +35,8 @@ class Load {
   absl::Time end_ = absl::InfinitePast();
 };
 
-double LongestChainOfNeeds(const store::JobRecord& job, const std::vector<Load>& runs,
-                           std::map<std::string, Load>& archs) {
+double LongestChainOfNeeds(const store::JobRecord& job, const std::vector<Stints>& runs,
+                           std::map<std::string, Stints>& archs) {
   std::map<std::string, double> ends;
   double longest = 0;
   for (int run = 0; run < job.plan.runs_size(); ++run) {
@@ -58,9 +58,9 @@ std::optional<v1::Usage> UsageOf(store::Database& db, const store::JobRecord& jo
   for (size_t run = 0; run < job.runs.size(); ++run) {
     for (const StageId stage : job.runs[run].stages) run_of[stage] = run;
   }
-  std::vector<Load> runs(job.runs.size());
+  std::vector<Stints> runs(job.runs.size());
   // Apart, so that cards do not count as idle while the build that they wait for runs on a CPU.
-  std::map<std::string, Load> archs;
+  std::map<std::string, Stints> archs;
   store::ForEachStint(db, job.id, [&](const store::Stint& stint) {
     const size_t run = run_of.at(stint.stage);
     runs[run].Add(stint);

@@ -1,6 +1,7 @@
 """The CLI's queries over millions of stored results, while more stream in."""
 
 import contextlib
+import os
 import random
 import sqlite3
 from statistics import quantiles
@@ -63,8 +64,9 @@ def slowest_twentieth(lab, models, jobs):
         "history": lambda: ["zoo", chance.choice(models)],
         "compare": lambda: [job(), job()],
     }
+    # With a timeout, Python would look for the exit only now and then.
     return {
-        name: 1000 * quantiles([timed(lab.run, name, *arguments()) for _ in range(SAMPLES)], n=20)[-1]
+        name: 1000 * quantiles([timed(lab.run, name, *arguments(), patience=None) for _ in range(SAMPLES)], n=20)[-1]
         for name, arguments in commands.items()
     }
 
@@ -81,6 +83,7 @@ def with_results(folder, millions):
             load.report(TASKS)
         lab.coordinator.stop()
         copy_first_job(lab.coordinator.data / "harrow.db", range(1, jobs))
+        os.sync()
         lab.coordinator.start()
         with Load(pool, agents=8) as load:
             streaming = lab.out("submit", "--suite", "zoo", "--matrix", "seed=all")

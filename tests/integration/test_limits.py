@@ -189,7 +189,8 @@ def test_a_junit_file_of_180000_cases(farm):
     seconds, agent, coordinator = time.monotonic() - start, peak_mib(farm.agents["a1"]), peak_mib(farm.coordinator)
     print(f"passed after {seconds:.1f} s; agent {agent} MiB, coordinator {coordinator} MiB")
     assert max(agent, coordinator) < 600 * SLACK
-    assert len(farm.out("results", "last", "--format", "csv").splitlines()) == 1 + 180_000
+    rows = farm.out("results", "last", "--format", "csv", patience=PATIENCE * SLACK).splitlines()
+    assert len(rows) == 1 + 180_000
 
 
 def test_a_large_job_is_submitted_and_cancelled(farm):

@@ -23,6 +23,11 @@ TEST_CASE("a harrow-jsonl row needs only its outcome") {
   CHECK((cases[1].name() == "c" && cases[1].status() == "OOM"));
 }
 
+TEST_CASE("seconds that are text are refused, and not taken for none") {
+  CHECK(ReadJsonl(R"({"outcome": "pass", "seconds": "4.5"})").at(0).message().find("`seconds`") != std::string::npos);
+  CHECK_FALSE(ReadJsonl(R"({"outcome": "pass", "seconds": NaN})").at(0).has_seconds());
+}
+
 TEST_CASE("Python's NaN and Infinity cost a metric, not the row") {
   const Cases cases =
       ReadJsonl(R"({"outcome": "fail", "message": "\"NaN\"", "metrics": {"a": NaN, "b": -Infinity, "c": 2}})");
