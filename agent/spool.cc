@@ -84,8 +84,9 @@ class Cleaner {
     bool are_gone = true;
     for (const fs::directory_entry& part : fs::directory_iterator(path_)) {
       const std::string name = part.path().filename();
-      if (std::ranges::count(kFolders, name) + std::ranges::count(kFiles, name) == 0)
+      if (std::ranges::count(kFolders, name) + std::ranges::count(kFiles, name) == 0) {
         are_gone &= RemoveTree(part.path());
+      }
     }
     return are_gone;
   }

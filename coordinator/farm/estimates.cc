@@ -67,8 +67,9 @@ void EstimateStage(store::Database& db, const plan::SuiteSpec& suite, const std:
   for (store::TaskSpec& task : tasks) {
     const auto [model, is_new] = models.try_emplace(task.model);
     if (is_new) model->second = EstimatesOf(db, suite.name(), task.model, arch);
-    if (const auto seconds = EstimateFor(task.variant, model->second))
+    if (const auto seconds = EstimateFor(task.variant, model->second)) {
       task.expected_seconds = std::min(*seconds, timeout);
+    }
   }
 }
 
