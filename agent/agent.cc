@@ -71,9 +71,7 @@ class Agent {
     const std::jthread disks([this] { workplace_.WatchDisks(exiting_); });
     const std::jthread cards([this] { workplace_.WatchCards(exiting_); });
 
-    std::array<pollfd, 2> reasons = {{{interrupt.descriptor(), POLLIN, 0}, {turned_away_.descriptor(), POLLIN, 0}}};
-    while (poll(reasons.data(), reasons.size(), -1) <= 0) {
-    }
+    AwaitReasonToLeave(interrupt);
     Leave();
     conversation.join();
     crew_.Dismiss();
@@ -81,6 +79,25 @@ class Agent {
   }
 
  private:
+  void AwaitReasonToLeave(const File& interrupt) {
+    std::array<pollfd, 2> reasons = {{{interrupt.descriptor(), POLLIN, 0}, {turned_away_.descriptor(), POLLIN, 0}}};
+    while (true) {
+      const absl::Time now = SteadyNow();
+      const absl::Time due = std::min(settings_.closes_at, IdleSince().value_or(now) + settings_.idle_time);
+      if (now >= due) {
+        log::Info("{}", now >= settings_.closes_at ? "its time is up" : "there is no work");
+        return;
+      }
+      const timespec wait = absl::ToTimespec(std::min(due - now, absl::Hours(1)));
+      if (ppoll(reasons.data(), reasons.size(), &wait, nullptr) > 0) return;
+    }
+  }
+
+  std::optional<absl::Time> IdleSince() {
+    const std::lock_guard lock(mutex_);
+    return held_.empty() ? std::optional(last_release_) : std::nullopt;
+  }
+
   void Leave() {
     std::unique_lock lock(mutex_);
     log::Info("shutting down with {}", Count(held_.size(), "attempt"));
@@ -184,6 +201,10 @@ class Agent {
     hello.set_version(kVersion);
     hello.set_instance(instance_);
     hello.set_has_probe(!settings_.probe.empty());
+    hello.set_container_engine(settings_.container_engine.program);
+    if (settings_.closes_at != absl::InfiniteFuture()) {
+      *hello.mutable_time_left() = ToProto(settings_.closes_at - SteadyNow());
+    }
     *hello.mutable_condition() = condition_;
     hello.mutable_labels()->insert(settings_.labels.begin(), settings_.labels.end());
     hello.mutable_devices()->Add(settings_.devices.begin(), settings_.devices.end());
@@ -216,6 +237,7 @@ class Agent {
     } else if (response.has_acknowledgement()) {
       if (const auto attempt = held_.extract(response.acknowledgement().attempt_id())) {
         attempt.mapped()->released.notify_one();
+        last_release_ = SteadyNow();
       }
       changed_.notify_all();
     }
@@ -258,7 +280,7 @@ class Agent {
       const auto cache = workplace_.UseCache();
       v1::Report report = produce(*attempt);
       report.set_attempt_id(attempt->entry.id());
-      // What an attempt that was cut short has started, such as a container, may still have a way into the folder. So
+      // What an attempt that was cut short has had another service start may still have a way into the folder. So
       // may a process that cannot be killed, or another user's.
       const bool is_vacated = report.outcome() == v1::OUTCOME_PASS && report.troubles().empty() && !settings_.task_user;
       if (!HandOver(*attempt, std::move(report))) return;
@@ -321,6 +343,7 @@ class Agent {
   std::condition_variable changed_;
   // All guarded by mutex_.
   std::map<AttemptId, std::shared_ptr<HeldAttempt>> held_;
+  absl::Time last_release_ = SteadyNow();
   Stream* stream_ = nullptr;
   std::string name_;
   // For the next Hello. Its troubles are those that may not have reached the coordinator.

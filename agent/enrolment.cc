@@ -5,13 +5,14 @@
 #include "common/digest.h"
 #include "common/log.h"
 #include "common/process.h"
+#include "common/times.h"
 #include "harrow/v1/agent.grpc.pb.h"
 
 namespace harrow::agent {
 namespace {
 
 // Returns false if it was interrupted.
-bool JoinFarm(const fs::path& data, const Token& join_token, const File& interrupt) {
+bool JoinFarm(const fs::path& data, const Token& join_token, absl::Time give_up_at, const File& interrupt) {
   // Stored before it is sent, so that a join whose answer is lost can be repeated.
   const fs::path pending = data / "credential.pending";
   if (!fs::exists(pending)) ReplaceFile(pending, RandomHex(kSecretDigits));
@@ -26,6 +27,9 @@ bool JoinFarm(const fs::path& data, const Token& join_token, const File& interru
       break;
     } catch (const Error& error) {
       if (!IsWorthRepeating(error)) throw;
+      if (SteadyNow() >= give_up_at) {
+        throw Unavailable("cannot reach the coordinator at {} ({})", join_token.address, error.what());
+      }
       if (!has_warned) {
         log::Warning("cannot reach the coordinator at {} ({}); trying on", join_token.address, error.what());
       }
@@ -43,21 +47,22 @@ bool JoinFarm(const fs::path& data, const Token& join_token, const File& interru
 
 }  // namespace
 
-std::optional<Token> Enrol(const fs::path& data, const std::string& join_token, const std::string& coordinator,
-                           const File& interrupt) {
+std::optional<Token> Enrol(const fs::path& data, const Enrolment& enrolment, const File& interrupt) {
   const auto parse = [&](const std::string& text, const std::string& source) {
     Token token = Token::Parse(text, source);
-    if (!coordinator.empty()) token.address = Address::Parse(coordinator).ToString();
+    if (!enrolment.coordinator.empty()) token.address = Address::Parse(enrolment.coordinator).ToString();
     return token;
   };
   const fs::path stored = data / "credential";
-  if (!join_token.empty()) {
-    const Token token = parse(join_token, "HARROW_JOIN_TOKEN");
+  if (!enrolment.join_token.empty()) {
+    const Token token = parse(enrolment.join_token, "HARROW_JOIN_TOKEN");
     try {
-      if (ReadFileIfExists(data / "joined-with") != Digest(token.secret) && !JoinFarm(data, token, interrupt)) {
+      if (ReadFileIfExists(data / "joined-with") != Digest(token.secret) &&
+          !JoinFarm(data, token, SteadyNow() + enrolment.patience, interrupt)) {
         return std::nullopt;
       }
     } catch (const Error& error) {
+      if (IsOutage(error)) throw;
       if (!fs::exists(stored)) {
         throw Error(error.code(), fmt::format("HARROW_JOIN_TOKEN was refused: {}", error.what()));
       }

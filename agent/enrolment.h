@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/time/time.h>
+
 #include <optional>
 #include <string>
 
@@ -8,10 +10,16 @@
 
 namespace harrow::agent {
 
-// Returns the agent's stored credential, after joining if `join_token` is one that it has not used yet. `coordinator`
-// overrides the token's address. It waits for a coordinator that is down, and returns nothing if `interrupt` becomes
-// readable first.
-std::optional<Token> Enrol(const fs::path& data, const std::string& join_token, const std::string& coordinator,
-                           const File& interrupt);
+struct Enrolment {
+  // Both may be empty. `coordinator` overrides the token's address.
+  std::string join_token;
+  std::string coordinator;
+  // How long a join waits for a coordinator that is down.
+  absl::Duration patience;
+};
+
+// Returns the agent's stored credential, after joining if the join token is one that it has not used yet. It returns
+// nothing if `interrupt` becomes readable first.
+std::optional<Token> Enrol(const fs::path& data, const Enrolment& enrolment, const File& interrupt);
 
 }  // namespace harrow::agent

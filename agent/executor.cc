@@ -1,5 +1,6 @@
 #include "agent/executor.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -19,6 +20,9 @@
 
 namespace harrow::agent {
 namespace {
+
+// How much later than a task the agent may get a signal that was sent to both.
+constexpr absl::Duration kSignalLag = absl::Seconds(1);
 
 // Processes that this thread starts inherit its CPUs. It may still have those of its last device.
 void BindThreadTo(const v1::Device& device) {
@@ -63,8 +67,8 @@ class Execution {
         tree_(tree),
         masker_(SecretsOf(assignment_)),
         log_(entry_.log(), masker_, AttemptLog::Limits::Within(settings_.log_limit_bytes)),
-        // Another user must not write beside the spool's records.
-        answers_(settings_.task_user ? entry_.directory() / "answers" : entry_.directory()),
+        // Neither another user nor a container may write beside the spool's records.
+        answers_(settings_.task_user || HasImage() ? entry_.directory() / "answers" : entry_.directory()),
         paths_{.work = entry_.work(),
                .inputs = entry_.inputs(),
                .cache = settings_.cache,
@@ -75,6 +79,8 @@ class Execution {
 
  private:
   JobId job() const { return static_cast<JobId>(assignment_.job_id()); }
+  bool HasImage() const { return !assignment_.image().empty(); }
+  const Account* task_user() const { return settings_.task_user ? &*settings_.task_user : nullptr; }
   std::string EnvironmentItem() const { return "env-" + assignment_.environment(); }
 
   v1::Report Prepare() {
@@ -124,7 +130,7 @@ class Execution {
   }
 
   v1::Report RunCommand() {
-    if (settings_.task_user) {
+    if (settings_.task_user || HasImage()) {
       MakeTaskFolder(paths_.work);
       MakeTaskFolder(answers_);
     }
@@ -132,12 +138,15 @@ class Execution {
     FetchInputs();
     Evidence evidence = {.limits = LimitsOf(assignment_),
                          .expects_rows = ResultFormatOf(assignment_) != v1::RESULT_FORMAT_EXIT_CODE};
-    evidence.exit = RunProcess(evidence.limits);
+    evidence.exit = HasImage() ? RunInContainer(evidence.limits) : RunProcess(Command(), task_user(), evidence.limits);
     evidence.last_line = log_.LastLine();
     const Values outputs = ReadAnswers(evidence);
 
     v1::Report report = Conclude(std::move(evidence));
     if (report.outcome() != v1::OUTCOME_PASS) AddFault(report);
+    if (stuck_container_)
+      AddTrouble(report,
+                 fmt::format("the container of {} may still run: {}", SubjectOf(assignment_), *stuck_container_));
     report.mutable_outputs()->insert(outputs.begin(), outputs.end());
     const auto& patterns = assignment_.artifact_patterns();
     const auto [artifacts, left_out] = FindArtifacts(paths_.work, {patterns.begin(), patterns.end()});
@@ -155,11 +164,15 @@ class Execution {
     for (const v1::Case& row : report.cases()) {
       if (IsFailure(row.outcome())) faults_.Feed('\n' + row.message());
     }
-    const std::optional<Fault>& fault = faults_.gravest();
-    if (!fault) return;
+    if (const std::optional<Fault>& fault = faults_.gravest()) {
+      AddTrouble(report, fmt::format("{} met '{}'", SubjectOf(assignment_), fault->signature));
+    }
+  }
+
+  void AddTrouble(v1::Report& report, const std::string& reason) const {
     v1::DeviceTrouble& trouble = *report.add_troubles();
     trouble.set_device_id(device_.id());
-    trouble.set_reason(fmt::format("{} met '{}'", SubjectOf(assignment_), fault->signature));
+    trouble.set_reason(reason);
   }
 
   ProcessSpec Command() const {
@@ -176,17 +189,41 @@ class Execution {
     log_.Write(output);
   }
 
-  Exit RunProcess(const ProcessLimits& limits) {
+  Exit RunInContainer(const ProcessLimits& limits) {
+    const Container container(settings_.container_engine, assignment_);
+    container.FetchImage(stop_);
+    Exit exit;
+    {
+      const absl::Cleanup removal = [&] { stuck_container_ = container.Remove(); };
+      const ProcessSpec command = TaskCommand(assignment_, agent_, device_, paths_, {});
+      exit = RunProcess(container.Around(command, paths_, device_, task_user()), nullptr, limits);
+    }
+    if (exit.cause == Exit::Cause::kExited && exit.code == kEngineFailure) {
+      const std::string last_words = log_.LastLine();
+      log_.Close();
+      throw Unavailable("{} could not run the container: {}", settings_.container_engine.program, last_words);
+    }
+    return exit;
+  }
+
+  // A task that dies of the SIGTERM which is on its way to the agent too has not failed.
+  Exit Excused(Exit exit) const {
+    if (!settings_.is_signalled_with_tasks) return exit;
+    const bool is_clean = exit.cause == Exit::Cause::kExited && exit.code == 0;
+    if (stop_.Await(is_clean ? absl::ZeroDuration() : kSignalLag)) exit.cause = Exit::Cause::kStopped;
+    return exit;
+  }
+
+  Exit RunProcess(ProcessSpec command, const Account* account, const ProcessLimits& limits) {
     BindThreadTo(device_);
     try {
-      return Supervise(
-          Command(), tree_,
-          {.limits = limits,
-           .grace_period = settings_.grace_period,
-           .demotion = {.account = settings_.task_user ? &*settings_.task_user : nullptr, .is_expendable = true},
-           .stop = stop_,
-           .record = [&](const std::string& record) { entry_.RecordTree(record); },
-           .on_output = [&](std::string_view output) { OnOutput(output); }});
+      return Excused(Supervise(std::move(command), tree_,
+                               {.limits = limits,
+                                .grace_period = settings_.grace_period,
+                                .demotion = {.account = account, .is_expendable = true},
+                                .stop = stop_,
+                                .record = [&](const std::string& record) { entry_.RecordTree(record); },
+                                .on_output = [&](std::string_view output) { OnOutput(output); }}));
     } catch (const SpawnError& error) {
       // As a shell would have it, so that a missing program fails alike with and without a script around it.
       if (error.code() != std::errc::no_such_file_or_directory && error.code() != std::errc::permission_denied) throw;
@@ -277,6 +314,8 @@ class Execution {
   Masker masker_;
   AttemptLog log_;
   FaultWatch faults_;
+  // Why the container could not be removed.
+  std::optional<std::string> stuck_container_;
   fs::path answers_;
   TaskPaths paths_;
   std::vector<Storehouse::Hold> holds_;

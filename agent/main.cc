@@ -1,15 +1,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
-#include <CLI/CLI.hpp>
 
 #include <csignal>
 #include <limits>
 
 #include "agent/agent.h"
+#include "agent/devices/allocation.h"
 #include "agent/devices/discovery.h"
-#include "agent/devices/tool.h"
 #include "agent/enrolment.h"
 #include "agent/execution/task_user.h"
+#include "common/command_line.h"
 #include "common/connection.h"
 #include "common/log.h"
 #include "common/options.h"
@@ -17,7 +17,7 @@
 #include "common/sizes.h"
 #include "common/text.h"
 #include "common/times.h"
-#include "common/version.h"
+#include "common/tool.h"
 
 namespace harrow::agent {
 namespace {
@@ -41,6 +41,11 @@ struct Options {
   std::string probe;
   std::string containment = "auto";
   std::string task_user;
+  std::string container_engine = "auto";
+  Names container_options;
+  std::string time_limit;
+  std::string leave_when_idle;
+  bool is_temporary = false;
   bool list_devices = false;
 };
 
@@ -55,7 +60,7 @@ Values ParseLabels(const Names& assignments) {
 
 // A probe that cannot start would fail every card.
 std::string FindProbe(const std::string& program) {
-  if (program.empty() || (program.find('/') == std::string::npos && devices::IsOnPath(program))) return program;
+  if (program.empty() || (program.find('/') == std::string::npos && HasProgram(program))) return program;
   if (access(program.c_str(), X_OK) != 0 || !fs::is_regular_file(program)) {
     throw InvalidInput("--probe {} is no executable file; name one program, and put any arguments in a script",
                        Quoted(program));
@@ -97,6 +102,17 @@ devices::DiscoveryOptions DiscoveryOf(const Options& options) {
 // All but the folders.
 Settings SettingsOf(const Options& options) {
   Settings settings;
+  if (!options.time_limit.empty()) {
+    settings.closes_at = SteadyNow() + ParseOption("--time-limit", ParseDuration, options.time_limit);
+  }
+  if (!options.leave_when_idle.empty()) {
+    settings.idle_time = ParseOption("--leave-when-idle", ParseDuration, options.leave_when_idle);
+  }
+  settings.is_signalled_with_tasks = devices::InSlurmJob();
+  const auto find_engine = [&](const std::string& choice) {
+    return ContainerEngine::Find(choice, options.container_options);
+  };
+  settings.container_engine = ParseOption("--container-engine", find_engine, options.container_engine);
   settings.labels = ParseLabels(options.labels);
   settings.storage_limit_bytes = ParseOption("--storage-limit", ParseSize, options.storage_limit);
   settings.min_free_bytes = ParseOption("--min-free", ParseSize, options.min_free);
@@ -113,8 +129,27 @@ Settings SettingsOf(const Options& options) {
   return settings;
 }
 
-void SetUpFolders(const Options& options, Settings& settings) {
-  settings.data = fs::canonical(options.data);
+// Removes a folder when it goes.
+class Sweeping {
+ public:
+  explicit Sweeping(fs::path folder) : folder_(std::move(folder)) {}
+  Sweeping(const Sweeping&) = delete;
+  Sweeping& operator=(const Sweeping&) = delete;
+  ~Sweeping() { RemoveTree(folder_); }
+
+ private:
+  fs::path folder_;
+};
+
+fs::path NewFolderIn(const fs::path& parent) {
+  fs::create_directories(parent);
+  std::string name = parent / "harrow-agent-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) ThrowErrno("make a folder in", parent);
+  return name;
+}
+
+void SetUpFolders(const fs::path& data, const Options& options, Settings& settings) {
+  settings.data = fs::canonical(data);
   CheckDataFormat(settings.data);
   settings.is_cache_ours = options.cache.empty();
   settings.cache = settings.is_cache_ours ? settings.data / "cache" : fs::absolute(options.cache);
@@ -132,15 +167,18 @@ void Work(const Options& options) {
   // Tasks must be able to read suites and inputs, and to write nowhere but in the folders that they are given.
   if (settings.task_user) umask(022);
   const File interrupt = CatchStopSignals();
-  const File lock = LockDataDirectory(options.data);
-  SetUpFolders(options, settings);
-  if (const auto credential = Enrol(settings.data, Variable("HARROW_JOIN_TOKEN"), options.coordinator, interrupt)) {
+  const fs::path data = options.is_temporary ? NewFolderIn(options.data) : fs::path(options.data);
+  std::optional<Sweeping> sweeping;
+  if (options.is_temporary) sweeping.emplace(data);
+  const File lock = LockDataDirectory(data);
+  SetUpFolders(data, options, settings);
+  const Enrolment enrolment = {Variable("HARROW_JOIN_TOKEN"), options.coordinator, settings.idle_time};
+  if (const std::optional<Token> credential = Enrol(settings.data, enrolment, interrupt)) {
     RunAgent(settings, *credential, interrupt);
   }
 }
 
 void DefineOptions(CLI::App& app, Options& options) {
-  app.set_version_flag("--version", std::string("harrow-agent ") + kVersion);
   app.add_option("--data", options.data, "Where the credential, the spool and environments are kept")->type_name("DIR");
   app.add_option("--label", options.labels, "Something that a run's `runner` can ask for; may be repeated")
       ->type_name("K=V");
@@ -165,7 +203,8 @@ void DefineOptions(CLI::App& app, Options& options) {
                  "With less free disk, the agent evicts what is its own, or else pauses")
       ->type_name("SIZE")
       ->capture_default_str();
-  app.add_option("--log-limit", options.log_limit, "A longer log keeps only its start and its end; `none` for no limit")
+  app.add_option("--log-limit", options.log_limit,
+                 "A longer log keeps only its start and its end: 64KiB or more, or `none`")
       ->type_name("SIZE")
       ->capture_default_str();
   app.add_option("--upload-patience", options.upload_patience, "How long a result waits for room on the coordinator")
@@ -190,7 +229,19 @@ void DefineOptions(CLI::App& app, Options& options) {
   app.add_option("--host-root", options.discovery.host_root, "Look for cards in DIR/sys and DIR/dev")
       ->check(CLI::ExistingDirectory.description(""))
       ->type_name("DIR");
-  app.add_flag("--list-devices", options.list_devices, "Print this host's devices as JSON, and exit");
+  app.add_option("--container-engine", options.container_engine, "For runs with an image: auto, podman, docker or none")
+      ->type_name("NAME")
+      ->capture_default_str();
+  app.add_option("--container-option", options.container_options, "Another option for its `run`; may be repeated")
+      ->type_name("OPTION");
+  app.add_option("--time-limit", options.time_limit, "Stop after so long, and take no task that would outlast it")
+      ->type_name("DURATION");
+  app.add_option("--leave-when-idle", options.leave_when_idle, "Stop after so long without work")
+      ->type_name("DURATION");
+  app.add_flag("--temporary", options.is_temporary,
+               "Keep the data in a new folder within --data, and remove it at the end");
+  app.add_flag("--list-devices", options.list_devices, "Print this host's devices as JSON, and exit")
+      ->configurable(false);
   app.footer(
       "Example:\n  export HARROW_JOIN_TOKEN=...   # from `harrow agent add NAME`; needed the first time only\n"
       "  harrow-agent --data /var/lib/harrow-agent --label driver=rolling");
@@ -206,21 +257,13 @@ int main(int argc, char** argv) try {
   harrow::agent::Options options;
   CLI::App app("Runs a Harrow farm's tasks on this host's devices.", "harrow-agent");
   harrow::agent::DefineOptions(app, options);
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
-  }
+  if (const std::optional<int> code = harrow::ParseCommandLine(app, argc, argv)) return *code;
   if (options.list_devices) {
     fmt::print("{}\n", harrow::devices::ToJson(harrow::devices::Discover(harrow::agent::DiscoveryOf(options))));
   } else {
     harrow::agent::Work(options);
   }
   return 0;
-} catch (const harrow::InvalidInput& error) {
-  harrow::log::Error("{}", error.what());
-  return 2;
-} catch (const std::exception& error) {
-  harrow::log::Error("{}", error.what());
-  return 1;
+} catch (const std::exception& failure) {
+  return harrow::ReportFatal(failure);
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "agent/devices/discovery.h"
+#include "agent/execution/container.h"
 #include "agent/execution/containment.h"
 #include "common/names.h"
 
@@ -35,6 +36,12 @@ struct Settings {
   std::string probe;
   Containment::Kind containment = Containment::Kind::kAuto;
   std::optional<Account> task_user;
+  ContainerEngine container_engine;
+  // It leaves at this time by SteadyNow, or after so long without an attempt.
+  absl::Time closes_at = absl::InfiniteFuture();
+  absl::Duration idle_time = absl::InfiniteDuration();
+  // The SIGTERM that stops the agent reaches its tasks too, and perhaps first, as Slurm's does.
+  bool is_signalled_with_tasks = false;
 };
 
 }  // namespace harrow::agent

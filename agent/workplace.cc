@@ -45,6 +45,11 @@ Workplace::Trees Workplace::EndLeftovers(const std::vector<SpoolEntry>& recovere
     std::unique_ptr<ProcessTree> tree = RecoverTree(entry.tree_record());
     if (tree) tree->Kill(patience);
     if (tree && !tree->IsEmpty()) survivors[entry.id()] = std::move(tree);
+    if (const std::optional<v1::Assignment> assignment = entry.assignment();
+        assignment && !assignment->image().empty()) {
+      const std::optional<std::string> problem = Container(settings_.container_engine, *assignment).Remove();
+      if (problem) log::Warning("the container of attempt {} may still run: {}", entry.id(), *problem);
+    }
   }
   return survivors;
 }

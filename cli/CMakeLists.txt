@@ -7,12 +7,13 @@ harrow_target(
 harrow_target(
   harrow_cli
   SOURCES
-    attempt_choice.cc client.cc command.cc dates.cc download.cc filters.cc follow.cc history_records.cc home.cc
-    interrupt.cc job_request.cc job_view.cc local_farm.cc records.cc repro_script.cc summary.cc upkeep_records.cc
+    attempt_choice.cc client.cc command.cc completion.cc dates.cc download.cc filters.cc follow.cc history_records.cc
+    home.cc interrupt.cc job_request.cc job_view.cc local_farm.cc records.cc repro_script.cc summary.cc
+    upkeep_records.cc
     commands/access.cc commands/agents.cc commands/artifacts.cc commands/bisect.cc commands/compare.cc
-    commands/expect.cc commands/history.cc commands/hooks.cc commands/import.cc commands/jobs.cc commands/local.cc
-    commands/logs.cc commands/report.cc commands/repro.cc commands/results.cc commands/schedules.cc commands/submit.cc
-    commands/suites.cc commands/upkeep.cc
+    commands/dashboard.cc commands/expect.cc commands/history.cc commands/hooks.cc commands/import.cc commands/jobs.cc
+    commands/local.cc commands/logs.cc commands/pools.cc commands/report.cc commands/repro.cc commands/results.cc
+    commands/schedules.cc commands/submit.cc commands/suites.cc commands/upkeep.cc
     output/listing.cc output/phrases.cc output/progress.cc output/record.cc output/table.cc output/terminal.cc
   LINKS harrow_cli_pure harrow_client)
 add_subdirectory(bisect)

@@ -16,13 +16,13 @@ namespace harrow::cli {
 #define HARROW_FARM_CALLS(X)                                                                                         \
   X(SubmitJob) X(RerunJob) X(CancelJob) X(ImportJob) X(GetJob) X(WaitJob) X(ListJobs) X(ListResults) X(ListAttempts) \
   X(ListCauses) X(CompareJobs) X(GetHistory) X(ListFlaky) X(ListExpectations) X(GetReproduction) X(ReadLog)          \
-  X(ReadArtifact) X(ListAgents) X(ListSuites) X(GetList)
+  X(ReadArtifact) X(ListAgents) X(ListPools) X(ListSuites) X(GetList) X(OpenDashboard)
 #define HARROW_ADMIN_CALLS(X)                                                                                  \
   X(AddAgent) X(RemoveAgent) X(CreateToken) X(ListTokens) X(RevokeToken) X(PushSuite) X(SetList) X(DeleteList) \
   X(SetExpectations) X(AcceptResults) X(DeleteExpectations) X(SetSecret) X(ListSecrets) X(DeleteSecret)        \
   X(SetSchedule) X(ListSchedules) X(DeleteSchedule) X(SetHook) X(ListHooks) X(DeleteHook)                      \
   X(DrainAgent) X(ResumeAgent) X(LabelAgent) X(QuarantineDevice) X(RestoreDevice) X(ListAuditEntries)          \
-  X(CreateBackup) X(CheckIntegrity)
+  X(CreateBackup) X(CheckIntegrity) X(SetPool) X(DeletePool)
 // clang-format on
 
 class Client {

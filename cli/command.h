@@ -85,6 +85,8 @@ Commands SuiteCommands();
 Commands ScheduleCommands();
 Commands HookCommands();
 Commands AgentCommands();
+Commands PoolCommands();
+Commands DashboardCommands();
 Commands AccessCommands();
 Commands UpkeepCommands();
 

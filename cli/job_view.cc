@@ -60,6 +60,7 @@ void PrintRuns(const v1::Job& job) {
     Out().PrintLine("\n" + Out().Painted("Run " + run.id(), Colour::kBold));
     PrintField("baseline", run.baseline_job_id() == 0 ? "" : fmt::format("job {}", run.baseline_job_id()));
     PrintField("runner", Choices(run.runner()));
+    PrintField("image", run.image());
     for (const v1::Run::Suite& suite : run.suites()) {
       PrintField("suite", fmt::format("{} {:.12}: {} in {}", suite.name(), suite.version(),
                                       Count(suite.model_count(), "model"), Count(suite.variant_count(), "variant")));

@@ -61,6 +61,9 @@ void Start(const std::string& role, const Names& options, const Values& variable
                          .environment = variables,
                          .output = log.descriptor(),
                          .errors = log.descriptor()};
+  if (!fs::exists(command.arguments.front())) {
+    throw FailedPrecondition("a local farm needs {}; install the package harrow-{}", command.arguments.front(), role);
+  }
   command.arguments.insert(command.arguments.end(), options.begin(), options.end());
   command.environment.merge(CurrentEnvironment());
   const uint64_t log_start = log.Size();

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "cli/command.h"
+#include "cli/completion.h"
 #include "cli/output/terminal.h"
 #include "common/connection.h"
 #include "common/text.h"
@@ -17,9 +18,10 @@ namespace {
 Commands AllCommands() {
   Commands all;
   for (const auto& group :
-       {LocalCommands, SubmitCommands, JobCommands, ResultCommands, LogCommands, ArtifactCommands, CompareCommands,
-        HistoryCommands, ReproCommands, BisectCommands, ReportCommands, ExpectCommands, ImportCommands, SuiteCommands,
-        ScheduleCommands, HookCommands, AgentCommands, AccessCommands, UpkeepCommands}) {
+       {LocalCommands,     SubmitCommands,  JobCommands,     ResultCommands,   LogCommands,    ArtifactCommands,
+        DashboardCommands, CompareCommands, HistoryCommands, ReproCommands,    BisectCommands, ReportCommands,
+        ExpectCommands,    ImportCommands,  SuiteCommands,   ScheduleCommands, HookCommands,   AgentCommands,
+        PoolCommands,      AccessCommands,  UpkeepCommands}) {
     std::ranges::move(group(), std::back_inserter(all));
   }
   return all;
@@ -84,15 +86,20 @@ ExitCode Run(int argc, char** argv) {
   for (const std::string_view argument : std::span(argv, argc)) {
     if (ValidUtf8(argument) != argument) throw InvalidInput("the argument {} is not UTF-8", Quoted(argument));
   }
+  const Commands commands = AllCommands();
+  const Names words(argv, argv + argc);
+  // For the scripts in deploy/completion/.
+  if (words.size() > 1 && words[1] == "--complete") {
+    for (const std::string& word : Completions(commands, std::span(words).subspan(2))) Out().PrintLine(word);
+    return ExitCode::kSuccess;
+  }
   CLI::App root("Runs model test suites across a lab's GPUs, and says what broke.", "harrow");
   root.set_version_flag("--version", std::string("harrow ") + kVersion);
   root.require_subcommand(0, 1)->allow_extras();
-  root.footer("Example:\n  harrow run deploy/jobs/quickstart.yaml\n  harrow results last");
-  const Commands commands = AllCommands();
+  root.footer("Example:\n  harrow run quickstart.yaml\n  harrow results last\n  harrow dashboard");
   std::map<const CLI::App*, const Command*> declared;
   for (const Command& command : commands) declared[Declare(root, command)] = &command;
 
-  const Names words(argv, argv + argc);
   const size_t parsed = WordsToParse(words, commands);
   try {
     root.parse(static_cast<int>(parsed), argv);

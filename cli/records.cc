@@ -55,6 +55,7 @@ Json RunJson(const v1::Run& run) {
   });
   json["baseline"] = run.baseline_job_id() == 0 ? Json() : Json(run.baseline_job_id());
   json["runner"] = ChoicesJson(run.runner());
+  json["image"] = run.image();
   json["outputs"] = Sorted(run.outputs());
   return json;
 }

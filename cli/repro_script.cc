@@ -108,6 +108,8 @@ class ScriptWriter {
                               HumanDuration(absl::Seconds(attempt.seconds())), limit,
                               attempt.message().empty() ? "" : ": " + Shortened(attempt.message(), 300))
                 : fmt::format("Ended:   not yet (limit {})", limit));
+    if (!assignment_.image().empty())
+      Comment(fmt::format("Image:   {}; run this script inside it", assignment_.image()));
     WriteTroubles();
     if (!assignment_.secrets().empty()) {
       Comment(fmt::format("Secrets: {}; export your own", absl::StrJoin(KeysOf(Sorted(assignment_.secrets())), ", ")));
@@ -228,6 +230,7 @@ Record RecordOf(const Reproduction& reproduction, const fs::path& folder) {
                  {"card_model", recipe.device().name()},
                  {"arch", recipe.device().arch()},
                  {"driver_version", recipe.device().driver_version()},
+                 {"image", assignment.image()},
                  {"outcome", attempt.has_finished_at() ? Object(Word(attempt.outcome())) : Object()},
                  {"message", attempt.message()}};
   json.update(process(assignment));

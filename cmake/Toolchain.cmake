@@ -35,3 +35,18 @@ function(harrow_target name)
     target_compile_options(${name} PRIVATE -Wno-restrict)
   endif()
 endfunction()
+
+# harrow_embed(OUTPUT FOLDER LINE) writes generated/OUTPUT, with LINE for each of the folder's files in order of name.
+# In LINE, @name@ and @content@ stand for the file's.
+function(harrow_embed output folder line)
+  file(GLOB paths CONFIGURE_DEPENDS ${folder}/*)
+  list(FILTER paths INCLUDE REGEX "/[^.][^/]*\\.(css|html|js|sql|svg)$")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${paths})
+  foreach(path IN LISTS paths)
+    cmake_path(GET path FILENAME name)
+    file(READ ${path} content)
+    string(CONFIGURE "${line}\n" filled @ONLY)
+    string(APPEND lines "${filled}")
+  endforeach()
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${output} CONTENT "@lines@" @ONLY)
+endfunction()

@@ -4,6 +4,13 @@
 
 namespace harrow {
 
+void WantContainers(google::protobuf::Map<std::string, v1::ValueList>& wanted) {
+  v1::ValueList& engines = wanted[kContainersFact];
+  if (!engines.values().empty()) return;
+  engines.add_values("podman");
+  engines.add_values("docker");
+}
+
 Values FactsOf(const std::string& agent, const Values& labels, const v1::Device& device) {
   Values facts = {{"agent", agent},
                   {"vendor", device.vendor()},

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "common/facts.h"
 #include "common/files.h"
 #include "common/placeholders.h"
 #include "common/text.h"
@@ -90,7 +91,7 @@ void CheckRunParams(const Yaml& written, const Yaml& filled) {
 RunFile ParseRun(const Yaml& source, const Values& params) {
   if (!source.IsMap()) source.Fail("a run is a map, such as {suite: NAME}");
   source.AllowKeys({"id", "suite", "needs", "params", "matrix", "list", "models", "exclude", "runner", "retries",
-                    "gate", "baseline", "expect"});
+                    "gate", "baseline", "expect", "image"});
   const Yaml run = source.Filled(params);
   RunFile parsed = {.source = run,
                     .suites = run["suite"].Items(),
@@ -119,6 +120,12 @@ RunFile ParseRun(const Yaml& source, const Values& params) {
   for (const Yaml& vendor : parsed.runner["vendor"].Items()) {
     const Names vendors = {"nvidia", "amd", "intel", "cpu"};
     if (std::ranges::count(vendors, vendor.Text()) == 0) vendor.Fail(UnknownName("vendor", vendor.Text(), vendors));
+  }
+  parsed.plan.set_image(source["image"].Text());
+  if (const Yaml image = run["image"]; image.IsSet()) {
+    // An output may yet fill in what is missing.
+    if (parsed.needs.empty() || image.Text() == parsed.plan.image()) image.Blame([&] { CheckImageName(image.Text()); });
+    WantContainers(*parsed.plan.mutable_runner()->mutable_facts());
   }
   const Yaml retries = run["retries"];
   parsed.plan.set_retries(retries.IsSet() ? retries.Integer(0, kMaxRetries) : 1);

@@ -11,6 +11,9 @@ namespace harrow::log {
 
 enum class Level : std::uint8_t { kInfo, kWarning, kError };
 
+// From now on each entry is one JSON object on one line. Call it before any thread starts.
+void UseJson();
+
 void Write(Level level, std::string_view message);
 
 template <typename... Args>

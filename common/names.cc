@@ -1,6 +1,7 @@
 #include "common/names.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -67,6 +68,15 @@ void CheckLabel(std::string_view name, std::string_view value) {
     throw InvalidInput("{} cannot name a label: every device already has that fact", Quoted(name));
   }
   if (Printable(value) != value) throw InvalidInput("label {} must be one line of UTF-8", name);
+}
+
+void CheckImageName(std::string_view name) {
+  constexpr size_t kMaxLength = 500;
+  const auto is_allowed = [](char c) { return absl::ascii_isalnum(c) || absl::StrContains("._-/:@", c); };
+  if (name.empty() || name.size() > kMaxLength || !absl::ascii_isalnum(name.front()) ||
+      !std::ranges::all_of(name, is_allowed)) {
+    throw InvalidInput("{} cannot name an image: write it as in ghcr.io/org/cuda:12.4", Quoted(name));
+  }
 }
 
 void CheckModelName(std::string_view name) {

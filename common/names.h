@@ -30,6 +30,9 @@ void CheckLabel(std::string_view name, std::string_view value);
 // Any one line of text. Model names never become paths or reach a shell.
 void CheckModelName(std::string_view name);
 
+// A container image, such as ghcr.io/org/cuda:12.4. It cannot be taken for an option.
+void CheckImageName(std::string_view name);
+
 // "pytorch-commit" as "PYTORCH_COMMIT".
 std::string VariableName(std::string_view name);
 

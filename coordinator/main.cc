@@ -1,18 +1,19 @@
-#include <CLI/CLI.hpp>
-
+#include "common/command_line.h"
 #include "common/connection.h"
 #include "common/log.h"
 #include "common/options.h"
 #include "common/process.h"
 #include "common/sizes.h"
+#include "common/text.h"
 #include "common/times.h"
 #include "common/version.h"
 #include "coordinator/farm/backup.h"
 #include "coordinator/farm/upkeep.h"
+#include "coordinator/pools/pool_driver.h"
 #include "coordinator/service/server.h"
 #include "coordinator/triggers/hook_runner.h"
 #include "coordinator/triggers/housekeeper.h"
-#include "coordinator/web/http_server.h"
+#include "coordinator/web/site.h"
 
 namespace harrow {
 namespace {
@@ -24,6 +25,7 @@ struct Options {
   std::string listen = "127.0.0.1:7411";
   std::string advertise;
   std::string http;
+  std::string http_url;
   std::string lease_timeout = "2m";
   std::string quarantine_wait = "30m";
   std::string reprobe_after = "10m";
@@ -80,24 +82,34 @@ farm::UpkeepSettings UpkeepOf(const Options& options) {
   return settings;
 }
 
-// The default address is only a convenience, so a second farm on this host may go without.
-std::unique_ptr<web::HttpServer> StartHttp(const std::string& chosen) {
+// A second farm on this host finds the default taken. `harrow dashboard` knows where it went instead.
+std::unique_ptr<web::HttpServer> ListenForHttp(const std::string& chosen) {
+  Address address = ParseOption("--http", Address::Parse, chosen.empty() ? kDefaultHttpAddress : chosen);
   try {
-    auto server = std::make_unique<web::HttpServer>(Address::Parse(chosen.empty() ? kDefaultHttpAddress : chosen));
-    log::Info("serving HTTP on {}", server->address().ToString());
-    return server;
+    return std::make_unique<web::HttpServer>(address);
   } catch (const FailedPrecondition& error) {
     if (!chosen.empty()) throw;
     log::Warning("{}", error.what());
-    return nullptr;
+    address.port = 0;
+    return std::make_unique<web::HttpServer>(address);
   }
 }
 
+// All but the port of HTTP, which is known once it listens.
+service::Whereabouts WhereaboutsOf(const Options& options) {
+  service::Whereabouts whereabouts = {.listen = ParseOption("--listen", Address::Parse, options.listen)};
+  if (!options.advertise.empty()) whereabouts.advertise = ParseOption("--advertise", Address::Parse, options.advertise);
+  const std::string& url = whereabouts.http_url = options.http_url;
+  const bool is_url = url.starts_with("http://") || url.starts_with("https://");
+  if (!url.empty() && (!is_url || Printable(url) != url || url.find_first_of("?# ") != std::string::npos)) {
+    throw InvalidInput("--http-url takes an address such as https://farm.example.org/harrow/; not {}", Quoted(url));
+  }
+  return whereabouts;
+}
+
 void Coordinate(const Options& options) {
-  const Address listen = ParseOption("--listen", Address::Parse, options.listen);
-  const auto advertise = options.advertise.empty()
-                             ? std::nullopt
-                             : std::optional(ParseOption("--advertise", Address::Parse, options.advertise));
+  if (options.data.empty()) throw InvalidInput("--data DIR is required; see harrow-coordinator --help");
+  service::Whereabouts whereabouts = WhereaboutsOf(options);
   const farm::Patience patience = {
       .lease_timeout = ParseOption("--lease-timeout", ParseDuration, options.lease_timeout),
       .quarantine_wait = ParseOption("--quarantine-wait", ParseDuration, options.quarantine_wait),
@@ -110,11 +122,16 @@ void Coordinate(const Options& options) {
   const File lock = LockDataDirectory(options.data);
   farm::CheckBackupPlace(options.data, upkeep.backup_dir);
   farm::Farm farm(options.data, patience, upkeep);
-  const service::Server server(farm, options.data, listen, advertise, options.rate_limit);
-  const auto http = StartHttp(options.http);
+  farm::RateLimit rate_limit(options.rate_limit);
+  const std::unique_ptr<web::HttpServer> http = ListenForHttp(options.http);
+  whereabouts.http = http->address();
+  const service::Server server(farm, options.data, whereabouts, rate_limit);
+  http->Serve(web::Site(farm, server.identity(), rate_limit));
+  log::Info("serving HTTP on {}", http->address().ToString());
   // After the server, which hooks call, so that they end before it does.
   const triggers::HookRunner hooks(farm, server.local_identity(), fs::path(options.data) / "running-hooks");
   const triggers::Housekeeper housekeeper(farm);
+  const pools::PoolDriver pools(farm, server.identity());
   log::Info("harrow-coordinator {} is listening on {}; the admin token is in {}", kVersion, server.address().ToString(),
             (fs::path(options.data) / farm::kAdminTokenFile).string());
   while (!AwaitReadable(stop_signals, absl::InfiniteDuration())) {
@@ -129,16 +146,15 @@ int main(int argc, char** argv) try {
   harrow::SetUpGrpc();
   harrow::Options options;
   CLI::App app("Holds a Harrow farm's job queue, suites and results.", "harrow-coordinator");
-  app.set_version_flag("--version", std::string("harrow-coordinator ") + harrow::kVersion);
-  app.add_option("--data", options.data, "Where everything is stored; made on the first start")
-      ->required()
-      ->type_name("DIR");
+  app.add_option("--data", options.data, "Where everything is stored; made on the first start")->type_name("DIR");
   app.add_option("--listen", options.listen, "Where to serve gRPC")->type_name("HOST:PORT")->capture_default_str();
   app.add_option("--advertise", options.advertise, "The address that tokens name, if not the one above")
       ->type_name("HOST:PORT");
-  app.add_option("--http", options.http, "Where to serve /healthz")
+  app.add_option("--http", options.http, "Where to serve the dashboard, /metrics and /healthz")
       ->type_name("HOST:PORT")
       ->default_str(harrow::kDefaultHttpAddress);
+  app.add_option("--http-url", options.http_url, "Where browsers find the dashboard, if a proxy stands before it")
+      ->type_name("URL");
   app.add_option("--lease-timeout", options.lease_timeout, "How long an agent may be silent before its tasks move")
       ->type_name("DURATION")
       ->capture_default_str();
@@ -155,17 +171,9 @@ int main(int argc, char** argv) try {
   harrow::AddUpkeepOptions(app, options);
   app.footer(
       "Example:\n  harrow-coordinator --data /var/lib/harrow --listen 0.0.0.0:7411 --advertise farm.example.org:7411");
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
-  }
+  if (const std::optional<int> code = harrow::ParseCommandLine(app, argc, argv)) return *code;
   harrow::Coordinate(options);
   return 0;
-} catch (const harrow::InvalidInput& error) {
-  harrow::log::Error("{}", error.what());
-  return 2;
-} catch (const std::exception& error) {
-  harrow::log::Error("{}", error.what());
-  return 1;
+} catch (const std::exception& failure) {
+  return harrow::ReportFatal(failure);
 }

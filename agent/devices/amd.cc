@@ -212,6 +212,7 @@ Inventory AmdDevices(const DiscoveryOptions& options) {
     const bool has_own_uuid = !node.uuid.empty() && std::ranges::count(uuids, node.uuid) == 1;
     pins["ROCR_VISIBLE_DEVICES"] = has_own_uuid ? node.uuid : std::to_string(index);
     v1::Device& device = inventory.granted.emplace_back(DescribeKfdNode(options.host_root, node, all));
+    device.set_render_node("/dev/dri" / node.render_device.filename());
     device.mutable_env()->insert(pins.begin(), pins.end());
   }
   return inventory;

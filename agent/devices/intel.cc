@@ -124,6 +124,9 @@ std::vector<IntelCard> UsableIntelCards(const DiscoveryOptions& options) {
     const auto has_same_uuid = [&](Values& other) { return other["uuid"] == facts["uuid"]; };
     v1::Device& card = cards.emplace_back(IntelCardFrom(facts)).whole;
     if (card.id().empty() || std::ranges::count_if(listed, has_same_uuid) > 1) card.set_id("intel-" + card.pci());
+    for (const std::string& node : FolderEntries(PciFolder(options.host_root, card.pci()) / "drm")) {
+      if (node.starts_with("renderD")) card.set_render_node("/dev/dri/" + node);
+    }
   }
   // A container holds only the nodes of the cards that it was granted.
   const auto lacks_node = [&](const IntelCard& card) {
@@ -166,6 +169,7 @@ v1::Device IntelTile(const IntelCard& card, size_t tile) {
   v1::Device device = PinnedInLevelZero(card.whole, "FLAT", card.flat_index + tile);
   device.set_id(fmt::format("{}.{}", device.id(), tile));
   device.set_name(device.name() + " (1 tile)");
+  device.set_tile(tile);
   if (device.has_memory_mib()) device.set_memory_mib(device.memory_mib() / card.tiles);
   return device;
 }

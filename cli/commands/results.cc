@@ -16,7 +16,9 @@ namespace {
 std::string Seconds(double seconds) { return HumanDuration(absl::Seconds(seconds)); }
 
 ExitCode Results(const Arguments& arguments) {
-  Listing listing(FormatOf(arguments), RecordOf(v1::Result()),
+  const Format format = FormatOf(arguments);
+  const Record blank = RecordOf(v1::Result());
+  Listing listing(format, blank,
                   {"RUN", "SUITE", "MODEL", "CASE", "VARIANT", "OUTCOME", "VERDICT", "TIME", "DEVICE", "DETAIL"});
   v1::ListResultsRequest request;
   *request.mutable_filter() = AttemptsRequestOf(arguments).filter();
@@ -31,9 +33,11 @@ ExitCode Results(const Arguments& arguments) {
     for (const v1::Result& r : page.results()) {
       if (!absl::StrContains(r.signature(), cause)) continue;
       const bool ran = !r.agent().empty() || r.seconds() > 0;
-      listing.Add(RecordOf(r), {has_runs ? r.run() : "", has_suites ? r.suite() : "", r.model(), r.case_(),
-                                VariantValues(r.variant()), Word(r.outcome()), Word(r.verdict()),
-                                ran ? Seconds(r.seconds()) : "", PlaceOf(r), Detail(r)});
+      // A table has no use for records, and making them is slow.
+      listing.Add(
+          format == Format::kTable ? blank : RecordOf(r),
+          {has_runs ? r.run() : "", has_suites ? r.suite() : "", r.model(), r.case_(), VariantValues(r.variant()),
+           Word(r.outcome()), Word(r.verdict()), ran ? Seconds(r.seconds()) : "", PlaceOf(r), Detail(r)});
     }
   });
   listing.Finish("No results match.");

@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "common/times.h"
 #include "common/token.h"
+#include "coordinator/farm/audit.h"
 #include "coordinator/farm/fleet.h"
 #include "coordinator/store/agents.h"
 #include "coordinator/store/audit.h"
@@ -91,11 +92,33 @@ std::string TokenText(const Identity& identity, const std::string& secret) {
   return Token{.address = identity.address, .authority = identity.authority, .secret = secret}.ToString();
 }
 
+std::string SecretIn(std::string_view authorization) {
+  const std::string_view value = Trimmed(authorization);
+  return std::string(value.substr(value.find_last_of(" ~") + 1));
+}
+
 std::string JobSubject(JobId job) { return fmt::format("job {}", job); }
 
 Caller Authorize(Farm& farm, const std::string& secret, v1::Role needed) {
   const store::TokenRecord token = farm.Read([&](store::Database& db) { return AuthorizeIn(db, secret, needed); });
-  return {.name = token.name, .role = token.role};
+  return {.name = token.name, .role = token.role, .is_lent = token.expires_at.has_value()};
+}
+
+void Handle(Farm& farm, const Identity& identity, const std::string& secret, v1::Role needed,
+            const google::protobuf::Message& request, const std::function<void(const Call&)>& handler) {
+  const Caller caller = Authorize(farm, secret, needed);
+  // What an agent stores is its attempts' results, which are their own record.
+  const bool is_audited = needed != v1::ROLE_AGENT;
+  Deed deed = is_audited ? DeedOf(caller, request) : Deed();
+  Farm recording = farm.Recording(deed);
+  handler({.farm = is_audited ? recording : farm, .identity = identity, .caller = caller, .deed = deed});
+}
+
+std::string InviteAgent(Live& live, const Identity& identity, const std::string& name) {
+  store::AddAgent(live.db, name, live.now);
+  return TokenText(
+      identity,
+      IssueSecret(live, {.name = name, .role = v1::ROLE_JOIN, .expires_at = live.now + kMaxJoinTokenLifetime}));
 }
 
 void WriteAdminToken(Farm& farm, const Identity& identity, const fs::path& path) {
@@ -158,11 +181,10 @@ v1::RemoveAgentResponse RemoveAgent(const Call& call, const v1::RemoveAgentReque
   const std::string& name = request.name();
   call.farm.Write([&](Live& live) {
     // A pool is only its token. The hosts that joined with it stay.
-    const bool had_token = store::DeleteToken(live.db, name, v1::ROLE_JOIN);
-    if (!store::DeleteAgent(live.db, name) && !had_token) {
-      throw NotFound("{}", UnknownName("agent", name, store::AgentNames(live.db)));
+    const Names agents = store::AgentNames(live.db);
+    if (std::ranges::count(agents, name) == 0 && !store::FindJoinToken(live.db, name)) {
+      throw NotFound("{}", UnknownName("agent", name, agents));
     }
-    store::DeleteToken(live.db, name, v1::ROLE_AGENT);
     DismissAgent(live, name, Unauthenticated("{} has removed agent {}", call.caller.name, name));
   });
   return {};
@@ -183,6 +205,25 @@ v1::CreateTokenResponse CreateToken(const Call& call, const v1::CreateTokenReque
     }
     v1::CreateTokenResponse response;
     response.set_token(TokenText(call.identity, IssueSecret(live, {.name = request.name(), .role = request.role()})));
+    return response;
+  });
+}
+
+v1::OpenDashboardResponse OpenDashboard(const Call& call, const v1::OpenDashboardRequest& /*request*/) {
+  constexpr absl::Duration kLifetime = absl::Hours(24 * 30);
+  constexpr int kMaxBrowsers = 100;
+  const std::string& name = call.caller.name;
+  if (call.caller.is_lent)
+    throw PermissionDenied("this token is only lent, and cannot be lent on; use one of your own");
+  return call.farm.Write([&](Live& live) {
+    if (std::ranges::count(NamesOf(store::UserTokens(live.db)), name) == 0) {
+      throw Unauthenticated("token {} has just been revoked", Quoted(name));
+    }
+    store::TrimBrowserTokens(live.db, name, kMaxBrowsers - 1);
+    v1::OpenDashboardResponse response;
+    response.set_url(call.identity.dashboard_url);
+    response.set_secret(IssueSecret(live, {.name = name, .role = v1::ROLE_VIEWER, .expires_at = live.now + kLifetime}));
+    *response.mutable_expires_at() = ToProto(live.now + kLifetime);
     return response;
   });
 }

@@ -11,12 +11,15 @@ namespace harrow::farm {
 struct Caller {
   std::string name;
   v1::Role role = v1::ROLE_UNSPECIFIED;
+  // To a hook or a browser.
+  bool is_lent = false;
 };
 
-// What a token says besides its secret.
+// How to reach the farm. The first two are what a token says besides its secret.
 struct Identity {
   std::string address;
   std::string authority;
+  std::string dashboard_url;
 };
 
 // All that the handler of a call is given besides its request.
@@ -30,11 +33,21 @@ struct Call {
 
 std::string TokenText(const Identity& identity, const std::string& secret);
 
+// The secret in an `authorization` header, which may hold a whole token.
+std::string SecretIn(std::string_view authorization);
+
 // "job 7", as the audit trail names it.
 std::string JobSubject(JobId job);
 
 // Throws Unauthenticated or PermissionDenied.
 Caller Authorize(Farm& farm, const std::string& secret, v1::Role needed);
+
+// Runs `handler` if the secret has the role. What it writes goes in the audit trail.
+void Handle(Farm& farm, const Identity& identity, const std::string& secret, v1::Role needed,
+            const google::protobuf::Message& request, const std::function<void(const Call&)>& handler);
+
+// Registers an agent that the farm starts by itself, and returns its join token.
+std::string InviteAgent(Live& live, const Identity& identity, const std::string& name);
 
 // Makes sure that the file holds a working admin token with this identity. A token that works keeps its secret.
 void WriteAdminToken(Farm& farm, const Identity& identity, const fs::path& path);
@@ -45,6 +58,7 @@ v1::JoinResponse Join(Farm& farm, const std::string& join_secret, const v1::Join
 v1::AddAgentResponse AddAgent(const Call& call, const v1::AddAgentRequest& request);
 v1::RemoveAgentResponse RemoveAgent(const Call& call, const v1::RemoveAgentRequest& request);
 v1::CreateTokenResponse CreateToken(const Call& call, const v1::CreateTokenRequest& request);
+v1::OpenDashboardResponse OpenDashboard(const Call& call, const v1::OpenDashboardRequest& request);
 v1::ListTokensResponse ListTokens(const Call& call, const v1::ListTokensRequest& request);
 v1::RevokeTokenResponse RevokeToken(const Call& call, const v1::RevokeTokenRequest& request);
 

@@ -28,11 +28,12 @@ v1::Run DescribeRun(store::Database& db, const store::JobRecord& job, int positi
   for (const StageId stage : record.stages) store::AddTally(db, stage, *run.mutable_tally());
   for (int i = 0; i < plan.stages_size(); ++i) {
     const plan::StagePlan& stage = plan.stages(i);
-    const Values params = SetUpStage(job, position, i).params;
+    const StageSetup setup = SetUpStage(job, position, i);
+    run.set_image(setup.image);
     auto& suite = *run.add_suites();
     suite.set_name(stage.suite().name());
     suite.set_version(stage.suite().version());
-    suite.mutable_params()->insert(params.begin(), params.end());
+    suite.mutable_params()->insert(setup.params.begin(), setup.params.end());
     suite.set_variant_count(stage.variants());
     suite.set_model_count(stage.models());
     suite.set_tasks(stage.tasks());

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "common/facts.h"
 #include "common/times.h"
 #include "coordinator/store/durations.h"
 
@@ -90,15 +91,17 @@ absl::Duration ExpectedTime(std::optional<double> seconds) {
 }
 
 scheduler::StageSpec SpecOf(store::Database& db, const store::JobRecord& job, int run, int position,
-                            const std::string& environment) {
+                            const StageSetup& setup) {
   const plan::RunPlan& plan = job.plan.runs(run);
   const std::string& arch = job.runs[run].arch;
   scheduler::StageSpec spec = {.job = job.id, .priority = job.plan.priority(), .is_needed = IsNeeded(job.plan, run)};
   spec.arch = arch;
   spec.runner = scheduler::PinnedTo(arch, plan.runner());
-  spec.environment = environment;
-  if (environment.empty()) return spec;
-  spec.warm_hosts = store::AgentsThatPrepared(db, environment);
+  if (!setup.image.empty()) WantContainers(*spec.runner.mutable_facts());
+  spec.timeout = FromProto(plan.stages(position).suite().timeout());
+  spec.environment = setup.environment;
+  if (spec.environment.empty()) return spec;
+  spec.warm_hosts = store::AgentsThatPrepared(db, spec.environment);
   spec.prepare_time = ExpectedTime(store::SecondsToPrepare(db, plan.stages(position).suite().name(), arch));
   return spec;
 }

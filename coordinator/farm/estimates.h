@@ -14,6 +14,6 @@ absl::Duration ExpectedTime(std::optional<double> seconds);
 
 // A stage as the scheduler takes it, but for its id.
 scheduler::StageSpec SpecOf(store::Database& db, const store::JobRecord& job, int run, int position,
-                            const std::string& environment);
+                            const StageSetup& setup);
 
 }  // namespace harrow::farm

@@ -49,8 +49,8 @@ std::optional<Error> Apply(const Event& event, Live& live) {
 
 }  // namespace
 
-EventLoop::EventLoop(const fs::path& database, const Patience& patience, const store::Reserve& reserve)
-    : db_(store::OpenForWriting(database)), patience_(patience), reserve_(reserve) {
+EventLoop::EventLoop(const fs::path& database, const Patience& patience, const store::Reserve& reserve, Meters& meters)
+    : db_(store::OpenForWriting(database)), patience_(patience), reserve_(reserve), meters_(meters) {
   // On the caller's thread, so that a database that cannot be loaded stops the program from starting.
   Begin();
   Commit();
@@ -117,6 +117,7 @@ void EventLoop::RunBatch(const std::vector<Event>& events) {
     // Memory is now ahead of the disk. Agents will reconnect and say again what they have.
     const Unavailable reason("the coordinator cannot store anything: {}", failure.what());
     if (std::exchange(last_failure_, reason.what()) != reason.what()) log::Error("{}", reason.what());
+    meters_.CountFailedCommit();
     DropLiveState(reason);
     for (const Event& event : events) event.done(reason);
     return;
@@ -167,7 +168,10 @@ void EventLoop::ReviewWaiters(Live& live) {
 }
 
 void EventLoop::Commit() {
+  const bool has_written = db_.HasWritten();
+  const absl::Time start = SteadyNow();
   db_.Execute("COMMIT");
+  if (has_written) meters_.CountCommit(SteadyNow() - start, std::exchange(live_->readings, {}));
   for (const auto& effect : std::exchange(live_->after_commit, {})) effect();
 }
 

@@ -25,7 +25,7 @@ struct Event {
 // The thread behind Farm: batches of events in, one commit each, effects out.
 class EventLoop {
  public:
-  EventLoop(const fs::path& database, const Patience& patience, const store::Reserve& reserve);
+  EventLoop(const fs::path& database, const Patience& patience, const store::Reserve& reserve, Meters& meters);
   ~EventLoop() { Stop(); }
 
   void Post(Event event);
@@ -49,6 +49,7 @@ class EventLoop {
   store::Database db_;
   Patience patience_;
   const store::Reserve& reserve_;
+  Meters& meters_;
   std::unique_ptr<Live> live_;
   std::multimap<JobId, Waiter> waiters_;
   absl::Time last_tick_;

@@ -53,6 +53,7 @@ struct Farm::Parts {
   Upkeep upkeep;
   fs::path database;
   store::Reserve reserve;
+  Meters meters;
   // Before those below, so that a database that is refused leaves the directory untouched.
   EventLoop loop;
   store::Logs logs;
@@ -66,7 +67,7 @@ struct Farm::Parts {
       : upkeep(data, settings),
         database(DatabaseIn(upkeep.data())),
         reserve(upkeep.data(), settings.reserve_bytes),
-        loop(database, patience, reserve),
+        loop(database, patience, reserve, meters),
         logs(upkeep.data() / "logs"),
         blobs(upkeep.data() / "blobs"),
         forecaster(patience.ageing) {}
@@ -147,5 +148,7 @@ const store::Reserve& Farm::reserve() const { return parts_->reserve; }
 Upkeep& Farm::upkeep() const { return parts_->upkeep; }
 
 Forecaster& Farm::forecaster() const { return parts_->forecaster; }
+
+const Meters& Farm::meters() const { return parts_->meters; }
 
 }  // namespace harrow::farm

@@ -23,6 +23,7 @@ namespace harrow::farm {
 
 class Forecaster;
 struct Live;
+class Meters;
 struct UpkeepSettings;
 class Upkeep;
 
@@ -88,6 +89,7 @@ class Farm {
   const store::Reserve& reserve() const;
   Upkeep& upkeep() const;
   Forecaster& forecaster() const;
+  const Meters& meters() const;
 
  private:
   struct Parts;

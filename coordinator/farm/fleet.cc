@@ -12,12 +12,15 @@
 #include "coordinator/farm/start.h"
 #include "coordinator/farm/triage.h"
 #include "coordinator/store/agents.h"
+#include "coordinator/store/tokens.h"
 
 namespace harrow::farm {
 namespace {
 
 void OnHello(Live& live, const std::string& agent, const std::shared_ptr<AgentLink>& link, const v1::Hello& hello) {
   if (hello.protocol() != kAgentProtocol) {
+    log::Warning("agent {} ({}) is turned away: it speaks protocol {}, and this coordinator speaks {}", agent,
+                 Printable(hello.version()), hello.protocol(), kAgentProtocol);
     throw FailedPrecondition(
         "this agent ({}) speaks protocol {}, and the coordinator ({}) speaks {}; upgrade the older one",
         Printable(hello.version()), hello.protocol(), kVersion, kAgentProtocol);
@@ -45,6 +48,7 @@ void OnHello(Live& live, const std::string& agent, const std::shared_ptr<AgentLi
     for (const std::string& device : attempt.device_ids()) held.emplace(attempt.attempt_id(), device);
   }
   const auto [absent, ended] = live.scheduler.Connect(agent, scheduler::FactsOf(agent, hello), held, live.steady_now);
+  if (hello.has_time_left()) live.scheduler.SetClosingTime(agent, live.steady_now + FromProto(hello.time_left()));
   ApplyAgentRecord(live, agent);
   LoadStandings(live);
   for (const AttemptId& attempt : ended) SendStop(live, agent, attempt);
@@ -132,6 +136,8 @@ void DisconnectAgent(Live& live, const std::string& agent, const Error& reason) 
 }
 
 void DismissAgent(Live& live, const std::string& agent, const Error& reason) {
+  store::DeleteAgent(live.db, agent);
+  for (const v1::Role role : {v1::ROLE_JOIN, v1::ROLE_AGENT}) store::DeleteToken(live.db, agent, role);
   DisconnectAgent(live, agent, reason);
   for (const scheduler::Lease& lease : live.scheduler.Forget(agent)) SettleWithdrawnAttempt(live, lease, reason.what());
   AdvanceAllJobs(live);

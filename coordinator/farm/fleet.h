@@ -17,7 +17,7 @@ void OnStreamEnded(Live& live, const std::string& agent, const AgentLink& link);
 // Ends the agent's stream, if it has one. Its leases last until they expire.
 void DisconnectAgent(Live& live, const std::string& agent, const Error& reason);
 
-// Ends the stream and the leases of an agent that cannot come back.
+// Forgets an agent and its tokens, and ends its stream and its leases.
 void DismissAgent(Live& live, const std::string& agent, const Error& reason);
 
 // Tells the scheduler the agent's stored labels, and whether it is draining or paused.

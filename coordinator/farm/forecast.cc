@@ -131,7 +131,7 @@ class Script {
     const plan::StagePlan& plan = job.plan.runs(run).stages(position);
     const StageId stored = job.id == 0 ? 0 : job.runs[run].stages[position];
     scheduler::Rehearsal::Part& part = rehearsal_.parts.emplace_back();
-    part.spec = SpecOf(db_, job, run, position, SetUpStage(job, run, position).environment);
+    part.spec = SpecOf(db_, job, run, position, SetUpStage(job, run, position));
     part.spec.id = entry.stages.emplace_back(std::ssize(rehearsal_.parts));
     if (job.id == 0) part.spec.job = kDryRun;
     if (!part.spec.environment.empty()) {

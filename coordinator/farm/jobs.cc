@@ -34,6 +34,7 @@ void EndJob(Live& live, const store::JobRecord& job, const std::string& reason) 
   live.scheduler.ForgetEnvironments(job.id);
   live.deadlines.erase(job.id);
   live.ended_jobs.push_back(job.id);
+  live.readings.endings.push_back(state);
   log::Info("job {} ({}) ended: {}", job.id, job.plan.name(), Word(state));
 
   if (job.plan.concurrency_group().empty()) return;

@@ -9,6 +9,7 @@
 
 #include "common/digest.h"
 #include "coordinator/farm/agent_link.h"
+#include "coordinator/farm/meters.h"
 #include "coordinator/farm/patience.h"
 #include "coordinator/farm/stage.h"
 #include "coordinator/farm/standards.h"
@@ -22,6 +23,8 @@ namespace harrow::farm {
 struct ActiveStage {
   JobId job = 0;
   absl::Duration job_timeout;
+  // By the steady clock: since when its tasks have waited for nothing but devices.
+  absl::Time ready_at;
   StageSetup setup;
   Standards standards;
   // Whether its run is known to be marked as running.
@@ -40,9 +43,7 @@ struct Session {
 // What events work on: the open transaction, and the state in memory that goes with it. All of that state can be
 // rebuilt from the database and the agents' Hellos, which is how both a restart and a failed commit recover.
 struct Live {
-  Live(
-      store::Database& database, const Patience& chosen,
-      std::function<AttemptId()> new_attempt_id = [] { return RandomHex(kAttemptIdDigits); })
+  Live(store::Database& database, const Patience& chosen, std::function<AttemptId()> new_attempt_id)
       : db(database), patience(chosen), scheduler(chosen.lease_timeout, chosen.ageing, std::move(new_attempt_id)) {}
 
   // Queues a message for after the commit. An agent that is away learns the same from its next Hello.
@@ -77,6 +78,7 @@ struct Live {
 
   std::vector<std::function<void()>> after_commit;
   std::vector<JobId> ended_jobs;
+  Readings readings;
 };
 
 }  // namespace harrow::farm

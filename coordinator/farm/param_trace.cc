@@ -44,6 +44,7 @@ std::vector<ParamEffect> TraceParam(store::JobRecord job, const std::string& nam
     for (const auto& [id, need] : NeedsOf(job, run)) effect.is_reached |= effects[need - job.runs.data()].is_reached;
     for (int stage = 0; stage < job.plan.runs(run).stages_size(); ++stage) {
       const StageSetup setup = SetUpStage(job, run, stage);
+      effect.is_reached |= IsDyed(setup.image);
       for (const auto& [param, value] : setup.params) {
         if (IsDyed(value)) {
           effect.is_reached = true;

@@ -7,6 +7,7 @@
 
 #include "coordinator/store/agents.h"
 #include "coordinator/store/devices.h"
+#include "coordinator/store/pools.h"
 
 namespace harrow::farm {
 namespace {
@@ -23,7 +24,14 @@ Devices DevicesOfAgents(store::Database& db, bool online_only) {
 
 }  // namespace
 
-Devices KnownDevices(store::Database& db) { return DevicesOfAgents(db, false); }
+scheduler::DeviceFacts DeviceOf(const v1::Pool& pool) { return {.facts = Sorted(pool.labels())}; }
+
+Devices WithPools(store::Database& db, Devices devices) {
+  for (const store::PoolRecord& pool : store::Pools(db)) devices.push_back(DeviceOf(pool.spec));
+  return devices;
+}
+
+Devices KnownDevices(store::Database& db) { return WithPools(db, DevicesOfAgents(db, false)); }
 
 Devices OnlineDevices(store::Database& db) { return DevicesOfAgents(db, true); }
 

@@ -5,13 +5,19 @@
 
 #include "coordinator/scheduler/selector.h"
 #include "coordinator/store/database.h"
+#include "harrow/v1/pool.pb.h"
 
 // Which architecture a run gets.
 namespace harrow::farm {
 
 using Devices = std::vector<scheduler::DeviceFacts>;
 
-// Of every agent that has ever connected: a host that is rebooting still counts.
+// What a pool says that its agents will have.
+scheduler::DeviceFacts DeviceOf(const v1::Pool& pool);
+// Adds that of each pool.
+Devices WithPools(store::Database& db, Devices devices);
+
+// Of every pool, and every agent that has ever connected: a host that is rebooting still counts.
 Devices KnownDevices(store::Database& db);
 Devices OnlineDevices(store::Database& db);
 // Of those, the ones that are not quarantined, and whose agents are neither draining nor paused.

@@ -51,6 +51,13 @@ v1::ListJobsResponse ListJobs(const Call& call, const v1::ListJobsRequest& reque
   });
 }
 
+v1::ListTasksResponse ListTasks(const Call& call, const v1::ListTasksRequest& request) {
+  return call.farm.Read([&](store::Database& db) {
+    return store::ListTasks(db, store::ResolveJob(db, request.job()), PageSize(request.page_size()),
+                            request.page_token());
+  });
+}
+
 v1::ListResultsResponse ListResults(const Call& call, const v1::ListResultsRequest& request) {
   v1::ListResultsResponse page = call.farm.Read([&](store::Database& db) {
     return store::ListResults(db, ResolveFiltered(db, request.job(), request.filter()).id, request.filter(),
@@ -74,6 +81,7 @@ v1::ReadLogResponse ReadLog(const Call& call, const v1::ReadLogRequest& request)
   if (!attempt) throw NotFound("there is no attempt {}; ListAttempts gives their ids", Quoted(request.attempt_id()));
   v1::ReadLogResponse response;
   response.set_data(call.farm.logs().Read(attempt->id, request.offset()));
+  response.set_size(call.farm.logs().SizeOf(attempt->id));
   if (response.data().empty() && !attempt->IsOpen()) {
     call.farm.Read([&](store::Database& db) { CheckLogsAreKept(db, attempt->job); });
   }

@@ -8,6 +8,7 @@ namespace harrow::farm {
 
 v1::GetJobResponse GetJob(const Call& call, const v1::GetJobRequest& request);
 v1::ListJobsResponse ListJobs(const Call& call, const v1::ListJobsRequest& request);
+v1::ListTasksResponse ListTasks(const Call& call, const v1::ListTasksRequest& request);
 v1::ListResultsResponse ListResults(const Call& call, const v1::ListResultsRequest& request);
 v1::ListAttemptsResponse ListAttempts(const Call& call, const v1::ListAttemptsRequest& request);
 v1::ReadLogResponse ReadLog(const Call& call, const v1::ReadLogRequest& request);

@@ -87,24 +87,26 @@ Names DevicesCalled(const store::AgentRecord& agent, const std::string& name) {
 
 }  // namespace
 
-v1::ListAgentsResponse ListAgents(const Call& call, const v1::ListAgentsRequest& request) {
-  return call.farm.Read([&](store::Database& db) {
-    const int page_size = PageSize(request.page_size());
-    const Occupancy occupancy = OccupancyNow(db);
-    const std::vector<store::AilingDevice> ailing = store::AilingDevices(db);
-    v1::ListAgentsResponse response;
-    store::PageBudget budget(page_size);
-    for (const store::AgentRecord& agent : store::Agents(db, request.page_token(), page_size + 1)) {
-      if (budget.IsSpent()) {
-        response.set_next_page_token(response.agents().rbegin()->name());
-        break;
-      }
-      v1::Agent& described = *response.add_agents() = DescribeAgent(agent, occupancy);
-      AddAilments(ailing, described);
-      budget.Spend(described);
+v1::ListAgentsResponse AgentsPage(store::Database& db, const v1::ListAgentsRequest& request) {
+  const int page_size = PageSize(request.page_size());
+  const Occupancy occupancy = OccupancyNow(db);
+  const std::vector<store::AilingDevice> ailing = store::AilingDevices(db);
+  v1::ListAgentsResponse response;
+  store::PageBudget budget(page_size);
+  for (const store::AgentRecord& agent : store::Agents(db, request.page_token(), page_size + 1)) {
+    if (budget.IsSpent()) {
+      response.set_next_page_token(response.agents().rbegin()->name());
+      break;
     }
-    return response;
-  });
+    v1::Agent& described = *response.add_agents() = DescribeAgent(agent, occupancy);
+    AddAilments(ailing, described);
+    budget.Spend(described);
+  }
+  return response;
+}
+
+v1::ListAgentsResponse ListAgents(const Call& call, const v1::ListAgentsRequest& request) {
+  return call.farm.Read([&](store::Database& db) { return AgentsPage(db, request); });
 }
 
 v1::DrainAgentResponse DrainAgent(const Call& call, const v1::DrainAgentRequest& request) {

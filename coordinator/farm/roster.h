@@ -5,6 +5,7 @@
 // The calls about agents and devices that have joined.
 namespace harrow::farm {
 
+v1::ListAgentsResponse AgentsPage(store::Database& db, const v1::ListAgentsRequest& request);
 v1::ListAgentsResponse ListAgents(const Call& call, const v1::ListAgentsRequest& request);
 v1::DrainAgentResponse DrainAgent(const Call& call, const v1::DrainAgentRequest& request);
 v1::ResumeAgentResponse ResumeAgent(const Call& call, const v1::ResumeAgentRequest& request);

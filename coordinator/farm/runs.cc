@@ -41,10 +41,11 @@ void RestorePreparations(Live& live, StageId stage) {
 // Everything comes from the database, so a new stage and one from before a restart take the same path.
 void ActivateStage(Live& live, const store::JobRecord& job, int run, int position) {
   const StageId stage = job.runs[run].stages[position];
-  ActiveStage& active = live.stages[stage] = {.job = job.id, .job_timeout = TimeoutOf(job.plan)};
+  ActiveStage& active =
+      live.stages[stage] = {.job = job.id, .job_timeout = TimeoutOf(job.plan), .ready_at = live.steady_now};
   active.setup = SetUpStage(job, run, position);
   active.standards = StandardsOf(live.db, job, run, position);
-  scheduler::StageSpec spec = SpecOf(live.db, job, run, position, active.setup.environment);
+  scheduler::StageSpec spec = SpecOf(live.db, job, run, position, active.setup);
   spec.id = stage;
   std::vector<scheduler::Waiting> waiting;
   for (const auto& [task, seconds] : store::UnstartedTasks(live.db, stage)) {
@@ -115,7 +116,8 @@ void ReleaseRun(Live& live, store::JobRecord& job, int run) {
   const auto has_passed = [](const auto& need) { return need.second->state == v1::STATE_PASSED; };
   if (!std::ranges::all_of(NeedsOf(job, run), has_passed)) return;
   if (record.arch.empty()) {
-    const Names archs = scheduler::ArchitecturesFor(job.plan.runs(run).runner(), OnlineDevices(live.db));
+    const Names archs =
+        scheduler::ArchitecturesFor(job.plan.runs(run).runner(), WithPools(live.db, OnlineDevices(live.db)));
     if (archs.empty()) return;
     record.arch = archs.front();
     store::UpdateRun(live.db, record);

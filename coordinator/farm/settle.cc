@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "coordinator/farm/estimates.h"
 #include "coordinator/farm/triage.h"
 
 namespace harrow::farm {
@@ -51,6 +52,7 @@ void SettleAttempt(Live& live, const scheduler::Lease& lease, v1::Report report)
                                   "some of the attempt's cases never reached the coordinator");
   }
   store::FinishAttempt(live.db, attempt, report, live.now);
+  if (lease.purpose == scheduler::Purpose::kTask) live.readings.outcomes.push_back(report.outcome());
   const std::string& agent = lease.place.agent;
   if (report.environment_missing() && lease.task &&
       live.scheduler.PreparationOf(lease.stage, agent) == scheduler::Preparation::kReady) {
@@ -88,6 +90,7 @@ void RerunOrConclude(Live& live, StageId stage, TaskId task, const Hearing& hear
 scheduler::Rerun RerunOf(store::Database& db, TaskId task) {
   const std::vector<store::AttemptRecord> attempts = store::AttemptsOf(db, task);
   scheduler::Rerun rerun = {.task = task, .last = {attempts.back().agent, attempts.back().device}};
+  rerun.expected = ExpectedTime(store::ExpectedSeconds(db, task));
   rerun.is_alone = std::ranges::count_if(attempts, &store::AttemptRecord::is_lost) >= verdict::kLossesBeforeAlone;
   const auto answer = std::ranges::find_if(attempts.rbegin(), attempts.rend(), [](const store::AttemptRecord& attempt) {
     return !attempt.IsOpen() && !IsMissing(attempt.outcome) && !attempt.is_voided;

@@ -26,6 +26,7 @@ std::string EnvironmentName(const store::JobRecord& job, const std::string& arch
   const bool is_reusable =
       !key.empty() && std::ranges::none_of(key, [&](const auto& name) { return setup.params.at(name).empty(); });
   Names identity = {suite.version(), arch};
+  if (!setup.image.empty()) identity.push_back("image " + setup.image);
   for (const v1::Artifact& input : setup.inputs) identity.insert(identity.end(), {input.path(), input.digest()});
   if (is_reusable) {
     for (const std::string& name : key) identity.push_back(setup.params.at(name));
@@ -55,6 +56,7 @@ StageSetup SetUpStage(const store::JobRecord& job, int run, int stage) {
   }
   Values job_params = Sorted(job.plan.params());
   Override(job_params, outputs);
+  setup.image = FillPlaceholders(run_plan.image(), job_params);
   Values run_params;
   for (const auto& [name, text] : run_plan.params()) run_params[name] = FillPlaceholders(text, job_params);
   for (const Values* layer : {&job_params, &run_params, &outputs}) Override(setup.params, *layer);

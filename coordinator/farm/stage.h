@@ -14,6 +14,8 @@ struct StageSetup {
   std::vector<v1::Artifact> inputs;
   // Names what `prepare` builds; empty if the suite has none.
   std::string environment;
+  // Empty to run on the host itself.
+  std::string image;
 };
 
 // `run` and `stage` are positions in the plan. The setup is final once the run's needs have passed.

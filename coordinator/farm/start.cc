@@ -80,6 +80,9 @@ void StartAttempt(Live& live, const scheduler::Lease& lease, uint32_t probe_numb
     store::StartRun(live.db, stage->job, stage->standards.run, live.now);
     live.deadlines.try_emplace(stage->job, live.now + stage->job_timeout);
   }
+  if (stage != nullptr && lease.purpose == Purpose::kTask && earlier.empty()) {
+    live.readings.waits.push_back(live.steady_now - stage->ready_at);
+  }
   SendAssignment(live, lease, number);
 }
 

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "coordinator/farm/jobs.h"
+#include "coordinator/farm/pools.h"
 #include "coordinator/store/durations.h"
 
 namespace harrow::farm {
@@ -60,7 +61,8 @@ std::string Hindrances::Of(int run) {
   const scheduler::Selector& asked = job_.plan.runs(run).runner();
   const scheduler::Selector runner = arch.empty() ? asked : scheduler::PinnedTo(arch, asked);
   if (working_.empty()) working_ = WorkingDevices(db_);
-  return scheduler::ArchitecturesFor(runner, working_).empty() ? ForAgents(runner) : ForDevices(runner);
+  if (!scheduler::ArchitecturesFor(runner, working_).empty()) return ForDevices(runner);
+  return WaitForPool(db_, runner, job_.plan.runs(run)).value_or(ForAgents(runner));
 }
 
 std::string Hindrances::ForDevices(const scheduler::Selector& runner) const {

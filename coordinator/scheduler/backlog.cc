@@ -23,9 +23,27 @@ absl::Duration Backlog::Shortest() const { return empty() ? absl::ZeroDuration()
 
 absl::Duration Backlog::Work() const { return Longest() == kUnknownTime ? kUnknownTime : known_work_; }
 
-Waiting Backlog::TakeLongest() {
-  const Waiting longest = last_first_.back();
-  last_first_.pop_back();
+std::vector<Waiting>::const_iterator Backlog::EndWithin(const Allowance& allowance) const {
+  if (empty() || allowance.Admits(Longest())) return last_first_.end();
+  return std::ranges::partition_point(last_first_, [&](const Waiting& w) { return allowance.Admits(w.expected); });
+}
+
+size_t Backlog::CountWithin(const Allowance& allowance) const {
+  const auto unknown = std::ranges::lower_bound(last_first_, kUnknownTime, {}, &Waiting::expected);
+  const auto too_long =
+      std::ranges::upper_bound(last_first_.begin(), unknown, allowance.longest, {}, &Waiting::expected);
+  return (too_long - last_first_.begin()) + (allowance.admits_unknown ? last_first_.end() - unknown : 0);
+}
+
+std::optional<absl::Duration> Backlog::LongestWithin(const Allowance& allowance) const {
+  const auto end = EndWithin(allowance);
+  return end == last_first_.begin() ? std::nullopt : std::optional(std::prev(end)->expected);
+}
+
+Waiting Backlog::TakeLongest(const Allowance& allowance) {
+  const auto place = std::prev(EndWithin(allowance));
+  const Waiting longest = *place;
+  last_first_.erase(place);
   if (longest.expected != kUnknownTime) known_work_ -= longest.expected;
   return longest;
 }

@@ -2,6 +2,7 @@
 
 #include <absl/time/time.h>
 
+#include <optional>
 #include <vector>
 
 #include "common/ids.h"
@@ -14,6 +15,14 @@ inline constexpr absl::Duration kUnknownTime = absl::InfiniteDuration();
 struct Waiting {
   TaskId task = 0;
   absl::Duration expected = kUnknownTime;
+};
+
+// Which tasks a host has the time for. By default, all.
+struct Allowance {
+  absl::Duration longest = absl::InfiniteDuration();
+  bool admits_unknown = true;
+
+  bool Admits(absl::Duration expected) const { return expected == kUnknownTime ? admits_unknown : expected <= longest; }
 };
 
 // The tasks of a stage that have not started: the longest first, and equals in the plan's order.
@@ -30,9 +39,15 @@ class Backlog {
   absl::Duration Shortest() const;
   absl::Duration Work() const;
 
-  Waiting TakeLongest();
+  size_t CountWithin(const Allowance& allowance) const;
+  std::optional<absl::Duration> LongestWithin(const Allowance& allowance) const;
+  // There must be one.
+  Waiting TakeLongest(const Allowance& allowance = {});
 
  private:
+  // Just past the longest that is admitted.
+  std::vector<Waiting>::const_iterator EndWithin(const Allowance& allowance) const;
+
   std::vector<Waiting> last_first_;
   absl::Duration known_work_;
 };

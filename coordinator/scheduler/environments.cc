@@ -66,15 +66,19 @@ bool Scheduler::ShouldPrepare(const Stage& stage, const std::string& agent, absl
   return false;
 }
 
-// Whether more tasks wait than the hosts that are preparing will have devices for.
-bool Scheduler::NeedsAnotherHost(const Stage& stage) const {
+size_t Scheduler::DevicesPreparing(const Stage& stage) const {
   size_t coming = 0;
   for (const auto& [agent, preparation] : PreparationsOf(stage)) {
     if (preparation != Preparation::kUnderWay) continue;
     const Host& host = hosts_.at(agent);
     coming += host.devices.empty() ? 1 : FittingDevices(stage, agent);
   }
-  return stage.fresh.size() + stage.reruns.size() > coming;
+  return coming;
+}
+
+// Whether more tasks wait than the hosts that are preparing will have devices for.
+bool Scheduler::NeedsAnotherHost(const Stage& stage) const {
+  return stage.fresh.size() + stage.reruns.size() > DevicesPreparing(stage);
 }
 
 // Whether the hosts that have the environment will have started all that waits before another could build it. They
@@ -93,6 +97,7 @@ bool Scheduler::IsSoonerOnOtherHosts(const Stage& stage, absl::Time now) const {
     const auto host = hosts_.find(agent);
     if (!has_it || host == hosts_.end() || !IsOpen(agent, host->second)) continue;
     if (taken_whole_.contains(agent) || reservations_.contains(agent)) continue;
+    if (!AllowanceOf(stage, agent, now + prepare_time).Admits(stage.fresh.Longest())) continue;
     for (const auto& [id, device] : host->second.devices) {
       if (StandingOf(agent, id) != Standing::kTrusted || !Matches(stage.spec.runner, device)) continue;
       room += prepare_time - std::min(prepare_time, TimeUntilFree(stage, host->second, id, now));

@@ -52,7 +52,7 @@ std::optional<Lease> Scheduler::Offer(const Place& place, absl::Time now) {
            std::ranges::any_of(claim.stages, [&](const Stage* stage) { return HasAwaitedRerun(*stage); });
   };
   const auto takes = [&](const Claim& claim) {
-    lease = OfferReruns(claim, place);
+    lease = OfferReruns(claim, place, now);
     if (lease || reservations_.contains(place.agent)) return true;
     lease = OfferFresh(claim, place, now);
     return lease.has_value();
@@ -66,18 +66,20 @@ bool Scheduler::HasWorkFor(const Stage& stage, const DeviceFacts& device, Standi
   return standing != Standing::kSuspect || !HasSoundDevice(stage);
 }
 
-std::optional<Lease> Scheduler::OfferReruns(const Claim& claim, const Place& place) {
+std::optional<Lease> Scheduler::OfferReruns(const Claim& claim, const Place& place, absl::Time now) {
   for (Stage* stage : claim.stages) {
     if (stage->reruns.empty() ||
         !HasWorkFor(*stage, hosts_.at(place.agent).devices.at(place.device), StandingOf(place.agent, place.device))) {
       continue;
     }
+    const Allowance allowance = AllowanceOf(*stage, place.agent, now);
+    if (TasksWithin(*stage, allowance) == 0) continue;
     const Preparation preparation = PreparationOf(stage->spec.id, place.agent);
     if (preparation == Preparation::kNone && HasAwaitedRerun(*stage) && NeedsAnotherHost(*stage)) {
       return PrepareLease(*stage, place);
     }
     if (preparation != Preparation::kReady) continue;
-    std::optional<Lease> rerun = OfferRerun(*stage, place);
+    std::optional<Lease> rerun = OfferRerun(*stage, place, allowance);
     if (rerun || reservations_.contains(place.agent)) return rerun;
   }
   return std::nullopt;
@@ -93,20 +95,22 @@ std::optional<Lease> Scheduler::OfferFresh(const Claim& claim, const Place& plac
     if (stage->fresh.empty() && stage->reruns.empty()) continue;
     const Preparation preparation = PreparationOf(stage->spec.id, place.agent);
     const bool is_ready = preparation == Preparation::kReady;
+    const Allowance allowance = AllowanceOf(*stage, place.agent, now);
+    const std::optional<absl::Duration> longest = stage->fresh.LongestWithin(allowance);
+    if (!longest && TasksWithin(*stage, allowance) == 0) continue;
     // A prepare is part of the way to the stage's longest task.
-    const std::pair urgency(
-        stage->spec.is_needed,
-        stage->fresh.Longest() + (is_ready ? absl::ZeroDuration() : stage->spec.PrepareTimeOn(place.agent)));
+    const std::pair urgency(stage->spec.is_needed,
+                            longest.value_or(absl::ZeroDuration()) +
+                                (is_ready ? absl::ZeroDuration() : stage->spec.PrepareTimeOn(place.agent)));
     if ((best != nullptr && urgency <= best_urgency) || !HasWorkFor(*stage, device, standing)) continue;
-    if (is_ready ? !stage->fresh.empty() && !is_held
-                 : preparation == Preparation::kNone && ShouldPrepare(*stage, place.agent, now)) {
+    if (is_ready ? longest && !is_held : preparation == Preparation::kNone && ShouldPrepare(*stage, place.agent, now)) {
       best = stage;
       best_urgency = urgency;
     }
   }
   if (best == nullptr) return std::nullopt;
   if (PreparationOf(best->spec.id, place.agent) != Preparation::kReady) return PrepareLease(*best, place);
-  const auto [task, expected] = best->fresh.TakeLongest();
+  const auto [task, expected] = best->fresh.TakeLongest(AllowanceOf(*best, place.agent, now));
   return Lease{.stage = best->spec.id, .task = task, .place = place, .expected = expected};
 }
 

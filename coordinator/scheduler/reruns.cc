@@ -116,10 +116,10 @@ bool Scheduler::HasAwaitedRerun(const Stage& stage) const {
   });
 }
 
-std::optional<Lease> Scheduler::OfferRerun(Stage& stage, const Place& place) {
+std::optional<Lease> Scheduler::OfferRerun(Stage& stage, const Place& place, const Allowance& allowance) {
   const DeviceFacts& device = hosts_.at(place.agent).devices.at(place.device);
   const auto found = std::ranges::find_if(stage.reruns, [&](const Rerun& rerun) {
-    return !HasFitterDevice(stage, rerun, FitnessFor(rerun, place.agent, device));
+    return allowance.Admits(rerun.expected) && !HasFitterDevice(stage, rerun, FitnessFor(rerun, place.agent, device));
   });
   if (found == stage.reruns.end()) return std::nullopt;
   const Rerun rerun = std::move(*found);

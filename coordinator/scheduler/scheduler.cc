@@ -124,7 +124,9 @@ Lease Scheduler::Grant(Lease lease, absl::Time now) {
   if (lease.attempt.empty()) lease.attempt = new_attempt_id_();
   lease.granted_at = now;
   if (lease.stage != 0) ++stages_.at(lease.stage).claim->devices_held;
-  hosts_[lease.place.agent].taken.emplace(lease.attempt, lease.place.device);
+  Host& host = hosts_[lease.place.agent];
+  host.taken.emplace(lease.attempt, lease.place.device);
+  if (lease.task && !host.first_task_at) host.first_task_at = now;
   if (HoldsStage(lease)) ++stages_.at(lease.stage).running_tasks;
   if (lease.purpose == Purpose::kPrepare) SetPreparation(lease.stage, lease.place.agent, Preparation::kUnderWay);
   if (lease.is_alone) taken_whole_.insert(lease.place.agent);

@@ -27,6 +27,9 @@ struct Stage {
   size_t running_tasks = 0;
 };
 
+// A host that must stop takes a task only if it could run this many times as long as expected.
+inline constexpr double kClosingMargin = 1.25;
+
 // Decides which task goes to which device, and keeps the leases. It does no I/O and reads no clock.
 //
 // A free device goes to the job whose turn it is (see Turns). Within the job, reruns go first, then the runs that
@@ -61,6 +64,13 @@ class Scheduler {
   bool HasSecondOpinion(StageId stage, const Rerun& rerun) const;
   // Whether devices fit the stage, and all are quarantined.
   bool IsStranded(StageId stage) const;
+
+  // From its connection until its next, the host gets no task that would run past this.
+  void SetClosingTime(const std::string& agent, absl::Time closes_at);
+  // Whether it has had a task since it connected.
+  bool HasWorked(const std::string& agent) const;
+  // How many tasks a new host of such devices could run within its lifetime, that no host is preparing for.
+  size_t DemandFor(const DeviceFacts& device, absl::Duration lifetime) const;
 
   bool IsFree(const Place& place) const;
   // Whether the device fits the stage, and its host has the environment.
@@ -104,6 +114,8 @@ class Scheduler {
   struct Host {
     bool online = false;
     absl::Time last_heard;
+    absl::Time closes_at = absl::InfiniteFuture();
+    std::optional<absl::Time> first_task_at;
     std::map<std::string, DeviceFacts> devices;
     // Attempts and the devices that they take, whether or not their leases still run.
     std::set<std::pair<AttemptId, std::string>> taken;
@@ -129,15 +141,18 @@ class Scheduler {
   bool IsHeldForOpinion(const Place& place, int priority) const;
   bool HasAwaitedRerun(const Stage& stage) const;
   bool HasWorkFor(const Stage& stage, const DeviceFacts& device, Standing standing) const;
+  Allowance AllowanceOf(const Stage& stage, const std::string& agent, absl::Time now) const;
+  static size_t TasksWithin(const Stage& stage, const Allowance& allowance);
+  size_t DevicesPreparing(const Stage& stage) const;
   bool NeedsAnotherHost(const Stage& stage) const;
   bool IsSoonerOnOtherHosts(const Stage& stage, absl::Time now) const;
   absl::Duration TimeUntilFree(const Stage& stage, const Host& host, const std::string& device, absl::Time now) const;
   bool ShouldPrepare(const Stage& stage, const std::string& agent, absl::Time now);
   Effort EffortOf(const Lease& lease) const;
   std::optional<Lease> Offer(const Place& place, absl::Time now);
-  std::optional<Lease> OfferReruns(const Claim& claim, const Place& place);
+  std::optional<Lease> OfferReruns(const Claim& claim, const Place& place, absl::Time now);
   std::optional<Lease> OfferFresh(const Claim& claim, const Place& place, absl::Time now);
-  std::optional<Lease> OfferRerun(Stage& stage, const Place& place);
+  std::optional<Lease> OfferRerun(Stage& stage, const Place& place, const Allowance& allowance);
   std::optional<Lease> OfferReserved(const Place& place);
   void CancelReservation(const std::string& agent);
   Lease RerunLease(StageId stage, const Rerun& rerun, const Place& place) const;

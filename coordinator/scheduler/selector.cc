@@ -20,7 +20,8 @@ DeviceFacts FactsOf(const std::string& agent, const Values& labels, const v1::De
 }
 
 std::vector<DeviceFacts> FactsOf(const std::string& agent, const v1::Hello& hello) {
-  const Values labels = Sorted(hello.labels());
+  Values labels = Sorted(hello.labels());
+  labels.emplace(kContainersFact, hello.container_engine().empty() ? "none" : hello.container_engine());
   std::vector<DeviceFacts> devices;
   for (const v1::Device& device : hello.devices()) devices.push_back(FactsOf(agent, labels, device));
   return devices;

@@ -35,6 +35,8 @@ struct StageSpec {
   // The hosts that had the environment for an earlier job, and how long the others will take to build it.
   std::set<std::string> warm_hosts;
   absl::Duration prepare_time = kUnknownTime;
+  // No attempt of a task takes longer.
+  absl::Duration timeout = absl::InfiniteDuration();
 
   absl::Duration PrepareTimeOn(const std::string& agent) const {
     return warm_hosts.contains(agent) ? absl::ZeroDuration() : prepare_time;
@@ -88,6 +90,7 @@ struct Rerun {
   bool is_control = false;
   // A host runs dry for it.
   bool is_alone = false;
+  absl::Duration expected = kUnknownTime;
 };
 
 // Where a host stands with one environment of one job. kFailed is the build's fault, and kGivenUp the host's.

@@ -4,8 +4,10 @@
 #include "coordinator/farm/expectations.h"
 #include "coordinator/farm/hooks.h"
 #include "coordinator/farm/integrity.h"
+#include "coordinator/farm/pools.h"
 #include "coordinator/farm/roster.h"
 #include "coordinator/farm/schedules.h"
+#include "coordinator/pools/pool_driver.h"
 #include "coordinator/service/services.h"
 #include "harrow/v1/admin.grpc.pb.h"
 
@@ -23,6 +25,8 @@ class AdminService final : public v1::AdminService::CallbackService {
   HARROW_SERVE(LabelAgent, v1::ROLE_ADMIN, farm::LabelAgent)
   HARROW_SERVE(QuarantineDevice, v1::ROLE_ADMIN, farm::QuarantineDevice)
   HARROW_SERVE(RestoreDevice, v1::ROLE_ADMIN, farm::RestoreDevice)
+  HARROW_SERVE(SetPool, v1::ROLE_ADMIN, pools::SetPoolAndTryIt)
+  HARROW_SERVE(DeletePool, v1::ROLE_ADMIN, farm::DeletePool)
   HARROW_SERVE(CreateToken, v1::ROLE_ADMIN, farm::CreateToken)
   HARROW_SERVE(ListTokens, v1::ROLE_ADMIN, farm::ListTokens)
   HARROW_SERVE(RevokeToken, v1::ROLE_ADMIN, farm::RevokeToken)

@@ -6,7 +6,6 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "common/times.h"
-#include "coordinator/farm/audit.h"
 
 namespace harrow::service {
 namespace {
@@ -23,11 +22,8 @@ struct Dispatcher::Workers {
   boost::asio::thread_pool pool{16};
 };
 
-Dispatcher::Dispatcher(farm::Farm& farm, std::shared_future<farm::Identity> identity, uint32_t calls_per_second)
-    : farm_(farm),
-      identity_(std::move(identity)),
-      rate_limit_(calls_per_second),
-      workers_(std::make_unique<Workers>()) {}
+Dispatcher::Dispatcher(farm::Farm& farm, std::shared_future<farm::Identity> identity, farm::RateLimit& rate_limit)
+    : farm_(farm), identity_(std::move(identity)), rate_limit_(rate_limit), workers_(std::make_unique<Workers>()) {}
 
 Dispatcher::~Dispatcher() { workers_->pool.join(); }
 
@@ -54,19 +50,13 @@ farm::Caller Dispatcher::Authorize(const grpc::CallbackServerContext& context, v
 void Dispatcher::Handle(const grpc::CallbackServerContext& context, v1::Role role,
                         const google::protobuf::Message& request,
                         const std::function<void(const farm::Call&)>& handler) {
-  const farm::Caller caller = Authorize(context, role);
-  // What an agent stores is its attempts' results, which are their own record.
-  const bool is_audited = role != v1::ROLE_AGENT;
-  farm::Deed deed = is_audited ? farm::DeedOf(caller, request) : farm::Deed();
-  farm::Farm recording = farm_.Recording(deed);
-  handler({.farm = is_audited ? recording : farm_, .identity = identity_.get(), .caller = caller, .deed = deed});
+  farm::Handle(farm_, identity_.get(), SecretOf(context), role, request, handler);
 }
 
 std::string SecretOf(const grpc::CallbackServerContext& context) {
   const auto header = context.client_metadata().find("authorization");
   if (header == context.client_metadata().end()) return "";
-  const std::string_view value = Trimmed({header->second.data(), header->second.size()});
-  return std::string(value.substr(value.find_last_of(" ~") + 1));
+  return farm::SecretIn({header->second.data(), header->second.size()});
 }
 
 grpc::Status StatusOf(const Error& error) {

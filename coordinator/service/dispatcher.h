@@ -9,7 +9,7 @@
 #include <string>
 
 #include "coordinator/farm/access.h"
-#include "coordinator/service/rate_limit.h"
+#include "coordinator/farm/rate_limit.h"
 
 namespace harrow::service {
 
@@ -17,7 +17,7 @@ namespace harrow::service {
 class Dispatcher {
  public:
   // A token names the port, which may not be known until the server listens. Calls wait for `identity`.
-  Dispatcher(farm::Farm& farm, std::shared_future<farm::Identity> identity, uint32_t calls_per_second);
+  Dispatcher(farm::Farm& farm, std::shared_future<farm::Identity> identity, farm::RateLimit& rate_limit);
   ~Dispatcher();
 
   farm::Farm& farm() { return farm_; }
@@ -50,7 +50,7 @@ class Dispatcher {
 
   farm::Farm& farm_;
   std::shared_future<farm::Identity> identity_;
-  RateLimit rate_limit_;
+  farm::RateLimit& rate_limit_;
   std::unique_ptr<Workers> workers_;
 };
 

@@ -4,6 +4,7 @@
 #include "coordinator/farm/expectations.h"
 #include "coordinator/farm/import.h"
 #include "coordinator/farm/insights.h"
+#include "coordinator/farm/pools.h"
 #include "coordinator/farm/queries.h"
 #include "coordinator/farm/reproduction.h"
 #include "coordinator/farm/rerun.h"
@@ -25,6 +26,7 @@ class FarmService final : public v1::FarmService::CallbackService {
   HARROW_SERVE(ImportJob, v1::ROLE_SUBMITTER, farm::ImportJob)
   HARROW_SERVE(GetJob, v1::ROLE_VIEWER, farm::GetJob)
   HARROW_SERVE(ListJobs, v1::ROLE_VIEWER, farm::ListJobs)
+  HARROW_SERVE(ListTasks, v1::ROLE_VIEWER, farm::ListTasks)
   HARROW_SERVE(ListResults, v1::ROLE_VIEWER, farm::ListResults)
   HARROW_SERVE(ListAttempts, v1::ROLE_VIEWER, farm::ListAttempts)
   HARROW_SERVE(ListCauses, v1::ROLE_VIEWER, farm::ListCauses)
@@ -36,8 +38,10 @@ class FarmService final : public v1::FarmService::CallbackService {
   HARROW_SERVE(ReadLog, v1::ROLE_VIEWER, farm::ReadLog)
   HARROW_SERVE(ReadArtifact, v1::ROLE_VIEWER, farm::ReadArtifact)
   HARROW_SERVE(ListAgents, v1::ROLE_VIEWER, farm::ListAgents)
+  HARROW_SERVE(ListPools, v1::ROLE_VIEWER, farm::ListPools)
   HARROW_SERVE(ListSuites, v1::ROLE_VIEWER, farm::ListSuites)
   HARROW_SERVE(GetList, v1::ROLE_VIEWER, farm::GetList)
+  HARROW_SERVE(OpenDashboard, v1::ROLE_VIEWER, farm::OpenDashboard)
 
   // Holds no worker while it waits.
   grpc::ServerUnaryReactor* WaitJob(grpc::CallbackServerContext* context, const v1::WaitJobRequest* request,

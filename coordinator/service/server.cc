@@ -22,6 +22,13 @@ std::string HostName() {
   return gethostname(name.data(), HOST_NAME_MAX) == 0 ? name.data() : "localhost";
 }
 
+std::string DashboardUrl(const Whereabouts& whereabouts) {
+  if (const std::string& url = whereabouts.http_url; !url.empty()) return url.ends_with('/') ? url : url + '/';
+  Address http = whereabouts.http;
+  if (http.IsWildcard()) http.host = whereabouts.advertise ? whereabouts.advertise->host : HostName();
+  return fmt::format("http://{}/", http.ToString());
+}
+
 std::shared_ptr<grpc::ServerCredentials> Tls(const ServerCredentials& credentials) {
   grpc::SslServerCredentialsOptions options;
   options.pem_key_cert_pairs.push_back({.private_key = credentials.key_pem, .cert_chain = credentials.certificate_pem});
@@ -31,7 +38,7 @@ std::shared_ptr<grpc::ServerCredentials> Tls(const ServerCredentials& credential
 }  // namespace
 
 struct Server::Parts {
-  Parts(farm::Farm& farm, uint32_t calls_per_second) : dispatcher(farm, identity.get_future(), calls_per_second) {}
+  Parts(farm::Farm& farm, farm::RateLimit& rate_limit) : dispatcher(farm, identity.get_future(), rate_limit) {}
 
   ~Parts() {
     // The farm first: it ends the streams and waits that would keep the server from stopping.
@@ -46,10 +53,10 @@ struct Server::Parts {
   std::unique_ptr<grpc::Server> server;
 };
 
-Server::Server(farm::Farm& farm, const fs::path& data, const Address& listen, const std::optional<Address>& advertise,
-               uint32_t calls_per_second)
-    : address_(listen), parts_(std::make_unique<Parts>(farm, calls_per_second)) {
-  Address advertised = advertise.value_or(Address{.host = listen.IsWildcard() ? HostName() : listen.host});
+Server::Server(farm::Farm& farm, const fs::path& data, const Whereabouts& whereabouts, farm::RateLimit& rate_limit)
+    : address_(whereabouts.listen), parts_(std::make_unique<Parts>(farm, rate_limit)) {
+  const Address& listen = whereabouts.listen;
+  Address advertised = whereabouts.advertise.value_or(Address{.host = listen.IsWildcard() ? HostName() : listen.host});
   const ServerCredentials credentials = IssueServerCredentials(data / farm::kAuthorityFile, advertised.BareHost());
 
   grpc::EnableDefaultHealthCheckService(true);
@@ -72,11 +79,12 @@ Server::Server(farm::Farm& farm, const fs::path& data, const Address& listen, co
 
   address_.port = static_cast<uint16_t>(port);
   if (advertised.port == 0) advertised.port = address_.port;
-  const farm::Identity identity = {.address = advertised.ToString(), .authority = credentials.authority};
+  identity_ = {
+      .address = advertised.ToString(), .authority = credentials.authority, .dashboard_url = DashboardUrl(whereabouts)};
   const Address local = {.host = listen.IsWildcard() ? "127.0.0.1" : listen.host, .port = address_.port};
   local_identity_ = {.address = local.ToString(), .authority = credentials.authority};
-  parts_->identity.set_value(identity);
-  farm::WriteAdminToken(farm, identity, data / farm::kAdminTokenFile);
+  parts_->identity.set_value(identity_);
+  farm::WriteAdminToken(farm, identity_, data / farm::kAdminTokenFile);
 }
 
 Server::~Server() = default;

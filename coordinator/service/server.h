@@ -6,19 +6,29 @@
 #include "common/files.h"
 #include "common/token.h"
 #include "coordinator/farm/access.h"
+#include "coordinator/farm/rate_limit.h"
 
 namespace harrow::service {
+
+struct Whereabouts {
+  // Port 0 takes any free port.
+  Address listen;
+  // What tokens name, if not that.
+  std::optional<Address> advertise;
+  // Where the dashboard is served, and where browsers find it if not there.
+  Address http;
+  std::string http_url;
+};
 
 // Serves the API over TLS, with reflection and the health service, until it is destroyed.
 class Server {
  public:
-  // Keeps the authority and `admin.token` in `data`. Port 0 takes any free port. Tokens name `advertise`, or else the
-  // address that it listens on. `calls_per_second` is for each token, and 0 means any number.
-  Server(farm::Farm& farm, const fs::path& data, const Address& listen, const std::optional<Address>& advertise,
-         uint32_t calls_per_second);
+  // Keeps the authority and `admin.token` in `data`.
+  Server(farm::Farm& farm, const fs::path& data, const Whereabouts& whereabouts, farm::RateLimit& rate_limit);
   ~Server();
 
   const Address& address() const { return address_; }
+  const farm::Identity& identity() const { return identity_; }
   // For the tokens of programs on this host, from which the advertised address may not lead here.
   const farm::Identity& local_identity() const { return local_identity_; }
 
@@ -26,6 +36,7 @@ class Server {
   struct Parts;
 
   Address address_;
+  farm::Identity identity_;
   farm::Identity local_identity_;
   std::unique_ptr<Parts> parts_;
 };

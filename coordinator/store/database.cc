@@ -118,6 +118,8 @@ void Database::RunScript(const std::string& sql) {
 
 bool Database::InTransaction() const { return sqlite3_get_autocommit(connection_.get()) == 0; }
 
+bool Database::HasWritten() const { return sqlite3_txn_state(connection_.get(), "main") == SQLITE_TXN_WRITE; }
+
 void Database::CopyTo(const fs::path& path, const std::function<void()>& before_step) {
   constexpr int kPagesPerStep = 256;
   Database copy(path, Access::kWrite);

@@ -150,6 +150,8 @@ class Database {
 
   void RunScript(const std::string& sql);
   bool InTransaction() const;
+  // Whether the open transaction has anything to commit.
+  bool HasWritten() const;
 
   // Writes what the open transaction sees to a new file. `before_step` may throw, to give up.
   void CopyTo(const fs::path& path, const std::function<void()>& before_step);

@@ -27,6 +27,11 @@ std::string Logs::Read(const AttemptId& attempt, uint64_t offset) const {
   return file ? file->ReadAt(offset) : "";
 }
 
+uint64_t Logs::SizeOf(const AttemptId& attempt) const {
+  const std::optional<File> file = File::OpenIfExists(PathOf(attempt));
+  return file ? file->Size() : 0;
+}
+
 fs::path Logs::PathOf(const AttemptId& attempt) const { return directory_ / attempt.substr(0, 2) / attempt; }
 
 }  // namespace harrow::store

@@ -20,6 +20,8 @@ class Logs {
   // Up to one chunk; empty at the end.
   std::string Read(const AttemptId& attempt, uint64_t offset) const;
 
+  uint64_t SizeOf(const AttemptId& attempt) const;
+
   // There is no file for an attempt that printed nothing.
   fs::path PathOf(const AttemptId& attempt) const;
 

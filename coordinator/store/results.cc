@@ -98,6 +98,31 @@ int64_t PagePosition(std::string_view token, int64_t first) {
   return first;
 }
 
+v1::ListTasksResponse ListTasks(Database& db, JobId job, int page_size, const std::string& page_token) {
+  Rows row = db.Query(R"(
+      SELECT t.id, r.name, s.suite, t.model, (SELECT status FROM cases WHERE attempt = t.attempt AND name = ''),
+             t.variant, t.outcome, t.verdict, t.outcome IS NULL AND a.id IS NOT NULL AND a.finished_at IS NULL
+      FROM tasks t CROSS JOIN stages s ON s.id = t.stage CROSS JOIN runs r ON r.id = s.run
+      LEFT JOIN attempts a ON a.id = t.attempt WHERE t.job = ? AND t.id >= ? ORDER BY t.id)",
+                      job, PagePosition(page_token, 0));
+  v1::ListTasksResponse page;
+  for (PageBudget budget(page_size); row.Next();) {
+    if (const auto id = row.Read<TaskId>(); budget.IsSpent()) {
+      page.set_next_page_token(std::to_string(id));
+      break;
+    }
+    v1::Task& task = *page.add_tasks();
+    row.ReadInto(*task.mutable_run(), *task.mutable_suite(), *task.mutable_model(), *task.mutable_status());
+    ReadVariant(row, *task.mutable_variant());
+    task.set_outcome(row.Read<v1::Outcome>());
+    task.set_verdict(row.Read<v1::Verdict>());
+    task.set_is_running(row.Read<bool>());
+    if (task.outcome() == v1::OUTCOME_UNSPECIFIED) task.clear_status();
+    budget.Spend(task);
+  }
+  return page;
+}
+
 v1::ListResultsResponse ListResults(Database& db, JobId job, const v1::Filter& filter, int page_size,
                                     const std::string& page_token) {
   // The token is the first row of the next page: a task, and a case within it.

@@ -10,6 +10,7 @@
 // What jobs have produced, in the API's shapes.
 namespace harrow::store {
 
+v1::ListTasksResponse ListTasks(Database& db, JobId job, int page_size, const std::string& page_token);
 v1::ListResultsResponse ListResults(Database& db, JobId job, const v1::Filter& filter, int page_size,
                                     const std::string& page_token);
 

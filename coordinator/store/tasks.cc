@@ -32,6 +32,10 @@ TaskSpec LoadTask(Database& db, TaskId task) {
   return ReadTasks(db.Query("SELECT variant, model, list FROM tasks WHERE id = ?", task)).at(0);
 }
 
+std::optional<double> ExpectedSeconds(Database& db, TaskId task) {
+  return db.Find<double>("SELECT expected_seconds FROM tasks WHERE id = ? AND expected_seconds IS NOT NULL", task);
+}
+
 std::vector<TaskSpec> TasksOf(Database& db, StageId stage) {
   return ReadTasks(db.Query("SELECT variant, model, list FROM tasks WHERE stage = ? ORDER BY id", stage));
 }

@@ -21,6 +21,7 @@ struct TaskSpec {
 
 void InsertTask(Database& db, JobId job, StageId stage, const TaskSpec& task);
 TaskSpec LoadTask(Database& db, TaskId task);
+std::optional<double> ExpectedSeconds(Database& db, TaskId task);
 
 // In plan order: all of them, or those with one of the verdicts.
 std::vector<TaskSpec> TasksOf(Database& db, StageId stage);

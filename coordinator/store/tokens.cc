@@ -49,7 +49,7 @@ void SetPoolNumber(Database& db, const std::string& name, int64_t number) {
 std::vector<TokenRecord> UserTokens(Database& db) {
   std::vector<TokenRecord> tokens;
   Rows row = db.Query(R"(SELECT name, role, created_at, expires_at, hook_call, pool_number FROM tokens
-                         WHERE role NOT IN ('agent', 'join') AND hook_call IS NULL ORDER BY name)");
+                         WHERE role NOT IN ('agent', 'join') AND expires_at IS NULL ORDER BY name)");
   while (row.Next()) tokens.push_back(ReadToken(row));
   return tokens;
 }
@@ -57,6 +57,13 @@ std::vector<TokenRecord> UserTokens(Database& db) {
 bool DeleteUserToken(Database& db, const std::string& name) {
   return db.Execute("DELETE FROM tokens WHERE name = ? AND role NOT IN ('agent', 'join') AND hook_call IS NULL", name) >
          0;
+}
+
+void TrimBrowserTokens(Database& db, const std::string& name, int kept) {
+  db.Execute(R"(DELETE FROM tokens WHERE hash IN (
+                  SELECT hash FROM tokens WHERE name = ? AND role = 'viewer' AND expires_at IS NOT NULL AND hook_call IS NULL
+                  ORDER BY created_at DESC LIMIT -1 OFFSET ?))",
+             name, kept);
 }
 
 bool DeleteToken(Database& db, const std::string& name, v1::Role role) {

@@ -13,6 +13,7 @@ struct TokenRecord {
   std::string name;
   v1::Role role = v1::ROLE_UNSPECIFIED;
   absl::Time created_at;
+  // Only in a join token, and in one that is lent: to a hook, or under its owner's name to a browser.
   std::optional<absl::Time> expires_at;
   // The call of a hook that it was lent to. Such a token is nobody's, and goes with its call.
   std::optional<int64_t> hook_call;
@@ -35,6 +36,8 @@ std::vector<TokenRecord> UserTokens(Database& db);
 bool DeleteUserToken(Database& db, const std::string& name);
 bool DeleteToken(Database& db, const std::string& name, v1::Role role);
 
+// Keeps only the newest of those that browsers were lent under this name. DeleteUserToken takes them all.
+void TrimBrowserTokens(Database& db, const std::string& name, int kept);
 void DeleteHookToken(Database& db, int64_t hook_call);
 
 }  // namespace harrow::store

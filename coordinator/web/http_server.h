@@ -1,19 +1,43 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <string>
 
+#include "common/names.h"
 #include "common/token.h"
 
 namespace harrow::web {
 
-// Answers `GET /healthz`, for probes that speak no gRPC, until it is destroyed.
+struct Request {
+  std::string method;
+  // Without the query.
+  std::string path;
+  std::string authorization;
+  std::string body;
+};
+
+struct Response {
+  unsigned status = 200;
+  std::string content_type;
+  std::string body;
+  Values headers;
+};
+
+// Plain HTTP/1.1, with one request to a connection, until it is destroyed.
 class HttpServer {
  public:
+  // It runs on a few workers, so it may block. It must not throw.
+  using Handler = std::function<Response(const Request&)>;
+
   // Throws FailedPrecondition if it cannot listen. Port 0 takes any free port.
   explicit HttpServer(const Address& listen);
   ~HttpServer();
 
   const Address& address() const { return address_; }
+
+  // Once. Connections wait until then.
+  void Serve(Handler handler);
 
  private:
   struct Parts;

@@ -6,6 +6,7 @@ params:
   trigger: workflow_dispatch  # or push
   baseline: ""  # the job to compare with; by default the last that passed
   build_pool: cuda-build      # the label `pool` of the agents that have the CUDA toolkit
+  image: ""                   # with the CUDA toolkit, to build and test in; empty to use the hosts themselves
   checkout: ""
   python: ""
 concurrency: {group: "a100-perf-compare-{{branch}}-{{ref}}-{{trigger}}", cancel_in_progress: true}
@@ -14,12 +15,14 @@ runs:
     suite: pytorch-build
     retries: 0  # a rerun would only repeat hours of compiling
     params: {pytorch: "{{ref}}", target: cuda, cuda_arch: "8.0"}
+    image: "{{image}}"
     runner: {vendor: cpu, pool: "{{build_pool}}"}
   - id: perf
     suite: [huggingface, timm_models, torchbench]
     needs: [build]
     matrix: {dtype: amp_fp16, mode: training, scenario: performance}
     params: {cudagraphs: false, ci: true, repeat: 30}
+    image: "{{image}}"
     runner: {arch: sm_80}
     gate: baseline
     baseline: "{{baseline}}"

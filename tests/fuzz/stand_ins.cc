@@ -30,7 +30,7 @@ fuzz::Scratch::Scratch() {
 
 bool devices::IsOnPath(const std::string& /*program*/) { return true; }
 
-devices::ToolReply devices::RunTool(const Names& /*arguments*/, absl::Duration /*timeout*/) {
+ToolReply devices::RunTool(const Names& /*arguments*/, absl::Duration /*timeout*/) {
   ToolReply reply = {.output = ToolReplies().front(), .succeeded = true, .account = "the tool answered"};
   if (ToolReplies().size() > 1) ToolReplies().pop_front();
   return reply;

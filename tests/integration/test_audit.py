@@ -36,8 +36,10 @@ def test_every_call_that_changes_something_leaves_one_entry_and_no_secret(farm):
     job = {"job_file": f"runs: [{{suite: s}}] # {SECRET}"}
     admin.call("SetSchedule", name="leap", cron="0 0 29 2 *", job=job)
     admin.call("SetHook", hook={"name": "post", "job_name": "none", "command": ["true", SECRET]})
+    farm.run("pool", "add", "spare", "--partition", "none", "--max", 0)
+    farm.run("dashboard", **nightly)
     backup = farm.out("backup")
-    for removal in ("schedule leap", "hook post", "secret KEY", "list s few", "agent a1"):
+    for removal in ("schedule leap", "pool spare", "hook post", "secret KEY", "list s few", "agent a1"):
         noun, *names = removal.split()
         farm.run(noun, "remove", *names)
     farm.run("token", "revoke", "nightly")
@@ -64,8 +66,11 @@ def test_every_call_that_changes_something_leaves_one_entry_and_no_secret(farm):
         ("admin", "RestoreDevice", f"a1/{device}"),
         ("admin", "SetSchedule", "leap"),
         ("admin", "SetHook", "post"),
+        ("admin", "SetPool", "spare"),
+        ("nightly", "OpenDashboard", ""),
         ("admin", "CreateBackup", backup),
         ("admin", "DeleteSchedule", "leap"),
+        ("admin", "DeletePool", "spare"),
         ("admin", "DeleteHook", "post"),
         ("admin", "DeleteSecret", "KEY"),
         ("admin", "DeleteList", "s/few"),

@@ -64,10 +64,11 @@ class Daemon:
 
 class Coordinator(Daemon):
     address = "127.0.0.1:0"
+    http_address = "127.0.0.1:0"
 
     def start(self, *options):
         starts = self.log.read_text().count("is listening") if self.log.exists() else 0
-        self.spawn("harrow-coordinator", ["--listen", self.address, "--http", "127.0.0.1:0", *options], {})
+        self.spawn("harrow-coordinator", ["--listen", self.address, "--http", self.http_address, *options], {})
         self.await_ready(lambda: self.log.read_text().count("is listening") > starts)
         self.token = (self.data / "admin.token").read_text().strip()
         self.address = self.token.split("~")[1]

@@ -197,6 +197,14 @@ def test_the_a100_job_fails_when_it_is_slower_than_the_last_that_passed(farm, on
     assert {row["verdict"] for row in farm.json("results", "last", "--run", "perf")} == {"slower"}
 
 
+def test_the_a100_job_builds_and_tests_in_one_image(farm):
+    def images(*options):
+        return [run["image"] for run in farm.json("submit", A100, "--dry-run", *options)["runs"]]
+
+    assert images("--set", "image=cuda:11.7") == ["cuda:11.7"] * 2
+    assert images() == [""] * 2
+
+
 def test_a_build_that_fails_is_not_repeated(farm, on_host):
     farm.add_agent("builder", "--label", "pool=cuda-build", variables={"STAND_IN_BUILD": "fails"})
 

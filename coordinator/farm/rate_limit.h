@@ -7,7 +7,7 @@
 #include <string>
 #include <unordered_map>
 
-namespace harrow::service {
+namespace harrow::farm {
 
 // Holds each token to so many calls a second, after a burst of a few seconds' worth. Any thread may call.
 class RateLimit {
@@ -27,4 +27,4 @@ class RateLimit {
   absl::Time next_tidying_;                             // Guarded by mutex_.
 };
 
-}  // namespace harrow::service
+}  // namespace harrow::farm

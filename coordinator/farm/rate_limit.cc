@@ -1,10 +1,10 @@
-#include "coordinator/service/rate_limit.h"
+#include "coordinator/farm/rate_limit.h"
 
 #include <algorithm>
 
 #include "common/error.h"
 
-namespace harrow::service {
+namespace harrow::farm {
 namespace {
 
 constexpr absl::Duration kBurst = absl::Seconds(5);
@@ -28,4 +28,4 @@ void RateLimit::Admit(const std::string& secret, absl::Time now) {
   paid_off_at = std::max(paid_off_at, now) + absl::Seconds(1) / calls_per_second_;
 }
 
-}  // namespace harrow::service
+}  // namespace harrow::farm

@@ -1,0 +1,124 @@
+"""Runs with an image, against a stand-in for the engine. tests/system/ has the real podman."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from support import hosts
+
+STAND_IN = Path(__file__).with_name("stand_ins") / "engine.py"
+
+
+def add_host(farm, engine="docker", make=hosts.Host, **cards):
+    host = make(farm.root / "host", **cards)
+    (host.bin / engine).symlink_to(STAND_IN)
+    return farm.add_agent("boxed", "--container-engine", engine, *host.options, variables=host.variables), host
+
+
+def calls(farm, verb):
+    return [call for call in map(json.loads, farm.lines("engine")) if call[0] == verb]
+
+
+def assert_all_removed(farm):
+    assert sorted(f"--name={call[-1]}" for call in calls(farm, "rm")) == sorted(call[1] for call in calls(farm, "run"))
+
+
+def test_prepare_and_tasks_run_in_the_image_and_no_secret_is_on_a_command_line(bare_farm):
+    farm = bare_farm
+    farm.add_agent("plain", "--container-engine", "none")
+    add_host(farm)
+    farm.run("secret", "set", "KEY", stdin=b"hunter2-hunter2")
+    script = 'echo "$IMAGE after $(cat "$HARROW_ENV/made") with ${#KEY}"'
+    farm.suite("s", script, ["a", "b"], prepare='echo "$IMAGE" > "$HARROW_ENV/made"', secrets=["KEY"])
+
+    job = farm.submit("runs: [{suite: s, image: 'remote/cuda:12'}]", "--wait")
+
+    assert farm.out("logs", job, "a") == "remote/cuda:12 after remote/cuda:12 with 15"
+    assert {row["agent"] for row in farm.results(job).values()} == {"boxed"}
+    assert (len(calls(farm, "run")), calls(farm, "pull")[0][-1]) == (3, "remote/cuda:12")
+    assert_all_removed(farm)
+    assert "hunter2" not in "".join(farm.lines("engine"))
+    assert "remote/cuda:12" in farm.out("show", job)
+
+
+def test_an_output_names_the_image_and_an_empty_param_means_none(bare_farm):
+    farm = bare_farm
+    add_host(farm)
+    farm.suite("bake", 'echo "in ${IMAGE:-none}"; echo made=local:7 > "$HARROW_OUTPUTS"')
+    farm.suite("use", 'echo "in $IMAGE"')
+    runs = "[{suite: bake, image: '{{base}}'}, {suite: use, needs: [bake], image: '{{made}}'}]"
+
+    job = farm.submit(f"params: {{base: '', made: unknown}}\nruns: {runs}", "--wait")
+
+    assert [farm.out("logs", job, model) for model in ("bake", "use")] == ["in none", "in local:7"]
+
+
+@pytest.mark.parametrize("ending", ["timeout", "cancel", "killed agent"])
+def test_the_container_is_removed_however_the_attempt_ends(bare_farm, ending):
+    farm = bare_farm
+    agent, _ = add_host(farm)
+    farm.suite("s", 'echo started >> "$SCRATCH/started"; await go', timeout="1s" if ending == "timeout" else "1h")
+    job = farm.submit("runs: [{suite: s, image: local, retries: 0}]")
+    if ending != "timeout":
+        farm.await_lines("started")
+    if ending == "cancel":
+        farm.run("cancel", job)
+    if ending == "killed agent":
+        agent.kill()
+        agent.start()
+        farm.release("go")
+
+    farm.run("wait", job, code={"timeout": 1, "cancel": 3, "killed agent": 0}[ending])
+    agent.stop()
+
+    assert calls(farm, "run")
+    assert_all_removed(farm)
+
+
+@pytest.mark.parametrize(("engine", "option"), [("docker", "--gpus=device="), ("podman", "--device=nvidia.com/gpu=")])
+def test_a_container_gets_only_its_nvidia_card(bare_farm, engine, option):
+    _, host = add_host(bare_farm, engine, hosts.a100, cards=2)
+    card = host.pins[1]["CUDA_VISIBLE_DEVICES"]
+    bare_farm.suite("s", 'echo "$NVIDIA_VISIBLE_DEVICES"')
+
+    bare_farm.submit("runs: [{suite: s, image: local, runner: {card: 1}}]", "--wait")
+
+    [run] = calls(bare_farm, "run")
+    assert [word for word in run if word.startswith(("--gpus", "--device"))] == [option + card]
+    assert bare_farm.out("logs", "last") == card
+
+
+def test_a_container_gets_only_its_amd_card(bare_farm):
+    _, host = add_host(bare_farm, "podman", hosts.mi300, cards=2)
+    bare_farm.suite("s", 'echo "$ROCR_VISIBLE_DEVICES"')
+
+    bare_farm.submit("runs: [{suite: s, image: local, runner: {card: 1}}]", "--wait")
+
+    [run] = calls(bare_farm, "run")
+    second = max((host.root / "dev/dri").iterdir()).name
+    assert {word for word in run if word.startswith("--device")} == {f"--device=/dev/dri/{second}", "--device=/dev/kfd"}
+    assert bare_farm.out("logs", "last") == "0"
+
+
+def test_an_image_that_cannot_be_had_is_blamed_on_no_model(bare_farm):
+    add_host(bare_farm)
+    bare_farm.suite("s", "true")
+
+    bare_farm.submit("runs: [{suite: s, image: misspelt}]", "--wait", code=3)
+
+    [result] = bare_farm.results().values()
+    assert result["verdict"] == "missing"
+    assert "manifest unknown" in result["message"]
+
+
+def test_a_name_that_is_no_image_and_a_farm_without_an_engine_are_refused(bare_farm):
+    farm = bare_farm
+    farm.add_agent("plain", "--container-engine", "none")
+    farm.suite("s", "true")
+
+    def refusal(image):
+        return farm.refusal("submit", farm.write("job.yaml", f"runs: [{{suite: s, image: '{image}'}}]"))
+
+    assert "cannot name an image" in refusal("--privileged")
+    assert "containers" in refusal("local")

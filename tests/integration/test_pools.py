@@ -1,0 +1,176 @@
+"""Pools, against a stand-in for Slurm's commands. tests/system/ has the real one."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.farm import Farm, is_running, wait_for
+
+STAND_IN = Path(__file__).with_name("stand_ins") / "slurm.py"
+
+
+@pytest.fixture
+def farm(tmp_path):
+    with Farm(tmp_path) as farm:
+        for folder in ("bin", "node", "scratch/slurm"):
+            (farm.root / folder).mkdir()
+        for name in ("sbatch", "squeue", "scancel"):
+            (farm.root / "bin" / name).symlink_to(STAND_IN)
+        farm.environment["PATH"] = f"{farm.root}/bin:{farm.environment['PATH']}"
+        farm.coordinator.start()
+        yield farm
+        scancel(farm, *(job["id"] for job in slurm_jobs(farm)))
+        wait_for(lambda: not any(is_running(job.get("pid")) for job in slurm_jobs(farm)), "the agents to leave")
+
+
+def add_pool(farm, *options, name="p"):
+    return farm.run("pool", "add", name, "--partition", "main", "--work-dir", farm.root / "node", *options).stderr
+
+
+def slurm_jobs(farm):
+    return [json.loads(path.read_text()) for path in sorted(farm.scratch.glob("slurm/*.json"))]
+
+
+def scancel(farm, *numbers):
+    subprocess.run([farm.root / "bin/scancel", *map(str, numbers)], env=farm.environment, check=True)
+
+
+def pool(farm):
+    [status] = farm.json("pool", "list")
+    return status
+
+
+def await_nothing_left(farm):
+    wait_for(lambda: not pool(farm)["allocations"] and not farm.json("agents"), "the pool to shrink to nothing")
+
+
+def test_a_pool_grows_to_its_maximum_for_matching_work_and_shrinks_to_nothing(farm):
+    add_pool(farm, "--max", 2, "--cpu-slots", 2, "--idle", "1s", "--label", "rack=7")
+    farm.suite("s", 'echo started >> "$SCRATCH/started"; await go', [f"m{n}" for n in range(9)])
+    assert "rack" in farm.refusal("submit", "--suite", "s", "--runner", "rack=8")
+
+    job = farm.out("submit", "--suite", "s", "--runner", "rack=7")
+    farm.await_lines("started", 4)
+    farm.release("go")
+    farm.run("wait", job)
+
+    assert {row["agent"] for row in farm.results(job).values()} == {"p-1", "p-2"}
+    await_nothing_left(farm)
+    assert (len(slurm_jobs(farm)), pool(farm)["failures"]) == (2, 0)
+    assert {path.suffix for path in (farm.root / "node").iterdir()} == {".log"}
+
+
+def test_a_cancelled_allocation_loses_nothing_and_a_restart_loses_no_allocation(farm):
+    add_pool(farm, "--max", 1, "--idle", "1m")
+    farm.suite("s", 'echo started >> "$SCRATCH/started"; await go')
+    job = farm.submit("runs: [{suite: s, retries: 0, gate: strict}]")
+    farm.await_lines("started")
+    farm.coordinator.kill()
+    farm.coordinator.start()
+    farm.await_agent("p-1", "online")
+
+    scancel(farm, 1)
+    farm.await_lines("started", 2)
+    farm.release("go")
+
+    farm.run("wait", job)
+    assert (farm.results(job)["s"]["agent"], len(slurm_jobs(farm))) == ("p-2", 2)
+
+
+def test_sbatch_gets_the_resources_and_no_shell_reads_a_pools_text(farm):
+    (farm.scratch / "slurm/full").touch()
+    note = "note=$(touch pwned) 'a b'"
+    resources = ["--gpus", "a100:4", "--cpus", 32, "--memory", "64GiB", "--time", "90m", "--sbatch-option=--account=ml"]
+    add_pool(farm, "--max", 5, *resources, "--label", "arch=sm_80", "--label", note)
+    farm.suite("s", "true", ["a", "b", "c"])
+
+    job = farm.out("submit", "--suite", "s", "--runner", "arch=sm_80")
+    wait_for(lambda: "is pending (Resources)" in farm.out("show", job), "show to say why the job waits")
+
+    [submitted] = slurm_jobs(farm)
+    asked = {"partition": "main", "gres": "gpu:a100:4", "cpus-per-task": "32", "mem": "65536M", "time": "90"}
+    assert submitted["options"].items() >= (asked | {"account": "ml"}).items()
+    assert {f"--label={note}", "--time-limit=5340s"} <= set(submitted["command"])
+    assert "harrow1~" not in json.dumps(submitted)
+
+    farm.run("cancel", job)
+    await_nothing_left(farm)
+    assert (slurm_jobs(farm)[0]["cancelled"], pool(farm)["failures"]) == (True, 0)
+
+
+def test_failing_submissions_back_off_with_the_reason_and_a_corrected_pool_tries_at_once(farm):
+    refusal = farm.write("scratch/slurm/refusal", "sbatch: error: Invalid account")
+    assert "Invalid account" in add_pool(farm, "--max", 3)
+    farm.suite("s", "true")
+    job = farm.out("submit", "--suite", "s")
+
+    status = wait_for(lambda: (status := pool(farm))["next_try_at"] and status, "the pool to back off")
+
+    assert "Invalid account" in status["problem"]
+    assert all("Invalid account" in farm.out(*command) for command in (["pool", "list"], ["show", job]))
+    refusal.unlink()
+    add_pool(farm, "--max", 3)
+    farm.run("wait", job)
+    assert (pool(farm)["failures"], pool(farm)["problem"]) == (0, "")
+
+
+def test_an_agent_that_cannot_start_backs_its_pool_off_and_its_log_is_named(farm):
+    add_pool(farm, "--max", 1, "--agent-option=--no-such-option")
+    farm.suite("s", "true")
+    farm.run("submit", "--suite", "s")
+
+    problem = wait_for(lambda: pool(farm)["problem"], "the pool's problem")
+
+    [log] = [Path(word) for word in problem.split() if word.endswith(".log")]
+    assert "before its agent connected" in problem
+    assert "--no-such-option" in log.read_text()
+
+
+def test_removing_a_pool_cancels_its_jobs(farm):
+    add_pool(farm, "--max", 1)
+    farm.suite("s", 'echo started >> "$SCRATCH/started"; await never')
+    farm.run("submit", "--suite", "s")
+    farm.await_lines("started")
+
+    farm.run("pool", "remove", "p")
+
+    wait_for(lambda: not farm.json("agents"), "its agent to go")
+    assert [job["cancelled"] for job in slurm_jobs(farm)] == [True]
+
+
+def test_an_agent_takes_no_task_that_would_outlast_its_time(farm):
+    history = [
+        {"model": "long", "outcome": "pass", "seconds": 7200},
+        {"model": "short", "outcome": "pass", "seconds": 1},
+    ]
+    farm.suite("s", "true", ["long", "short"], timeout="3h")
+    farm.run(
+        "import", "--suite", "s", "--from", "harrow-jsonl", farm.write("h.jsonl", "\n".join(map(json.dumps, history)))
+    )
+    farm.add_agent("brief", "--time-limit", "1h", slots=2)
+    job = farm.out("submit", "--suite", "s")
+    wait_for(lambda: farm.results(job), "the short task")
+
+    farm.add_agent("lasting")
+    farm.run("wait", job)
+
+    assert {model: row["agent"] for model, row in farm.results(job).items()} == {"long": "lasting", "short": "brief"}
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--gpus", "8"], "arch=gfx942"),
+        (["--label", "arch=gfx942"], "--gpus"),
+        (["--gpus", "many", "--label", "arch=pvc"], "--gpus"),
+        (["--gpus", "1", "--label", "arch=a100"], "no GPU architecture"),
+        (["--time", "90s"], "whole minutes"),
+        (["--sbatch-option", "ml"], "--account=ml"),
+        (["--work-dir", "scratch"], "absolute"),
+    ],
+)
+def test_a_pool_that_cannot_work_is_refused(farm, options, cause):
+    assert cause in farm.refusal("pool", "add", "p", "--partition", "main", "--max", 1, *options)
+    assert farm.json("pool", "list") == []
