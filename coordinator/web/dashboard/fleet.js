@@ -1,0 +1,114 @@
+// Each device, what it runs and why it is out; and the Slurm pools.
+
+import { allPages, call } from "./api.js";
+import { el } from "./dom.js";
+import { attemptLink, jobLink, linkTo } from "./links.js";
+import { badge } from "./marks.js";
+import { aside, facts, finder, form, grouped, link, note, paged, table, textField } from "./parts.js";
+import {
+  assignments,
+  attemptName,
+  deviceName,
+  moment,
+  naturalOrder,
+  timeBetween,
+  variantName,
+  whole,
+  wordOf,
+} from "./words.js";
+
+const AGENTS_PER_PAGE = 40;
+
+/** An idle device of an agent that takes no work is not to be had. @param {Agent} agent @param {Slot} slot */
+function standingOf(agent, slot) {
+  const isAgents =
+    agent.state === "AGENT_STATE_OFFLINE" ||
+    (slot.state === "DEVICE_STATE_IDLE" && agent.state !== "AGENT_STATE_ONLINE");
+  return wordOf(isAgents && slot.state !== "DEVICE_STATE_QUARANTINED" ? agent.state : slot.state);
+}
+
+/** @param {Agent} agent */
+const needsCare = (agent) => agent.state !== "AGENT_STATE_ONLINE" || agent.devices.some((slot) => slot.reason);
+
+/** @param {Slot} slot */
+const workOf = ({ attempt, job_id: job }) =>
+  attempt && [
+    link(attemptLink(job, attempt), attemptName(attempt)),
+    " ",
+    aside(`${variantName(attempt.variant)} for ${timeBetween(attempt.started_at)} `),
+    job !== "0" && link(jobLink(job), `#${job}`),
+  ];
+
+/** @param {Agent} agent */
+function agentCard(agent) {
+  const rows = agent.devices.map((slot) => [
+    deviceName(slot.device),
+    [slot.device.name, " ", aside(slot.device.arch)],
+    badge(standingOf(agent, slot)),
+    [workOf(slot), slot.reason && el("div", {}, slot.reason, " ", slot.since && aside(`since ${moment(slot.since)}`))],
+  ]);
+  return el(
+    "section",
+    { class: "card agent" },
+    el("h3", {}, agent.name, badge(agent.state), agent.reason),
+    facts(
+      agent.since && `${agent.state === "AGENT_STATE_OFFLINE" ? "offline" : "connected"} since ${moment(agent.since)}`,
+      agent.version && `version ${agent.version}`,
+      ...assignments(agent.labels).map((label) => el("code", {}, label)),
+    ),
+    rows.length > 0
+      ? table(["Device", "Model", "State", "What it runs, or why it is out"], rows)
+      : note("It has not joined yet."),
+  );
+}
+
+/** @param {PoolStatus} status */
+const poolRow = ({ pool, allocations, problem, next_try_at: nextTry }) => [
+  pool.name,
+  pool.partition,
+  `${allocations.length} of ${pool.max_agents}`,
+  allocations.length > 0 &&
+    allocations.map((one) =>
+      el("div", {}, `${one.agent}: Slurm job ${one.slurm_job} ${one.state.toLowerCase()} `, aside(one.detail)),
+    ),
+  problem && [badge("failed", problem), nextTry && aside(`tries again at ${moment(nextTry)}`)],
+];
+
+/** @type {View} */
+export const fleetView = (route) => async () => {
+  const [pages, { pools }] = await Promise.all([allPages("ListAgents", {}), call("ListPools", {})]);
+  const agents = pages.flatMap((page) => page.agents);
+  const standings = agents.flatMap((agent) => agent.devices.map((slot) => standingOf(agent, slot)));
+  const isFound = finder(route);
+  const words = (/** @type {Agent} */ agent) => [
+    agent.name,
+    ...assignments(agent.labels),
+    ...agent.devices.flatMap((slot) => [slot.device.name, slot.device.arch, standingOf(agent, slot)]),
+  ];
+  const chosen = agents
+    .filter((agent) => words(agent).some(isFound))
+    .sort((a, b) => Number(needsCare(b)) - Number(needsCare(a)) || naturalOrder(a.name, b.name));
+  const { shown, pager } = paged(route, chosen, AGENTS_PER_PAGE);
+  const counts = [...grouped(standings.sort(), String)].map(([word, all]) =>
+    badge(word, `${whole(all.length)} ${word}`),
+  );
+  return {
+    title: "Fleet",
+    isLive: true,
+    content: [
+      el("h1", {}, "Fleet"),
+      el("p", { class: "tally" }, counts),
+      form(linkTo(["fleet"]), textField(route, "find", "Agent, label, card or state", { type: "search" })),
+      el(
+        "section",
+        {},
+        pools.length > 0 && table(["Pool", "Partition", "Agents", "Allocations", "Problem"], pools.map(poolRow)),
+      ),
+      shown.map(agentCard),
+      agents.length === 0 &&
+        note("No agents yet. ", el("code", {}, "harrow agent add NAME"), " makes a token for one."),
+      agents.length > 0 && chosen.length === 0 && note("No agent matches."),
+      pager,
+    ],
+  };
+};
