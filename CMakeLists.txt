@@ -17,6 +17,9 @@ add_subdirectory(coordinator)
 add_subdirectory(agent)
 add_subdirectory(cli)
 
+include(cmake/Install.cmake)
+include(cmake/Packages.cmake)
+
 if(HARROW_BUILD_TESTS)
   add_subdirectory(tests/fuzz)
   add_subdirectory(tests/unit)
