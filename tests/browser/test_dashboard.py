@@ -89,6 +89,16 @@ def test_a_job_groups_its_new_failures_by_cause_and_leads_to_their_logs(browser,
     assert "HARROW_AXIS_DTYPE=bf16" in subprocess.check_output(command, shell=True, env=variables, text=True)
 
 
+def test_a_large_cause_leads_to_all_of_its_results_and_no_others(browser, bare_farm):
+    rows = [{"model": f"m{n}", "outcome": "fail", "message": f"a & b? {n}" if n else "other"} for n in range(8)]
+    import_night(bare_farm, "2026-01-01", rows)
+    browser.open("jobs/last")
+
+    browser.follow("All 7")
+
+    assert browser.texts("td:first-child") == [f"m{n}" for n in range(1, 8)]
+
+
 def test_the_grid_puts_the_worst_first_and_is_walked_with_the_keyboard(browser, broken_job):
     browser.open(f"jobs/{broken_job}/grid")
 
@@ -150,6 +160,7 @@ def test_a_models_history_says_since_when_it_fails_and_plots_its_metrics(browser
         row = {"outcome": "pass", "metrics": {"<u>ms": latency}} if latency else {"outcome": "fail", "status": "wrong"}
         import_night(bare_farm, f"2026-01-0{day}", [row | {"model": TAG}], "--set", f"commit=c{day}")
     browser.follow("Models")
+    assert browser.texts(".facts a") == [TAG]
     browser.fill(suite="s", model="typo")
     assert "typo" in browser.texts(".problem")[0]
 
@@ -182,6 +193,7 @@ def test_a_job_is_compared_with_the_one_before(browser, bare_farm):
         import_night(bare_farm, date, [{"model": model, "outcome": outcome} for model, outcome in rows])
     browser.open("jobs/2")
 
+    browser.await_text("Since #1", "Regressions: 1", "gate lets these through")
     browser.follow("Compare with")
 
     assert browser.texts("h2") == ["Regressions", "Removed", "Progressions"]

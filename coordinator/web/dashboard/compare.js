@@ -1,53 +1,13 @@
 // What differs between two jobs.
 
-import { allPages, call, getJob, Refusal } from "./api.js";
+import { allPages, getJob } from "./api.js";
+import { changeCounts, headingOf, jobBefore, kindOf } from "./changes.js";
 import { el } from "./dom.js";
 import { changed, historyLink, jobLink, linkTo, taskLink } from "./links.js";
-import { badge } from "./marks.js";
 import { aside, asProblem, form, grouped, link, note, paged, table, textField } from "./parts.js";
-import {
-  counted,
-  day,
-  figure,
-  isUnfinished,
-  modelName,
-  percentChange,
-  statusOf,
-  variantName,
-  whole,
-  wordOf,
-} from "./words.js";
+import { counted, day, figure, isUnfinished, modelName, percentChange, statusOf, variantName, whole } from "./words.js";
 
 const CHANGES_PER_PAGE = 200;
-
-/** @type {Record<string, [heading: string, mark: string]>} */
-const KINDS = {
-  regression: ["Regressions", "new_failure"],
-  missing: ["Missing", "missing"],
-  slower: ["Slower", "slower"],
-  changed: ["Failing in another way", "flaky"],
-  removed: ["Removed", "skipped"],
-  progression: ["Progressions", "ok"],
-  faster: ["Faster", "fixed"],
-  added: ["Added", "added"],
-};
-
-/** Its baseline, or else the last whole job of its name before it. @param {Job} job */
-async function jobBefore(job) {
-  const baseline = job.runs.find((run) => run.baseline_job_id !== "0");
-  if (baseline) return getJob(baseline.baseline_job_id);
-  const isEarlier = (/** @type {Job} */ other) =>
-    (Date.parse(other.submitted_at) - Date.parse(job.submitted_at) || Number(other.id) - Number(job.id)) < 0;
-  const request = { name: job.name, states: ["STATE_PASSED", "STATE_FAILED", "STATE_INCOMPLETE"], page_size: 100 };
-  let token = "";
-  do {
-    const page = await call("ListJobs", { ...request, page_token: token });
-    const found = page.jobs.find((other) => isEarlier(other) && !other.is_trial && !other.is_partial);
-    if (found) return found;
-    token = page.next_page_token;
-  } while (token);
-  throw new Refusal(404, `no earlier job is named ${job.name}; say which job is the old one`);
-}
 
 /** @param {Job} job @param {Result | undefined} result @param {string} metric */
 const side = (job, result, metric) =>
@@ -90,20 +50,16 @@ async function comparison(route) {
   if (!newName) return note("Name a job by its number, its name, or as last; NAME~1 is the one before the latest.");
   const fresh = await getJob(newName);
   const old = await (oldName ? getJob(oldName) : jobBefore(fresh));
+  if (!old) return note(`No earlier job is named ${fresh.name}. Say which job is the old one.`);
   const pages = await allPages("CompareJobs", { old_job: old.id, new_job: fresh.id });
   const geomeans = pages.flatMap((page) => page.geomeans).filter((mean) => mean.models.length > 0);
   const changes = pages.flatMap((page) => page.changes);
-  const kindOf = (/** @type {Change} */ change) => wordOf(change.kind);
   const only = route.query.get("show");
   const { shown, pager } = paged(
     route,
     changes.filter((change) => !only || kindOf(change) === only),
     CHANGES_PER_PAGE,
   );
-  const counts = [...grouped(changes, kindOf)].map(([kind, all]) => {
-    const [heading, mark] = KINDS[kind] ?? [kind, kind];
-    return link(changed(route, { show: kind, page: "" }), badge(mark, `${heading}: ${whole(all.length)}`));
-  });
   return [
     el(
       "p",
@@ -114,12 +70,17 @@ async function comparison(route) {
       named(fresh),
       `, with ${counted(pages[0]?.compared ?? 0, "case")} in both.`,
     ),
-    el("p", { class: "tally" }, counts, only && link(changed(route, { show: "", page: "" }), "Show all")),
+    el(
+      "p",
+      { class: "tally" },
+      changeCounts(old, fresh, changes),
+      only && link(changed(route, { show: "", page: "" }), "Show all"),
+    ),
     changes.length === 0 && note("Nothing differs."),
     geomeans.length > 0 &&
       table(["Geometric mean of", "Metric", "Old", "New", "Change", "Models"], geomeans.map(geomeanRow)),
     [...grouped(shown, kindOf)].map(([kind, some]) => [
-      el("h2", {}, KINDS[kind]?.[0] ?? kind),
+      el("h2", {}, headingOf(kind)),
       table(
         ["Model", "Suite and variant", "Metric", "Old", "New", "Detail"],
         some.map((change) => changeRow(old, fresh, change)),

@@ -42,7 +42,7 @@ const workOf = ({ attempt, job_id: job }) =>
 /** @param {Agent} agent */
 function agentCard(agent) {
   const rows = agent.devices.map((slot) => [
-    deviceName(slot.device),
+    [deviceName(slot.device), slot.device.card !== undefined && el("code", { class: "note" }, ` ${slot.device.id}`)],
     [slot.device.name, " ", aside(slot.device.arch)],
     badge(standingOf(agent, slot)),
     [workOf(slot), slot.reason && el("div", {}, slot.reason, " ", slot.since && aside(`since ${moment(slot.since)}`))],
@@ -57,7 +57,7 @@ function agentCard(agent) {
       ...assignments(agent.labels).map((label) => el("code", {}, label)),
     ),
     rows.length > 0
-      ? table(["Device", "Model", "State", "What it runs, or why it is out"], rows)
+      ? table(["Device", "Kind", "State", "What it runs, or why it is out"], rows)
       : note("It has not joined yet."),
   );
 }
@@ -97,7 +97,7 @@ export const fleetView = (route) => async () => {
     isLive: true,
     content: [
       el("h1", {}, "Fleet"),
-      el("p", { class: "tally" }, counts),
+      el("p", { class: "tally" }, counts.length > 0 && aside("Devices: "), counts),
       form(linkTo(["fleet"]), textField(route, "find", "Agent, label, card or state", { type: "search" })),
       el(
         "section",

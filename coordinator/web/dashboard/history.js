@@ -2,15 +2,16 @@
 
 import { call } from "./api.js";
 import { el } from "./dom.js";
-import { changed, jobLink, linkTo, taskLink } from "./links.js";
+import { changed, historyLink, jobLink, linkTo, taskLink } from "./links.js";
 import { badge, markOf } from "./marks.js";
-import { aside, asProblem, choiceField, facts, form, link, note, paged, table, textField } from "./parts.js";
+import { aside, asProblem, choiceField, facts, form, grouped, link, note, paged, table, textField } from "./parts.js";
 import { plot } from "./plot.js";
 import { counted, day, figure, statusOf, variantName } from "./words.js";
 
 const USUAL_LIMIT = 100;
 const SERIES_PER_PAGE = 8;
 const MOST_PLOTS = 8;
+const MOST_SUGGESTIONS = 60;
 
 /** @param {Entry} entry */
 const dated = (entry) => link(taskLink(entry.job_id, entry.result), `${day(entry.date)} (#${entry.job_id})`);
@@ -87,10 +88,21 @@ function section(series) {
   );
 }
 
+async function suggestions() {
+  const [job] = (await call("ListJobs", { page_size: 1 })).jobs;
+  if (!job) return note("No job has run yet.");
+  const { tasks } = await call("ListTasks", { job: job.id });
+  const models = [...grouped(tasks, ({ suite, model }) => `${suite}\n${model}`).values()].slice(0, MOST_SUGGESTIONS);
+  return [
+    note("Name a model, or follow one from any job. These are from the latest, ", link(jobLink(job.id), job.name), ":"),
+    facts(...models.map(([{ suite, model }]) => link(historyLink({ suite, model }), model))),
+  ];
+}
+
 /** @param {Route} route */
 async function found(route) {
   const { query } = route;
-  if (!query.has("suite")) return note("Name a suite and a model, or follow a model's link from any job.");
+  if (!query.get("suite") || !query.get("model")) return suggestions();
   const narrowed = [...query.getAll("variant"), query.get("case")].filter(Boolean).join(" ");
   const { series } = await call("GetHistory", {
     suite: query.get("suite")?.trim(),
@@ -107,7 +119,7 @@ async function found(route) {
 
 /** @type {View} */
 export const historyView = (route) => async () => {
-  const title = route.query.get("model") ?? route.query.get("suite") ?? "Models";
+  const title = route.query.get("model") || "Models";
   return {
     title,
     content: [
@@ -115,7 +127,7 @@ export const historyView = (route) => async () => {
       form(
         linkTo(["history"]),
         textField(route, "suite", "Suite", { required: true }),
-        textField(route, "model", "Model", { size: 36 }),
+        textField(route, "model", "Model", { size: 36, required: true }),
         textField(route, "job", "Only jobs named"),
         choiceField(route, "limit", "Latest", [String(USUAL_LIMIT), "30", "365"]),
       ),

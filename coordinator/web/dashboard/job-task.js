@@ -62,7 +62,7 @@ export function taskTab(route) {
     model: query.get("model") ?? "",
     variant: Object.fromEntries(variant.map((text) => text.split(/=(.*)/s))),
   };
-  const filter = { runs: [task.run], suites: [task.suite], models: task.model ? [task.model] : [], variant };
+  const filter = { runs: [task.run], suites: [task.suite], models: [task.model], variant };
   const drawLog = logPanel();
 
   return async (/** @type {Job} */ job) => {

@@ -116,7 +116,7 @@ export const timelineTab = (route) => async (/** @type {Job} */ job) => {
     .sort((a, b) => naturalOrder(a.name, b.name));
   const { shown, pager } = paged(route, lanes, LANES_PER_PAGE);
   const rows = shown.map(({ lane, name }) => [
-    el("div", { class: "lane" }, name),
+    el("div", { class: "lane", title: lane[0].attempt.device.id }, name),
     svg(
       "svg",
       { "data-row": true, role: "group", "aria-label": name },

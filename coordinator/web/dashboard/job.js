@@ -2,6 +2,7 @@
 
 import { getJob, Refusal } from "./api.js";
 import { el } from "./dom.js";
+import { causeTab } from "./job-causes.js";
 import { gridTab } from "./job-grid.js";
 import { overviewTab } from "./job-overview.js";
 import { taskTab } from "./job-task.js";
@@ -13,7 +14,9 @@ import { aside, facts, link } from "./parts.js";
 import { counted, isUnfinished, moment, timeBetween } from "./words.js";
 
 /** @type {Map<string, (route: Route) => (job: Job) => Promise<Child>>} */
-const TABS = new Map(Object.entries({ overview: overviewTab, grid: gridTab, timeline: timelineTab, task: taskTab }));
+const TABS = new Map(
+  Object.entries({ overview: overviewTab, cause: causeTab, grid: gridTab, timeline: timelineTab, task: taskTab }),
+);
 
 /** @param {Job} job */
 function heading(job) {

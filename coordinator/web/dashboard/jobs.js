@@ -3,7 +3,7 @@
 import { call } from "./api.js";
 import { el } from "./dom.js";
 import { changed, jobLink, linkTo } from "./links.js";
-import { badge, progress, verdictCounts } from "./marks.js";
+import { badge, outcomeCounts, progress, verdictCounts } from "./marks.js";
 import { aside, choiceField, form, link, note, table, textField } from "./parts.js";
 import { moment, timeBetween } from "./words.js";
 
@@ -30,7 +30,8 @@ const rowOf = (job) => [
   [link(jobLink(job.id), aside(`#${job.id} `), job.name), " ", aside(caveatOf(job))],
   badge(job.state),
   progress(job),
-  verdictCounts(job.tally),
+  // Nothing is expected of most imports, so each of their failures would read as new, night after night.
+  job.is_imported ? outcomeCounts(job.tally) : verdictCounts(job.tally),
   el("time", {}, moment(job.submitted_at)),
   job.started_at && !job.is_imported && el("time", {}, timeBetween(job.started_at, job.finished_at)),
   job.submitted_by,
@@ -57,7 +58,7 @@ export const jobsView = (route) => async () => {
         choiceField(route, "state", "State", ["any", ...Object.keys(STATES)]),
       ),
       jobs.length > 0
-        ? table(["Job", "State", "Tasks", "Verdicts", "Submitted", "Took", "By"], jobs.map(rowOf))
+        ? table(["Job", "State", "Tasks", "Results", "Submitted", "Took", "By"], jobs.map(rowOf))
         : note(
             isFiltered
               ? "No job has that name and state."

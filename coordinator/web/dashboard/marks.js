@@ -66,6 +66,12 @@ export const countsIn = (tally) =>
 export const verdictCounts = (tally) =>
   countsIn(tally).map(({ verdict, count }) => badge(verdict, countOf(verdict, count)));
 
+/** @param {Tally} [tally] */
+export const outcomeCounts = (tally) =>
+  Object.entries(tally?.outcomes ?? {})
+    .sort()
+    .map(([outcome, count]) => badge(outcome, countOf(outcome, count)));
+
 /** @param {Job | Run} work */
 export function progress({ tasks, tally }) {
   let start = 0;

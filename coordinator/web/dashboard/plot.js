@@ -9,14 +9,18 @@ import { day, figure } from "./words.js";
 const [WIDTH, HEIGHT] = [560, 190];
 const [LEFT, RIGHT, TOP, BOTTOM] = [62, WIDTH - 12, 12, HEIGHT - 26];
 
-/** Round values from 0, or from below the least, to above the most. @param {number[]} values */
+// The axis need not start at 0, but spans this much of the largest value, so that noise does not look like a cliff.
+const LEAST_SPAN = 0.2;
+
+/** Round values that enclose these. @param {number[]} values */
 function ticksFor(values) {
-  const least = Math.min(0, ...values);
-  const rough = (Math.max(0, ...values) - least || 1) / 4;
+  const most = Math.max(...values);
+  const least = Math.min(...values, most - Math.abs(most) * LEAST_SPAN);
+  const rough = (most - least || 1) / 4;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
   const first = Math.floor(least / step);
-  const last = Math.max(Math.ceil(Math.max(...values) / step), first + 1);
+  const last = Math.max(Math.ceil(most / step), first + 1);
   return Array.from({ length: last - first + 1 }, (_, index) => (first + index) * step);
 }
 

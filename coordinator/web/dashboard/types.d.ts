@@ -22,6 +22,7 @@ type View = (route: Route) => () => Promise<Page>;
 
 interface Tally {
   finished: number;
+  outcomes: Record<string, number>;
   verdicts: Record<string, number>;
 }
 
@@ -102,7 +103,7 @@ interface Result extends TaskName {
   verdict: string;
   message: string;
   note: string;
-  agent: string;
+  signature: string;
   seconds: number;
   metrics: Record<string, number>;
   attempt_id: string;

@@ -55,8 +55,8 @@ export const assignments = (values) =>
 /** @param {Values} variant */
 export const variantName = (variant) => assignments(variant).join(" ");
 
-/** A suite without lists has one task, with no model. @param {TaskName & {case?: string}} task */
-export const modelName = (task) => [task.model || task.suite, task.case].filter(Boolean).join(" › ");
+/** @param {TaskName & {case?: string}} task */
+export const modelName = (task) => [task.model, task.case].filter(Boolean).join(" › ");
 
 /** @param {Attempt} attempt */
 export const attemptName = (attempt) =>
@@ -71,7 +71,7 @@ export function commandFor(name, job, { run, suite, variant, model, number }) {
   const variants = assignments(variant).flatMap((pair) => ["--variant", pair]);
   const options = ["--run", run, "--suite", suite, ...variants, "--attempt", String(number)];
   const words = model.startsWith("-") ? [job, ...options, "--", model] : [job, model, ...options];
-  return ["harrow", name, ...words.filter(Boolean).map(quoted)].join(" ");
+  return ["harrow", name, ...words.map(quoted)].join(" ");
 }
 
 /** @param {Device} device */

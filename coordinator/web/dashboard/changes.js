@@ -1,0 +1,51 @@
+// What the comparison and a job's overview both say about changes.
+
+import { call, getJob } from "./api.js";
+import { linkTo } from "./links.js";
+import { badge } from "./marks.js";
+import { grouped, link } from "./parts.js";
+import { whole, wordOf } from "./words.js";
+
+/** @type {Record<string, [heading: string, mark: string]>} */
+const KINDS = {
+  regression: ["Regressions", "new_failure"],
+  missing: ["Missing", "missing"],
+  slower: ["Slower", "slower"],
+  changed: ["Failing in another way", "flaky"],
+  removed: ["Removed", "skipped"],
+  progression: ["Progressions", "ok"],
+  faster: ["Faster", "fixed"],
+  added: ["Added", "added"],
+};
+
+/** Its baseline, or else the last whole job of its name before it. @param {Job} job */
+export async function jobBefore(job) {
+  const baseline = job.runs.find((run) => run.baseline_job_id !== "0");
+  if (baseline) return getJob(baseline.baseline_job_id);
+  const isEarlier = (/** @type {Job} */ other) =>
+    (Date.parse(other.submitted_at) - Date.parse(job.submitted_at) || Number(other.id) - Number(job.id)) < 0;
+  const request = { name: job.name, states: ["STATE_PASSED", "STATE_FAILED", "STATE_INCOMPLETE"], page_size: 100 };
+  let token = "";
+  do {
+    const page = await call("ListJobs", { ...request, page_token: token });
+    const found = page.jobs.find((other) => isEarlier(other) && !other.is_trial && !other.is_partial);
+    if (found) return found;
+    token = page.next_page_token;
+  } while (token);
+  return undefined;
+}
+
+/** @param {Change} change */
+export const kindOf = (change) => wordOf(change.kind);
+
+/** @param {string} kind */
+export const headingOf = (kind) => KINDS[kind]?.[0] ?? kind;
+
+/** For each kind, a link to its changes. @param {Job} old @param {Job} fresh @param {Change[]} changes */
+export const changeCounts = (old, fresh, changes) =>
+  [...grouped(changes, kindOf)].map(([kind, all]) =>
+    link(
+      linkTo(["compare"], { old: old.id, new: fresh.id, show: kind }),
+      badge(KINDS[kind]?.[1] ?? kind, `${headingOf(kind)}: ${whole(all.length)}`),
+    ),
+  );
