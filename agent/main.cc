@@ -49,7 +49,9 @@ struct Options {
   bool list_devices = false;
 };
 
-Values ParseLabels(const Names& assignments) {
+Values ParseLabels(const Names& options) {
+  Names assignments;
+  for (const std::string& option : options) std::ranges::move(SplitCommas(option), std::back_inserter(assignments));
   Values labels = ParseAssignments(assignments, "--label");
   if (labels.size() < assignments.size()) {
     throw InvalidInput("a label is given twice, and can have only one value; keep one");

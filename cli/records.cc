@@ -107,7 +107,7 @@ Json SlotJson(const v1::Agent::Slot& slot) {
           {"memory_mib", device.has_memory_mib() ? Json(device.memory_mib()) : Json()},
           {"driver_version", device.driver_version()},
           {"job", slot.has_attempt() ? Json(slot.job_id()) : Json()},
-          {"attempt", slot.has_attempt() ? AttemptJson(slot.attempt()) : Json()}};
+          {"running", slot.has_attempt() ? AttemptJson(slot.attempt()) : Json()}};
 }
 
 }  // namespace

@@ -237,7 +237,7 @@ Record RecordOf(const Reproduction& reproduction, const fs::path& folder) {
   json["secrets"] = KeysOf(Sorted(assignment.secrets()));
   json["inputs"] = Object::array();
   for (const v1::Artifact& input : assignment.inputs()) {
-    json["inputs"].push_back({{"path", input.path()}, {"sha256", input.digest()}, {"bytes", input.size()}});
+    json["inputs"].push_back({{"path", input.path()}, {"sha256", input.digest()}, {"size", input.size()}});
   }
   json["prepare"] = recipe.has_prepare() ? process(recipe.prepare()) : Object();
   return Record(std::move(json));

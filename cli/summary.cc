@@ -7,6 +7,7 @@
 #include "cli/filters.h"
 #include "cli/job_view.h"
 #include "cli/output/phrases.h"
+#include "common/frozen_phrases.h"
 #include "common/text.h"
 #include "common/words.h"
 
@@ -62,7 +63,7 @@ class Summary {
     int changed = 0;
     client_.ForEachPage(request, [&](const v1::ListResultsResponse& page) {
       for (const v1::Result& result : page.results()) {
-        if (result.note().starts_with("status changed") && ++changed <= kMaxListedResults) PrintResult(result);
+        if (result.note().starts_with(kStatusChanged) && ++changed <= kMaxListedResults) PrintResult(result);
       }
     });
     if (changed > kMaxListedResults) PrintMore("results", v1::VERDICT_KNOWN_FAILURE);

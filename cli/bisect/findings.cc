@@ -95,7 +95,7 @@ Record Findings::ToRecord() const {
                      {"model", original.model()},
                      {"case", original.case_()},
                      {"param", question_.param},
-                     {"newest_first", standing_.is_reversed},
+                     {"is_newest_first", standing_.is_reversed},
                      {"metric", question_.metric.empty() ? Json() : Json(question_.metric)},
                      {"threshold", or_null(judge_.threshold())},
                      {"rounds", trials_.back().round},

@@ -6,6 +6,7 @@
 #include "cli/output/terminal.h"
 #include "common/digest.h"
 #include "common/error.h"
+#include "common/frozen_phrases.h"
 #include "common/times.h"
 #include "common/words.h"
 
@@ -43,7 +44,7 @@ v1::Result ResultOfCase(Client& client, uint64_t job, const v1::Result& original
 // Why the job will not move until somebody acts. Empty if it will.
 std::string WhyStuck(const v1::Job& job) {
   for (const v1::Run& run : job.runs()) {
-    if (run.reason().starts_with("waiting for an agent")) return fmt::format("run {} is {}", run.id(), run.reason());
+    if (run.reason().starts_with(kWaitingForAnAgent)) return fmt::format("run {} is {}", run.id(), run.reason());
   }
   return "";
 }

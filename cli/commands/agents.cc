@@ -55,7 +55,7 @@ ExitCode ListAgents(const Arguments& arguments) {
 ExitCode AddAgent(const Arguments& arguments) {
   v1::AddAgentRequest request;
   request.set_name(arguments.Text("NAME"));
-  request.set_for_pool(arguments.Has("--pool"));
+  request.set_for_pool(arguments.Has("--reusable"));
   if (arguments.Has("--expires")) *request.mutable_lifetime() = ToProto(ParseDuration(arguments.Text("--expires")));
   const v1::AddAgentResponse added = Client().Call(request);
   Out().PrintLine(added.join_token());
@@ -95,7 +95,7 @@ ExitCode LabelAgent(const Arguments& arguments) {
   v1::LabelAgentRequest request;
   request.set_name(arguments.Text("NAME"));
   request.set_reset(arguments.Has("--reset"));
-  const Values labels = ParseAssignments(arguments.All("LABEL"), "`agent label`");
+  const Values labels = ParseAssignments(arguments.List("LABEL"), "`agent label`");
   if (labels.empty() && !request.reset()) throw InvalidInput("give a label such as pool=nightly, or --reset");
   request.mutable_labels()->insert(labels.begin(), labels.end());
   const std::string now = Assignments(Client().Call(request).labels());
@@ -137,32 +137,33 @@ Commands AgentCommands() {
   const Options device = {Required("AGENT", "The agent, or AGENT/DEVICE"),
                           Optional("DEVICE", "", "A device's id, or a card's number")};
   const std::string quarantine = "harrow device quarantine mi300-1 3 --reason 'RMA 4411'";
-  return {{"agents", "List the agents, and what each device is doing", "harrow agents", {FormatOption()}, ListAgents},
-          {"agent", "Enrol, drain, label and remove agents", "harrow agent add mi300-1"},
-          {"agent add",
-           "Print a join token for a host",
-           "harrow agent add mi300-1",
-           {Required("NAME", "What to call the agent"), Flag("--pool", "For any number of hosts, which join as NAME-N"),
-            Optional("--expires", "DURATION", "How long the token works [24h]")},
-           AddAgent},
-          {"agent drain",
-           "Let an agent finish what it runs, and give it no more",
-           "harrow agent drain mi300-1 --reason 'new driver'",
-           {name, reason},
-           DrainAgent},
-          {"agent resume", "Give a drained agent work again", "harrow agent resume mi300-1", {name}, ResumeAgent},
-          {"agent label",
-           "Change an agent's labels without restarting it",
-           "harrow agent label pvc-2 driver=rolling pool=",
-           {name, Repeated("LABEL", "K=V", "An empty value takes the label away"),
-            Flag("--reset", "First go back to the labels that it was started with")},
-           LabelAgent},
-          {"agent remove", "Forget a host; its results stay", "harrow agent remove mi300-1", {name}, RemoveAgent},
-          {"device", "Take a device out, or put it back", quarantine},
-          {"device quarantine", "Give a device no work, and rerun its failures in running jobs elsewhere", quarantine,
-           device + Options{reason}, QuarantineDevice},
-          {"device restore", "Put a suspect or quarantined device back to work", "harrow device restore mi300-1 3",
-           device, RestoreDevice}};
+  return {
+      {"agents", "List the agents, and what each device is doing", "harrow agents", {FormatOption()}, ListAgents},
+      {"agent", "Enrol, drain, label and remove agents", "harrow agent add mi300-1"},
+      {"agent add",
+       "Print a join token for a host",
+       "harrow agent add mi300-1",
+       {Required("NAME", "What to call the agent"), Flag("--reusable", "For any number of hosts, which join as NAME-N"),
+        Optional("--expires", "DURATION", "How long the token works [24h]")},
+       AddAgent},
+      {"agent drain",
+       "Let an agent finish what it runs, and give it no more",
+       "harrow agent drain mi300-1 --reason 'new driver'",
+       {name, reason},
+       DrainAgent},
+      {"agent resume", "Give a drained agent work again", "harrow agent resume mi300-1", {name}, ResumeAgent},
+      {"agent label",
+       "Change an agent's labels without restarting it",
+       "harrow agent label pvc-2 driver=rolling pool=",
+       {name, Repeated("LABEL", "K=V", "An empty value takes the label away"),
+        Flag("--reset", "First go back to the labels that it was started with")},
+       LabelAgent},
+      {"agent remove", "Forget a host; its results stay", "harrow agent remove mi300-1", {name}, RemoveAgent},
+      {"device", "Take a device out, or put it back", quarantine},
+      {"device quarantine", "Give a device no work, and rerun its failures in running jobs elsewhere", quarantine,
+       device + Options{reason}, QuarantineDevice},
+      {"device restore", "Put a suspect or quarantined device back to work", "harrow device restore mi300-1 3", device,
+       RestoreDevice}};
 }
 
 }  // namespace harrow::cli

@@ -117,7 +117,8 @@ ExitCode History(const Arguments& arguments) {
   request.set_model(arguments.Text("MODEL"));
   request.set_case_(arguments.Text("--case"));
   request.set_job_name(arguments.Text("--name"));
-  request.set_limit(arguments.Number("--limit", 0));
+  const uint32_t limit = arguments.Number("--limit", 30);
+  request.set_limit(limit == 0 ? 1000 : limit);
   *request.mutable_variant() = VariantFilterOf(arguments);
   const v1::GetHistoryResponse history = Client().Call(request);
 
@@ -168,9 +169,10 @@ Commands HistoryCommands() {
   return {
       {"history", "Follow one model across jobs, and find where it went bad",
        "harrow history huggingface BertForMaskedLM --variant dtype=bfloat16 --name nightly",
-       Options{Required("SUITE", "The suite"), Required("MODEL", "The model"),
-               Optional("--case", "NAME", "One case of the model"),
-               Optional("--limit", "N", "The latest so many for each variant and card model [30]")} +
+       Options{
+           Required("SUITE", "The suite"), Required("MODEL", "The model"),
+           Optional("--case", "NAME", "One case of the model"),
+           Optional("--limit", "N", "The latest so many for each variant and card model; 0 for the most, 1000 [30]")} +
            shared,
        History},
       {"flaky", "List the cases that come and go, the worst first", "harrow flaky --suite e2eshark --since 2026-01-01",

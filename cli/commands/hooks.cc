@@ -2,9 +2,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "cli/client.h"
+#include "cli/json.h"
 #include "cli/output/listing.h"
 #include "cli/output/phrases.h"
 #include "common/files.h"
@@ -28,28 +28,22 @@ std::string StateOfHookCall(const v1::HookCall& call) {
 }
 
 Record RecordOfHook(const v1::Hook& hook, const HookCalls& calls) {
-  using Json = nlohmann::ordered_json;
-  const auto texts = [](const auto& items) { return Names(items.begin(), items.end()); };
-  const auto time = [](const google::protobuf::Timestamp& at) {
-    return at.seconds() == 0 ? Json()
-                             : Json(absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", FromProto(at), absl::UTCTimeZone()));
-  };
   Json latest = Json::array();
   for (const v1::HookCall& call : calls) {
     latest.push_back({{"job", call.job_id()},
                       {"state", StateOfHookCall(call)},
                       {"tries", call.tries()},
-                      {"last_try_at", time(call.last_try_at())},
-                      {"next_try_at", time(call.next_try_at())},
+                      {"last_try_at", TimeJson(call.last_try_at())},
+                      {"next_try_at", TimeJson(call.next_try_at())},
                       {"message", call.message()}});
   }
   return Record({{"name", hook.name()},
                  {"job_name", hook.job_name()},
-                 {"from", texts(hook.submitters())},
-                 {"on", StatesOfHook(hook)},
-                 {"secrets", texts(hook.secrets())},
+                 {"submitters", TextsJson(hook.submitters())},
+                 {"states", StatesOfHook(hook)},
+                 {"secrets", TextsJson(hook.secrets())},
                  {"timeout_seconds", absl::ToDoubleSeconds(FromProto(hook.timeout()))},
-                 {"command", texts(hook.command())},
+                 {"command", TextsJson(hook.command())},
                  {"calls", latest}});
 }
 
@@ -73,8 +67,8 @@ ExitCode AddHook(const Arguments& arguments) {
   v1::SetHookRequest request;
   v1::Hook& hook = *request.mutable_hook();
   hook.set_name(arguments.Text("NAME"));
-  hook.set_job_name(arguments.Text("--job"));
-  for (const std::string& name : arguments.List("--from")) hook.add_submitters(name);
+  hook.set_job_name(arguments.Text("--job-name"));
+  for (const std::string& name : arguments.List("--submitter")) hook.add_submitters(name);
   for (const std::string& word : arguments.List("--on")) hook.add_states(ParseWord<v1::State>(word));
   for (const std::string& name : arguments.List("--secret")) hook.add_secrets(name);
   if (arguments.Has("--timeout")) *hook.mutable_timeout() = ToProto(ParseDuration(arguments.Text("--timeout")));
@@ -94,7 +88,7 @@ ExitCode AddHook(const Arguments& arguments) {
 
 ExitCode ListHooks(const Arguments& arguments) {
   const Format format = FormatOf(arguments);
-  Listing listing(format, RecordOfHook({}, {}), {"HOOK", "FOR", "FROM", "ON", "SECRETS", "TIMEOUT", "COMMAND"});
+  Listing listing(format, RecordOfHook({}, {}), {"HOOK", "FOR", "SUBMITTERS", "ON", "SECRETS", "TIMEOUT", "COMMAND"});
   const v1::ListHooksResponse stored = Client().Call(v1::ListHooksRequest());
   for (const v1::Hook& hook : stored.hooks()) {
     HookCalls calls;
@@ -124,11 +118,11 @@ ExitCode RemoveHook(const Arguments& arguments) {
 Commands HookCommands() {
   const Option name = Required("NAME", "The hook's name");
   const std::string example =
-      "harrow hook add chat --job hf-top-1000 --secret WEBHOOK_URL -- deploy/hooks/post-summary";
+      "harrow hook add chat --job-name hf-top-1000 --secret WEBHOOK_URL -- deploy/hooks/post-summary";
   const Options options = {
       name,
-      {"--job", Option::Kind::kRequired, "NAME", "It runs for jobs of this name"},
-      Repeated("--from", "TOKEN", "The name of a token whose jobs count, besides those of schedules and admins"),
+      {"--job-name", Option::Kind::kRequired, "NAME", "It runs for jobs of this name"},
+      Repeated("--submitter", "NAME", "The name of a token whose jobs count, besides those of schedules and admins"),
       Repeated("--on", "STATES", "Any of passed, failed, incomplete and cancelled [all but cancelled]"),
       Repeated("--secret", "NAME", "A stored secret for its environment"),
       Optional("--timeout", "DURATION", "For one try [10m]"),

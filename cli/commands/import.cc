@@ -97,7 +97,7 @@ v1::ImportJobRequest ImportedJobOf(const Arguments& arguments, const ImportForma
   if (arguments.Has("--date")) *request.mutable_date() = ToProto(ParseImportDate(arguments.Text("--date")));
   const Values params = ParseAssignments(arguments.All("--set"), "--set");
   request.mutable_params()->insert(params.begin(), params.end());
-  const Values labels = ParseAssignments(arguments.All("--label"), "--label");
+  const Values labels = ParseAssignments(arguments.List("--label"), "--label");
   request.mutable_labels()->insert(labels.begin(), labels.end());
   return request;
 }

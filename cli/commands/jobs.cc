@@ -53,7 +53,9 @@ ExitCode Wait(const Arguments& arguments) {
 
 ExitCode Watch(const Arguments& arguments) {
   Client client;
-  return Follow(client, client.GetJob(arguments.Text("JOB")), {.output = Out(), .shows_results = true});
+  return Follow(
+      client, client.GetJob(arguments.Text("JOB")),
+      {.output = Out(), .shows_results = true, .cancels_on_interrupt = arguments.Has("--cancel-on-interrupt")});
 }
 
 ExitCode Cancel(const Arguments& arguments) {
@@ -85,7 +87,11 @@ Commands JobCommands() {
            "harrow wait nightly",
            {JobArgument(), CancelOnInterruptOption()},
            Wait},
-          {"watch", "Like wait, and print each result as it comes", "harrow watch last", {JobArgument()}, Watch},
+          {"watch",
+           "Like wait, and print each result as it comes",
+           "harrow watch last",
+           {JobArgument(), CancelOnInterruptOption()},
+           Watch},
           {"cancel", "Stop a job, and keep the results that it has", "harrow cancel 42", {JobArgument()}, Cancel}};
 }
 

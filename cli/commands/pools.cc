@@ -4,9 +4,9 @@
 #include <fmt/core.h>
 
 #include "cli/client.h"
+#include "cli/json.h"
 #include "cli/output/listing.h"
 #include "cli/output/phrases.h"
-#include "cli/upkeep_records.h"
 #include "common/options.h"
 #include "common/sizes.h"
 #include "common/text.h"
@@ -30,7 +30,7 @@ v1::Pool PoolOf(const Arguments& arguments) {
   v1::Pool pool;
   pool.set_name(arguments.Text("NAME"));
   pool.set_partition(arguments.Text("--partition"));
-  pool.set_max_agents(arguments.Number("--max", 0));
+  pool.set_max_agents(arguments.Number("--max-agents", 0));
   SetGpus(arguments.Text("--gpus", "0"), pool);
   pool.set_cpus(arguments.Number("--cpus", 0));
   pool.set_cpu_slots(arguments.Number("--cpu-slots", 0));
@@ -38,15 +38,45 @@ v1::Pool PoolOf(const Arguments& arguments) {
   const auto duration = [&](const char* option) {
     return ToProto(ParseOption(option, ParseDuration, arguments.Text(option)));
   };
-  if (arguments.Has("--time")) *pool.mutable_time_limit() = duration("--time");
-  if (arguments.Has("--idle")) *pool.mutable_idle_time() = duration("--idle");
-  const Values labels = ParseAssignments(arguments.All("--label"), "--label");
+  if (arguments.Has("--time-limit")) *pool.mutable_time_limit() = duration("--time-limit");
+  if (arguments.Has("--leave-when-idle")) *pool.mutable_idle_time() = duration("--leave-when-idle");
+  const Values labels = ParseAssignments(arguments.List("--label"), "--label");
   pool.mutable_labels()->insert(labels.begin(), labels.end());
   for (const std::string& option : arguments.All("--sbatch-option")) pool.add_sbatch_options(option);
   for (const std::string& option : arguments.All("--agent-option")) pool.add_agent_options(option);
   pool.set_agent_program(arguments.Text("--agent-program"));
   pool.set_work_directory(arguments.Text("--work-dir"));
   return pool;
+}
+
+Record RecordOfPool(const v1::PoolStatus& status) {
+  const v1::Pool& pool = status.pool();
+  const auto allocation_json = [](const v1::Allocation& allocation) {
+    return Json{{"agent", allocation.agent()},
+                {"slurm_job", allocation.slurm_job()},
+                {"state", allocation.state()},
+                {"detail", allocation.detail()},
+                {"submitted_at", TimeJson(allocation.submitted_at())}};
+  };
+  return Record({{"name", pool.name()},
+                 {"partition", pool.partition()},
+                 {"max_agents", pool.max_agents()},
+                 {"gpus", pool.gpus()},
+                 {"gpu_type", pool.gpu_type()},
+                 {"cpus", pool.cpus()},
+                 {"cpu_slots", pool.cpu_slots()},
+                 {"memory_mib", pool.memory_mib()},
+                 {"time_limit_seconds", pool.time_limit().seconds()},
+                 {"idle_seconds", pool.idle_time().seconds()},
+                 {"labels", Sorted(pool.labels())},
+                 {"work_dir", pool.work_directory()},
+                 {"agent_program", pool.agent_program()},
+                 {"sbatch_options", TextsJson(pool.sbatch_options())},
+                 {"agent_options", TextsJson(pool.agent_options())},
+                 {"allocations", ArrayOf(status.allocations(), allocation_json)},
+                 {"failures", status.failures()},
+                 {"problem", status.problem()},
+                 {"next_try_at", TimeJson(status.next_try_at())}});
 }
 
 std::string ResourcesOf(const v1::Pool& pool) {
@@ -80,11 +110,11 @@ ExitCode AddPool(const Arguments& arguments) {
 
 ExitCode ListPools(const Arguments& arguments) {
   const Format format = FormatOf(arguments);
-  Listing listing(format, RecordOf(v1::PoolStatus()), {"POOL", "PARTITION", "EACH", "LABELS", "AGENTS", "STATE"});
+  Listing listing(format, RecordOfPool(v1::PoolStatus()), {"POOL", "PARTITION", "EACH", "LABELS", "AGENTS", "STATE"});
   const v1::ListPoolsResponse stored = Client().Call(v1::ListPoolsRequest());
   for (const v1::PoolStatus& status : stored.pools()) {
     const v1::Pool& pool = status.pool();
-    listing.Add(RecordOf(status),
+    listing.Add(RecordOfPool(status),
                 {pool.name(), pool.partition(), ResourcesOf(pool), Assignments(pool.labels()),
                  fmt::format("{} of {}", status.allocations_size(), pool.max_agents()), NoteOn(status)});
   }
@@ -111,21 +141,21 @@ ExitCode RemovePool(const Arguments& arguments) {
 
 Commands PoolCommands() {
   const Option name = Required("NAME", "The pool's name");
-  const std::string example = "harrow pool add mi300 --partition gpu --gpus 8 --label arch=gfx942 --max 4";
+  const std::string example = "harrow pool add mi300 --partition gpu --gpus 8 --label arch=gfx942 --max-agents 4";
   return {{"pool", "Have Slurm supply agents while work waits", example},
           {"pool add",
            "Create or replace a pool",
            example + " --sbatch-option=--account=ml",
            {name,
             {"--partition", Option::Kind::kRequired, "NAME", "Slurm's partition"},
-            {"--max", Option::Kind::kRequired, "N", "How many agents it may have, each a Slurm job on one node"},
+            {"--max-agents", Option::Kind::kRequired, "N", "How many agents it may have, each a Slurm job on one node"},
             Optional("--gpus", "[TYPE:]N", "GPUs for each agent"),
             Optional("--cpus", "N", "CPUs for each agent [without GPUs, one for each slot]"),
             Optional("--memory", "SIZE", "Memory for each agent"),
             Optional("--cpu-slots", "N", "Tasks that each runs on its CPUs at once [1, or 0 with GPUs]"),
-            Optional("--time", "DURATION", "Each one's time limit [4h]"),
+            Optional("--time-limit", "DURATION", "Each one's time limit [4h]"),
             Repeated("--label", "K=V", "What a run's `runner` finds there; with GPUs, at least arch"),
-            Optional("--idle", "DURATION", "How long an agent stays without work [1m]"),
+            Optional("--leave-when-idle", "DURATION", "How long an agent stays without work [1m]"),
             Optional("--work-dir", "DIR", "Where an agent keeps its data and log on its node [/tmp]"),
             Optional("--agent-program", "PATH", "harrow-agent on the nodes [as on the coordinator's host]"),
             Repeated("--sbatch-option", "OPTION", "Another option for sbatch"),

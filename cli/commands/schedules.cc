@@ -14,7 +14,7 @@ ExitCode AddSchedule(const Arguments& arguments) {
   v1::SetScheduleRequest request;
   request.set_name(arguments.Text("NAME"));
   request.set_cron(arguments.Text("--cron"));
-  request.set_time_zone(arguments.Text("--timezone"));
+  request.set_time_zone(arguments.Text("--time-zone"));
   if (arguments.Has("--catch-up")) *request.mutable_catch_up() = ToProto(ParseDuration(arguments.Text("--catch-up")));
   *request.mutable_job() = JobRequestOf(arguments);
   const v1::SetScheduleResponse response = Client().Call(request);
@@ -52,7 +52,7 @@ Commands ScheduleCommands() {
   const Option name = Required("NAME", "The schedule's name");
   const std::string example = "harrow schedule add nightly deploy/jobs/hf-top-1000.yaml --cron '30 9 * * *'";
   const Options timing = {{"--cron", Option::Kind::kRequired, "'M H D M W'", "When, as in crontab(5)"},
-                          Optional("--timezone", "ZONE", "Such as America/Los_Angeles [UTC]"),
+                          Optional("--time-zone", "ZONE", "Such as America/Los_Angeles [UTC]"),
                           Optional("--catch-up", "DURATION", "How late a missed time may still fire [6h]")};
   return {{"schedule", "Have the coordinator submit jobs at set times", example},
           {"schedule add", "Create or replace a schedule", example, Options{name} + timing + JobOptions(), AddSchedule},

@@ -6,6 +6,7 @@
 #include "cli/job_view.h"
 #include "cli/local_farm.h"
 #include "common/error.h"
+#include "common/frozen_phrases.h"
 #include "common/text.h"
 
 namespace harrow::cli {
@@ -42,7 +43,7 @@ ExitCode Announce(Client& client, const v1::Job& job, const Arguments& arguments
   const std::string what = fmt::format("Job {} ({}) has {}.", job.id(), job.name(), Count(job.tasks(), "task"));
   Note(waits ? what : fmt::format("{} Follow it with `harrow watch {}`.", what, job.id()));
   for (const v1::Run& run : job.runs()) {
-    if (run.reason().starts_with("waiting for an agent")) {
+    if (run.reason().starts_with(kWaitingForAnAgent)) {
       Note(fmt::format("warning: run {} is {}", run.id(), run.reason()));
     }
   }
@@ -60,6 +61,9 @@ ExitCode Submit(const Arguments& arguments) {
   const Format format = FormatOf(arguments);
   v1::SubmitJobRequest request = SubmitRequestOf(arguments);
   request.set_dry_run(arguments.Has("--dry-run"));
+  if (arguments.Has("--format") && !request.dry_run()) {
+    throw InvalidInput("--format is for --dry-run; submit prints only the job's id, and `harrow show` the rest");
+  }
   Client client;
   if (request.dry_run()) {
     PrintJob(Send(client, request), format);

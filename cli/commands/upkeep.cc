@@ -1,3 +1,5 @@
+#include <limits>
+
 #include "cli/client.h"
 #include "cli/dates.h"
 #include "cli/home.h"
@@ -13,12 +15,13 @@ namespace harrow::cli {
 namespace {
 
 ExitCode ListAudit(const Arguments& arguments) {
-  Listing listing(FormatOf(arguments), RecordOf(v1::AuditEntry()), {"TIME", "ACTOR", "ACTION", "SUBJECT", "DETAIL"});
+  const Format format = FormatOf(arguments);
+  Listing listing(format, RecordOf(v1::AuditEntry()), {"TIME", "ACTOR", "ACTION", "SUBJECT", "DETAIL"});
   v1::ListAuditEntriesRequest request;
   request.set_actor(arguments.Text("--actor"));
   if (arguments.Has("--since")) *request.mutable_since() = ToProto(ParsePast(arguments.Text("--since"), "--since"));
-  uint32_t left = arguments.Number("--limit", 100);
-  if (left == 0) throw InvalidInput("--limit takes a number from 1");
+  uint32_t left = arguments.Number("--limit", format == Format::kTable ? 100 : 0);
+  if (left == 0) left = std::numeric_limits<uint32_t>::max();
   Client client;
   do {
     request.set_page_size(left);
@@ -31,7 +34,8 @@ ExitCode ListAudit(const Arguments& arguments) {
     request.set_page_token(page.next_page_token());
   } while (left > 0 && !request.page_token().empty());
   listing.Finish("No entries match.");
-  if (!request.page_token().empty() && !arguments.Has("--limit")) Note("There are older entries; raise --limit.");
+  if (!request.page_token().empty() && !arguments.Has("--limit"))
+    Note("There are older entries; --limit 0 lists them all.");
   return ExitCode::kSuccess;
 }
 
@@ -81,7 +85,7 @@ Commands UpkeepCommands() {
            "harrow audit --actor nightly --since 7d",
            {Optional("--actor", "NAME", "Only this token's changes, or with `coordinator` the farm's own"),
             Optional("--since", "WHEN", "A date, or a duration such as 7d"),
-            Optional("--limit", "N", "At most so many [100]"), FormatOption()},
+            Optional("--limit", "N", "At most this many; 0 for all [100 in a table, otherwise all]"), FormatOption()},
            ListAudit},
           {"backup",
            "Copy the coordinator's data while it runs, and print where to",

@@ -8,6 +8,7 @@
 #include "cli/dates.h"
 #include "cli/expect/view.h"
 #include "common/error.h"
+#include "common/precedence.h"
 #include "common/text.h"
 #include "common/times.h"
 
@@ -57,10 +58,6 @@ bool HasAll(const TextMap& scope, const Values& wanted) {
   return std::ranges::all_of(wanted, [&](const auto& named) {
     return scope.contains(named.first) ? scope.at(named.first) == named.second : named.second.empty();
   });
-}
-
-std::pair<bool, size_t> Precedence(const v1::Expectation& expectation) {
-  return {expectation.source().empty(), expectation.variant().size() + expectation.labels().size()};
 }
 
 bool IsExpired(const v1::Expectation& expectation) {

@@ -37,9 +37,6 @@ std::string Contradiction(const TextMap& scope, const Values& other);
 // Whether `scope` has each of these values. An empty one stands for a name that it does not have.
 bool HasAll(const TextMap& scope, const Values& wanted);
 
-// Of two that fit a result, the higher decides: one that no file gave, then the one with more axes and labels.
-std::pair<bool, size_t> Precedence(const v1::Expectation& expectation);
-
 bool IsExpired(const v1::Expectation& expectation);
 
 // Whether some result of their suite fits both, and `one` decides it otherwise than `other` would.

@@ -7,6 +7,7 @@
 #include "common/error.h"
 #include "common/expectation_file.h"
 #include "common/files.h"
+#include "common/precedence.h"
 #include "common/text.h"
 
 namespace harrow::cli {

@@ -4,9 +4,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <set>
 
+#include "cli/json.h"
 #include "common/expectation_file.h"
 #include "common/results/meaning.h"
 #include "common/text.h"
@@ -15,11 +15,6 @@
 
 namespace harrow::cli {
 namespace {
-
-nlohmann::ordered_json TimeOrNull(const google::protobuf::Timestamp& time) {
-  if (time.seconds() == 0) return nullptr;
-  return absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", FromProto(time), absl::UTCTimeZone());
-}
 
 Record RecordOfExpectation(const v1::Expectation& expectation) {
   return Record({{"suite", expectation.suite()},
@@ -32,11 +27,11 @@ Record RecordOfExpectation(const v1::Expectation& expectation) {
                  {"limits", Sorted(expectation.limits())},
                  {"metrics", Sorted(expectation.metrics())},
                  {"reason", expectation.reason()},
-                 {"expires_at", TimeOrNull(expectation.expires_at())},
-                 {"expired", IsExpired(expectation)},
+                 {"expires_at", TimeJson(expectation.expires_at())},
+                 {"is_expired", IsExpired(expectation)},
                  {"source", expectation.source()},
                  {"set_by", expectation.set_by()},
-                 {"set_at", TimeOrNull(expectation.set_at())}});
+                 {"set_at", TimeJson(expectation.set_at())}});
 }
 
 std::string LimitsOf(const v1::Expectation& expectation) {

@@ -11,6 +11,7 @@
 #include "cli/report/figures.h"
 #include "cli/report/formats.h"
 #include "cli/report/markup.h"
+#include "common/frozen_phrases.h"
 #include "common/text.h"
 #include "common/words.h"
 
@@ -232,7 +233,7 @@ class Comment {
     size_t count = 0;
     ForEach(v1::VERDICT_KNOWN_FAILURE, [&](const v1::Result& result) {
       // Only the coordinator's note tells them from the others.
-      if (!result.note().starts_with("status changed")) return;
+      if (!result.note().starts_with(kStatusChanged)) return;
       ++count;
       list.Add(fmt::format("- {}: now {}; {}\n", Named(result), Code(WhatHappened(result)), Prose(result.note())));
     });

@@ -70,11 +70,12 @@ std::string EnrolInPool(Live& live, const std::string& pool, int64_t number) {
 void CheckNameIsFree(Live& live, const v1::AddAgentRequest& request) {
   const std::string& name = request.name();
   if (request.for_pool() && std::ranges::count(store::AgentNames(live.db), name) > 0) {
-    throw AlreadyExists("there is an agent named {}; give the pool another name", name);
+    throw AlreadyExists("there is an agent named {}; give the reusable token another name", name);
   }
   const std::optional<store::TokenRecord> token = store::FindJoinToken(live.db, name);
   if (!request.for_pool() && token && token->pool_number && token->expires_at > live.now) {
-    throw AlreadyExists("{0} is a pool; choose another name, or revoke its token with `harrow agent remove {0}`", name);
+    throw AlreadyExists(
+        "{0} is a reusable join token; choose another name, or revoke it with `harrow agent remove {0}`", name);
   }
 }
 
@@ -180,7 +181,7 @@ v1::AddAgentResponse AddAgent(const Call& call, const v1::AddAgentRequest& reque
 v1::RemoveAgentResponse RemoveAgent(const Call& call, const v1::RemoveAgentRequest& request) {
   const std::string& name = request.name();
   call.farm.Write([&](Live& live) {
-    // A pool is only its token. The hosts that joined with it stay.
+    // The name may be a reusable token's. The hosts that joined with it stay.
     const Names agents = store::AgentNames(live.db);
     if (std::ranges::count(agents, name) == 0 && !store::FindJoinToken(live.db, name)) {
       throw NotFound("{}", UnknownName("agent", name, agents));

@@ -106,7 +106,7 @@ std::optional<std::string> ObjectionOfHook(store::Database& db, const v1::Hook& 
   for (std::optional<JobId> id = job.id; id;) {
     const store::JobRecord origin = store::LoadJob(db, *id);
     if (origin.submitter_role != v1::ROLE_ADMIN && std::ranges::count(hook.submitters(), origin.submitted_by) == 0) {
-      return fmt::format("it {} submitted by {}, which is neither an admin nor among the hook's --from",
+      return fmt::format("it {} submitted by {}, which is neither an admin nor among the hook's --submitter",
                          origin.id == job.id ? "was" : fmt::format("repeats job {},", origin.id), origin.submitted_by);
     }
     id = origin.rerun_of;

@@ -7,6 +7,7 @@
 #include <set>
 #include <span>
 
+#include "common/frozen_phrases.h"
 #include "coordinator/farm/jobs.h"
 #include "coordinator/farm/pools.h"
 #include "coordinator/store/durations.h"
@@ -95,11 +96,13 @@ std::string Hindrances::ForDevices(const scheduler::Selector& runner) const {
 
 std::string Hindrances::ForAgents(const scheduler::Selector& runner) const {
   if (!scheduler::ArchitecturesFor(runner, OnlineDevices(db_)).empty()) {
-    return "waiting for an agent: the devices that fit are quarantined, draining or paused (see `harrow agents`)";
+    return fmt::format("{}: the devices that fit are quarantined, draining or paused (see `harrow agents`)",
+                       kWaitingForAnAgent);
   }
   const Devices known = KnownDevices(db_);
-  if (!scheduler::ArchitecturesFor(runner, known).empty()) return "waiting for an agent: those that fit are offline";
-  return "waiting for an agent: " + ExplainNoFit(runner, known);
+  if (!scheduler::ArchitecturesFor(runner, known).empty())
+    return fmt::format("{}: those that fit are offline", kWaitingForAnAgent);
+  return fmt::format("{}: {}", kWaitingForAnAgent, ExplainNoFit(runner, known));
 }
 
 }  // namespace harrow::farm

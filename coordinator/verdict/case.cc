@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/frozen_phrases.h"
 #include "common/words.h"
 #include "coordinator/verdict/change.h"
 #include "coordinator/verdict/signature.h"
@@ -35,7 +36,7 @@ Assessment ExpectedFailure(const v1::Case& row, const v1::Expectation& expected)
   const bool is_same =
       row.outcome() == expected.outcome() && (expected.status().empty() || expected.status() == row.status());
   return {v1::VERDICT_KNOWN_FAILURE,
-          Because(is_same ? "expected" : "status changed from " + WordOf(expected), expected)};
+          Because(is_same ? "expected" : fmt::format("{} from {}", kStatusChanged, WordOf(expected)), expected)};
 }
 
 Assessment FailureAgainst(const Precedent& baseline, const v1::Case& row, v1::ResultFormat format) {
@@ -50,7 +51,8 @@ Assessment FailureAgainst(const Precedent& baseline, const v1::Case& row, v1::Re
   }
   const std::string then = fmt::format("{} in baseline job {}", WordOf(*before), baseline.job);
   if (change == v1::CHANGE_KIND_REGRESSION) return {v1::VERDICT_NEW_FAILURE, "was " + then, true};
-  return {v1::VERDICT_KNOWN_FAILURE, (change == v1::CHANGE_KIND_UNSPECIFIED ? "also " : "status changed from ") + then};
+  return {v1::VERDICT_KNOWN_FAILURE,
+          change == v1::CHANGE_KIND_UNSPECIFIED ? "also " + then : fmt::format("{} from {}", kStatusChanged, then)};
 }
 
 std::optional<Assessment> AgainstLimits(const v1::Case& row, const v1::Expectation& expected) {

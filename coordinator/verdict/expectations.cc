@@ -2,15 +2,9 @@
 
 #include <algorithm>
 
+#include "common/precedence.h"
+
 namespace harrow::verdict {
-namespace {
-
-// A baseline file has a row for everything, and would otherwise overrule whatever is set by hand.
-auto Precedence(const v1::Expectation& expectation) {
-  return std::pair(expectation.source().empty(), expectation.variant_size() + expectation.labels_size());
-}
-
-}  // namespace
 
 void Expected::Consider(const v1::Expectation& expectation) {
   const v1::Expectation*& best = by_case_[expectation.case_()];

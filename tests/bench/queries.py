@@ -77,7 +77,7 @@ def with_results(folder, millions):
     with Lab(folder) as lab:
         seeds = [f"s{number}" for number in range(50)]
         lab.push("zoo", ["/bin/true"], models, axes={"seed": seeds}, metrics={"abs_latency": "lower"})
-        pool = lab.out("agent", "add", "host", "--pool")
+        pool = lab.out("agent", "add", "host", "--reusable")
         with Load(pool, agents=8) as load:
             lab.queue("zoo")
             load.report(TASKS)

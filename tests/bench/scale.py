@@ -27,7 +27,7 @@ def set_up(folder):
     rows = [json.dumps({"model": model, "outcome": "pass", "seconds": 1 + n % 600}) for n, model in enumerate(models)]
     history = lab.write("before.jsonl", "\n".join(rows))
     lab.run("import", "--suite", "zoo", "--variant", "seed=s0", "--from", "harrow-jsonl", history)
-    lab.pool = lab.out("agent", "add", "host", "--pool")
+    lab.pool = lab.out("agent", "add", "host", "--reusable")
     return lab
 
 

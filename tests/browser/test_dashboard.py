@@ -176,7 +176,7 @@ def test_a_models_history_says_since_when_it_fails_and_plots_its_metrics(browser
 def test_the_fleet_says_what_each_card_runs_and_why_one_is_out(browser, farm):
     farm.run("device", "quarantine", "a1", farm.json("agents")[0]["devices"][0]["id"], "--reason", "<s>smoke</s>")
     farm.add_agent("gone").stop()
-    farm.run("pool", "add", "spare", "--partition", "gpu", "--max", 0)
+    farm.run("pool", "add", "spare", "--partition", "gpu", "--max-agents", 0)
     farm.suite("s", "await go", [TAG])
     farm.run("submit", "--suite", "s")
 

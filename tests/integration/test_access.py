@@ -100,7 +100,7 @@ def test_the_tasks_of_a_removed_agent_move_at_once(farm):
 
 def test_a_join_token_is_listed_and_can_be_revoked(bare_farm):
     farm = bare_farm
-    token = farm.out("agent", "add", "spot", "--pool")
+    token = farm.out("agent", "add", "spot", "--reusable")
     assert [(row["name"], row["role"]) for row in farm.json("token", "list")] == [("admin", "admin"), ("spot", "join")]
 
     farm.run("token", "revoke", "spot")
@@ -166,10 +166,10 @@ def test_http_answers_health_probes(bare_farm):
     assert direct.open(f"http://{address}/healthz").read() == b"ok\n"
 
 
-def test_a_pools_token_enrols_hosts_until_it_is_revoked(bare_farm):
+def test_a_reusable_token_enrols_hosts_until_it_is_revoked(bare_farm):
     farm = bare_farm
     farm.run("agent", "add", "spot-2")
-    token = farm.out("agent", "add", "spot", "--pool", "--expires", "7d")
+    token = farm.out("agent", "add", "spot", "--reusable", "--expires", "7d")
     first = farm.agents["spot-1"] = Agent(farm, "spot-1", [], {})
     first.spawn("harrow-agent", [], {"HARROW_JOIN_TOKEN": token})
     first.await_ready(lambda: "spot-1" in farm.out("agents"))
@@ -180,8 +180,8 @@ def test_a_pools_token_enrols_hosts_until_it_is_revoked(bare_farm):
     assert [join("a"), join("a")] == ["spot-3", "spot-3"]
     farm.run("agent", "remove", "spot-3")
     assert join("b") == "spot-4"
-    assert "is a pool" in farm.refusal("agent", "add", "spot")
-    assert "there is an agent" in farm.refusal("agent", "add", "spot-1", "--pool")
+    assert "is a reusable" in farm.refusal("agent", "add", "spot")
+    assert "there is an agent" in farm.refusal("agent", "add", "spot-1", "--reusable")
 
     farm.run("agent", "remove", "spot")
 
@@ -190,7 +190,7 @@ def test_a_pools_token_enrols_hosts_until_it_is_revoked(bare_farm):
     farm.await_agent("spot-1", "online")
 
 
-@pytest.mark.parametrize("kind", [[], ["--pool"]])
+@pytest.mark.parametrize("kind", [[], ["--reusable"]])
 def test_a_join_token_expires(bare_farm, kind):
     token = bare_farm.out("agent", "add", "a1", "--expires", "1ms", *kind)
 

@@ -36,7 +36,7 @@ def test_every_call_that_changes_something_leaves_one_entry_and_no_secret(farm):
     job = {"job_file": f"runs: [{{suite: s}}] # {SECRET}"}
     admin.call("SetSchedule", name="leap", cron="0 0 29 2 *", job=job)
     admin.call("SetHook", hook={"name": "post", "job_name": "none", "command": ["true", SECRET]})
-    farm.run("pool", "add", "spare", "--partition", "none", "--max", 0)
+    farm.run("pool", "add", "spare", "--partition", "none", "--max-agents", 0)
     farm.run("dashboard", **nightly)
     backup = farm.out("backup")
     for removal in ("schedule leap", "pool spare", "hook post", "secret KEY", "list s few", "agent a1"):
@@ -106,6 +106,6 @@ def test_the_trail_is_filtered_and_paged(bare_farm):
     assert trail(farm, "--actor", "admin", "--since", "1h") == [("admin", "CreateToken", "other")]
     assert trail(farm, "--since", "2999-01-01") == []
     assert trail(farm, "--limit", 1001) == trail(farm, "--limit", 5000)[-1001:]
-    assert "raise --limit" in farm.run("audit").stderr
-    assert "from 1" in farm.refusal("audit", "--limit", 0)
+    assert "--limit 0" in farm.run("audit").stderr
+    assert trail(farm, "--limit", 0) == trail(farm) == trail(farm, "--limit", 5000)
     assert "audit trail" in farm.refusal("token", "create", "coordinator")

@@ -36,15 +36,25 @@ def test_an_agent_of_another_protocol_is_told_so_and_the_coordinator_logs_it(bar
 def test_a_config_file_sets_options_and_the_command_line_goes_first(bare_farm):
     config = bare_farm.root / "agent.yaml"
     config.write_bytes(
-        '\ufefflabel: {rack: "a, b", row: 07}\r\ncpu-slots: 5\r\nlog-format: json\r\ncache:\r\n'.encode()
+        '\ufefflabel: {rack: "a: b", row: 07}\r\ncpu-slots: 5\r\nlog-format: json\r\ncache:\r\n'.encode()
     )
 
     agent = bare_farm.add_agent("a1", "--config", config, slots=2)
 
     [shown] = bare_farm.json("agents")
-    assert (shown["labels"], len(shown["devices"])) == ({"rack": "a, b", "row": "07"}, 2)
+    assert (shown["labels"], len(shown["devices"])) == ({"rack": "a: b", "row": "07"}, 2)
     lines = wait_for(lambda: agent.log.read_text().splitlines(), "its log")
     assert {tuple(sorted(json.loads(line))) for line in lines} == {("level", "message", "time")}
+
+
+def test_a_comma_separates_labels_wherever_they_are_given(bare_farm):
+    farm = bare_farm
+    farm.add_agent("a1", "--label", "a=1,b=2")
+    farm.run("agent", "label", "a1", "c=3,d=4")
+    farm.run("pool", "add", "p", "--partition", "none", "--max-agents", 0, "--label", "e=5,f=6")
+
+    assert farm.json("agents")[0]["labels"] == {"a": "1", "b": "2", "c": "3", "d": "4"}
+    assert farm.json("pool", "list")[0]["labels"].items() >= {"e": "5", "f": "6"}.items()
 
 
 @pytest.mark.parametrize(

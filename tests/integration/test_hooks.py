@@ -35,7 +35,7 @@ def farm(farm):
 
 
 def add_hook(farm, script, *options, name="h"):
-    return farm.run("hook", "add", name, "--job", "nightly", *options, "--", "sh", "-c", script)
+    return farm.run("hook", "add", name, "--job-name", "nightly", *options, "--", "sh", "-c", script)
 
 
 def finish_job(farm, model="good", name="nightly", token=None):
@@ -91,7 +91,7 @@ def test_a_hook_is_handed_the_job_and_a_viewer_token_for_that_call_alone(farm):
 
 def test_no_shell_or_option_parser_reads_the_command(farm):
     words = ["$HOME; `id`", "", "[a,b]", "--job", "--", "two\nlines", "hook"]
-    farm.run("hook", "add", "h", "--job", "nightly", "--", "printf", "<%s>", *words)
+    farm.run("hook", "add", "h", "--job-name", "nightly", "--", "printf", "<%s>", *words)
 
     assert await_call(farm, finish_job(farm))["message"] == "exit code 0\n" + "".join(f"<{word}>" for word in words)
 
@@ -116,7 +116,7 @@ def test_only_named_secrets_are_given_and_none_is_stored_with_the_output(farm):
 
 def test_a_job_that_only_bears_the_name_does_not_publish(farm):
     listed, stranger = (farm.out("token", "create", name, "--role", "submitter") for name in ("ci", "pulls"))
-    add_hook(farm, RECORD_JOB, "--from", "ci")
+    add_hook(farm, RECORD_JOB, "--submitter", "ci")
 
     def rerun(job, *options, token=farm.coordinator.token):
         again = farm.out("rerun", job, *options, variables={"HARROW_TOKEN": token})
@@ -142,7 +142,7 @@ def test_a_job_that_only_bears_the_name_does_not_publish(farm):
 def test_trials_and_imports_run_no_hook(farm):
     farm.suite("s", "true", models=["good"], params={"ref": "main"})
     add_hook(farm, "true")
-    farm.run("hook", "add", "trials", "--job", "nightly-trial", "--", "true")
+    farm.run("hook", "add", "trials", "--job-name", "nightly-trial", "--", "true")
     nightly = finish_job(farm)
 
     farm.run("rerun", nightly, "--set", "ref=other", "--wait")
@@ -300,19 +300,19 @@ def test_what_a_killed_coordinator_left_running_is_ended_before_the_retry(farm, 
 def test_a_hook_that_could_never_run_is_refused(bare_farm, arguments, cause):
     bare_farm.write("notes.txt", "true")
 
-    assert cause in bare_farm.refusal("hook", "add", "h", "--job", "nightly", *arguments)
+    assert cause in bare_farm.refusal("hook", "add", "h", "--job-name", "nightly", *arguments)
     assert bare_farm.json("hook", "list") == []
 
 
 def test_names_that_may_be_slips_are_warned_of_and_only_admins_have_hooks(bare_farm):
     farm = bare_farm
-    warnings = add_hook(farm, "true", "--from", "ci", "--secret", "URL", name="chat").stderr
+    warnings = add_hook(farm, "true", "--submitter", "ci", "--secret", "URL", name="chat").stderr
     for doubt in ("no job so far is named 'nightly'", "there is no token ci", "secret URL is not set"):
         assert doubt in warnings
     assert "did you mean 'chat'" in farm.refusal("hook", "remove", "chta")
 
     submitter = {"HARROW_TOKEN": farm.out("token", "create", "ci", "--role", "submitter")}
-    farm.refusal("hook", "add", "h", "--job", "nightly", "--", "true", code=4, variables=submitter)
+    farm.refusal("hook", "add", "h", "--job-name", "nightly", "--", "true", code=4, variables=submitter)
     farm.refusal("hook", "list", code=4, variables=submitter)
 
 
@@ -361,7 +361,7 @@ def test_post_summary_posts_users_text_as_text_until_the_webhook_takes_it(direct
     with serving(answer) as url:
         set_secret(farm, "CHAT", f"{url}/services/s3cr3t\r\n")
         command = [HOOKS / "post-summary", "--url-from", "CHAT"]
-        farm.run("hook", "add", "h", "--job", "nightly", "--secret", "CHAT", "--", *command)
+        farm.run("hook", "add", "h", "--job-name", "nightly", "--secret", "CHAT", "--", *command)
         job = finish_job(farm, "bad")
         assert await_call(farm, job)["message"] == "exit code 0\nthe webhook answered 204"
 
@@ -391,7 +391,7 @@ class Reports:
         farm.suite("s", script, ["good", "other"], axes={"backend": ["rocm"]}, results="e2eshark-json")
 
     def add_hook(self, *arguments, name="h", options=()):
-        self.farm.run("hook", "add", name, "--job", "nightly", *options, "--", HOOKS / "push-reports", *arguments)
+        self.farm.run("hook", "add", name, "--job-name", "nightly", *options, "--", HOOKS / "push-reports", *arguments)
 
     def publish(self, model="good", name="h"):
         job = finish_job(self.farm, model)

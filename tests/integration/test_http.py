@@ -95,7 +95,7 @@ def test_metrics_follow_the_queue_the_cards_and_the_outcomes(farm):
 
 
 def test_the_alert_rules_and_the_manual_name_the_metrics_that_exist(farm):
-    farm.run("pool", "add", "p", "--partition", "none", "--max", 0)
+    farm.run("pool", "add", "p", "--partition", "none", "--max-agents", 0)
 
     def families(text):
         return {re.sub("_(bucket|sum|count)$", "", name) for name in re.findall(r"\bharrow_\w+", text)}

@@ -47,7 +47,7 @@ def await_nothing_left(farm):
 
 
 def test_a_pool_grows_to_its_maximum_for_matching_work_and_shrinks_to_nothing(farm):
-    add_pool(farm, "--max", 2, "--cpu-slots", 2, "--idle", "1s", "--label", "rack=7")
+    add_pool(farm, "--max-agents", 2, "--cpu-slots", 2, "--leave-when-idle", "1s", "--label", "rack=7")
     farm.suite("s", 'echo started >> "$SCRATCH/started"; await go', [f"m{n}" for n in range(9)])
     assert "rack" in farm.refusal("submit", "--suite", "s", "--runner", "rack=8")
 
@@ -63,7 +63,7 @@ def test_a_pool_grows_to_its_maximum_for_matching_work_and_shrinks_to_nothing(fa
 
 
 def test_a_cancelled_allocation_loses_nothing_and_a_restart_loses_no_allocation(farm):
-    add_pool(farm, "--max", 1, "--idle", "1m")
+    add_pool(farm, "--max-agents", 1, "--leave-when-idle", "1m")
     farm.suite("s", 'echo started >> "$SCRATCH/started"; await go')
     job = farm.submit("runs: [{suite: s, retries: 0, gate: strict}]")
     farm.await_lines("started")
@@ -82,8 +82,18 @@ def test_a_cancelled_allocation_loses_nothing_and_a_restart_loses_no_allocation(
 def test_sbatch_gets_the_resources_and_no_shell_reads_a_pools_text(farm):
     (farm.scratch / "slurm/full").touch()
     note = "note=$(touch pwned) 'a b'"
-    resources = ["--gpus", "a100:4", "--cpus", 32, "--memory", "64GiB", "--time", "90m", "--sbatch-option=--account=ml"]
-    add_pool(farm, "--max", 5, *resources, "--label", "arch=sm_80", "--label", note)
+    resources = [
+        "--gpus",
+        "a100:4",
+        "--cpus",
+        32,
+        "--memory",
+        "64GiB",
+        "--time-limit",
+        "90m",
+        "--sbatch-option=--account=ml",
+    ]
+    add_pool(farm, "--max-agents", 5, *resources, "--label", "arch=sm_80", "--label", note)
     farm.suite("s", "true", ["a", "b", "c"])
 
     job = farm.out("submit", "--suite", "s", "--runner", "arch=sm_80")
@@ -102,7 +112,7 @@ def test_sbatch_gets_the_resources_and_no_shell_reads_a_pools_text(farm):
 
 def test_failing_submissions_back_off_with_the_reason_and_a_corrected_pool_tries_at_once(farm):
     refusal = farm.write("scratch/slurm/refusal", "sbatch: error: Invalid account")
-    assert "Invalid account" in add_pool(farm, "--max", 3)
+    assert "Invalid account" in add_pool(farm, "--max-agents", 3)
     farm.suite("s", "true")
     job = farm.out("submit", "--suite", "s")
 
@@ -111,13 +121,13 @@ def test_failing_submissions_back_off_with_the_reason_and_a_corrected_pool_tries
     assert "Invalid account" in status["problem"]
     assert all("Invalid account" in farm.out(*command) for command in (["pool", "list"], ["show", job]))
     refusal.unlink()
-    add_pool(farm, "--max", 3)
+    add_pool(farm, "--max-agents", 3)
     farm.run("wait", job)
     assert (pool(farm)["failures"], pool(farm)["problem"]) == (0, "")
 
 
 def test_an_agent_that_cannot_start_backs_its_pool_off_and_its_log_is_named(farm):
-    add_pool(farm, "--max", 1, "--agent-option=--no-such-option")
+    add_pool(farm, "--max-agents", 1, "--agent-option=--no-such-option")
     farm.suite("s", "true")
     farm.run("submit", "--suite", "s")
 
@@ -129,7 +139,7 @@ def test_an_agent_that_cannot_start_backs_its_pool_off_and_its_log_is_named(farm
 
 
 def test_removing_a_pool_cancels_its_jobs(farm):
-    add_pool(farm, "--max", 1)
+    add_pool(farm, "--max-agents", 1)
     farm.suite("s", 'echo started >> "$SCRATCH/started"; await never')
     farm.run("submit", "--suite", "s")
     farm.await_lines("started")
@@ -166,11 +176,11 @@ def test_an_agent_takes_no_task_that_would_outlast_its_time(farm):
         (["--label", "arch=gfx942"], "--gpus"),
         (["--gpus", "many", "--label", "arch=pvc"], "--gpus"),
         (["--gpus", "1", "--label", "arch=a100"], "no GPU architecture"),
-        (["--time", "90s"], "whole minutes"),
+        (["--time-limit", "90s"], "whole minutes"),
         (["--sbatch-option", "ml"], "--account=ml"),
         (["--work-dir", "scratch"], "absolute"),
     ],
 )
 def test_a_pool_that_cannot_work_is_refused(farm, options, cause):
-    assert cause in farm.refusal("pool", "add", "p", "--partition", "main", "--max", 1, *options)
+    assert cause in farm.refusal("pool", "add", "p", "--partition", "main", "--max-agents", 1, *options)
     assert farm.json("pool", "list") == []

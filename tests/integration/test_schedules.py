@@ -73,8 +73,8 @@ def test_the_time_zone_counts_and_mistakes_are_refused_today(farm):
     add = ["schedule", "add", "night", "--suite", "s", "--cron"]
 
     assert "not an hour" in farm.refusal(*add, "0 24 * * *")
-    assert "not a time zone" in farm.refusal(*add, "0 2 * * *", "--timezone", "Mars/Olympus")
+    assert "not a time zone" in farm.refusal(*add, "0 2 * * *", "--time-zone", "Mars/Olympus")
     assert "unknown model" in farm.refusal(*add, "0 2 * * *", "--model", "nope")
     assert farm.json("schedule", "list") == []
-    farm.run(*add, "0 2 * * *", "--timezone", "Asia/Kolkata")
+    farm.run(*add, "0 2 * * *", "--time-zone", "Asia/Kolkata")
     assert farm.json("schedule", "list")[0]["next_at"].endswith("T20:30:00.000Z")

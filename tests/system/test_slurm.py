@@ -22,7 +22,9 @@ def farm(tmp_path, cluster):
 
 
 def add_pool(farm, *options, partition="main"):
-    return farm.run("pool", "add", "p", "--partition", partition, "--work-dir", farm.root, "--idle", "2s", *options)
+    return farm.run(
+        "pool", "add", "p", "--partition", partition, "--work-dir", farm.root, "--leave-when-idle", "2s", *options
+    )
 
 
 def await_nothing_left(farm, cluster):
@@ -31,7 +33,7 @@ def await_nothing_left(farm, cluster):
 
 
 def test_a_pool_grows_from_nothing_survives_scancel_and_shrinks_to_nothing(farm, cluster):
-    add_pool(farm, "--max", 2, "--cpu-slots", 2)
+    add_pool(farm, "--max-agents", 2, "--cpu-slots", 2)
     farm.suite("s", 'echo "$SLURM_JOB_ID" >> "$SCRATCH/started"; await go', [f"m{n}" for n in range(12)])
     assert cluster.jobs() == []
 
@@ -53,7 +55,9 @@ def test_each_agent_uses_only_the_card_of_its_allocation(farm, cluster):
     farm.coordinator.stop()
     farm.environment |= host.variables
     farm.coordinator.start()
-    add_pool(farm, "--max", 3, "--gpus", "fake:1", "--label", "arch=sm_80", f"--agent-option=--host-root={host.root}")
+    add_pool(
+        farm, "--max-agents", 3, "--gpus", "fake:1", "--label", "arch=sm_80", f"--agent-option=--host-root={host.root}"
+    )
     farm.suite("s", 'echo "$CUDA_VISIBLE_DEVICES" >> "$SCRATCH/cards"; await go', ["a", "b", "c"])
 
     job = farm.out("submit", "--suite", "s", "--runner", "arch=sm_80")
@@ -66,7 +70,7 @@ def test_each_agent_uses_only_the_card_of_its_allocation(farm, cluster):
 
 
 def test_slurms_refusal_is_shown(farm):
-    assert "nvalid partition" in add_pool(farm, "--max", 1, partition="typo").stderr
+    assert "nvalid partition" in add_pool(farm, "--max-agents", 1, partition="typo").stderr
     farm.suite("s", "true")
 
     job = farm.out("submit", "--suite", "s")
