@@ -232,6 +232,7 @@ void DefineOptions(CLI::App& app, Options& options) {
       ->check(CLI::ExistingDirectory.description(""))
       ->type_name("DIR");
   app.add_option("--container-engine", options.container_engine, "For runs with an image: auto, podman, docker or none")
+      ->envname("HARROW_CONTAINER_ENGINE")
       ->type_name("NAME")
       ->capture_default_str();
   app.add_option("--container-option", options.container_options, "Another option for its `run`; may be repeated")

@@ -17,6 +17,9 @@ Values EnvironmentForTasks(const Settings& settings) {
   if (const std::optional<Account>& user = settings.task_user) {
     environment["HOME"] = user->home;
     environment["USER"] = environment["LOGNAME"] = user->name;
+  } else if (!environment.contains("HOME")) {
+    fs::create_directories(settings.data / "home");
+    environment["HOME"] = settings.data / "home";
   }
   return environment;
 }

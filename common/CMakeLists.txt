@@ -2,7 +2,7 @@ harrow_target(
   harrow_common
   SOURCES
     bounds.cc csv.cc digest.cc expectation_file.cc facts.cc files.cc job_file.cc model_list.cc names.cc placeholders.cc
-    process.cc suite_file.cc suite_folder.cc task_command.cc text.cc times.cc token.cc tool.cc variant.cc words.cc
+    process.cc readiness.cc suite_file.cc suite_folder.cc task_command.cc text.cc times.cc token.cc tool.cc variant.cc words.cc
     yaml.cc
     results/dynamo_csv.cc results/e2eshark_json.cc results/formats.cc results/harrow_jsonl.cc results/json.cc
     results/junit_xml.cc results/meaning.cc sizes.cc

@@ -3,6 +3,7 @@
 #include "common/log.h"
 #include "common/options.h"
 #include "common/process.h"
+#include "common/readiness.h"
 #include "common/sizes.h"
 #include "common/text.h"
 #include "common/times.h"
@@ -134,6 +135,7 @@ void Coordinate(const Options& options) {
   const pools::PoolDriver pools(farm, server.identity());
   log::Info("harrow-coordinator {} is listening on {}; the admin token is in {}", kVersion, server.address().ToString(),
             (fs::path(options.data) / farm::kAdminTokenFile).string());
+  AnnounceReadiness();
   while (!AwaitReadable(stop_signals, absl::InfiniteDuration())) {
   }
   log::Info("shutting down");

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "common/error.h"
+#include "common/log.h"
 #include "common/text.h"
 #include "common/tool.h"
 
@@ -19,6 +20,13 @@ Values EngineEnvironment() {
   Values environment = CurrentEnvironment();
   std::erase_if(environment, [](const auto& variable) { return variable.first.starts_with("HARROW_"); });
   return environment;
+}
+
+bool Works(const std::string& program) {
+  if (!HasProgram(program)) return false;
+  const ToolReply reply = CallTool({{program, "ps", "--quiet"}, absl::Seconds(30), EngineEnvironment()});
+  if (!reply.succeeded) log::Info("{} will not be used: {}", program, reply.account);
+  return reply.succeeded;
 }
 
 std::string Volume(const fs::path& folder, const char* mode) {
@@ -40,11 +48,12 @@ void PinWithin(const v1::Device& device, Values& variables) {
 }  // namespace
 
 ContainerEngine ContainerEngine::Find(const std::string& choice, Names options) {
-  const Names programs = {"podman", "docker"};
-  for (const std::string& program : programs) {
-    if (choice != "auto" && choice != program) continue;
-    if (HasProgram(program)) return {.program = program, .options = std::move(options)};
-    if (choice == program) throw InvalidInput("{} is not on PATH", program);
+  for (const std::string program : {"podman", "docker"}) {
+    // One that was chosen is believed: its daemon may still be starting.
+    if (choice == program && !HasProgram(program)) throw InvalidInput("{} is not on PATH", program);
+    if (choice == program || (choice == "auto" && Works(program))) {
+      return {.program = program, .options = std::move(options)};
+    }
   }
   if (choice != "auto" && choice != "none")
     throw InvalidInput("give auto, podman, docker or none; not {}", Quoted(choice));

@@ -94,6 +94,9 @@ std::string NoteOn(const v1::PoolStatus& status) {
   Names parts;
   for (const auto& [state, count] : states) parts.push_back(fmt::format("{} {}", count, state));
   if (status.failures() > 0) parts.push_back(Count(status.failures(), "failure"));
+  for (const std::string& option : status.pool().sbatch_options()) {
+    if (option.starts_with("--exclude=")) parts.push_back("keeps off " + option.substr(option.find('=') + 1));
+  }
   return absl::StrJoin(parts, ", ");
 }
 

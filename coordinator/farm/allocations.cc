@@ -1,5 +1,7 @@
 #include "coordinator/farm/allocations.h"
 
+#include <absl/strings/str_cat.h>
+
 #include <algorithm>
 
 #include "common/digest.h"
@@ -9,6 +11,7 @@
 #include "coordinator/farm/placement.h"
 #include "coordinator/farm/pools.h"
 #include "coordinator/store/agents.h"
+#include "coordinator/store/devices.h"
 #include "coordinator/store/pools.h"
 
 namespace harrow::farm {
@@ -19,6 +22,7 @@ using store::PoolRecord;
 
 constexpr absl::Duration kFirstBackOff = absl::Seconds(10);
 constexpr absl::Duration kLongestBackOff = absl::Minutes(10);
+constexpr std::string_view kBlindness = "cannot read Slurm's queue: ";
 
 size_t DemandOn(const Live& live, const v1::Pool& pool) {
   return live.scheduler.DemandFor(DeviceOf(pool), LifetimeOf(pool));
@@ -35,6 +39,10 @@ void BackOff(Live& live, const std::string& name, const std::string& problem) {
   log::Warning("pool {} tries again in {}: {}", name, HumanDuration(pause), problem);
 }
 
+void ClearProblem(Live& live, const PoolRecord& pool) {
+  store::PutPool(live.db, {.spec = pool.spec, .last_number = pool.last_number});
+}
+
 // Takes note of how far its agent has come. One that works shows that its pool does.
 AllocationRecord Followed(Live& live, const AllocationRecord& before) {
   AllocationRecord now = before;
@@ -42,10 +50,28 @@ AllocationRecord Followed(Live& live, const AllocationRecord& before) {
   now.has_joined = before.has_joined || now.has_worked || live.sessions.contains(before.agent);
   if (now == before) return now;
   store::PutAllocation(live.db, now);
-  if (const auto pool = store::FindPool(live.db, now.pool); pool && now.has_worked) {
-    store::PutPool(live.db, {.spec = pool->spec, .last_number = pool->last_number});
-  }
+  if (const auto pool = store::FindPool(live.db, now.pool); pool && now.has_worked) ClearProblem(live, *pool);
   return now;
+}
+
+// A quarantine goes with its agent, and Slurm would hand the same card to the next one.
+void ShunNodeIfQuarantined(Live& live, const AllocationRecord& ended) {
+  constexpr std::string_view kExclude = "--exclude=";
+  std::optional<PoolRecord> pool = store::FindPool(live.db, ended.pool);
+  const bool has_bad_card = std::ranges::any_of(store::AilingDevices(live.db), [&](const auto& device) {
+    return device.agent == ended.agent && device.state == v1::DEVICE_STATE_QUARANTINED;
+  });
+  if (!pool || !has_bad_card || ended.detail.empty()) return;
+  auto& options = *pool->spec.mutable_sbatch_options();
+  const auto option = std::ranges::find_if(options, [&](const std::string& one) { return one.starts_with(kExclude); });
+  if (option == options.end()) {
+    options.Add(std::string(kExclude) + ended.detail);
+  } else {
+    absl::StrAppend(&*option, ",", ended.detail);
+  }
+  store::PutPool(live.db, *pool);
+  log::Warning("pool {} keeps off node {} until it is added again: agent {} had a quarantined device there", ended.pool,
+               ended.detail, ended.agent);
 }
 
 void ForgetAllocation(Live& live, const std::string& agent) {
@@ -118,6 +144,9 @@ bool HasAllocations(Farm& farm) {
 
 Names ReconcileAllocations(Farm& farm, const Sightings& sightings) {
   return farm.Write([&](Live& live) {
+    for (const PoolRecord& pool : store::Pools(live.db)) {
+      if (pool.problem.starts_with(kBlindness)) ClearProblem(live, pool);
+    }
     for (const AllocationRecord& stored : store::Allocations(live.db)) {
       const AllocationRecord before = Followed(live, stored);
       const auto found = sightings.find(before.job_name);
@@ -128,6 +157,7 @@ Names ReconcileAllocations(Farm& farm, const Sightings& sightings) {
       after.state = sighting.state;
       after.detail = sighting.detail;
       if (sighting.has_ended) {
+        ShunNodeIfQuarantined(live, after);
         ForgetAllocation(live, after.agent);
         BackOffIfWasted(live, after);
       } else if (after != before) {
@@ -140,6 +170,14 @@ Names ReconcileAllocations(Farm& farm, const Sightings& sightings) {
       if (allocation.is_unwanted) unwanted.push_back(allocation.slurm_job);
     }
     return unwanted;
+  });
+}
+
+void FailReconciliation(Farm& farm, const std::string& problem) {
+  farm.Write([&](Live& live) {
+    for (const AllocationRecord& allocation : store::Allocations(live.db)) {
+      BackOff(live, allocation.pool, std::string(kBlindness) + problem);
+    }
   });
 }
 

@@ -35,6 +35,8 @@ bool HasAllocations(Farm& farm);
 
 // Forgets the agents whose jobs have ended or are gone, so that their tasks move at once. Returns the jobs to cancel.
 Names ReconcileAllocations(Farm& farm, const Sightings& sightings);
+// In its place, if the queue could not be read.
+void FailReconciliation(Farm& farm, const std::string& problem);
 
 // Records one more allocation for each pool that should grow. Each order must be answered with one of the two below.
 std::vector<Order> OrderAllocations(Farm& farm, const Identity& identity);

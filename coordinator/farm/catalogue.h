@@ -4,7 +4,7 @@
 #include "coordinator/farm/access.h"
 #include "harrow/v1/farm.pb.h"
 
-// The calls about what jobs are made from: suites, lists and secrets.
+// The calls about what jobs are made from: suites and lists.
 namespace harrow::farm {
 
 // A folder that has been checked and given its version.
@@ -21,9 +21,5 @@ v1::ListSuitesResponse ListSuites(const Call& call, const v1::ListSuitesRequest&
 v1::SetListResponse SetList(const Call& call, const v1::SetListRequest& request);
 v1::GetListResponse GetList(const Call& call, const v1::GetListRequest& request);
 v1::DeleteListResponse DeleteList(const Call& call, const v1::DeleteListRequest& request);
-
-v1::SetSecretResponse SetSecret(const Call& call, const v1::SetSecretRequest& request);
-v1::ListSecretsResponse ListSecrets(const Call& call, const v1::ListSecretsRequest& request);
-v1::DeleteSecretResponse DeleteSecret(const Call& call, const v1::DeleteSecretRequest& request);
 
 }  // namespace harrow::farm

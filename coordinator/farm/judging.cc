@@ -17,7 +17,8 @@ Hearing::Hearing(store::Database& db, const Standards& standards, TaskId task)
                          .transient = record.transient,
                          .cases = store::CasesOf(db, record.row),
                          .place = record.agent + '/' + record.device,
-                         .is_lost = record.is_lost});
+                         .is_lost = record.is_lost,
+                         .is_withdrawn = record.is_withdrawn});
   }
   const auto first_answer = std::ranges::find_if_not(records_, IsMissing, &store::AttemptRecord::outcome);
   background_ = BackgroundOf(db, standards, store::LoadTask(db, task),

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "common/version.h"
+#include "coordinator/farm/jobs.h"
 #include "coordinator/farm/meters.h"
 #include "coordinator/farm/retention.h"
 #include "coordinator/farm/roster.h"
@@ -23,7 +24,7 @@ prometheus::Family<prometheus::Gauge>& Gauges(prometheus::Registry& registry, co
 }
 
 prometheus::Family<prometheus::Gauge>& WaitingTasks(prometheus::Registry& registry) {
-  return Gauges(registry, "harrow_tasks_waiting", "Tasks of unfinished jobs that are not running and have no result.");
+  return Gauges(registry, "harrow_tasks_waiting", "Tasks that wait for nothing but a device.");
 }
 
 void GaugeQueue(store::Database& db, prometheus::Registry& registry) {
@@ -38,8 +39,10 @@ void GaugeQueue(store::Database& db, prometheus::Registry& registry) {
     const store::JobRecord job = store::LoadJob(db, id);
     jobs.Add({{"state", Word(job.state)}}).Increment();
     if (!job.started_at) oldest.Set(std::max(oldest.Value(), absl::ToDoubleSeconds(absl::Now() - job.submitted_at)));
+    if (JobAheadInGroup(db, job)) continue;
+    const auto has_passed = [](const auto& need) { return need.second->state == v1::STATE_PASSED; };
     for (int run = 0; run < job.plan.runs_size(); ++run) {
-      if (IsFinal(job.runs[run].state)) continue;
+      if (IsFinal(job.runs[run].state) || !std::ranges::all_of(NeedsOf(job, run), has_passed)) continue;
       v1::Tally tally;
       double left = TaskCount(job.plan.runs(run));
       for (const StageId stage : job.runs[run].stages) {

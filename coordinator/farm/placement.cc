@@ -27,7 +27,9 @@ Devices DevicesOfAgents(store::Database& db, bool online_only) {
 scheduler::DeviceFacts DeviceOf(const v1::Pool& pool) { return {.facts = Sorted(pool.labels())}; }
 
 Devices WithPools(store::Database& db, Devices devices) {
-  for (const store::PoolRecord& pool : store::Pools(db)) devices.push_back(DeviceOf(pool.spec));
+  for (const store::PoolRecord& pool : store::Pools(db)) {
+    if (pool.spec.max_agents() > 0) devices.push_back(DeviceOf(pool.spec));
+  }
   return devices;
 }
 

@@ -64,6 +64,10 @@ void CheckPoolTexts(const v1::Pool& pool) {
   if (!pool.work_directory().starts_with('/')) throw InvalidInput("a pool's work directory must be an absolute path");
   // sbatch would take any other word for the script.
   for (const std::string& option : pool.sbatch_options()) {
+    if (option.starts_with("-M") || option.starts_with("--cluster")) {
+      throw InvalidInput("a pool can follow its jobs only on the coordinator's own cluster; leave out {}",
+                         Quoted(option));
+    }
     if (option.starts_with('-')) continue;
     throw InvalidInput("{} is no option of sbatch; write each as one word, such as --account=ml", Quoted(option));
   }
@@ -126,11 +130,12 @@ std::string Prospect(const v1::PoolStatus& status, const plan::RunPlan& run) {
     return fmt::format(": Slurm job {} is {}{}", first.slurm_job(), absl::AsciiStrToLower(first.state()),
                        first.detail().empty() ? "" : " (" + first.detail() + ")");
   }
-  if (status.pool().max_agents() == 0) return ", whose maximum is 0";
   const absl::Duration longest = absl::Seconds(LongestEstimate(run));
-  if (longest * scheduler::kClosingMargin <= LifetimeOf(status.pool())) return " to start an agent";
-  return fmt::format(", whose time limit of {} is too short for tasks of up to {}",
-                     HumanDuration(FromProto(status.pool().time_limit())), HumanDuration(longest));
+  const std::string limit = HumanDuration(FromProto(status.pool().time_limit()));
+  if (longest * scheduler::kClosingMargin <= LifetimeOf(status.pool())) {
+    return fmt::format(" to start an agent, which it does if the suite's prepare and a task fit in {}", limit);
+  }
+  return fmt::format(", whose time limit of {} is too short for tasks of up to {}", limit, HumanDuration(longest));
 }
 
 }  // namespace
@@ -178,7 +183,7 @@ v1::ListPoolsResponse ListPools(const Call& call, const v1::ListPoolsRequest& /*
 std::optional<std::string> WaitForPool(store::Database& db, const scheduler::Selector& runner,
                                        const plan::RunPlan& run) {
   for (const store::PoolRecord& pool : store::Pools(db)) {
-    if (!scheduler::Matches(runner, DeviceOf(pool.spec))) continue;
+    if (pool.spec.max_agents() == 0 || !scheduler::Matches(runner, DeviceOf(pool.spec))) continue;
     return "waiting for pool " + pool.spec.name() + Prospect(StatusOfPool(pool, store::Allocations(db)), run);
   }
   return std::nullopt;

@@ -46,7 +46,8 @@ void SettlePrepare(Live& live, const scheduler::Lease& lease, const v1::Report& 
 }  // namespace
 
 void SettleAttempt(Live& live, const scheduler::Lease& lease, v1::Report report) {
-  const store::AttemptRecord attempt = AttemptOf(live, lease);
+  store::AttemptRecord attempt = AttemptOf(live, lease);
+  attempt.is_withdrawn = report.transient() && !report.lost_with_host() && !live.scheduler.IsOnline(lease.place.agent);
   if (report.first_case() > 0 && report.first_case() > store::CountCasesOf(live.db, attempt.row)) {
     report = ReportInPlaceOfAgent(live, lease, v1::OUTCOME_ERROR,
                                   "some of the attempt's cases never reached the coordinator");
@@ -121,7 +122,7 @@ scheduler::Preparation PreparationAfter(const std::vector<store::AttemptRecord>&
   int errors = 0;
   for (const store::AttemptRecord& attempt : attempts) {
     if (attempt.agent != agent) continue;
-    if (attempt.outcome == v1::OUTCOME_ERROR) ++errors;
+    if (attempt.outcome == v1::OUTCOME_ERROR && !attempt.is_withdrawn) ++errors;
     if (IsFailure(attempt.outcome)) return scheduler::Preparation::kFailed;
     if (errors >= verdict::kMaxTransientErrors) return scheduler::Preparation::kGivenUp;
     preparation = attempt.outcome == v1::OUTCOME_PASS ? scheduler::Preparation::kReady : scheduler::Preparation::kNone;

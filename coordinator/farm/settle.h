@@ -10,7 +10,7 @@
 namespace harrow::farm {
 
 // Stores the report of a lease that has just ended. A task is queued again or given its result; a prepare marks its
-// host.
+// host. A transient error from a host that is leaving or gone counts as withdrawn.
 void SettleAttempt(Live& live, const scheduler::Lease& lease, v1::Report report);
 
 // The same for an attempt that will never report.

@@ -43,7 +43,14 @@ void PoolDriver::Run() {
 
 void PoolDriver::FollowQueue() {
   if (!farm::HasAllocations(farm_)) return;
-  const Names unwanted = farm::ReconcileAllocations(farm_, slurm_.Queue());
+  farm::Sightings sightings;
+  try {
+    sightings = slurm_.Queue();
+  } catch (const Unavailable& failure) {
+    if (!stop_.IsRaised()) farm::FailReconciliation(farm_, failure.what());
+    return;
+  }
+  const Names unwanted = farm::ReconcileAllocations(farm_, sightings);
   if (!unwanted.empty()) slurm_.Cancel(unwanted);
 }
 

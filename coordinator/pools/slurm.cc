@@ -8,7 +8,7 @@
 #include <mutex>
 
 #include "common/error.h"
-#include "common/task_command.h"
+#include "common/facts.h"
 #include "common/text.h"
 #include "common/times.h"
 #include "common/tool.h"
@@ -42,15 +42,13 @@ Names AgentCommand(const v1::Pool& pool) {
   return command;
 }
 
-// A job inherits it. What would describe another allocation, or hide jobs from squeue, is left out.
+// Tasks inherit it, so it has nothing that the coordinator may have been given for itself or for its hooks.
 Values SlurmEnvironment() {
+  constexpr std::array kHarmless = {
+      "PATH",       "LD_LIBRARY_PATH",   "LANG",       "LC_ALL",      "TZ",       "USER",         "LOGNAME",
+      "SLURM_CONF", "SLURM_CONF_SERVER", "http_proxy", "https_proxy", "no_proxy", "SSL_CERT_FILE"};
   Values environment = CurrentEnvironment();
-  std::erase_if(environment, [](const auto& variable) {
-    const std::string& name = variable.first;
-    return name.starts_with("HARROW_") || name.starts_with("SQUEUE_") || name.starts_with("SCANCEL_") ||
-           name.starts_with("SLURM_JOB") || name.starts_with("SLURM_STEP") ||
-           std::ranges::count(kDeviceMasks, name) > 0;
-  });
+  std::erase_if(environment, [&](const auto& variable) { return std::ranges::count(kHarmless, variable.first) == 0; });
   return environment;
 }
 

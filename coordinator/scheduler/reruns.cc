@@ -56,6 +56,7 @@ bool Scheduler::IsStranded(StageId stage) const {
 bool Scheduler::HasSoundDevice(const Stage& stage) const {
   for (const auto& [agent, host] : hosts_) {
     if (!IsOpen(agent, host) || PreparationOf(stage.spec.id, agent) >= Preparation::kFailed) continue;
+    if (TasksWithin(stage, AllowanceOf(stage, agent, host.last_heard)) == 0) continue;
     for (const auto& [id, device] : host.devices) {
       if (StandingOf(agent, id) < Standing::kSuspect && Matches(stage.spec.runner, device)) return true;
     }
@@ -82,7 +83,7 @@ bool Scheduler::HasFitterDevice(const Stage& stage, const Rerun& rerun, Fitness 
     const Preparation preparation = PreparationOf(stage.spec.id, agent);
     const bool counts = preparation == Preparation::kReady ||
                         (is_awaited && than >= Fitness::kSameDevice && preparation < Preparation::kReady);
-    if (!counts || !IsOpen(agent, host)) continue;
+    if (!counts || !IsOpen(agent, host) || !AllowanceOf(stage, agent, host.last_heard).Admits(rerun.expected)) continue;
     for (const auto& [id, device] : host.devices) {
       if (FitnessFor(rerun, agent, device) < than && Matches(stage.spec.runner, device)) return true;
     }

@@ -80,7 +80,14 @@ void Scheduler::Disconnect(const std::string& agent) {
   idle_may_have_work_ = true;
 }
 
-void Scheduler::Renew(const std::string& agent, absl::Time now) { hosts_[agent].last_heard = now; }
+void Scheduler::Renew(const std::string& agent, absl::Time now) {
+  Host& host = hosts_[agent];
+  host.last_heard = now;
+  if (host.closes_at == absl::InfiniteFuture()) return;
+  // It may no longer have time for the work that other devices were leaving to it.
+  const auto has_reruns = [](const auto& entry) { return !entry.second.reruns.empty(); };
+  if (!standings_.empty() || std::ranges::any_of(stages_, has_reruns)) idle_may_have_work_ = true;
+}
 
 void Scheduler::RenewAll(absl::Time now) {
   for (auto& [agent, host] : hosts_) host.last_heard = now;
@@ -111,6 +118,8 @@ std::vector<Lease> Scheduler::Forget(const std::string& agent) {
   idle_may_have_work_ = true;
   return leases;
 }
+
+bool Scheduler::IsOnline(const std::string& agent) const { return hosts_.contains(agent) && hosts_.at(agent).online; }
 
 bool Scheduler::IsFree(const Place& place) const {
   const auto host = hosts_.find(place.agent);

@@ -72,6 +72,7 @@ class Scheduler {
   // How many tasks a new host of such devices could run within its lifetime, that no host is preparing for.
   size_t DemandFor(const DeviceFacts& device, absl::Duration lifetime) const;
 
+  bool IsOnline(const std::string& agent) const;
   bool IsFree(const Place& place) const;
   // Whether the device fits the stage, and its host has the environment.
   bool CanRun(StageId stage, const Place& place) const;

@@ -7,6 +7,7 @@
 #include "coordinator/farm/pools.h"
 #include "coordinator/farm/roster.h"
 #include "coordinator/farm/schedules.h"
+#include "coordinator/farm/secrets.h"
 #include "coordinator/pools/pool_driver.h"
 #include "coordinator/service/services.h"
 #include "harrow/v1/admin.grpc.pb.h"

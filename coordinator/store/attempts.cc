@@ -10,14 +10,14 @@ std::vector<AttemptRecord> AttemptsWhere(Database& db, const std::string& condit
   std::vector<AttemptRecord> attempts;
   Rows row = db.Query(
       R"(SELECT id, lease, job, stage, kind, task, number, agent, instance, device, started_at, outcome, transient,
-                lost, voided, message
+                lost, withdrawn, voided, message
          FROM attempts WHERE )" +
           condition + " ORDER BY id",
       args...);
   while (row.Next()) {
     AttemptRecord& a = attempts.emplace_back();
     row.ReadInto(a.row, a.id, a.job, a.stage, a.kind, a.task, a.number, a.agent, a.instance, a.device, a.started_at,
-                 a.outcome, a.transient, a.is_lost, a.is_voided, a.message);
+                 a.outcome, a.transient, a.is_lost, a.is_withdrawn, a.is_voided, a.message);
   }
   return attempts;
 }
@@ -60,10 +60,12 @@ void FinishAttempt(Database& db, const AttemptRecord& attempt, const v1::Report&
                attempt.row, artifact.path(), artifact.digest(), artifact.size(), artifact.executable());
   }
   db.Execute(
-      R"(UPDATE attempts SET finished_at = ?, outcome = ?, transient = ?, lost = ?, message = ?, seconds = ?, outputs = ?
+      R"(UPDATE attempts SET finished_at = ?, outcome = ?, transient = ?, lost = ?, withdrawn = ?, message = ?,
+                             seconds = ?, outputs = ?
          WHERE id = ?)",
-      now, report.outcome(), report.transient(), report.transient() && report.lost_with_host(), report.message(),
-      report.seconds(), report.outputs().empty() ? std::nullopt : std::optional(Sorted(report.outputs())), attempt.row);
+      now, report.outcome(), report.transient(), report.transient() && report.lost_with_host(), attempt.is_withdrawn,
+      report.message(), report.seconds(),
+      report.outputs().empty() ? std::nullopt : std::optional(Sorted(report.outputs())), attempt.row);
 }
 
 std::optional<AttemptRecord> FindAttempt(Database& db, const AttemptId& id) {

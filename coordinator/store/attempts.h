@@ -29,6 +29,7 @@ struct AttemptRecord {
   v1::Outcome outcome = v1::OUTCOME_UNSPECIFIED;
   bool transient = false;
   bool is_lost = false;
+  bool is_withdrawn = false;
   bool is_voided = false;
   std::string message;
 
@@ -50,7 +51,7 @@ int64_t InsertAttempt(Database& db, const AttemptRecord& attempt, const AttemptC
 void PutCases(Database& db, int64_t attempt, uint32_t first, const google::protobuf::RepeatedPtrField<v1::Case>& cases);
 uint32_t CountCasesOf(Database& db, int64_t attempt);
 
-// Stores the report. Cases beyond those that it accounts for are dropped.
+// Stores the report, and the record's `is_withdrawn`. Cases beyond those that it accounts for are dropped.
 void FinishAttempt(Database& db, const AttemptRecord& attempt, const v1::Report& report, absl::Time now);
 
 std::optional<AttemptRecord> FindAttempt(Database& db, const AttemptId& id);

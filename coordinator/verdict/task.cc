@@ -159,7 +159,10 @@ bool WantsRerun(std::span<const Attempt> attempts, int retries, const Background
   const auto transient = std::ranges::count_if(attempts, &Attempt::transient);
   const Attempt& last = attempts.back();
   const auto lost = std::ranges::count_if(attempts, &Attempt::is_lost);
-  if (last.transient) return lost < kMaxLosses && transient - lost < kMaxTransientErrors;
+  const auto withdrawn = std::ranges::count_if(attempts, &Attempt::is_withdrawn);
+  if (last.transient) {
+    return lost < kMaxLosses && withdrawn < kMaxWithdrawals && transient - lost - withdrawn < kMaxTransientErrors;
+  }
   const auto reruns = std::ssize(attempts) - transient - 1;
   const Jury jury(attempts, background);
   if (jury.has_suspected_slowdown() && reruns <= retries) return true;

@@ -17,6 +17,8 @@ inline constexpr int kMaxTransientErrors = 3;
 // cause. After the first number a task runs alone, and after the second it is stopped.
 inline constexpr int kLossesBeforeAlone = 2;
 inline constexpr int kMaxLosses = 4;
+// Attempts whose host was taken away are nobody's fault. The limit is for a task that outlasts every allocation.
+inline constexpr int kMaxWithdrawals = 10;
 
 struct Attempt {
   v1::Outcome outcome = v1::OUTCOME_UNSPECIFIED;
@@ -28,6 +30,8 @@ struct Attempt {
   std::string place;
   // A transient error that its host's death caused.
   bool is_lost = false;
+  // One that came of its agent being stopped or removed.
+  bool is_withdrawn = false;
 };
 
 struct Judgement {

@@ -1,4 +1,4 @@
-# A coordinator and one agent. docs/install.md has the three commands that start them.
+# A coordinator and one agent. docs/install.md has the commands that start them.
 name: harrow
 services:
   coordinator:
@@ -8,6 +8,8 @@ services:
     command: ["--advertise", "coordinator:7411", "--http-url", "http://localhost:7412/"]
     ports: ["127.0.0.1:7411:7411", "127.0.0.1:7412:7412"]
     volumes: ["coordinator:/var/lib/harrow"]
+    # It also logs in the command line that is in the container.
+    healthcheck: {test: [CMD, harrow, login, /var/lib/harrow/admin.token], interval: 10s}
     init: true
     restart: unless-stopped
   agent:

@@ -1,6 +1,7 @@
 """What both daemons share: versions, config files and logs."""
 
 import json
+import socket
 import subprocess
 
 import grpc
@@ -45,6 +46,18 @@ def test_a_config_file_sets_options_and_the_command_line_goes_first(bare_farm):
     assert (shown["labels"], len(shown["devices"])) == ({"rack": "a: b", "row": "07"}, 2)
     lines = wait_for(lambda: agent.log.read_text().splitlines(), "its log")
     assert {tuple(sorted(json.loads(line))) for line in lines} == {("level", "message", "time")}
+
+
+def test_the_coordinator_tells_systemd_when_its_token_works(no_farm):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.settimeout(PATIENCE)
+        systemd.bind("")
+        variables = {"NOTIFY_SOCKET": "@" + systemd.getsockname()[1:].decode()}
+        no_farm.coordinator.spawn("harrow-coordinator", ["--listen=127.0.0.1:0", "--http=127.0.0.1:0"], variables)
+
+        assert systemd.recv(100) == b"READY=1"
+
+    no_farm.run("login", no_farm.coordinator.data / "admin.token")
 
 
 def test_a_comma_separates_labels_wherever_they_are_given(bare_farm):

@@ -71,7 +71,7 @@ def test_metrics_follow_the_queue_the_cards_and_the_outcomes(farm):
     [first, _] = farm.json("agents")[0]["devices"]
     farm.run("device", "quarantine", "a1", first["id"])
     farm.suite("s", 'echo started >> "$SCRATCH/started"; await go; [ "$HARROW_MODEL" != c ]', ["a", "b", "c"])
-    job = farm.submit("runs: [{suite: s, retries: 0}]")
+    job = farm.submit("runs: [{suite: s, retries: 0}, {id: later, suite: s, needs: [s]}]")
     farm.await_lines("started")
     arch = f'arch="{first["arch"]}"'
 

@@ -26,7 +26,7 @@ def assert_all_removed(farm):
 
 def test_prepare_and_tasks_run_in_the_image_and_no_secret_is_on_a_command_line(bare_farm):
     farm = bare_farm
-    farm.add_agent("plain", "--container-engine", "none")
+    farm.add_agent("plain")
     add_host(farm)
     farm.run("secret", "set", "KEY", stdin=b"hunter2-hunter2")
     script = 'echo "$IMAGE after $(cat "$HARROW_ENV/made") with ${#KEY}"'
@@ -112,9 +112,21 @@ def test_an_image_that_cannot_be_had_is_blamed_on_no_model(bare_farm):
     assert "manifest unknown" in result["message"]
 
 
+def test_an_engine_that_does_not_answer_is_passed_over(bare_farm):
+    host = hosts.Host(bare_farm.root / "host")
+    host.tool("podman", "echo permission denied >&2; exit 125")
+    (host.bin / "docker").symlink_to(STAND_IN)
+    agent = bare_farm.add_agent("a1", "--container-engine", "auto", *host.options, variables=host.variables)
+    bare_farm.suite("s", "true")
+
+    bare_farm.submit("runs: [{suite: s, image: local, runner: {containers: docker}}]", "--wait")
+
+    assert "permission denied" in agent.log.read_text()
+
+
 def test_a_name_that_is_no_image_and_a_farm_without_an_engine_are_refused(bare_farm):
     farm = bare_farm
-    farm.add_agent("plain", "--container-engine", "none")
+    farm.add_agent("plain")
     farm.suite("s", "true")
 
     def refusal(image):

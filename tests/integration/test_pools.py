@@ -19,14 +19,16 @@ def farm(tmp_path):
         for name in ("sbatch", "squeue", "scancel"):
             (farm.root / "bin" / name).symlink_to(STAND_IN)
         farm.environment["PATH"] = f"{farm.root}/bin:{farm.environment['PATH']}"
+        farm.environment["HOOKS_PASSWORD"] = "hunter2"
         farm.coordinator.start()
         yield farm
         scancel(farm, *(job["id"] for job in slurm_jobs(farm)))
         wait_for(lambda: not any(is_running(job.get("pid")) for job in slurm_jobs(farm)), "the agents to leave")
 
 
-def add_pool(farm, *options, name="p"):
-    return farm.run("pool", "add", name, "--partition", "main", "--work-dir", farm.root / "node", *options).stderr
+def add_pool(farm, *options):
+    node = ["--work-dir", farm.root / "node", "--agent-program", farm.agent_wrapper()]
+    return farm.run("pool", "add", "p", "--partition", "main", *node, *options).stderr
 
 
 def slurm_jobs(farm):
@@ -138,6 +140,75 @@ def test_an_agent_that_cannot_start_backs_its_pool_off_and_its_log_is_named(farm
     assert "--no-such-option" in log.read_text()
 
 
+def test_a_queue_that_cannot_be_read_is_the_pools_problem_until_it_can(farm):
+    (farm.scratch / "slurm/full").touch()
+    add_pool(farm, "--max-agents", 1)
+    farm.suite("s", "true")
+    farm.run("submit", "--suite", "s")
+    wait_for(lambda: slurm_jobs(farm), "a job")
+
+    refusal = farm.write("scratch/slurm/refusal", "Unable to contact slurm controller")
+    wait_for(lambda: "Unable to contact" in farm.out("show", "last"), "show to give the reason")
+    refusal.unlink()
+
+    wait_for(lambda: not pool(farm)["problem"], "the problem to go")
+    assert len(pool(farm)["allocations"]) == 1
+
+
+def test_tasks_get_a_home_and_none_of_the_coordinators_variables(farm):
+    add_pool(farm, "--max-agents", 1)
+    farm.suite("s", 'touch "$HOME/file" && echo "$HOME with ${HOOKS_PASSWORD:-nothing}"')
+
+    farm.run("submit", "--suite", "s", "--wait")
+
+    home, rest = farm.out("logs", "last").split(" ", 1)
+    assert (Path(home).is_relative_to(farm.root / "node"), rest) == (True, "with nothing")
+
+
+def test_a_pool_keeps_off_a_node_where_a_device_was_quarantined(farm):
+    add_pool(farm, "--max-agents", 1, "--sbatch-option=--exclude=n7")
+    farm.suite("s", 'echo started >> "$SCRATCH/started"; await never')
+    farm.run("submit", "--suite", "s")
+    farm.await_lines("started")
+    farm.run("device", "quarantine", "p-1", "cpu0")
+
+    scancel(farm, 1)
+
+    wait_for(lambda: len(slurm_jobs(farm)) == 2, "another job")
+    assert slurm_jobs(farm)[1]["options"]["exclude"] == "n7,n1"
+    assert "keeps off n7,n1" in farm.out("pool", "list")
+
+
+def test_a_pool_without_agents_draws_no_run_away_from_the_hosts_that_there_are(farm):
+    farm.add_agent("a1")
+    add_pool(farm, "--max-agents", 0, "--gpus", 8, "--label", "arch=gfx942")
+    farm.suite("s", "true")
+
+    farm.run("submit", "--suite", "s", "--wait")
+
+    assert farm.results()["s"]["agent"] == "a1"
+
+
+@pytest.mark.parametrize(("stops", "outcome"), [(9, "pass"), (10, "error")])
+def test_a_task_outlives_many_agents_that_are_taken_away_but_not_any_number(farm, stops, outcome):
+    farm.suite("s", 'echo started >> "$SCRATCH/started"; await go')
+    job = farm.submit("runs: [{suite: s, retries: 0}]", "--queue-anyway")
+    for number in range(stops):
+        agent = farm.add_agent(f"a{number}")
+        farm.await_lines("started", number + 1)
+        if number % 2:
+            farm.run("agent", "remove", agent.name)
+            agent.process.wait()
+        else:
+            agent.stop()
+
+    farm.release("go")
+    farm.add_agent("last")
+
+    farm.run("wait", job, code=0 if outcome == "pass" else 3)
+    assert farm.outcomes(job) == {"s": outcome}
+
+
 def test_removing_a_pool_cancels_its_jobs(farm):
     add_pool(farm, "--max-agents", 1)
     farm.suite("s", 'echo started >> "$SCRATCH/started"; await never')
@@ -178,6 +249,7 @@ def test_an_agent_takes_no_task_that_would_outlast_its_time(farm):
         (["--gpus", "1", "--label", "arch=a100"], "no GPU architecture"),
         (["--time-limit", "90s"], "whole minutes"),
         (["--sbatch-option", "ml"], "--account=ml"),
+        (["--sbatch-option=--clusters=other"], "own cluster"),
         (["--work-dir", "scratch"], "absolute"),
     ],
 )

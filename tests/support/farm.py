@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 import textwrap
@@ -100,8 +101,8 @@ class Farm:
         self.scratch = root / "scratch"
         self.scratch.mkdir()
         self.environment |= {"HARROW_HOME": str(root / "home"), "SCRATCH": str(self.scratch)}
-        # Real cards are left alone. A stand-in host says otherwise.
-        self.environment["HARROW_CARDS"] = "none"
+        # Real cards and engines are left alone. A stand-in host says otherwise.
+        self.environment |= {"HARROW_CARDS": "none", "HARROW_CONTAINER_ENGINE": "none"}
         self.cli_variables = {}
         self.coordinator = Coordinator(self, "coordinator")
         self.agents = {}
@@ -151,6 +152,12 @@ class Farm:
         folder = self.write(f"suites/{name}/suite.yaml", json.dumps(spec)).parent
         self.run("suite", "push", folder)
         return folder
+
+    def agent_wrapper(self, **variables):
+        """For a pool's --agent-program: its agents inherit next to nothing of the farm's environment."""
+        variables |= {"SCRATCH": self.scratch, "HARROW_CONTAINER_ENGINE": "none"}
+        command = ["env", *(f"{name}={value}" for name, value in variables.items()), str(BIN / "harrow-agent")]
+        return self.write("agent-wrapper", f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n', executable=True)
 
     def release(self, name):
         (self.scratch / name).touch()

@@ -24,11 +24,14 @@ def root(tmp_path_factory, podman):
 
 
 def test_from_packages_to_the_quickstart_under_systemd(podman, root):
-    mounts = [f"--volume={PACKAGES}:/packages:ro", f"--volume={prepared_torch_env()}/conda:/opt/torch:ro"]
+    # A conda environment works only at the path where it was made.
+    torch = prepared_torch_env()
+    mounts = [f"--volume={PACKAGES}:/packages:ro", f"--volume={torch}:{torch}:ro"]
     install = """
         apt-get install -y -qq --no-install-recommends /packages/*.deb
         harrow --version; harrow-agent --version; harrow-coordinator --version
         apt-get install -y -qq --no-install-recommends g++ procps systemd
+        chmod o+x /root
     """
     podman("run", "--rm", "--network=host", *mounts, "--rootfs", root, "sh", "-ec", install)
     boot = ["--systemd=always", "--network=none", "--cap-add=SYS_ADMIN", "--hostname=localhost", *mounts]
@@ -42,13 +45,12 @@ def test_from_packages_to_the_quickstart_under_systemd(podman, root):
 
     await_success("systemctl -q is-active multi-user.target")
     assert shell("systemctl is-active harrow-coordinator harrow-agent || true").split() == ["inactive"] * 2
-    shell("systemctl enable --now harrow-coordinator")
-    await_success("harrow login /var/lib/harrow/admin.token")
+    shell("systemctl enable --now harrow-coordinator; harrow login /var/lib/harrow/admin.token")
     shell('echo "HARROW_JOIN_TOKEN=$(harrow agent add box)" >>/etc/harrow/agent.env')
     shell("echo 'cards: none' >>/etc/harrow/agent.yaml; systemctl enable --now harrow-agent")
     await_success("harrow agents | grep -q online")
 
-    shell("harrow run /usr/share/harrow/jobs/quickstart.yaml --set python=/opt/torch/bin/python")
+    shell(f"harrow run /usr/share/harrow/jobs/quickstart.yaml --set python={torch}/python")
 
     assert [row["outcome"] for row in json.loads(shell("harrow results last --format json"))] == ["pass"] * 13
     assert shell("ps -o user:20= -C harrow-coordinator,harrow-agent").split() == ["harrow", "harrow-agent"]
@@ -104,3 +106,4 @@ def test_the_images_make_a_farm(podman, tmp_path):
     assert shell("harrow logs last") == "harrow-agent"
     podman("stop", agent)
     assert podman("wait", agent) == "0"
+    podman("rm", agent)

@@ -21,7 +21,8 @@ def image(podman, tmp_path_factory):
 
 @pytest.fixture
 def farm(bare_farm, podman):
-    bare_farm.add_agent("a1", "--container-option=--network=none", slots=2, variables=podman.variables)
+    options = ["--container-engine=podman", "--container-option=--network=none"]
+    bare_farm.add_agent("a1", *options, slots=2, variables=podman.variables)
     return bare_farm
 
 

@@ -21,10 +21,9 @@ def farm(tmp_path, cluster):
         yield farm
 
 
-def add_pool(farm, *options, partition="main"):
-    return farm.run(
-        "pool", "add", "p", "--partition", partition, "--work-dir", farm.root, "--leave-when-idle", "2s", *options
-    )
+def add_pool(farm, *options, partition="main", variables=None):
+    node = ["--work-dir", farm.root, "--agent-program", farm.agent_wrapper(**variables or {})]
+    return farm.run("pool", "add", "p", "--partition", partition, "--leave-when-idle", "2s", *node, *options)
 
 
 def await_nothing_left(farm, cluster):
@@ -52,12 +51,8 @@ def test_a_pool_grows_from_nothing_survives_scancel_and_shrinks_to_nothing(farm,
 
 def test_each_agent_uses_only_the_card_of_its_allocation(farm, cluster):
     host = hosts.a100(farm.root / "host", cards=2)
-    farm.coordinator.stop()
-    farm.environment |= host.variables
-    farm.coordinator.start()
-    add_pool(
-        farm, "--max-agents", 3, "--gpus", "fake:1", "--label", "arch=sm_80", f"--agent-option=--host-root={host.root}"
-    )
+    cards = ["--gpus", "fake:1", "--label", "arch=sm_80", f"--agent-option=--host-root={host.root}"]
+    add_pool(farm, "--max-agents", 3, *cards, variables=host.variables)
     farm.suite("s", 'echo "$CUDA_VISIBLE_DEVICES" >> "$SCRATCH/cards"; await go', ["a", "b", "c"])
 
     job = farm.out("submit", "--suite", "s", "--runner", "arch=sm_80")

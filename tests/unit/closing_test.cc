@@ -34,6 +34,20 @@ TEST_CASE("a task that was never seen starts only early in a host's time, unless
   CHECK(lab.Finish("a/0") == (timeout == 10 ? Names{"a/0:3"} : Names{}));
 }
 
+TEST_CASE("a rerun waits for another host only while that host has time for it") {
+  Lab lab;
+  lab.scheduler.AddStage({.id = 1, .job = 1}, Lasting(10, {5}));
+  ConnectFor(lab, absl::Hours(1), 1);
+  REQUIRE(lab.Dispatch() == Names{"a/0:10"});
+  lab.scheduler.Connect("b", Cards(1), {}, lab.now);
+  lab.scheduler.EnqueueRerun(1, {.task = 7, .last = {"b", "0"}, .expected = absl::Minutes(40)});
+  CHECK(lab.Dispatch().empty());
+
+  lab.now += absl::Minutes(11);
+  lab.scheduler.Renew("a", lab.now);
+  CHECK(lab.Dispatch() == Names{"b/0:7"});
+}
+
 TEST_CASE("the demand on a new host is the waiting tasks that fit its devices and its time") {
   Lab lab;
   lab.scheduler.AddStage({.id = 1, .job = 1}, Lasting(10, {70, 30, 20}));

@@ -20,3 +20,6 @@ CREATE TABLE allocations (
   has_worked   INTEGER NOT NULL,
   is_unwanted  INTEGER NOT NULL
 ) STRICT;
+
+-- Its host was taken away, as by scancel.
+ALTER TABLE attempts ADD COLUMN withdrawn INTEGER NOT NULL DEFAULT 0;

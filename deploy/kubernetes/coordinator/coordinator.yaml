@@ -38,7 +38,8 @@ spec:
             - {name: http, containerPort: 7412}
           # An upgrade migrates the database before the coordinator answers.
           startupProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 2, failureThreshold: 900}
-          readinessProbe: {httpGet: {path: /healthz, port: http}}
+          # Patient, since a busy dashboard must not cut the agents off.
+          readinessProbe: {httpGet: {path: /healthz, port: http}, timeoutSeconds: 10, failureThreshold: 6}
           resources:
             requests: {cpu: 500m, memory: 1Gi}
           securityContext:

@@ -1,7 +1,7 @@
 #!/usr/bin/python3
-"""sbatch, squeue and scancel, by the name that it is called under. Jobs are files in $SCRATCH/slurm.
+"""sbatch, squeue and scancel, by the name that it is called under. Jobs are files in the farm's scratch/slurm.
 
-With a file `refusal` there, sbatch fails with its text. With a file `full`, jobs stay pending.
+With a file `refusal` there, each fails with its text. With a file `full`, jobs stay pending.
 """
 
 import json
@@ -11,12 +11,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-STATE = Path(os.environ["SCRATCH"], "slurm")
+STATE = Path(sys.argv[0]).parents[1] / "scratch/slurm"
 
 
 def sbatch(arguments):
-    if (STATE / "refusal").exists():
-        sys.exit((STATE / "refusal").read_text())
     if "--test-only" in arguments:
         return
     script = next(index for index, word in enumerate(arguments) if not word.startswith("-"))
@@ -59,4 +57,6 @@ def scancel(arguments):
             os.kill(job["pid"], signal.SIGTERM)
 
 
+if (STATE / "refusal").exists():
+    sys.exit((STATE / "refusal").read_text())
 {"sbatch": sbatch, "squeue": squeue, "scancel": scancel}[Path(sys.argv[0]).name](sys.argv[1:])
