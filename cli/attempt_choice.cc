@@ -56,7 +56,9 @@ v1::Attempt DefaultAttempt(Client& client, const v1::ListAttemptsRequest& reques
 [[noreturn]] void ExplainAbsence(const v1::Job& job, const std::vector<Series>& choices, uint32_t number) {
   if (!choices.empty()) throw NotFound("there is no attempt {}; the last is {}", number, choices[0].back().number());
   if (IsFinal(job.state())) {
-    throw NotFound("nothing that matches ran in job {0}; `harrow attempts {0}` lists what did", job.id());
+    throw NotFound(
+        "nothing that matches ran in job {0}; `harrow attempts {0}` lists what did, and --prepare chooses a prepare",
+        job.id());
   }
   throw NotFound("nothing that matches has started in job {} yet; `harrow logs -f` waits for it", job.id());
 }

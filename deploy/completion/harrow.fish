@@ -1,2 +1,2 @@
 # harrow knows its own commands and options.
-complete --command harrow --arguments '(harrow --complete (commandline -opc)[2..] (commandline -ct | string collect --allow-empty))'
+complete --command harrow --arguments '(harrow --complete (commandline -opc)[2..] "$(commandline -ct)")'

@@ -19,6 +19,10 @@ def import_night(farm, date, rows, *options):
     )
 
 
+def shell_variables(farm):
+    return farm.environment | farm.cli_variables | {"PATH": str(BIN)}
+
+
 @pytest.fixture
 def broken_job(farm):
     """Three models in two variants. In bf16, TAG and `late` fail alike."""
@@ -85,8 +89,9 @@ def test_a_job_groups_its_new_failures_by_cause_and_leads_to_their_logs(browser,
     assert browser.texts(".log") == [f"<script>alert(1)</script> for {TAG}\n<b>no kernel</b>\n"]
 
     [command] = browser.texts(".facts code")
-    variables = farm.environment | farm.cli_variables | {"PATH": str(BIN)}
-    assert "HARROW_AXIS_DTYPE=bf16" in subprocess.check_output(command, shell=True, env=variables, text=True)
+    assert "HARROW_AXIS_DTYPE=bf16" in subprocess.check_output(
+        command, shell=True, env=shell_variables(farm), text=True
+    )
 
 
 def test_a_large_cause_leads_to_all_of_its_results_and_no_others(browser, bare_farm):
@@ -97,6 +102,33 @@ def test_a_large_cause_leads_to_all_of_its_results_and_no_others(browser, bare_f
     browser.follow("All 7")
 
     assert browser.texts("td:first-child") == [f"m{n}" for n in range(1, 8)]
+
+
+def test_the_link_of_one_case_among_many_leads_to_it_and_to_the_tasks_files(browser, farm):
+    rows = [{"case": f"t{n}", "outcome": "fail" if n == 170 else "pass"} for n in range(200)]
+    farm.write("scratch/rows", "\n".join(map(json.dumps, rows)))
+    farm.suite(
+        "s", 'cp "$SCRATCH/rows" "$HARROW_RESULTS"; echo x > dump.txt', results="harrow-jsonl", artifacts=["*.txt"]
+    )
+    farm.run("submit", "--suite", "s", "--wait", code=1)
+    browser.open("jobs/last")
+
+    browser.follow("t170")
+
+    assert browser.texts("section:has(form) td:first-child") == ["t170"]
+    [command] = browser.texts(".note code")
+    subprocess.run(command, shell=True, env=shell_variables(farm), cwd=farm.root, check=True)
+    assert {path.read_text() for path in (farm.root / "out").rglob("dump.txt")} == {"x\n"}
+
+
+def test_a_failed_prepare_leads_to_its_log(browser, farm):
+    farm.suite("s", "true", prepare="echo no compiler; echo giving up; exit 1")
+    farm.run("submit", "--suite", "s", "--wait", code=1)
+    browser.open("jobs/last")
+
+    browser.follow("prepare s")
+
+    assert (browser.texts("h1"), browser.texts(".log")) == (["Log of prepare s on a1"], ["no compiler\ngiving up\n"])
 
 
 def test_the_grid_puts_the_worst_first_and_is_walked_with_the_keyboard(browser, broken_job):
@@ -111,11 +143,18 @@ def test_the_grid_puts_the_worst_first_and_is_walked_with_the_keyboard(browser, 
     assert len(browser.texts(".grid a[tabindex='0']")) == 1
     browser.act(lambda: browser.press(Keys.ENTER))
     assert "for late" in browser.texts(".log")[0]
+    browser.act(browser.driver.back)
+    assert browser.press(Keys.LEFT).startswith("late dtype=bf16")
 
     browser.follow("2 new failures")
     assert browser.texts(".grid tbody th") == [TAG, "late"]
     browser.fill(find="<IMG")
     assert browser.texts(".grid tbody th") == [TAG]
+    assert browser.driver.switch_to.active_element.get_attribute("name") == "find"
+    browser.open(f"jobs/{broken_job}/grid?show=slower,new_failure")
+    assert browser.texts(".grid tbody th") == [TAG, "late"]
+    browser.open(f"jobs/{broken_job}/grid?show=newfailure")
+    assert "newfailure" in browser.texts(".problem")[0]
 
 
 def test_the_timeline_has_a_lane_for_each_device_and_opens_a_running_attempt(browser, farm):

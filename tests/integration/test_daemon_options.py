@@ -75,6 +75,7 @@ def test_a_comma_separates_labels_wherever_they_are_given(bare_farm):
     [
         ("harrow-coordinator", "data: d\nlisen: 127.0.0.1:0", "listen"),
         ("harrow-coordinator", "data: d\nbackup-keep: none", "backup-keep"),
+        ("harrow-agent", "data: d\ncache: ~/models", "whole path"),
         ("harrow-agent", "data: d\ncpu-slots: [1, 2]", "cpu-slots"),
         ("harrow-agent", "data: d\nconfig: other.yaml", "config"),
     ],

@@ -35,6 +35,8 @@ export async function jobBefore(job) {
   return undefined;
 }
 
+export const KIND_WORDS = Object.keys(KINDS);
+
 /** @param {Change} change */
 export const kindOf = (change) => wordOf(change.kind);
 

@@ -1,10 +1,22 @@
 // What differs between two jobs.
 
 import { allPages, getJob } from "./api.js";
-import { changeCounts, headingOf, jobBefore, kindOf } from "./changes.js";
+import { changeCounts, headingOf, jobBefore, KIND_WORDS, kindOf } from "./changes.js";
 import { el } from "./dom.js";
 import { changed, historyLink, jobLink, linkTo, taskLink } from "./links.js";
-import { aside, asProblem, form, grouped, link, note, paged, table, textField } from "./parts.js";
+import {
+  aside,
+  asProblem,
+  form,
+  grouped,
+  link,
+  note,
+  paged,
+  paramChanges,
+  shownWords,
+  table,
+  textField,
+} from "./parts.js";
 import { counted, day, figure, isUnfinished, modelName, percentChange, statusOf, variantName, whole } from "./words.js";
 
 const CHANGES_PER_PAGE = 200;
@@ -35,7 +47,7 @@ const geomeanRow = (mean) => [
   figure(mean.old_value),
   figure(mean.new_value),
   percentChange(mean.old_value, mean.new_value),
-  `${whole(mean.models.length)}, without ${whole(mean.left_out.length)}`,
+  `${whole(mean.models.length)} of ${whole(mean.models.length + mean.left_out.length)}`,
 ];
 
 /** @param {Job} job */
@@ -54,10 +66,10 @@ async function comparison(route) {
   const pages = await allPages("CompareJobs", { old_job: old.id, new_job: fresh.id });
   const geomeans = pages.flatMap((page) => page.geomeans).filter((mean) => mean.models.length > 0);
   const changes = pages.flatMap((page) => page.changes);
-  const only = route.query.get("show");
+  const only = shownWords(route, KIND_WORDS);
   const { shown, pager } = paged(
     route,
-    changes.filter((change) => !only || kindOf(change) === only),
+    changes.filter((change) => only.length === 0 || only.includes(kindOf(change))),
     CHANGES_PER_PAGE,
   );
   return [
@@ -74,11 +86,15 @@ async function comparison(route) {
       "p",
       { class: "tally" },
       changeCounts(old, fresh, changes),
-      only && link(changed(route, { show: "", page: "" }), "Show all"),
+      only.length > 0 && link(changed(route, { show: "", page: "" }), "Show all"),
     ),
-    changes.length === 0 && note("Nothing differs."),
+    paramChanges(old.params, fresh.params),
+    changes.length === 0 && note("No result differs."),
     geomeans.length > 0 &&
-      table(["Geometric mean of", "Metric", "Old", "New", "Change", "Models"], geomeans.map(geomeanRow)),
+      table(
+        ["Geometric mean of", "Metric", "Old", "New", "Change", "Models that passed in both"],
+        geomeans.map(geomeanRow),
+      ),
     [...grouped(shown, kindOf)].map(([kind, some]) => [
       el("h2", {}, headingOf(kind)),
       table(

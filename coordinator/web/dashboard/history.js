@@ -4,7 +4,20 @@ import { call } from "./api.js";
 import { el } from "./dom.js";
 import { changed, historyLink, jobLink, linkTo, taskLink } from "./links.js";
 import { badge, markOf } from "./marks.js";
-import { aside, asProblem, choiceField, facts, form, grouped, link, note, paged, table, textField } from "./parts.js";
+import {
+  aside,
+  asProblem,
+  choiceField,
+  facts,
+  form,
+  grouped,
+  link,
+  note,
+  paged,
+  paramChanges,
+  table,
+  textField,
+} from "./parts.js";
 import { plot } from "./plot.js";
 import { counted, day, figure, statusOf, variantName } from "./words.js";
 
@@ -19,16 +32,13 @@ const dated = (entry) => link(taskLink(entry.job_id, entry.result), `${day(entry
 /** Since when it has been bad, and which params differ from the last good job. @param {Series} series */
 function turningPoint({ first_bad: bad, last_good: good }) {
   if (!bad) return false;
-  const differences = Object.entries(bad.params)
-    .filter(([name, value]) => good && good.params[name] !== value)
-    .map(([name, value]) => el("code", {}, `${name}: ${good?.params[name] ?? "unset"} → ${value}`));
   return el(
     "div",
     { class: "problem" },
     `${bad.result.verdict === "VERDICT_SLOWER" ? "Slower" : "Failing"} since `,
     dated(bad),
     good ? ["; last good on ", dated(good), "."] : "; it has never passed.",
-    facts(...differences),
+    good && paramChanges(good.params, bad.params),
   );
 }
 
@@ -59,6 +69,7 @@ function section(series) {
     const hint = isJudged(name) ? `${judged[name] ? "lower" : "higher"} is better` : "";
     return plot(name, hint, entries, (result) => result.metrics[name]);
   });
+  const ran = entries.filter(({ result }) => result.verdict !== "VERDICT_MISSING");
   const passes = entries.filter(({ result }) => result.outcome === "OUTCOME_PASS").length;
   const rows = entries
     .toReversed()
@@ -75,14 +86,19 @@ function section(series) {
     el("h2", {}, variantName(series.variant) || "Results", " ", aside(series.card_model)),
     turningPoint(series),
     note(
-      `Passed in ${passes} of ${counted(entries.length, "job")}, from ${day(entries[0]?.date ?? 0)} to ${day(entries.at(-1)?.date ?? 0)}.`,
+      `Passed in ${passes} of ${counted(ran.length, "job")} that ran it, from ${day(entries[0]?.date ?? 0)} to ${day(entries.at(-1)?.date ?? 0)}.`,
     ),
     strip(entries),
     el(
       "div",
       { class: "plots" },
       plots,
-      plot("seconds", "the whole task", entries, (result) => result.seconds || undefined),
+      plot(
+        "seconds",
+        "the whole task, when it passed",
+        entries,
+        (result) => (result.outcome === "OUTCOME_PASS" && result.seconds) || undefined,
+      ),
     ),
     el("details", {}, el("summary", {}, "As a table"), table(["Date", "Job", "Verdict", "Status", ...metrics], rows)),
   );
@@ -94,7 +110,11 @@ async function suggestions() {
   const { tasks } = await call("ListTasks", { job: job.id });
   const models = [...grouped(tasks, ({ suite, model }) => `${suite}\n${model}`).values()].slice(0, MOST_SUGGESTIONS);
   return [
-    note("Name a model, or follow one from any job. These are from the latest, ", link(jobLink(job.id), job.name), ":"),
+    note(
+      "Name both a suite and a model, or follow a model from any job. These are from the latest, ",
+      link(jobLink(job.id), job.name),
+      ":",
+    ),
     facts(...models.map(([{ suite, model }]) => link(historyLink({ suite, model }), model))),
   ];
 }

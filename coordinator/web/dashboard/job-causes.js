@@ -24,7 +24,7 @@ export function resultTable(job, results) {
 
 /** @param {Job} job @param {string} verdict @param {number} count */
 export const moreInGrid = (job, verdict, count) =>
-  count > 0 && note(link(linkTo(["jobs", job.id, "grid"], { show: verdict }), `${whole(count)} more are in the grid`));
+  count > 0 && note(link(linkTo(["jobs", job.id, "grid"], { show: verdict }), `${whole(count)} more in the grid`));
 
 /** @param {string} verdict @param {number} count @param {string} signature */
 const causeHeading = (verdict, count, signature) =>
@@ -41,6 +41,8 @@ function causeCard(job, { signature, examples, results, follows, place, ...cause
     "section",
     { class: "card" },
     causeHeading(verdict, results, signature),
+    examples.some((example) => example.case) &&
+      note("This counts cases; the job's heading counts the tasks that have them."),
     follows && el("p", { class: "problem" }, `This follows the ${follows} ${place}, not the models.`),
     resultTable(job, examples),
     results > examples.length && rest,
@@ -57,8 +59,9 @@ export async function causes(route, job) {
     CAUSES_PER_PAGE,
   );
   const hasPassedAnyway = job.state === "STATE_PASSED" && Boolean(job.tally?.verdicts.new_failure);
+  const heading = job.state === "STATE_CANCELLED" ? "What is broken or was not run" : "What is broken";
   return [
-    el("h2", {}, total > 0 ? `What is broken: ${counted(total, "cause")}` : "What is broken"),
+    el("h2", {}, total > 0 ? `${heading}: ${counted(total, "cause")}` : heading),
     total === 0 && note(`No new failures, and nothing flaky or missing${isUnfinished(job) ? " so far" : ""}.`),
     hasPassedAnyway &&
       note("A failure is called new until an expectation lists it. This job's gate lets these through."),

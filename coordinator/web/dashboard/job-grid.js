@@ -4,7 +4,7 @@ import { allPages, isCutShort } from "./api.js";
 import { el } from "./dom.js";
 import { historyLink, linkTo, taskLink } from "./links.js";
 import { badge, markOf, VERDICTS } from "./marks.js";
-import { aside, choiceField, finder, form, grouped, link, note, paged, textField } from "./parts.js";
+import { aside, choiceField, finder, form, grouped, link, note, paged, shownWords, textField } from "./parts.js";
 import { modelName, naturalOrder, statusOf, variantName, whole, wordOf } from "./words.js";
 
 /** @typedef {[Task, ...Task[]]} Row */
@@ -34,7 +34,7 @@ function cell(job, task, isWordy) {
     "a",
     { href: taskLink(job.id, task), class: `cell ${tone}`, title, "aria-label": title },
     el("b", {}, sign),
-    isWordy && status,
+    isWordy && (standing === "ok" || task.outcome !== "OUTCOME_PASS" ? status : label),
   );
 }
 
@@ -85,9 +85,11 @@ function stageTable(job, stage, rows) {
 /** @param {Route} route @param {Task[]} tasks */
 function chosenRows(route, tasks) {
   const isFound = finder(route);
-  const show = route.query.get("show");
+  const show = shownWords(route, STANDINGS);
   return [...grouped(tasks, (task) => `${stageOf(task)}\n${task.model}`).values()]
-    .filter((row) => isFound(modelName(row[0])) && (!show || row.some((task) => standingOf(task) === show)))
+    .filter(
+      (row) => isFound(modelName(row[0])) && (show.length === 0 || row.some((task) => show.includes(standingOf(task)))),
+    )
     .map((row) => ({ row, rank: Math.min(...row.map((task) => STANDINGS.indexOf(standingOf(task)))) }))
     .sort((a, b) => a.rank - b.rank)
     .map(({ row }) => row);

@@ -6,7 +6,7 @@ import { el } from "./dom.js";
 import { causes, moreInGrid, resultTable } from "./job-causes.js";
 import { attemptLink, jobLink } from "./links.js";
 import { badge, progress, verdictCounts } from "./marks.js";
-import { aside, facts, link, table } from "./parts.js";
+import { aside, facts, link, paramChanges, table } from "./parts.js";
 import { assignments, attemptName, day, deviceName, isUnfinished, timeBetween, variantName, whole } from "./words.js";
 
 const MOST_LISTED = 50;
@@ -18,8 +18,29 @@ async function sinceLastTime(job) {
   const changes = (await allPages("CompareJobs", { old_job: old.id, new_job: job.id })).flatMap((page) => page.changes);
   return [
     el("h2", {}, "Since ", link(jobLink(old.id), `#${old.id}`), " ", aside(day(old.submitted_at))),
-    el("p", { class: "tally" }, changes.length > 0 ? changeCounts(old, job, changes) : aside("Nothing has changed.")),
+    el("p", { class: "tally" }, changes.length > 0 ? changeCounts(old, job, changes) : aside("No result has changed.")),
+    paramChanges(old.params, job.params),
   ];
+}
+
+/** @param {Job} job */
+async function brokenPrepares(job) {
+  const filter = { outcomes: ["OUTCOME_FAIL", "OUTCOME_TIMEOUT", "OUTCOME_CRASH", "OUTCOME_ERROR"] };
+  const { attempts } = await call("ListAttempts", {
+    job: job.id,
+    kind: "ATTEMPT_KIND_PREPARE",
+    filter,
+    page_size: MOST_LISTED,
+  });
+  const rows = attempts.map((attempt) => [
+    link(attemptLink(job.id, attempt), attemptName(attempt)),
+    attempt.agent,
+    badge(attempt.outcome),
+    attempt.message,
+  ]);
+  return (
+    rows.length > 0 && [el("h2", {}, "What could not be prepared"), table(["Log", "Agent", "Outcome", "Detail"], rows)]
+  );
 }
 
 /** @param {Job} job @param {"slower" | "fixed"} verdict @param {string} heading */
@@ -70,6 +91,7 @@ const runs = (job) => [
 export const overviewTab = (route) => async (/** @type {Job} */ job) => {
   const found = await Promise.all([
     sinceLastTime(job),
+    brokenPrepares(job),
     causes(route, job),
     listOf(job, "slower", "Slower"),
     listOf(job, "fixed", "Fixed"),

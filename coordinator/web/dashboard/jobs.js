@@ -54,7 +54,7 @@ export const jobsView = (route) => async () => {
       el("h1", {}, "Jobs"),
       form(
         linkTo(["jobs"]),
-        textField(route, "name", "Name"),
+        textField(route, "name", "Whole name"),
         choiceField(route, "state", "State", ["any", ...Object.keys(STATES)]),
       ),
       jobs.length > 0

@@ -1,6 +1,6 @@
 // Addresses. All that a view shows is in its address, so any of them can be shared.
 
-import { assignments } from "./words.js";
+import { assignments, attemptName, wordOf } from "./words.js";
 
 /** @returns {Route} */
 export function currentRoute() {
@@ -36,13 +36,17 @@ export const changed = (route, changes) => linkTo(route.path, changes, route.que
 /** @param {string} job */
 export const jobLink = (job) => linkTo(["jobs", job]);
 
-/** @param {string} job @param {TaskName} task @param {string} [attempt] */
-export const taskLink = (job, { run, suite, variant, model }, attempt) =>
-  linkTo(["jobs", job, "task"], { run, suite, model, variant: assignments(variant), attempt });
+/** For one of many cases, it leads to that case. @param {string} job @param {TaskName & Partial<Result>} task @param {string} [attempt] */
+export function taskLink(job, { run, suite, variant, model, case: find, verdict }, attempt) {
+  const show = find && verdict && wordOf(verdict);
+  return linkTo(["jobs", job, "task"], { run, suite, model, variant: assignments(variant), attempt, find, show });
+}
 
 /** @param {string} job @param {Attempt} attempt */
 export const attemptLink = (job, attempt) =>
-  attempt.kind === "ATTEMPT_KIND_TASK" ? taskLink(job, attempt, attempt.id) : linkTo(["logs", attempt.id]);
+  attempt.kind === "ATTEMPT_KIND_TASK"
+    ? taskLink(job, attempt, attempt.id)
+    : linkTo(["logs", attempt.id], { job, of: `${attemptName(attempt)} on ${attempt.agent}` });
 
 /** @param {{suite: string, model: string, variant?: Values, case?: string}} what */
 export const historyLink = ({ suite, model, variant = {}, case: name }) =>

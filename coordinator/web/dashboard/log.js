@@ -2,7 +2,8 @@
 
 import { call } from "./api.js";
 import { el } from "./dom.js";
-import { asProblem, note } from "./parts.js";
+import { jobLink } from "./links.js";
+import { asProblem, link, note } from "./parts.js";
 import { whole } from "./words.js";
 
 // Only the end of a longer log is shown: a browser takes seconds to lay out megabytes.
@@ -79,10 +80,12 @@ export function logPanel() {
 }
 
 /** For a prepare or a probe, which has no task to be shown with. @type {View} */
-export function logView({ path: [, attempt = ""] }) {
+export function logView({ path: [, attempt = ""], query }) {
+  const title = `Log of ${query.get("of") ?? attempt}`;
+  const job = query.get("job") ?? "0";
   const draw = logPanel();
   return async () => {
     const { content, isLive } = await draw(attempt);
-    return { title: "Log", isLive, content: [el("h1", {}, "Log"), content] };
+    return { title, isLive, content: [el("h1", {}, title), job !== "0" && link(jobLink(job), `Job #${job}`), content] };
   };
 }

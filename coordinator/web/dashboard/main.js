@@ -11,6 +11,7 @@ import { jobsView } from "./jobs.js";
 import { changed, currentRoute, linkTo } from "./links.js";
 import { logView } from "./log.js";
 import { link } from "./parts.js";
+import { takePlace } from "./place.js";
 import { signInPage } from "./sign-in.js";
 
 const LEAST_PAUSE_MS = 1500;
@@ -45,13 +46,11 @@ function show({ title, content }, isNew) {
   if (isNew) main.replaceChildren();
   update(main, el("main", {}, content));
   for (const log of isNew ? main.querySelectorAll("[data-follow]") : following) log.scrollTop = log.scrollHeight;
+  if (isNew) takePlace(main);
   setTabStops(main);
   document.title = `${title} · Harrow`;
   main.removeAttribute("aria-busy");
   part("#sign-out").hidden = !isSignedIn();
-  if (!isNew) return;
-  (main.querySelector("input[type=password]") ? part("input[type=password]") : main).focus({ preventScroll: true });
-  scrollTo(0, 0);
 }
 
 /** @param {unknown} error */

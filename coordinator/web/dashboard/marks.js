@@ -6,7 +6,7 @@ import { spoken, whole, wordOf } from "./words.js";
 /** @type {Record<string, [sign: string, tone: string]>} */
 const MARKS = {
   new_failure: ["✗", "bad"],
-  missing: ["?", "bad"],
+  missing: ["?", "warn"],
   slower: ["↓", "warn"],
   flaky: ["~", "warn"],
   fixed: ["↑", "good"],

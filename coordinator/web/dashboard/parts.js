@@ -28,6 +28,14 @@ export const facts = (...items) =>
     items.map((item) => item && el("li", {}, item)),
   );
 
+/** @param {Values} before @param {Values} after */
+export const paramChanges = (before, after) =>
+  facts(
+    ...Object.keys({ ...before, ...after })
+      .filter((name) => before[name] !== after[name])
+      .map((name) => el("code", {}, `${name}: ${before[name] || "unset"} → ${after[name] || "unset"}`)),
+  );
+
 /** A column in which no row has anything is left out. @param {string[]} headings @param {Child[][]} rows */
 export function table(headings, rows) {
   const columns = [...headings.keys()].filter((column) => rows.some((row) => row[column]));
@@ -56,6 +64,17 @@ export const textField = ({ query }, name, label, attributes = {}) =>
 export function choiceField({ query }, name, label, [usual, ...words]) {
   const options = words.map((value) => el("option", { value, selected: value === query.get(name) }, spoken(value)));
   return el("label", {}, label, el("select", { name }, el("option", { value: "" }, usual), options));
+}
+
+/** The words under `show`. One that is unknown is refused, since it would look like good news. @param {Route} route @param {string[]} known */
+export function shownWords({ query }, known) {
+  const words = query
+    .getAll("show")
+    .flatMap((text) => text.split(","))
+    .filter(Boolean);
+  const unknown = words.find((word) => !known.includes(word));
+  if (unknown) throw new Refusal(400, `nothing is called ${unknown}; show takes ${known.join(", ")}`);
+  return words;
 }
 
 /** Whether a text has what the user typed under `find`. @param {Route} route */

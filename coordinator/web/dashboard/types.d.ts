@@ -93,6 +93,7 @@ interface Attempt extends TaskName {
   finished_at?: string;
   outcome: string;
   message: string;
+  artifacts: { path: string }[];
   is_voided: boolean;
 }
 

@@ -64,12 +64,12 @@ export const attemptName = (attempt) =>
     ? modelName(attempt)
     : `${wordOf(attempt.kind)} ${attempt.model || attempt.suite}`.trim();
 
-/** A `harrow` command about one attempt, as a shell must get it. @param {string} name @param {string} job @param {Attempt} attempt */
-export function commandFor(name, job, { run, suite, variant, model, number }) {
+/** A `harrow` command about one task, as a shell must get it. @param {string} name @param {string} job @param {TaskName} task @param {string[]} more */
+export function commandFor(name, job, { run, suite, variant, model }, ...more) {
   const quoted = (/** @type {string} */ word) =>
     /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
   const variants = assignments(variant).flatMap((pair) => ["--variant", pair]);
-  const options = ["--run", run, "--suite", suite, ...variants, "--attempt", String(number)];
+  const options = ["--run", run, "--suite", suite, ...variants, ...more];
   const words = model.startsWith("-") ? [job, ...options, "--", model] : [job, model, ...options];
   return ["harrow", name, ...words.map(quoted)].join(" ");
 }
