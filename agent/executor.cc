@@ -144,9 +144,10 @@ class Execution {
 
     v1::Report report = Conclude(std::move(evidence));
     if (report.outcome() != v1::OUTCOME_PASS) AddFault(report);
-    if (stuck_container_)
+    if (stuck_container_) {
       AddTrouble(report,
                  fmt::format("the container of {} may still run: {}", SubjectOf(assignment_), *stuck_container_));
+    }
     report.mutable_outputs()->insert(outputs.begin(), outputs.end());
     const auto& patterns = assignment_.artifact_patterns();
     const auto [artifacts, left_out] = FindArtifacts(paths_.work, {patterns.begin(), patterns.end()});

@@ -108,8 +108,9 @@ class ScriptWriter {
                               HumanDuration(absl::Seconds(attempt.seconds())), limit,
                               attempt.message().empty() ? "" : ": " + Shortened(attempt.message(), 300))
                 : fmt::format("Ended:   not yet (limit {})", limit));
-    if (!assignment_.image().empty())
+    if (!assignment_.image().empty()) {
       Comment(fmt::format("Image:   {}; run this script inside it", assignment_.image()));
+    }
     WriteTroubles();
     if (!assignment_.secrets().empty()) {
       Comment(fmt::format("Secrets: {}; export your own", absl::StrJoin(KeysOf(Sorted(assignment_.secrets())), ", ")));

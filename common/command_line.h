@@ -40,8 +40,9 @@ inline void ApplyConfigFile(CLI::App& app, const std::string& path) {
   for (const Yaml& setting : file.Entries()) {
     CLI::Option& option = *app.get_option("--" + setting.key());
     if (option.count() > 0 || !setting.IsSet()) continue;
-    if (setting.IsText() && setting.Text().starts_with("~/"))
+    if (setting.IsText() && setting.Text().starts_with("~/")) {
       setting.Fail("only a shell knows ~; write the whole path");
+    }
     try {
       option.add_result(OptionValues(setting, option))->run_callback();
     } catch (const CLI::ParseError& error) {

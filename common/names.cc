@@ -68,8 +68,9 @@ void CheckLabel(std::string_view name, std::string_view value) {
     throw InvalidInput("{} cannot name a label: every device already has that fact", Quoted(name));
   }
   if (Printable(value) != value) throw InvalidInput("label {} must be one line of UTF-8", name);
-  if (value.find(',') != std::string_view::npos)
+  if (value.find(',') != std::string_view::npos) {
     throw InvalidInput("label {} has a comma, so no runner could name it", name);
+  }
 }
 
 void CheckImageName(std::string_view name) {

@@ -55,8 +55,9 @@ ContainerEngine ContainerEngine::Find(const std::string& choice, Names options) 
       return {.program = program, .options = std::move(options)};
     }
   }
-  if (choice != "auto" && choice != "none")
+  if (choice != "auto" && choice != "none") {
     throw InvalidInput("give auto, podman, docker or none; not {}", Quoted(choice));
+  }
   return {};
 }
 

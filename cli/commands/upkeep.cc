@@ -34,8 +34,9 @@ ExitCode ListAudit(const Arguments& arguments) {
     request.set_page_token(page.next_page_token());
   } while (left > 0 && !request.page_token().empty());
   listing.Finish("No entries match.");
-  if (!request.page_token().empty() && !arguments.Has("--limit"))
+  if (!request.page_token().empty() && !arguments.Has("--limit")) {
     Note("There are older entries; --limit 0 lists them all.");
+  }
   return ExitCode::kSuccess;
 }
 

@@ -214,8 +214,9 @@ v1::OpenDashboardResponse OpenDashboard(const Call& call, const v1::OpenDashboar
   constexpr absl::Duration kLifetime = absl::Hours(24 * 30);
   constexpr int kMaxBrowsers = 100;
   const std::string& name = call.caller.name;
-  if (call.caller.is_lent)
+  if (call.caller.is_lent) {
     throw PermissionDenied("this token is only lent, and cannot be lent on; use one of your own");
+  }
   return call.farm.Write([&](Live& live) {
     if (std::ranges::count(NamesOf(store::UserTokens(live.db)), name) == 0) {
       throw Unauthenticated("token {} has just been revoked", Quoted(name));

@@ -33,8 +33,9 @@ void GaugeQueue(store::Database& db, prometheus::Registry& registry) {
   prometheus::Gauge& oldest =
       Gauges(registry, "harrow_oldest_queued_job_seconds", "The age of the oldest job that has not started.").Add({});
   std::map<StageId, double> running;
-  for (const store::Occupation& occupation : store::Occupations(db))
+  for (const store::Occupation& occupation : store::Occupations(db)) {
     running[occupation.stage] += occupation.task ? 1 : 0;
+  }
   for (const JobId id : store::UnfinishedJobs(db)) {
     const store::JobRecord job = store::LoadJob(db, id);
     jobs.Add({{"state", Word(job.state)}}).Increment();

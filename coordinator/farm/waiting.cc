@@ -100,8 +100,9 @@ std::string Hindrances::ForAgents(const scheduler::Selector& runner) const {
                        kWaitingForAnAgent);
   }
   const Devices known = KnownDevices(db_);
-  if (!scheduler::ArchitecturesFor(runner, known).empty())
+  if (!scheduler::ArchitecturesFor(runner, known).empty()) {
     return fmt::format("{}: those that fit are offline", kWaitingForAnAgent);
+  }
   return fmt::format("{}: {}", kWaitingForAnAgent, ExplainNoFit(runner, known));
 }
 
