@@ -109,6 +109,7 @@ def test_a_database_from_before_estimates_keeps_its_durations(bare_farm):
     with contextlib.closing(sqlite3.connect(farm.coordinator.data / "harrow.db")) as db:
         db.executescript("""
             ALTER TABLE tasks DROP expected_seconds; ALTER TABLE history DROP arch; ALTER TABLE history DROP seconds;
+            DROP TABLE pools; DROP TABLE allocations; ALTER TABLE attempts DROP withdrawn;
             DROP INDEX passed_prepares; PRAGMA user_version = 6""")
     farm.coordinator.start()
 
