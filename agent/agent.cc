@@ -205,6 +205,7 @@ class Agent {
     if (settings_.closes_at != absl::InfiniteFuture()) {
       *hello.mutable_time_left() = ToProto(settings_.closes_at - SteadyNow());
     }
+    if (first_task_at_) *hello.mutable_time_worked() = ToProto(SteadyNow() - *first_task_at_);
     *hello.mutable_condition() = condition_;
     hello.mutable_labels()->insert(settings_.labels.begin(), settings_.labels.end());
     hello.mutable_devices()->Add(settings_.devices.begin(), settings_.devices.end());
@@ -245,6 +246,7 @@ class Agent {
 
   void Begin(const v1::Assignment& assignment) {
     if (held_.contains(assignment.attempt_id()) || !IsHex(assignment.attempt_id(), kAttemptIdDigits)) return;
+    if (assignment.kind() == v1::ATTEMPT_KIND_TASK && !first_task_at_) first_task_at_ = SteadyNow();
     const SpoolEntry entry = spool_.EntryFor(assignment.attempt_id());
     try {
       Hold(entry, assignment, [this, assignment, name = name_](const HeldAttempt& attempt) {
@@ -343,6 +345,7 @@ class Agent {
   std::condition_variable changed_;
   // All guarded by mutex_.
   std::map<AttemptId, std::shared_ptr<HeldAttempt>> held_;
+  std::optional<absl::Time> first_task_at_;
   absl::Time last_release_ = SteadyNow();
   Stream* stream_ = nullptr;
   std::string name_;

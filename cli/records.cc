@@ -93,12 +93,12 @@ Json UsageJson(const v1::Usage& usage) {
           {"limit_seconds", usage.limit_seconds()}};
 }
 
-Json SlotJson(const v1::Agent::Slot& slot) {
-  const v1::Device& device = slot.device();
+Json DeviceStatusJson(const v1::Agent::DeviceStatus& status) {
+  const v1::Device& device = status.device();
   return {{"id", device.id()},
-          {"state", Word(slot.state())},
-          {"reason", slot.reason()},
-          {"since", TimeJson(slot.since())},
+          {"state", Word(status.state())},
+          {"reason", status.reason()},
+          {"since", TimeJson(status.since())},
           {"vendor", device.vendor()},
           {"arch", device.arch()},
           {"name", device.name()},
@@ -106,8 +106,8 @@ Json SlotJson(const v1::Agent::Slot& slot) {
           {"pci", device.pci()},
           {"memory_mib", device.has_memory_mib() ? Json(device.memory_mib()) : Json()},
           {"driver_version", device.driver_version()},
-          {"job", slot.has_attempt() ? Json(slot.job_id()) : Json()},
-          {"running", slot.has_attempt() ? AttemptJson(slot.attempt()) : Json()}};
+          {"job", status.has_attempt() ? Json(status.job_id()) : Json()},
+          {"running", status.has_attempt() ? AttemptJson(status.attempt()) : Json()}};
 }
 
 }  // namespace
@@ -182,7 +182,7 @@ Record RecordOf(const v1::Agent& agent) {
                  {"since", TimeJson(agent.since())},
                  {"version", agent.version()},
                  {"labels", Sorted(agent.labels())},
-                 {"devices", ArrayOf(agent.devices(), SlotJson)}});
+                 {"devices", ArrayOf(agent.devices(), DeviceStatusJson)}});
 }
 
 Record RecordOf(const v1::Suite& suite) {

@@ -23,14 +23,14 @@ harrow_target(
 harrow_target(
   harrow_farm
   SOURCES
-    farm/acceptance.cc farm/access.cc farm/allocations.cc farm/assignment.cc farm/audit.cc farm/background.cc
-    farm/backup.cc farm/catalogue.cc farm/causes.cc farm/comparison.cc farm/describe.cc farm/estimates.cc
-    farm/event_loop.cc farm/expansion.cc farm/expectations.cc farm/farm.cc farm/filters.cc farm/flaky.cc farm/fleet.cc
-    farm/forecast.cc farm/history.cc farm/hooks.cc farm/import.cc farm/integrity.cc farm/job_request.cc farm/jobs.cc
-    farm/judging.cc farm/meters.cc farm/metrics.cc farm/param_trace.cc farm/placement.cc farm/planner.cc farm/pools.cc
-    farm/quarantine.cc farm/queries.cc farm/rate_limit.cc farm/reproduction.cc farm/rerun.cc farm/retention.cc
-    farm/roster.cc farm/runs.cc farm/schedules.cc farm/secrets.cc farm/settle.cc farm/stage.cc farm/standards.cc
-    farm/start.cc farm/submit.cc farm/transfers.cc farm/triage.cc farm/usage.cc farm/waiting.cc
+    farm/acceptance.cc farm/access.cc farm/allocations.cc farm/assignment.cc farm/audit.cc farm/backup.cc
+    farm/catalogue.cc farm/causes.cc farm/comparison.cc farm/describe.cc farm/estimates.cc farm/event_loop.cc
+    farm/expansion.cc farm/expectations.cc farm/farm.cc farm/filters.cc farm/flaky.cc farm/fleet.cc farm/forecast.cc
+    farm/history.cc farm/hooks.cc farm/import.cc farm/integrity.cc farm/job_request.cc farm/jobs.cc farm/judging.cc
+    farm/meters.cc farm/metrics.cc farm/param_trace.cc farm/placement.cc farm/planner.cc farm/pools.cc
+    farm/precedents.cc farm/quarantine.cc farm/queries.cc farm/rate_limit.cc farm/reproduction.cc farm/rerun.cc
+    farm/retention.cc farm/roster.cc farm/runs.cc farm/schedules.cc farm/secrets.cc farm/settle.cc farm/stage.cc
+    farm/standards.cc farm/start.cc farm/submit.cc farm/transfers.cc farm/triage.cc farm/usage.cc farm/waiting.cc
   LINKS harrow_scheduler harrow_health harrow_verdict harrow_store harrow_log PkgConfig::PROMETHEUS Threads::Threads)
 harrow_target(harrow_pools SOURCES pools/pool_driver.cc pools/slurm.cc LINKS harrow_farm harrow_supervision)
 harrow_target(

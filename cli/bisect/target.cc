@@ -120,8 +120,8 @@ size_t FreeDevices(Client& client, const Question& question) {
   client.ForEachPage(v1::ListAgentsRequest(), [&](const v1::ListAgentsResponse& page) {
     for (const v1::Agent& agent : page.agents()) {
       if (agent.state() != v1::AGENT_STATE_ONLINE) continue;
-      free += std::ranges::count_if(agent.devices(), [&](const v1::Agent::Slot& slot) {
-        return slot.state() == v1::DEVICE_STATE_IDLE && CanTake(agent, slot.device(), RunOfCase(question));
+      free += std::ranges::count_if(agent.devices(), [&](const v1::Agent::DeviceStatus& status) {
+        return status.state() == v1::DEVICE_STATE_IDLE && CanTake(agent, status.device(), RunOfCase(question));
       });
     }
   });

@@ -62,7 +62,7 @@ RunningTrials::~RunningTrials() {
 uint64_t RunningTrials::Start(size_t value, int round) {
   v1::RerunJobRequest request;
   request.set_job(std::to_string(question_.job.id()));
-  *request.mutable_only() = FilterForTask(question_.original);
+  *request.mutable_filter() = FilterForTask(question_.original);
   (*request.mutable_params())[question_.param] = question_.values[value];
   // The call is repeated if its answer is lost, and must not start a second trial.
   request.set_request_id("bisect-" + RandomHex(kAttemptIdDigits));

@@ -12,11 +12,11 @@
 namespace harrow::cli {
 namespace {
 
-std::string Doing(const v1::Agent& agent, const v1::Agent::Slot& slot) {
+std::string Doing(const v1::Agent& agent, const v1::Agent::DeviceStatus& status) {
   Names parts;
-  if (!slot.reason().empty()) parts.push_back(Word(slot.state()) + ": " + slot.reason());
-  if (slot.has_attempt()) parts.push_back(fmt::format("job {}: {}", slot.job_id(), Subject(slot.attempt())));
-  if (parts.empty() && agent.state() == v1::AGENT_STATE_ONLINE) parts.push_back(Word(slot.state()));
+  if (!status.reason().empty()) parts.push_back(Word(status.state()) + ": " + status.reason());
+  if (status.has_attempt()) parts.push_back(fmt::format("job {}: {}", status.job_id(), Subject(status.attempt())));
+  if (parts.empty() && agent.state() == v1::AGENT_STATE_ONLINE) parts.push_back(Word(status.state()));
   if (parts.empty() && !agent.reason().empty()) {
     parts.push_back((agent.state() == v1::AGENT_STATE_PAUSED ? "paused: " : "drained ") + agent.reason());
   }
@@ -27,9 +27,9 @@ std::string Doing(const v1::Agent& agent, const v1::Agent::Slot& slot) {
 void AddDeviceRows(const v1::Agent& agent, Table& table) {
   Names about = {agent.name(), Word(agent.state()), Assignments(agent.labels())};
   if (agent.devices().empty()) table.Add({about[0], about[1], about[2], "", "", "", "has not joined yet"});
-  for (const v1::Agent::Slot& slot : agent.devices()) {
-    const v1::Device& device = slot.device();
-    table.Add({about[0], about[1], about[2], device.id(), device.arch(), device.name(), Doing(agent, slot)});
+  for (const v1::Agent::DeviceStatus& status : agent.devices()) {
+    const v1::Device& device = status.device();
+    table.Add({about[0], about[1], about[2], device.id(), device.arch(), device.name(), Doing(agent, status)});
     about = {"", "", ""};
   }
 }
@@ -55,13 +55,13 @@ ExitCode ListAgents(const Arguments& arguments) {
 ExitCode AddAgent(const Arguments& arguments) {
   v1::AddAgentRequest request;
   request.set_name(arguments.Text("NAME"));
-  request.set_for_pool(arguments.Has("--reusable"));
+  request.set_reusable(arguments.Has("--reusable"));
   if (arguments.Has("--expires")) *request.mutable_lifetime() = ToProto(ParseDuration(arguments.Text("--expires")));
   const v1::AddAgentResponse added = Client().Call(request);
   Out().PrintLine(added.join_token());
   Note(fmt::format(
       "On the host, put this in HARROW_JOIN_TOKEN and run `harrow-agent --data DIR`. It works {}, until {}.",
-      request.for_pool() ? "for any number of hosts" : "once", LocalTime(added.expires_at())));
+      request.reusable() ? "for any number of hosts" : "once", LocalTime(added.expires_at())));
   return ExitCode::kSuccess;
 }
 

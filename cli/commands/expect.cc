@@ -41,7 +41,7 @@ ExitCode AcceptResults(const Arguments& arguments) {
 v1::Outcome OutcomeToExpect(const Arguments& arguments) {
   if (arguments.Has("--outcome")) return ParseWord<v1::Outcome>(arguments.Text("--outcome"));
   if (arguments.Has("--status")) return results::OutcomeOfAccuracy(arguments.Text("--status"));
-  return arguments.Has("--limit") ? v1::OUTCOME_PASS : v1::OUTCOME_FAIL;
+  return arguments.Has("--metric-limit") ? v1::OUTCOME_PASS : v1::OUTCOME_FAIL;
 }
 
 // Without this, an entry that narrower ones outrank would seem to have been ignored.
@@ -69,10 +69,10 @@ ExitCode SetExpectation(const Arguments& arguments) {
   AddToScope(*expectation.mutable_variant(), ScopeOption(arguments, "--variant"));
   expectation.set_outcome(OutcomeToExpect(arguments));
   expectation.set_status(arguments.Text("--status"));
-  for (const auto& [name, text] : ScopeOption(arguments, "--limit")) {
+  for (const auto& [name, text] : ScopeOption(arguments, "--metric-limit")) {
     double& limit = (*expectation.mutable_limits())[name];
     if (!absl::SimpleAtod(text, &limit) || !std::isfinite(limit)) {
-      throw InvalidInput("--limit takes a number, as in graph_breaks=3, not {}", Quoted(text));
+      throw InvalidInput("--metric-limit takes a number, as in graph_breaks=3, not {}", Quoted(text));
     }
   }
   Client client;
@@ -180,9 +180,9 @@ Commands ExpectCommands() {
        "harrow expect set torch-zoo resnet18 --variant dtype=float16 --reason 'overflows' --expires 14d",
        {suite, Required("MODEL", "The model"), Optional("--case", "NAME", "One case, or * for each [the whole model]"),
         Repeated("--variant", "AXIS=VALUE", "Only in variants with this value"), label,
-        Optional("--outcome", "WORD", "pass, skip, fail, timeout or crash [fail; with --limit, pass]"),
+        Optional("--outcome", "WORD", "pass, skip, fail, timeout or crash [fail; with --metric-limit, pass]"),
         Optional("--status", "WORD", "The harness's word, such as fail_accuracy"),
-        Repeated("--limit", "METRIC=N", "A count that a pass may not exceed, such as graph_breaks=3"),
+        Repeated("--metric-limit", "METRIC=N", "A count that a pass may not exceed, such as graph_breaks=3"),
         Optional("--reason", "TEXT", "Why, such as a link to the issue (required)"), expires},
        SetExpectation},
       {"expect list", "List the expectations", "harrow expect list torchbench --label driver=lts",

@@ -86,7 +86,7 @@ ExitCode Rerun(const Arguments& arguments) {
   request.set_job(arguments.Text("JOB"));
   request.set_failed_only(arguments.Has("--failed"));
   request.set_request_id(arguments.Text("--request-id"));
-  *request.mutable_only() = FilterOf(arguments);
+  *request.mutable_filter() = FilterOf(arguments);
   const Values params = ParseAssignments(arguments.All("--set"), "--set");
   request.mutable_params()->insert(params.begin(), params.end());
   Client client;

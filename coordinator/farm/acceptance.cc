@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "coordinator/farm/background.h"
 #include "coordinator/farm/expectations.h"
 #include "coordinator/farm/filters.h"
 #include "coordinator/farm/live.h"
+#include "coordinator/farm/precedents.h"
 #include "coordinator/store/expectations.h"
 #include "coordinator/store/results.h"
 

@@ -69,11 +69,11 @@ std::string EnrolInPool(Live& live, const std::string& pool, int64_t number) {
 // `harrow agent remove NAME` must mean one thing.
 void CheckNameIsFree(Live& live, const v1::AddAgentRequest& request) {
   const std::string& name = request.name();
-  if (request.for_pool() && std::ranges::count(store::AgentNames(live.db), name) > 0) {
+  if (request.reusable() && std::ranges::count(store::AgentNames(live.db), name) > 0) {
     throw AlreadyExists("there is an agent named {}; give the reusable token another name", name);
   }
   const std::optional<store::TokenRecord> token = store::FindJoinToken(live.db, name);
-  if (!request.for_pool() && token && token->pool_number && token->expires_at > live.now) {
+  if (!request.reusable() && token && token->pool_number && token->expires_at > live.now) {
     throw AlreadyExists(
         "{0} is a reusable join token; choose another name, or revoke it with `harrow agent remove {0}`", name);
   }
@@ -164,7 +164,7 @@ v1::AddAgentResponse AddAgent(const Call& call, const v1::AddAgentRequest& reque
     CheckNameIsFree(live, request);
     const absl::Time expires_at = live.now + lifetime;
     store::TokenRecord token = {.name = request.name(), .role = v1::ROLE_JOIN, .expires_at = expires_at};
-    if (request.for_pool()) {
+    if (request.reusable()) {
       const std::optional<store::TokenRecord> earlier = store::FindJoinToken(live.db, request.name());
       token.pool_number = earlier ? earlier->pool_number.value_or(0) : 0;
     } else {

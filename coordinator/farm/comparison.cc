@@ -4,9 +4,9 @@
 #include <unordered_map>
 
 #include "common/variant.h"
-#include "coordinator/farm/background.h"
 #include "coordinator/farm/filters.h"
 #include "coordinator/farm/insights.h"
+#include "coordinator/farm/precedents.h"
 #include "coordinator/store/filter.h"
 #include "coordinator/store/results.h"
 #include "coordinator/verdict/change.h"

@@ -49,6 +49,7 @@ void OnHello(Live& live, const std::string& agent, const std::shared_ptr<AgentLi
   }
   const auto [absent, ended] = live.scheduler.Connect(agent, scheduler::FactsOf(agent, hello), held, live.steady_now);
   if (hello.has_time_left()) live.scheduler.SetClosingTime(agent, live.steady_now + FromProto(hello.time_left()));
+  if (hello.has_time_worked()) live.scheduler.SetFirstTaskTime(agent, live.steady_now - FromProto(hello.time_worked()));
   ApplyAgentRecord(live, agent);
   LoadStandings(live);
   for (const AttemptId& attempt : ended) SendStop(live, agent, attempt);

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "coordinator/farm/background.h"
+#include "coordinator/farm/precedents.h"
 
 namespace harrow::farm {
 

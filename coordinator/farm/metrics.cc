@@ -56,9 +56,9 @@ void GaugeQueue(store::Database& db, prometheus::Registry& registry) {
 }
 
 // An agent that takes no work has no idle device.
-std::string UseOf(const v1::Agent& agent, const v1::Agent::Slot& slot) {
-  const bool is_resting = slot.state() == v1::DEVICE_STATE_IDLE && agent.state() != v1::AGENT_STATE_ONLINE;
-  return is_resting ? "unavailable" : Word(slot.state());
+std::string UseOf(const v1::Agent& agent, const v1::Agent::DeviceStatus& status) {
+  const bool is_resting = status.state() == v1::DEVICE_STATE_IDLE && agent.state() != v1::AGENT_STATE_ONLINE;
+  return is_resting ? "unavailable" : Word(status.state());
 }
 
 void GaugeFleet(store::Database& db, prometheus::Registry& registry) {
@@ -74,9 +74,9 @@ void GaugeFleet(store::Database& db, prometheus::Registry& registry) {
     const v1::ListAgentsResponse page = AgentsPage(db, request);
     for (const v1::Agent& agent : page.agents()) {
       if (!agent.devices().empty()) agents.Add({{"state", Word(agent.state())}}).Increment();
-      for (const v1::Agent::Slot& slot : agent.devices()) {
-        archs.insert(slot.device().arch());
-        devices.Add({{"arch", slot.device().arch()}, {"state", UseOf(agent, slot)}}).Increment();
+      for (const v1::Agent::DeviceStatus& status : agent.devices()) {
+        archs.insert(status.device().arch());
+        devices.Add({{"arch", status.device().arch()}, {"state", UseOf(agent, status)}}).Increment();
       }
     }
     request.set_page_token(page.next_page_token());

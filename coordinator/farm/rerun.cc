@@ -28,7 +28,7 @@ bool HasNoTasks(const RunTasks& stages) {
   return std::ranges::all_of(stages, [](const auto& tasks) { return tasks.empty(); });
 }
 
-bool IsFiltered(const v1::RerunJobRequest& request) { return request.only().ByteSizeLong() > 0; }
+bool IsFiltered(const v1::RerunJobRequest& request) { return request.filter().ByteSizeLong() > 0; }
 
 store::JobRecord LoadRepeatable(store::Database& db, const std::string& reference) {
   store::JobRecord job = store::LoadJob(db, store::ResolveJob(db, reference));
@@ -146,7 +146,7 @@ class RerunPlanner {
   }
 
   bool CanKeep(int run) {
-    const bool is_named = std::ranges::count(request_.only().runs(), old_.plan.runs(run).id()) > 0;
+    const bool is_named = std::ranges::count(request_.filter().runs(), old_.plan.runs(run).id()) > 0;
     // Retention may have removed what it would hand on.
     const auto is_stored = [&](const v1::Artifact& artifact) { return store::IsArtifact(db_, artifact.digest()); };
     return fates_[run].is_needed && old_.runs[run].state == v1::STATE_PASSED && !is_named &&
@@ -249,7 +249,7 @@ v1::RerunJobResponse RerunJob(const Call& call, const v1::RerunJobRequest& reque
   std::optional<JobId> id = call.farm.Read(earlier);
   if (!id) {
     const store::JobRecord old = call.farm.Read([&](store::Database& db) { return LoadRepeatable(db, request.job()); });
-    const TaskNames matching = IsFiltered(request) ? TasksMatching(call, old.id, request.only()) : TaskNames();
+    const TaskNames matching = IsFiltered(request) ? TasksMatching(call, old.id, request.filter()) : TaskNames();
     NewJob job = call.farm.Read([&](store::Database& db) {
       NewJob planned = RerunPlanner(db, old, request).Plan(matching);
       EstimateTasks(db, planned);

@@ -43,26 +43,26 @@ v1::Agent DescribeAgent(const store::AgentRecord& record, const Occupancy& occup
   *agent.mutable_labels() = record.hello.labels();
   *agent.mutable_since() = ToProto(record.since);
   for (const v1::Device& device : record.hello.devices()) {
-    v1::Agent::Slot& slot = *agent.add_devices();
-    *slot.mutable_device() = device;
-    slot.mutable_device()->clear_env();
-    slot.mutable_device()->clear_cpus();
+    v1::Agent::DeviceStatus& status = *agent.add_devices();
+    *status.mutable_device() = device;
+    status.mutable_device()->clear_env();
+    status.mutable_device()->clear_cpus();
     const auto occupant = occupancy.find({record.name, device.id()});
-    slot.set_state(occupant == occupancy.end() ? v1::DEVICE_STATE_IDLE : v1::DEVICE_STATE_BUSY);
+    status.set_state(occupant == occupancy.end() ? v1::DEVICE_STATE_IDLE : v1::DEVICE_STATE_BUSY);
     if (occupant == occupancy.end()) continue;
-    slot.set_job_id(occupant->second.first);
-    *slot.mutable_attempt() = occupant->second.second;
+    status.set_job_id(occupant->second.first);
+    *status.mutable_attempt() = occupant->second.second;
   }
   return agent;
 }
 
 void AddAilments(const std::vector<store::AilingDevice>& ailing, v1::Agent& agent) {
   for (const store::AilingDevice& device : ailing) {
-    for (v1::Agent::Slot& slot : *agent.mutable_devices()) {
-      if (device.agent != agent.name() || device.device != slot.device().id()) continue;
-      slot.set_state(device.state);
-      slot.set_reason(device.reason);
-      *slot.mutable_since() = ToProto(device.since);
+    for (v1::Agent::DeviceStatus& status : *agent.mutable_devices()) {
+      if (device.agent != agent.name() || device.device != status.device().id()) continue;
+      status.set_state(device.state);
+      status.set_reason(device.reason);
+      *status.mutable_since() = ToProto(device.since);
     }
   }
 }

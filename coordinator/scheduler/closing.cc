@@ -21,6 +21,8 @@ void Scheduler::SetClosingTime(const std::string& agent, absl::Time closes_at) {
   hosts_.at(agent).closes_at = closes_at;
 }
 
+void Scheduler::SetFirstTaskTime(const std::string& agent, absl::Time time) { hosts_.at(agent).first_task_at = time; }
+
 bool Scheduler::HasWorked(const std::string& agent) const {
   const auto host = hosts_.find(agent);
   return host != hosts_.end() && host->second.first_task_at.has_value();

@@ -67,7 +67,9 @@ class Scheduler {
 
   // From its connection until its next, the host gets no task that would run past this.
   void SetClosingTime(const std::string& agent, absl::Time closes_at);
-  // Whether it has had a task since it connected.
+  // For a host that had worked before it connected.
+  void SetFirstTaskTime(const std::string& agent, absl::Time time);
+  // Whether the process that is connected has had a task.
   bool HasWorked(const std::string& agent) const;
   // How many tasks a new host of such devices could run within its lifetime, that no host is preparing for.
   size_t DemandFor(const DeviceFacts& device, absl::Duration lifetime) const;

@@ -364,7 +364,7 @@ def test_bad_usage_is_refused_and_changes_nothing(bare_farm):
         "set zoo a --reason r --label driver=lts --label driver=rolling": "two values",
         "set zoo a --reason r --expires 30": "--expires",
         "set zoo a --reason r --expires 2031-02-30": "--expires",
-        "set zoo a --reason r --limit graph_breaks=few": "--limit",
+        "set zoo a --reason r --metric-limit graph_breaks=few": "--metric-limit",
         "set zoo a --reason r --outcome not_run": "",
         "remove zoo": "--all",
         "remove zoo b": "no expectation matches",

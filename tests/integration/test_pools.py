@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support.api import PlayedAgent
 from support.farm import Farm, is_running, wait_for
 
 STAND_IN = Path(__file__).with_name("stand_ins") / "slurm.py"
@@ -238,6 +239,15 @@ def test_an_agent_takes_no_task_that_would_outlast_its_time(farm):
     farm.run("wait", job)
 
     assert {model: row["agent"] for model, row in farm.results(job).items()} == {"long": "lasting", "short": "brief"}
+
+
+@pytest.mark.parametrize(("worked", "started"), [("600s", 1), ("7200s", 0)])
+def test_a_reconnection_gives_an_agent_no_new_first_half_for_untimed_tasks(bare_farm, worked, started):
+    bare_farm.suite("s", "true", ["untimed"], timeout="3h")
+    with PlayedAgent(bare_farm, "brief") as agent:
+        agent.greet(time_left="3600s", time_worked=worked)
+
+        assert len(bare_farm.json("attempts", bare_farm.out("submit", "--suite", "s"))) == started
 
 
 @pytest.mark.parametrize(

@@ -143,7 +143,7 @@ def test_a_pass_over_its_limit_says_which_limit(farm):
         ["m"],
         results="harrow-jsonl",
     )
-    farm.run("expect", "set", "zoo", "m", "--limit", "breaks=3", "--reason", "known")
+    farm.run("expect", "set", "zoo", "m", "--metric-limit", "breaks=3", "--reason", "known")
     job = farm.submit("runs: [{suite: zoo}]", "--wait", code=1)
 
     assert "breaks is 5, expected 3" in section(farm.out("report", job), "New failures: 1")

@@ -115,10 +115,11 @@ class PlayedAgent:
         self.requests.put(None)
         self.responses.cancel()
 
-    def greet(self, *held):
+    def greet(self, *held, **fields):
         device = {"id": "cpu0", "vendor": "cpu", "arch": os.uname().machine, "name": "CPU"}
         held = [{"attempt_id": attempt, "device_ids": ["cpu0"]} for attempt in held]
-        self.requests.put({"hello": {"protocol": PROTOCOL, "instance": self.name, "devices": [device], "held": held}})
+        hello = {"protocol": PROTOCOL, "instance": self.name, "devices": [device], "held": held, **fields}
+        self.requests.put({"hello": hello})
         return self.hear("welcome")
 
     def hear(self, kind):

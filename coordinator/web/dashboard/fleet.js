@@ -19,18 +19,18 @@ import {
 
 const AGENTS_PER_PAGE = 40;
 
-/** An idle device of an agent that takes no work is not to be had. @param {Agent} agent @param {Slot} slot */
-function standingOf(agent, slot) {
+/** An idle device of an agent that takes no work is not to be had. @param {Agent} agent @param {DeviceStatus} status */
+function standingOf(agent, status) {
   const isAgents =
     agent.state === "AGENT_STATE_OFFLINE" ||
-    (slot.state === "DEVICE_STATE_IDLE" && agent.state !== "AGENT_STATE_ONLINE");
-  return wordOf(isAgents && slot.state !== "DEVICE_STATE_QUARANTINED" ? agent.state : slot.state);
+    (status.state === "DEVICE_STATE_IDLE" && agent.state !== "AGENT_STATE_ONLINE");
+  return wordOf(isAgents && status.state !== "DEVICE_STATE_QUARANTINED" ? agent.state : status.state);
 }
 
 /** @param {Agent} agent */
-const needsCare = (agent) => agent.state !== "AGENT_STATE_ONLINE" || agent.devices.some((slot) => slot.reason);
+const needsCare = (agent) => agent.state !== "AGENT_STATE_ONLINE" || agent.devices.some((status) => status.reason);
 
-/** @param {Slot} slot */
+/** @param {DeviceStatus} status */
 const workOf = ({ attempt, job_id: job }) =>
   attempt && [
     link(attemptLink(job, attempt), attemptName(attempt)),
@@ -41,11 +41,17 @@ const workOf = ({ attempt, job_id: job }) =>
 
 /** @param {Agent} agent */
 function agentCard(agent) {
-  const rows = agent.devices.map((slot) => [
-    [deviceName(slot.device), slot.device.card !== undefined && el("code", { class: "note" }, ` ${slot.device.id}`)],
-    [slot.device.name, " ", aside(slot.device.arch)],
-    badge(standingOf(agent, slot)),
-    [workOf(slot), slot.reason && el("div", {}, slot.reason, " ", slot.since && aside(`since ${moment(slot.since)}`))],
+  const rows = agent.devices.map((status) => [
+    [
+      deviceName(status.device),
+      status.device.card !== undefined && el("code", { class: "note" }, ` ${status.device.id}`),
+    ],
+    [status.device.name, " ", aside(status.device.arch)],
+    badge(standingOf(agent, status)),
+    [
+      workOf(status),
+      status.reason && el("div", {}, status.reason, " ", status.since && aside(`since ${moment(status.since)}`)),
+    ],
   ]);
   return el(
     "section",
@@ -78,12 +84,12 @@ const poolRow = ({ pool, allocations, problem, next_try_at: nextTry }) => [
 export const fleetView = (route) => async () => {
   const [pages, { pools }] = await Promise.all([allPages("ListAgents", {}), call("ListPools", {})]);
   const agents = pages.flatMap((page) => page.agents);
-  const standings = agents.flatMap((agent) => agent.devices.map((slot) => standingOf(agent, slot)));
+  const standings = agents.flatMap((agent) => agent.devices.map((status) => standingOf(agent, status)));
   const isFound = finder(route);
   const words = (/** @type {Agent} */ agent) => [
     agent.name,
     ...assignments(agent.labels),
-    ...agent.devices.flatMap((slot) => [slot.device.name, slot.device.arch, standingOf(agent, slot)]),
+    ...agent.devices.flatMap((status) => [status.device.name, status.device.arch, standingOf(agent, status)]),
   ];
   const chosen = agents
     .filter((agent) => words(agent).some(isFound))

@@ -154,7 +154,7 @@ interface Geomean {
   left_out: string[];
 }
 
-interface Slot {
+interface DeviceStatus {
   device: Device;
   state: string;
   job_id: string;
@@ -167,7 +167,7 @@ interface Agent {
   name: string;
   state: string;
   labels: Values;
-  devices: Slot[];
+  devices: DeviceStatus[];
   version: string;
   since?: string;
   reason: string;

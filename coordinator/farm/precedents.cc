@@ -1,4 +1,4 @@
-#include "coordinator/farm/background.h"
+#include "coordinator/farm/precedents.h"
 
 #include <fmt/core.h>
 
