@@ -19,7 +19,13 @@ def agent(folder, _options):
         before = cpu_seconds(host)
         time.sleep(IDLE_SECONDS)
         idle = 100 * (cpu_seconds(host) - before) / IDLE_SECONDS
-    yield Row(f"An agent's peak memory with {SLOTS} busy slots", f"**{memory:.0f} MiB**", "under 40", memory < 40)
+    containment = "with cgroups" if "attempts get cgroups" in host.log.read_text() else "without its keepers"
+    yield Row(
+        f"An agent's peak memory with {SLOTS} busy slots",
+        f"**{memory:.0f} MiB**, {containment}",
+        "under 40",
+        memory < 40,
+    )
     yield Row("An idle agent", f"**{idle:.2f}%** of a core", "under 0.5%", idle < 0.5)
 
 

@@ -62,13 +62,21 @@ def on_listed_shards(tasks):
 
 
 def on_partitions(tasks):
-    """PyTorch's rule, suite after suite: equally many by name, and the remainder to the last shard."""
+    """PyTorch's rule for models, suite after suite: equally many by name, and the remainder to the last shard."""
     total = 0
     for suite in {task.suite for task in tasks}:
         seconds = [task.seconds for task in sorted(tasks, key=lambda task: task.name) if task.suite == suite]
         size = len(seconds) // CARDS
         total += max(sum(seconds[i * size : (i + 1) * size if i < CARDS - 1 else None]) for i in range(CARDS))
     return total
+
+
+def on_balanced_shards(tasks):
+    """As PyTorch shards test files, but splitting none: longest first, each to the shard with the least so far."""
+    shards = [[] for _ in range(CARDS)]
+    for task in sorted(tasks, key=lambda task: -task.expected):
+        min(shards, key=lambda shard: sum(other.expected for other in shard)).append(task)
+    return max(sum(task.seconds for task in shard) for shard in shards)
 
 
 def on_harrow(tasks):
@@ -85,24 +93,28 @@ def misremembered(tasks, seed):
 def replay_row(title, tasks, histories, on_shards):
     least = limit(tasks)
     ratios = [on_harrow(history) / least for history in histories]
+    assert min(ratios) > 0.999, "a replay that beats the limit has lost a task"
+    shards = statistics.median(map(on_shards, histories)) / least
     ours = f"**{statistics.median(ratios):.3f}**" + (f" (worst seed {max(ratios):.3f})" if len(ratios) > 1 else "")
     # With no history, the scheduler is a plain queue.
     queue = on_harrow([replace(task, expected=0) for task in tasks]) / least
     return Row(
         f"Simulated time, {CARDS} cards: {len(tasks):,} {title}",
-        f"{ours} times the limit; a plain queue {queue:.2f}, static shards {on_shards(tasks) / least:.2f}",
+        f"{ours} times the limit; a plain queue {queue:.2f}, static shards {shards:.2f}",
         f"at most {REPLAY_TARGET}",
-        statistics.median(ratios) <= REPLAY_TARGET,
+        max(ratios) <= REPLAY_TARGET,
     )
 
 
 def replay(_folder, _options):
     yield replay_row("of AMD's ONNX models", e2eshark(), [e2eshark()], on_listed_shards)
-    for title, tasks in [
-        ("of PyTorch's CUDA test files", recorded("cuda_unit_test_files.csv", "test_file", "seconds")),
-        ("CPU compilations", recorded("cpu_float32_inference_all_suites.csv", "name", "compilation_latency")),
+    test_files = recorded("cuda_unit_test_files.csv", "test_file", "seconds")
+    compilations = recorded("cpu_float32_inference_all_suites.csv", "name", "compilation_latency")
+    for title, tasks, on_shards in [
+        ("of PyTorch's CUDA test files", test_files, on_balanced_shards),
+        ("CPU compilations", compilations, on_partitions),
     ]:
-        yield replay_row(title, tasks, [misremembered(tasks, seed) for seed in range(SEEDS)], on_partitions)
+        yield replay_row(title, tasks, [misremembered(tasks, seed) for seed in range(SEEDS)], on_shards)
 
 
 def night(folder, _options):
@@ -121,9 +133,18 @@ def night(folder, _options):
         plan = lab.api.call("SubmitJob", job_file="runs: [{suite: onnx}]", dry_run=True).job
         foreseen = plan.forecast.finish_at.ToMilliseconds() / 1000 - time.time()
         seconds = timed(lab.complete, "onnx")
+    longest_first = sorted(models, key=lambda name: -models[name].expected)
+    floor = timed(
+        subprocess.run,
+        ["xargs", f"-P{CARDS}", "-n1", "/bin/sleep"],
+        input="\n".join(longest_first),
+        text=True,
+        check=True,
+    )
     yield Row(
         f"The ONNX models as sleeping processes on two real agents, scaled to a limit of {NIGHT_SECONDS} s",
         f"**{seconds / NIGHT_SECONDS:.3f}** times the limit: {seconds:.1f} s, where a dry run said {foreseen:.1f} s",
         f"at most {NIGHT_TARGET}",
         seconds / NIGHT_SECONDS <= NIGHT_TARGET,
     )
+    yield Row("The same with `xargs -P8`, handed them longest first", f"{floor / NIGHT_SECONDS:.3f} times the limit")

@@ -15,20 +15,25 @@ PAUSE = 0.05
 CLOCK = ["/bin/date", "+%s.%N"]
 
 
+def in_turns(rounds, *measures):
+    """The median of each. They take turns, so that a drift in the machine's speed meets all alike."""
+    readings = [[measure() for measure in measures] for _ in range(rounds)]
+    return [median(column) for column in zip(*readings, strict=True)]
+
+
 def throughput(folder, options):
-    floors, ours = [], []
-    with Lab(folder / "harrow") as lab:
+    with Lab(folder / "harrow") as lab, peers.dask(folder) as client:
         lab.add_agent("a1", slots=peers.SLOTS)
         lab.push("no-op", [peers.NO_OP], [f"m{number}" for number in range(TASKS)])
         lab.complete("no-op")
-        # In turns, so that both meet the same weather.
-        for _ in range(ROUNDS):
-            floors.append(peers.xargs(TASKS))
-            ours.append(timed(lab.complete, "no-op"))
-    with peers.dask(folder) as client:
         peers.on_dask(client, TASKS)
-        dask = TASKS / median(peers.on_dask(client, TASKS) for _ in range(ROUNDS))
-    rate, floor = TASKS / median(ours), TASKS / median(floors)
+        times = in_turns(
+            ROUNDS,
+            lambda: peers.xargs(TASKS),
+            lambda: timed(lab.complete, "no-op"),
+            lambda: peers.on_dask(client, TASKS),
+        )
+    floor, rate, dask = (TASKS / seconds for seconds in times)
     yield Row(f"{TASKS:,} no-op tasks on {peers.SLOTS} slots, submit to finish", f"**{rate:,.0f}** a second")
     yield Row(
         "The same with `xargs -P8`",
@@ -49,19 +54,17 @@ def throughput(folder, options):
 
 def milliseconds_to_start(submit, read_clock):
     """From the call to the moment at which the task itself reads the clock."""
-    delays = []
-    for _ in range(STARTS):
-        start = time.time()
-        task = submit()
-        # The first pause keeps the asking out of the task's way, and the second lets the farm fall idle.
-        time.sleep(PAUSE)
-        delays.append(float(read_clock(task)) - start)
-        time.sleep(PAUSE)
-    return 1000 * median(delays)
+    start = time.time()
+    task = submit()
+    # The first pause keeps the asking out of the task's way, and the second lets the farm fall idle.
+    time.sleep(PAUSE)
+    delay = float(read_clock(task)) - start
+    time.sleep(PAUSE)
+    return 1000 * delay
 
 
 def latency(folder, _options):
-    with Lab(folder / "harrow") as lab:
+    with Lab(folder / "harrow") as lab, peers.dask(folder) as client:
         lab.add_agent("a1", slots=peers.SLOTS)
         lab.push("clock", CLOCK, ["now"])
 
@@ -70,10 +73,12 @@ def latency(folder, _options):
             result = lab.api.call("ListResults", job=str(job)).results[0]
             return lab.api.call("ReadLog", attempt_id=result.attempt_id).data
 
-        ours = milliseconds_to_start(lambda: lab.queue("clock"), log_of)
-    with peers.dask(folder) as client:
-        dask = milliseconds_to_start(
-            lambda: client.submit(subprocess.check_output, CLOCK, pure=False), lambda future: future.result()
+        ours, dask = in_turns(
+            STARTS,
+            lambda: milliseconds_to_start(lambda: lab.queue("clock"), log_of),
+            lambda: milliseconds_to_start(
+                lambda: client.submit(subprocess.check_output, CLOCK, pure=False), lambda future: future.result()
+            ),
         )
     yield Row(
         "Submit to process start on an idle farm, median",

@@ -1,9 +1,11 @@
 """The CLI's queries over millions of stored results, while more stream in."""
 
 import contextlib
+import functools
 import os
 import random
 import sqlite3
+import time
 from statistics import quantiles
 
 from bench.harness import Lab, Load, Row, timed
@@ -18,6 +20,9 @@ FIRST_COPY = 1000
 JOB = f"{FIRST_COPY} + copy"
 DATE = f"- copy * {HOUR}"
 TASK = f"+ ({JOB}) * {TASKS}"
+# Each copy has its own fiftieth of the models failing, so that two of them have something to compare.
+FAILURE = {"outcome": "'fail'", "status": "'fail_accuracy'", "verdict": "'new_failure'", "message": "'RMSE is 0.5'"}
+SOME_FAILING = {name: f"iif((attempt + copy) % 50 = 0, {value}, {name})" for name, value in FAILURE.items()}
 # For each table, the rows of job 1, and the columns that differ in a copy.
 COPIES = {
     "jobs": ("id = 1", {"id": JOB, "submitted_at": f"submitted_at {DATE}"}),
@@ -29,7 +34,7 @@ COPIES = {
         "job = 1",
         {"id": f"id {TASK}", "lease": f"printf('%032x', id {TASK})", "job": JOB, "stage": JOB, "task": f"task {TASK}"},
     ),
-    "cases": (f"attempt <= {TASKS}", {"attempt": f"attempt {TASK}"}),
+    "cases": (f"attempt <= {TASKS}", {"attempt": f"attempt {TASK}", **SOME_FAILING}),
     "history": (
         "job = 1",
         {"dated": f"dated {DATE}", "task": f"task {TASK}", "job": JOB, "attempt": f"attempt {TASK}"},
@@ -57,18 +62,16 @@ def slowest_twentieth(lab, models, jobs):
     chance = random.Random(1)
 
     def job():
-        return FIRST_COPY + chance.randrange(1, jobs)
+        return FIRST_COPY + chance.randrange(2, jobs)
 
-    commands = {
-        "results": lambda: [job()],
-        "history": lambda: ["zoo", chance.choice(models)],
-        "compare": lambda: [job(), job()],
-    }
     # With a timeout, Python would look for the exit only now and then.
-    return {
-        name: 1000 * quantiles([timed(lab.run, name, *arguments(), patience=None) for _ in range(SAMPLES)], n=20)[-1]
-        for name, arguments in commands.items()
+    run = functools.partial(lab.run, patience=None)
+    commands = {
+        "results": lambda: run("results", job()),
+        "history": lambda: run("history", "zoo", chance.choice(models)),
+        "compare": lambda: run("compare", old := job(), old - 1, code=1),
     }
+    return {name: 1000 * quantiles([timed(ask) for _ in range(SAMPLES)], n=20)[-1] for name, ask in commands.items()}
 
 
 def with_results(folder, millions):
@@ -88,18 +91,20 @@ def with_results(folder, millions):
         with Load(pool, agents=8) as load:
             streaming = lab.out("submit", "--suite", "zoo", "--matrix", "seed=all")
             load.start_reporting(len(seeds) * TASKS, RESULTS_A_SECOND)
+            start = time.perf_counter()
             assert len(lab.json("results", FIRST_COPY + jobs - 1)) == TASKS
             times = slowest_twentieth(lab, models, jobs)
-            assert 0 < lab.json("show", streaming)["finished"] < len(seeds) * TASKS
+            rate = lab.json("show", streaming)["finished"] / (time.perf_counter() - start)
+            assert rate > 0.9 * RESULTS_A_SECOND, f"only {rate:.0f} results a second streamed in"
     return times
 
 
 def measure(folder, _options):
     few, many = (with_results(folder / str(millions), millions) for millions in (1, 10))
-    for name, time in many.items():
+    for name, slow in many.items():
         yield Row(
             f"`harrow {name}` with 10,000,000 results stored, 95th percentile",
-            f"**{time:.0f} ms**, {time / few[name]:.2f} times that with 1,000,000",
+            f"**{slow:.0f} ms**, {slow / few[name]:.2f} times that with 1,000,000",
             "100 ms, and 2 times",
-            time <= min(100, 2 * few[name]),
+            slow <= min(100, 2 * few[name]),
         )

@@ -22,7 +22,7 @@ def set_up(folder):
     lab = Lab(folder, "--lease-timeout", "1h")
     # Scattered, as the tasks of a real job are over the history's index.
     models = [hashlib.sha256(str(number).encode()).hexdigest()[:24] for number in range(MODELS)]
-    lists = {"all": "models.txt", "one-each": models[:DEVICES]}
+    lists = {"all": "models.txt", "one-each": models[:DEVICES], "half": models[: MODELS // 2]}
     lab.push("zoo", ["/bin/true"], models, axes={"seed": [f"s{n}" for n in range(VARIANTS)]}, lists=lists)
     rows = [json.dumps({"model": model, "outcome": "pass", "seconds": 1 + n % 600}) for n, model in enumerate(models)]
     history = lab.write("before.jsonl", "\n".join(rows))
@@ -50,6 +50,8 @@ def stored(lab):
 def measure(folder, _options):
     with set_up(folder / "short") as lab, Load(lab.pool, AGENTS) as load:
         lab.queue("zoo", list="one-each")
+        # In each window the queue goes from 15,000 to 5,000.
+        lab.queue("zoo", list="half")
         lab.queue("zoo")
         short_cost = cost_of_a_lease(lab, load, refill=True)
 
