@@ -9,7 +9,7 @@ harrow_target(
   harrow_execution
   SOURCES
     execution/artifacts.cc execution/attempt_log.cc execution/conclusion.cc execution/container.cc
-    execution/containment.cc execution/fault_signatures.cc execution/task_user.cc
+    execution/containment.cc execution/fault_signatures.cc execution/sieve.cc execution/task_user.cc
   LINKS harrow_supervision harrow_log)
 
 harrow_target(harrow_storehouse SOURCES storehouse.cc LINKS harrow_supervision harrow_log Threads::Threads)

@@ -22,3 +22,4 @@ add_subdirectory(import)
 add_subdirectory(report)
 
 harrow_target(harrow PROGRAM SOURCES main.cc LINKS harrow_cli CLI11::CLI11)
+harrow_link_grpc_statically(harrow)

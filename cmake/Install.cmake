@@ -9,6 +9,12 @@ install(DIRECTORY deploy/hooks deploy/jobs deploy/suites DESTINATION ${share}/ha
 install(FILES README.md CONTRIBUTING.md DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT cli)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT cli)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright COMPONENT cli)
+if(HARROW_STATIC_GRPC)
+  foreach(package libabsl-dev libgrpc-dev libprotobuf-dev libre2-dev)
+    install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright.${package}
+            COMPONENT cli OPTIONAL)
+  endforeach()
+endif()
 install(FILES deploy/completion/harrow.bash DESTINATION ${share}/bash-completion/completions RENAME harrow COMPONENT cli)
 install(FILES deploy/completion/harrow.zsh DESTINATION ${share}/zsh/vendor-completions RENAME _harrow COMPONENT cli)
 install(FILES deploy/completion/harrow.fish DESTINATION ${share}/fish/vendor_completions.d COMPONENT cli)

@@ -94,6 +94,7 @@ std::string Shortened(std::string_view text, size_t max_bytes) {
 }
 
 std::string Printable(std::string_view text) {
+  if (std::ranges::all_of(text, absl::ascii_isprint)) return std::string(text);
   const std::string valid = ValidUtf8(text);
   std::string printable;
   for (std::string_view rest = valid; !rest.empty();) {

@@ -50,6 +50,7 @@ harrow_target(
   SOURCES triggers/hook_runner.cc triggers/housekeeper.cc
   LINKS harrow_farm harrow_supervision)
 harrow_target(harrow-coordinator PROGRAM SOURCES main.cc LINKS harrow_service harrow_triggers harrow_web CLI11::CLI11)
+harrow_use_jemalloc(harrow-coordinator)
 
 harrow_embed(migrations.inc store/migrations [[R"file(@content@)file",]])
 harrow_embed(dashboard.inc web/dashboard [[{"@name@", R"file(@content@)file"},]])

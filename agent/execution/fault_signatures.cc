@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <cstring>
 #include <span>
+
+#include "agent/execution/sieve.h"
 
 namespace harrow::agent {
 namespace {
@@ -35,20 +36,27 @@ constexpr auto kUnclearSignatures = std::to_array<std::string_view>({
 });
 constexpr std::array kCardXids = {48, 64, 74, 79, 95, 119, 120, 140};
 constexpr std::array kUnclearXids = {63, 92, 94};
+constexpr std::string_view kXidLead = "NVRM: Xid (";
+constexpr std::string_view kResetLead = "GPU reset(";
 
 // More than any signature takes up, with what stands inside it.
 constexpr size_t kSignatureSpan = 64;
 
-// memmem(3) is several times faster than string_view::find, and every byte of every log passes through here.
-size_t PositionOf(std::string_view wanted, std::string_view text) {
-  const void* found = memmem(text.data(), text.size(), wanted.data(), wanted.size());
-  return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - text.data();
+// Every byte of every log passes through here, and nearly all go no further.
+bool MayNameFault(std::string_view text) {
+  static const Sieve kSieve = [] {
+    std::vector<std::string_view> phrases = {kXidLead, kResetLead};
+    phrases.insert(phrases.end(), kCardSignatures.begin(), kCardSignatures.end());
+    phrases.insert(phrases.end(), kUnclearSignatures.begin(), kUnclearSignatures.end());
+    return Sieve(std::move(phrases));
+  }();
+  return kSieve.Catches(text);
 }
 
 // Whether `fits` accepts the text that follows some `lead`.
 template <typename Predicate>
 bool AnyAfter(std::string_view lead, std::string_view text, const Predicate& fits) {
-  for (size_t start = 0; (start = PositionOf(lead, text)) != std::string_view::npos;) {
+  for (size_t start = 0; (start = text.find(lead)) != std::string_view::npos;) {
     text.remove_prefix(start + lead.size());
     if (fits(text.substr(0, kSignatureSpan - lead.size()))) return true;
   }
@@ -58,7 +66,7 @@ bool AnyAfter(std::string_view lead, std::string_view text, const Predicate& fit
 // As in "NVRM: Xid (PCI:0000:9b:00): 79, pid=...".
 std::optional<std::string> FindXid(std::string_view text, std::span<const int> wanted) {
   int xid = 0;
-  const bool is_found = AnyAfter("NVRM: Xid (", text, [&](std::string_view rest) {
+  const bool is_found = AnyAfter(kXidLead, text, [&](std::string_view rest) {
     const size_t close = rest.find("): ");
     if (close == std::string_view::npos) return false;
     const char* end = rest.data() + rest.size();
@@ -70,7 +78,7 @@ std::optional<std::string> FindXid(std::string_view text, std::span<const int> w
 
 // As in "GPU reset(2) failed".
 bool HasFailedReset(std::string_view text) {
-  return AnyAfter("GPU reset(", text, [](std::string_view rest) {
+  return AnyAfter(kResetLead, text, [](std::string_view rest) {
     return rest.substr(std::min(rest.find(')'), rest.size())).starts_with(") failed");
   });
 }
@@ -78,7 +86,7 @@ bool HasFailedReset(std::string_view text) {
 std::optional<std::string> FindSignature(std::string_view text, std::span<const std::string_view> signatures,
                                          std::span<const int> xids) {
   for (const std::string_view signature : signatures) {
-    if (PositionOf(signature, text) != std::string_view::npos) return std::string(signature);
+    if (text.find(signature) != std::string_view::npos) return std::string(signature);
   }
   return FindXid(text, xids);
 }
@@ -86,7 +94,7 @@ std::optional<std::string> FindSignature(std::string_view text, std::span<const 
 }  // namespace
 
 std::optional<Fault> FindFault(std::string_view text) {
-  if (text.empty()) return std::nullopt;
+  if (!MayNameFault(text)) return std::nullopt;
   if (const auto found = FindSignature(text, kCardSignatures, kCardXids)) return {{Fault::Blame::kCard, *found}};
   if (HasFailedReset(text)) return {{Fault::Blame::kCard, "GPU reset failed"}};
   if (const auto found = FindSignature(text, kUnclearSignatures, kUnclearXids)) {

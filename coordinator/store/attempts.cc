@@ -53,7 +53,10 @@ uint32_t CountCasesOf(Database& db, int64_t attempt) {
 }
 
 void FinishAttempt(Database& db, const AttemptRecord& attempt, const v1::Report& report, absl::Time now) {
-  db.Execute("DELETE FROM cases WHERE attempt = ? AND number >= ?", attempt.row, report.first_case());
+  // A DELETE sets up a temporary table even if it finds nothing, as it nearly always would.
+  if (db.Find<bool>("SELECT 1 FROM cases WHERE attempt = ? AND number >= ?", attempt.row, report.first_case())) {
+    db.Execute("DELETE FROM cases WHERE attempt = ? AND number >= ?", attempt.row, report.first_case());
+  }
   PutCases(db, attempt.row, report.first_case(), report.cases());
   for (const v1::Artifact& artifact : report.artifacts()) {
     db.Execute("INSERT OR IGNORE INTO artifacts (attempt, path, digest, size, executable) VALUES (?, ?, ?, ?, ?)",
