@@ -317,12 +317,13 @@ class Agent {
   }
 
   void ForwardLogs() {
-    while (!exiting_.Await(kLogForwardInterval)) {
+    bool is_flood = false;
+    while (!exiting_.Await(std::exchange(is_flood, false) ? absl::ZeroDuration() : kLogForwardInterval)) {
       std::unique_lock lock(mutex_);
       if (stream_ == nullptr) continue;
       const auto attempts = held_;
       lock.unlock();
-      for (const auto& [id, attempt] : attempts) courier_.ForwardLog(attempt->entry, attempt->log_cursor);
+      for (const auto& [id, attempt] : attempts) is_flood |= courier_.ForwardLog(attempt->entry, attempt->log_cursor);
     }
   }
 

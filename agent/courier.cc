@@ -104,13 +104,17 @@ v1::Report Undeliverable(const v1::Report& report, const Error& reason) {
 Courier::Courier(const Token& credential, absl::Duration patience)
     : channel_(Connect(credential)), stub_(channel_), patience_(patience) {}
 
-void Courier::ForwardLog(const SpoolEntry& entry, LogCursor& cursor) {
+bool Courier::ForwardLog(const SpoolEntry& entry, LogCursor& cursor) {
   const std::unique_lock lock(cursor.mutex, std::try_to_lock);
+  if (!lock || cursor.is_delivered) return false;
   try {
-    if (lock && !cursor.is_delivered) SendLog(entry, cursor.offset, false);
+    const uint64_t start = cursor.offset;
+    SendLog(entry, cursor.offset, false);
+    return cursor.offset >= start + kChunkBytes;
   } catch (const std::exception&) {
     // Deliver sends the rest, and says so if it cannot.
     PauseForReconnection(*channel_);
+    return false;
   }
 }
 

@@ -41,7 +41,8 @@ class Courier {
   Courier(const Token& credential, absl::Duration patience);
 
   // Sends what a running attempt has printed since the last call. It tries once, and a failure can wait for the next.
-  void ForwardLog(const SpoolEntry& entry, LogCursor& cursor);
+  // Returns whether that was so much that the next should follow at once.
+  bool ForwardLog(const SpoolEntry& entry, LogCursor& cursor);
 
   // The next two wait for a coordinator that is unreachable until `stop`, and then throw.
 

@@ -30,6 +30,10 @@ void AddToHistory(Database& db, TaskId task) {
                 FROM tasks t JOIN stages s ON s.id = t.stage JOIN jobs j ON j.id = t.job
                 JOIN attempts a ON a.id = t.attempt WHERE t.id = ?)",
              task);
+  db.Execute(R"(INSERT OR IGNORE INTO series (suite, model, variant, card_model)
+                SELECT s.suite, t.model, t.variant, a.card_model
+                FROM tasks t JOIN stages s ON s.id = t.stage JOIN attempts a ON a.id = t.attempt WHERE t.id = ?)",
+             task);
 }
 
 void RemoveFromHistory(Database& db, TaskId task) {
@@ -63,10 +67,11 @@ std::optional<PastTask> TaskInJob(Database& db, const SeriesKey& key, JobId job,
 std::map<SeriesKey, std::set<std::string>> CardModelsBySeries(Database& db, const v1::Filter& filter,
                                                               const std::string& job_name) {
   const FilterClause clause = FilterClause::OverHistory(filter);
-  Rows row = db.Query(fmt::format(R"(SELECT DISTINCT t.suite, t.model, t.variant, t.card_model FROM history t
-                                     WHERE (?1 = '' OR t.job IN (SELECT id FROM jobs WHERE name = ?1)) {})",
-                                  clause.sql()),
-                      job_name);
+  const char* source =
+      job_name.empty() ? "series t WHERE ? = ''" : "history t WHERE t.job IN (SELECT id FROM jobs WHERE name = ?)";
+  Rows row = db.Query(
+      fmt::format("SELECT DISTINCT t.suite, t.model, t.variant, t.card_model FROM {} {}", source, clause.sql()),
+      job_name);
   clause.BindTo(row);
   std::map<SeriesKey, std::set<std::string>> card_models;
   for (SeriesKey key; row.Next(); card_models[key].insert(row.Read<std::string>())) {
@@ -106,10 +111,10 @@ void ForEachSeries(Database& db, const v1::Filter& filter, absl::Time since, con
   if (!tasks.empty()) visit(current, tasks);
 }
 
-Names SuitesInHistory(Database& db) { return db.Column<std::string>("SELECT DISTINCT suite FROM history"); }
+Names SuitesInHistory(Database& db) { return db.Column<std::string>("SELECT DISTINCT suite FROM series"); }
 
 Names ModelsInHistory(Database& db, const std::string& suite) {
-  return db.Column<std::string>("SELECT DISTINCT model FROM history WHERE suite = ?", suite);
+  return db.Column<std::string>("SELECT DISTINCT model FROM series WHERE suite = ?", suite);
 }
 
 void CountReruns(Database& db, RunId run, const std::string& signature, RerunCounts more) {

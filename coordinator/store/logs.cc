@@ -5,6 +5,11 @@
 #include "coordinator/store/chunks.h"
 
 namespace harrow::store {
+namespace {
+
+constexpr uint64_t kFloodInMemory = 16 * kChunkBytes;
+
+}  // namespace
 
 Logs::Logs(fs::path directory) : directory_(std::move(directory)) { CreateShardedDirectory(directory_); }
 
@@ -18,6 +23,10 @@ uint64_t Logs::Append(const AttemptId& attempt, uint64_t offset, std::string_vie
   } else if (data.size() == kChunkBytes) {
     // A flood starts on its way to the disk now, so that the last sync has little to wait for.
     sync_file_range(file.descriptor(), static_cast<off_t>(offset), kChunkBytes, SYNC_FILE_RANGE_WRITE);
+    // What has arrived there makes room for what follows, and does not push the database out of memory.
+    if (offset > kFloodInMemory) {
+      posix_fadvise(file.descriptor(), 0, static_cast<off_t>(offset - kFloodInMemory), POSIX_FADV_DONTNEED);
+    }
   }
   return size;
 }

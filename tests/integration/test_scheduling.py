@@ -110,10 +110,11 @@ def test_a_database_from_before_estimates_keeps_its_durations(bare_farm):
         db.executescript("""
             ALTER TABLE tasks DROP expected_seconds; ALTER TABLE history DROP arch; ALTER TABLE history DROP seconds;
             DROP TABLE pools; DROP TABLE allocations; ALTER TABLE attempts DROP withdrawn;
-            DROP INDEX passed_prepares; PRAGMA user_version = 6""")
+            DROP INDEX passed_prepares; DROP TABLE series; PRAGMA user_version = 6""")
     farm.coordinator.start()
 
     assert dry_run(farm, "runs: [{suite: s}]")["card_seconds"] == 70
+    assert [row["seconds"] for row in farm.json("history", "s", "m")] == [70]
 
 
 def test_a_second_job_gets_its_share_at_the_next_free_device(farm):
