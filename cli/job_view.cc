@@ -38,8 +38,11 @@ void PrintForecast(const v1::Job& job) {
 
 void PrintUsage(const v1::Job& job) {
   const v1::Usage& usage = job.usage();
-  PrintField("card time", fmt::format("{} on {}, {:.0f}% busy", HumanDuration(absl::Seconds(usage.card_seconds())),
-                                      Count(usage.devices(), "device"), 100 * usage.busy()));
+  const absl::Duration wait = FromProto(job.started_at()) - FromProto(job.submitted_at());
+  if (wait >= absl::Seconds(1)) PrintField("waited", HumanDuration(wait) + " for its first device");
+  PrintField("card time",
+             fmt::format("{} on {}, {:.0f}% busy with this job", HumanDuration(absl::Seconds(usage.card_seconds())),
+                         Count(usage.devices(), "device"), 100 * usage.busy()));
   // Shorter than this, the ratio is only rounding.
   if (usage.limit_seconds() < 0.1) return;
   const double seconds = absl::ToDoubleSeconds(FromProto(job.finished_at()) - FromProto(job.started_at()));
@@ -87,13 +90,15 @@ void PrintDevices(const v1::Job& job) {
 }  // namespace
 
 std::string Headline(const v1::Job& job, const Output& output) {
-  if (job.id() == 0) return fmt::format("Job {} would run {}", Printable(job.name()), Count(job.tasks(), "task"));
+  const std::string reason = job.reason().empty() ? "" : ": " + Printable(job.reason());
+  if (job.id() == 0)
+    return fmt::format("Job {} would run {}{}", Printable(job.name()), Count(job.tasks(), "task"), reason);
   const std::string state = Word(job.state());
   std::string line = fmt::format("Job {} ({}) {}{}", job.id(), Printable(job.name()),
                                  job.state() == v1::STATE_PASSED || job.state() == v1::STATE_FAILED ? "" : "is ",
                                  output.Painted(state, ColourOf(state)));
   if (job.has_started_at()) line += (IsFinal(job.state()) ? " after " : " for ") + Elapsed(job);
-  return job.reason().empty() ? line : line + ": " + Printable(job.reason());
+  return line + reason;
 }
 
 void PrintJob(const v1::Job& job, Format format) {

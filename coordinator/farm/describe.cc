@@ -87,7 +87,7 @@ v1::Job DescribeJob(store::Database& db, const store::JobRecord& record) {
 
 v1::Job DescribeJob(store::Database& db, Forecaster& forecaster, const store::JobRecord& record) {
   v1::Job job = DescribeJob(db, record);
-  if (!IsFinal(record.state)) *job.mutable_forecast() = forecaster.For(db, record);
+  if (!IsFinal(record.state)) forecaster.AddForecast(db, record, job);
   return job;
 }
 

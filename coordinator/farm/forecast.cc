@@ -15,7 +15,6 @@
 namespace harrow::farm {
 namespace {
 
-using Finishes = std::map<JobId, std::optional<absl::Time>>;
 using scheduler::kUnknownTime;
 
 constexpr size_t kMaxRehearsedLeases = 20'000;
@@ -116,7 +115,7 @@ class Script {
     absl::Duration timeout;
   };
 
-  std::optional<absl::Time> FinishIn(const scheduler::Timetable& timetable, const Entry& job) const {
+  std::optional<Finish> FinishIn(const scheduler::Timetable& timetable, const Entry& job) const {
     absl::Time start = job.started_at.value_or(absl::InfiniteFuture());
     absl::Time end = now_;
     for (const StageId stage : job.stages) {
@@ -124,7 +123,8 @@ class Script {
       if (timetable.starts.contains(stage)) start = std::min(start, now_ + timetable.starts.at(stage));
       end = std::max(end, now_ + timetable.ends.at(stage));
     }
-    return std::min(end, start + job.timeout);
+    const absl::Time deadline = start + job.timeout;
+    return Finish{.at = std::min(end, deadline), .is_by_timeout = end > deadline};
   }
 
   scheduler::Rehearsal::Part& AddStage(const store::JobRecord& job, int run, int position, Entry& entry) {
@@ -201,19 +201,24 @@ Finishes Foresee(store::Database& db, absl::Duration ageing, const store::JobRec
 
 }  // namespace
 
-v1::Forecast Forecaster::For(store::Database& db, const store::JobRecord& job) {
-  v1::Forecast forecast;
-  for (const plan::RunPlan& run : job.plan.runs()) {
+void Forecaster::AddForecast(store::Database& db, const store::JobRecord& record, v1::Job& job) {
+  v1::Forecast& forecast = *job.mutable_forecast();
+  for (const plan::RunPlan& run : record.plan.runs()) {
     for (const plan::StagePlan& stage : run.stages()) {
       forecast.set_card_seconds(forecast.card_seconds() + CardSeconds(stage.workload()));
       forecast.set_unestimated_tasks(forecast.unestimated_tasks() + stage.tasks() - EstimatedTasks(stage.workload()));
     }
   }
-  if (const std::optional<absl::Time> finish = FinishOf(db, job)) *forecast.mutable_finish_at() = ToProto(*finish);
-  return forecast;
+  const std::optional<Finish> finish = FinishOf(db, record);
+  if (!finish) return;
+  *forecast.mutable_finish_at() = ToProto(finish->at);
+  if (finish->is_by_timeout && job.reason().empty()) {
+    job.set_reason(
+        fmt::format("expected to reach its timeout of {} with tasks left", HumanDuration(TimeoutOf(record.plan))));
+  }
 }
 
-std::optional<absl::Time> Forecaster::FinishOf(store::Database& db, const store::JobRecord& job) {
+std::optional<Finish> Forecaster::FinishOf(store::Database& db, const store::JobRecord& job) {
   if (job.id == 0) return Foresee(db, ageing_, &job).at(kDryRun);
   const std::lock_guard lock(mutex_);
   if (const absl::Time start = SteadyNow(); start >= stale_at_ || !finishes_.contains(job.id)) {

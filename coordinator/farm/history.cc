@@ -1,5 +1,7 @@
 #include "coordinator/store/history.h"
 
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 #include <set>
 
@@ -99,13 +101,21 @@ class SeriesBuilder {
   std::map<JobId, store::JobRecord> jobs_;
 };
 
-[[noreturn]] void ExplainNoHistory(store::Database& db, const v1::GetHistoryRequest& request) {
+[[noreturn]] void ExplainNoHistory(store::Database& db, const v1::GetHistoryRequest& request,
+                                   const v1::Filter& filter) {
   const Names suites = store::SuitesInHistory(db);
   if (suites.empty()) throw NotFound("there are no results yet; run a job, or bring some with `harrow import`");
   CheckKnown("suite", request.suite(), suites);
   CheckKnown("model", request.model(), store::ModelsInHistory(db, request.suite()));
-  throw NotFound("{} has results, but none with that variant, case or job name; leave those out to see them",
-                 Quoted(request.model()));
+  std::string lacking = "with the case " + Quoted(request.case_());
+  if (!request.variant().empty() && store::CardModelsBySeries(db, filter, "").empty()) {
+    lacking = "with the variant " + Quoted(absl::StrJoin(request.variant(), ","));
+  } else if (!request.job_name().empty() && store::CardModelsBySeries(db, filter, request.job_name()).empty()) {
+    lacking = "in a job named " + Quoted(request.job_name());
+  } else if (request.case_().empty()) {
+    lacking = "that count yet";
+  }
+  throw NotFound("{} has results, but none {}", Quoted(request.model()), lacking);
 }
 
 }  // namespace
@@ -125,7 +135,7 @@ v1::GetHistoryResponse GetHistory(const Call& call, const v1::GetHistoryRequest&
         if (!series.entries().empty()) *response.add_series() = std::move(series);
       }
     }
-    if (response.series().empty()) ExplainNoHistory(db, request);
+    if (response.series().empty()) ExplainNoHistory(db, request, filter);
     return response;
   });
 }

@@ -19,17 +19,19 @@ bool HasHistory(Database& db, const std::string& suite) {
 }
 
 std::vector<double> RecentSeconds(Database& db, const SeriesKey& key, const std::string& arch, size_t count) {
-  std::vector<double> here;
-  std::vector<double> elsewhere;
-  Rows row = db.Query(R"(SELECT iif(outcome IN ('error', 'not_run'), 0, seconds), arch IN ('', ?) FROM history
-                         WHERE (suite, model, variant) = (?, ?, ?) ORDER BY dated DESC, task DESC LIMIT 100)",
+  std::vector<double> telling;
+  std::vector<double> others;
+  Rows row = db.Query(R"(SELECT iif(outcome IN ('error', 'not_run'), 0, seconds),
+                                arch IN ('', ?) AND NOT (verdict = 'new_failure' AND outcome IN ('fail', 'crash'))
+                         FROM history WHERE (suite, model, variant) = (?, ?, ?)
+                         ORDER BY dated DESC, task DESC LIMIT 100)",
                       arch, key.suite, key.model, key.variant);
-  while (here.size() < count && row.Next()) {
+  while (telling.size() < count && row.Next()) {
     const auto seconds = row.Read<double>();
-    std::vector<double>& kept = row.Read<bool>() ? here : elsewhere;
+    std::vector<double>& kept = row.Read<bool>() ? telling : others;
     if (seconds > 0 && kept.size() < count) kept.push_back(seconds);
   }
-  return here.empty() ? elsewhere : here;
+  return telling.empty() ? others : telling;
 }
 
 std::optional<double> SecondsOfUnestimated(Database& db, StageId stage) {

@@ -6,6 +6,22 @@
 #include "common/text.h"
 
 namespace harrow::store {
+namespace {
+
+// A partial rerun that passes must not make its name look green. Trials have a name of their own.
+std::optional<JobId> NthLatestWholeJob(Database& db, const std::string& name, uint32_t n) {
+  Rows row = db.Query(
+      "SELECT id, iif(rerun_of IS NULL, NULL, plan) FROM jobs WHERE name = ? ORDER BY submitted_at DESC, id DESC",
+      name);
+  while (row.Next()) {
+    const auto id = row.Read<JobId>();
+    const auto rerun = row.Read<plan::JobPlan>();
+    if ((!rerun.is_partial() || rerun.is_trial()) && n-- == 0) return id;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 void InsertJob(Database& db, JobRecord& job) {
   job.id = db.Insert(
@@ -76,11 +92,8 @@ JobId ResolveJob(Database& db, const std::string& reference) {
                        Quoted(reference));
   }
   const auto nth_latest = [&](uint32_t n) {
-    return name == "last"
-               ? db.Find<JobId>("SELECT id FROM jobs ORDER BY id DESC LIMIT 1 OFFSET ?", n)
-               : db.Find<JobId>(
-                     "SELECT id FROM jobs WHERE name = ? ORDER BY submitted_at DESC, id DESC LIMIT 1 OFFSET ?", name,
-                     n);
+    return name == "last" ? db.Find<JobId>("SELECT id FROM jobs ORDER BY id DESC LIMIT 1 OFFSET ?", n)
+                          : NthLatestWholeJob(db, name, n);
   };
   if (const std::optional<JobId> id = nth_latest(back)) return *id;
   if (nth_latest(0)) {

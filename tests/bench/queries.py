@@ -57,9 +57,9 @@ def copy_first_job(database, copies):
         db.commit()
 
 
-def slowest_twentieth(lab, models, jobs):
+def slowest_twentieth(lab, models, jobs, seed):
     """In milliseconds, for each command."""
-    chance = random.Random(1)
+    chance = random.Random(seed)
 
     def job():
         return FIRST_COPY + chance.randrange(2, jobs)
@@ -75,6 +75,7 @@ def slowest_twentieth(lab, models, jobs):
 
 
 def with_results(folder, millions):
+    """The times while results stream in, and afterwards."""
     models = [f"model-{number:04}" for number in range(TASKS)]
     jobs = millions * 1_000_000 // TASKS
     with Lab(folder) as lab:
@@ -93,18 +94,18 @@ def with_results(folder, millions):
             load.start_reporting(len(seeds) * TASKS, RESULTS_A_SECOND)
             start = time.perf_counter()
             assert len(lab.json("results", FIRST_COPY + jobs - 1)) == TASKS
-            times = slowest_twentieth(lab, models, jobs)
+            times = slowest_twentieth(lab, models, jobs, seed=1)
             rate = lab.json("show", streaming)["finished"] / (time.perf_counter() - start)
             assert rate > 0.9 * RESULTS_A_SECOND, f"only {rate:.0f} results a second streamed in"
-    return times
+        return times, slowest_twentieth(lab, models, jobs, seed=2)
 
 
 def measure(folder, _options):
-    few, many = (with_results(folder / str(millions), millions) for millions in (1, 10))
+    (few, _), (many, quiet) = (with_results(folder / str(millions), millions) for millions in (1, 10))
     for name, slow in many.items():
         yield Row(
             f"`harrow {name}` with 10,000,000 results stored, 95th percentile",
-            f"**{slow:.0f} ms**, {slow / few[name]:.2f} times that with 1,000,000",
+            f"**{slow:.0f} ms**, {slow / few[name]:.2f} times that with 1,000,000; {quiet[name]:.0f} ms with no stream",
             "100 ms, and 2 times",
             slow <= min(100, 2 * few[name]),
         )

@@ -74,7 +74,7 @@ def test_a_trial_repeats_the_needs_that_its_param_reaches_even_if_they_were_kept
 
     assert (nightly.lines("built"), nightly.lines("fetched")) == (["63", "7"], ["x"])
     assert nightly.json("show", "last")["name"] == "nightly-trial"
-    assert nightly.json("show", "nightly")["id"] == 2
+    assert nightly.json("show", "nightly")["id"] == 1
 
 
 def test_a_trial_neither_cancels_nor_waits_for_its_jobs_group(nightly):

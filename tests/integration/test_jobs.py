@@ -137,9 +137,9 @@ def test_rerun_failed_repeats_only_what_failed_or_is_missing(farm):
 
     farm.run("rerun", "nightly", "--failed", "--wait")
 
-    repeated = {(row["model"], row["variant"]["mode"]) for row in farm.json("results", "nightly")}
+    repeated = {(row["model"], row["variant"]["mode"]) for row in farm.json("results", "last")}
     assert repeated == {("b", "training"), ("c", "inference"), ("c", "training")}
-    assert farm.json("show", "nightly")["rerun_of"] == farm.json("show", "nightly~1")["id"] == 1
+    assert farm.json("show", "last")["rerun_of"] == farm.json("show", "nightly")["id"] == 1
 
 
 def test_rerun_failed_cannot_pass_by_leaving_out_a_run_of_skips(farm):

@@ -89,6 +89,25 @@ def test_an_estimate_follows_the_latest_nights(bare_farm, nights, estimate):
     }
 
 
+def test_nights_of_quick_new_failures_do_not_send_a_long_model_to_the_back(farm):
+    farm.suite("s", "false", ["m"])
+    remember(farm, "s", {"m": 900})
+    for _ in range(3):
+        farm.submit("runs: [{suite: s}]", "--wait", code=1)
+
+    assert dry_run(farm, "runs: [{suite: s}]")["card_seconds"] == 900
+
+
+def test_a_job_that_will_reach_its_timeout_says_so_beforehand(farm):
+    farm.suite("s", GATED, ["a"], timeout="9h")
+    remember(farm, "s", {"a": 3 * HOUR})
+    warning = "expected to reach its timeout of 2h"
+
+    assert warning in farm.submit("{timeout: 2h, runs: [{suite: s}]}", "--dry-run")
+    assert "timeout" not in farm.submit("{timeout: 4h, runs: [{suite: s}]}", "--dry-run")
+    assert warning in farm.json("show", farm.submit("{timeout: 2h, runs: [{suite: s}]}"))["reason"]
+
+
 def test_errors_and_other_architectures_count_only_for_want_of_better(farm):
     arch = farm.json("agents")[0]["devices"][0]["arch"]
     farm.suite("s", "true", ["both", "elsewhere", "broken"])

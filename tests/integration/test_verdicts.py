@@ -124,7 +124,7 @@ def test_one_night_with_a_short_list_excuses_no_other_model(farm):
     night(farm, "--gate", "baseline", "--model", "a")
     assert "was pass in baseline job 1" in night(farm, "--gate", "baseline", b="oom", code=1)
     farm.run("rerun", "last", "--failed", "--wait", code=1)
-    assert "job 4 reran only 1 task" in farm.run("compare", "nightly~1", "nightly").stderr
+    assert "job 4 reran only 1 task" in farm.run("compare", "nightly", "last").stderr
 
 
 def test_an_error_is_not_drowned_by_what_a_program_says_as_it_exits(farm):
@@ -251,6 +251,12 @@ def test_history_names_the_first_bad_job_and_what_changed(farm):
         (4, False, False),
     ]
     assert "did you mean 'bert'" in farm.refusal("history", "s", "bort")
+    for option, value, lacking in [
+        ("--name", "nigthly", "in a job named 'nigthly'"),
+        ("--variant", "dtype=bf61", "with the variant 'dtype=bf61'"),
+        ("--case", "x", "with the case 'x'"),
+    ]:
+        assert lacking in farm.refusal("history", "s", "bert", option, value)
 
 
 def test_flaky_lists_what_comes_and_goes(farm):
