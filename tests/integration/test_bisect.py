@@ -70,7 +70,7 @@ def test_a_filtered_rerun_is_partial_and_keeps_its_needs(nightly):
 def test_a_trial_repeats_the_needs_that_its_param_reaches_even_if_they_were_kept(nightly):
     nightly.run("rerun", "nightly", "--failed", "--wait", code=1)
 
-    nightly.run("rerun", "nightly", "--set", "commit=c7", "--wait")
+    nightly.run("rerun", "last", "--set", "commit=c7", "--wait")
 
     assert (nightly.lines("built"), nightly.lines("fetched")) == (["63", "7"], ["x"])
     assert nightly.json("show", "last")["name"] == "nightly-trial"
