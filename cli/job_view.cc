@@ -91,8 +91,9 @@ void PrintDevices(const v1::Job& job) {
 
 std::string Headline(const v1::Job& job, const Output& output) {
   const std::string reason = job.reason().empty() ? "" : ": " + Printable(job.reason());
-  if (job.id() == 0)
+  if (job.id() == 0) {
     return fmt::format("Job {} would run {}{}", Printable(job.name()), Count(job.tasks(), "task"), reason);
+  }
   const std::string state = Word(job.state());
   std::string line = fmt::format("Job {} ({}) {}{}", job.id(), Printable(job.name()),
                                  job.state() == v1::STATE_PASSED || job.state() == v1::STATE_FAILED ? "" : "is ",
