@@ -1,6 +1,6 @@
 # Ways of linking that only make a release build faster. docs/performance.md has what each gains.
 
-# Most of the coordinator's work is small allocations, which SQLite and protobuf make and free on different threads.
+# The coordinator makes many small allocations, and needs less memory for them than with glibc's allocator.
 function(harrow_use_jemalloc target)
   pkg_check_modules(JEMALLOC REQUIRED IMPORTED_TARGET jemalloc)
   # A sanitizer brings an allocator of its own.
