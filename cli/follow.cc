@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <set>
+#include <utility>
 
 #include "cli/interrupt.h"
 #include "cli/output/progress.h"
@@ -67,6 +68,7 @@ ExitCode Follow(Client& client, v1::Job job, const Following& following) {
   const absl::Time submitted_at = FromProto(job.submitted_at());
   Progress progress;
   ResultFeed feed;
+  bool has_warned = false;
   while (!IsFinal(job.state()) && !WasInterrupted()) {
     try {
       job = client.Call(wait).job();
@@ -79,6 +81,10 @@ ExitCode Follow(Client& client, v1::Job job, const Following& following) {
                      job.id());
     }
     if (IsFinal(job.state())) break;
+    if (!job.reason().empty() && !std::exchange(has_warned, true)) {
+      progress.Clear();
+      Note(fmt::format("warning: job {} is {}", job.id(), job.reason()));
+    }
     if (following.shows_results) feed.PrintNew(client, job, progress);
     progress.Show(job);
   }

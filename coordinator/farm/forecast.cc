@@ -94,6 +94,13 @@ class Script {
     for (scheduler::DeviceFacts& device : devices_) {
       rehearsal_.hosts[device.facts.at("agent")].push_back(std::move(device));
     }
+    for (const auto& [id, job] : jobs_) {
+      if (job.started_at) {
+        rehearsal_.deadlines.emplace(std::max(*job.started_at + job.timeout - now_, absl::ZeroDuration()), id);
+      } else {
+        rehearsal_.timeouts[id] = job.timeout;
+      }
+    }
     rehearsal_.ageing = ageing;
     rehearsal_.max_leases = kMaxRehearsedLeases;
     rehearsal_.length = [this](const scheduler::Lease& lease) {
@@ -123,8 +130,9 @@ class Script {
       if (timetable.starts.contains(stage)) start = std::min(start, now_ + timetable.starts.at(stage));
       end = std::max(end, now_ + timetable.ends.at(stage));
     }
+    // Work that was spread and not played can end later than this.
     const absl::Time deadline = start + job.timeout;
-    return Finish{.at = std::min(end, deadline), .is_by_timeout = end > deadline};
+    return Finish{.at = std::min(end, deadline), .is_by_timeout = end >= deadline};
   }
 
   scheduler::Rehearsal::Part& AddStage(const store::JobRecord& job, int run, int position, Entry& entry) {

@@ -30,14 +30,11 @@ class Performance {
       scheduler_.Restore(lease, Now());
       under_way_.emplace(script_.length(lease), lease);
     }
-    for (const StageId stage : std::set(active_)) EndIfDrained(stage);
+    for (const auto& [stage, job] : std::map(active_)) EndIfDrained(stage);
     while (leases_ < script_.max_leases) {
       for (Lease& lease : scheduler_.Dispatch(Now())) Start(std::move(lease));
       if (under_way_.empty()) return {std::move(starts_), std::move(ends_)};
-      elapsed_ = under_way_.begin()->first;
-      while (!under_way_.empty() && under_way_.begin()->first == elapsed_) {
-        Finish(under_way_.extract(under_way_.begin()).mapped());
-      }
+      PlayNextMoment();
     }
     SpreadWhatIsLeft();
     return {std::move(starts_), std::move(ends_)};
@@ -46,6 +43,18 @@ class Performance {
  private:
   absl::Time Now() const { return absl::UnixEpoch() + elapsed_; }
 
+  void PlayNextMoment() {
+    auto& deadlines = script_.deadlines;
+    elapsed_ = under_way_.begin()->first;
+    if (!deadlines.empty()) elapsed_ = std::min(elapsed_, deadlines.begin()->first);
+    while (!under_way_.empty() && under_way_.begin()->first == elapsed_) {
+      Finish(under_way_.extract(under_way_.begin()).mapped());
+    }
+    while (!deadlines.empty() && deadlines.begin()->first == elapsed_) {
+      TimeOut(deadlines.extract(deadlines.begin()).mapped());
+    }
+  }
+
   void StartParts() {
     std::erase_if(pending_, [&](Rehearsal::Part* part) {
       if (!std::ranges::all_of(part->after, [&](StageId other) { return ends_.contains(other); })) return false;
@@ -53,7 +62,7 @@ class Performance {
       for (const auto& [agent, preparation] : part->preparations) {
         scheduler_.SetPreparation(part->spec.id, agent, preparation);
       }
-      active_.insert(part->spec.id);
+      active_[part->spec.id] = part->spec.job;
       return true;
     });
   }
@@ -61,6 +70,9 @@ class Performance {
   void Start(Lease lease) {
     const absl::Duration length = script_.length(lease);
     starts_.try_emplace(lease.stage, elapsed_);
+    if (const auto timeout = script_.timeouts.extract(active_.at(lease.stage))) {
+      script_.deadlines.emplace(elapsed_ + timeout.mapped(), timeout.key());
+    }
     if (lease.task) work_left_[lease.stage] -= length;
     under_way_.emplace(elapsed_ + length, std::move(lease));
   }
@@ -73,14 +85,29 @@ class Performance {
 
   void EndIfDrained(StageId stage) {
     if (!scheduler_.IsDrained(stage)) return;
-    // Prepares that it no longer needs are stopped.
+    End(stage);
+    StartParts();
+  }
+
+  void TimeOut(JobId job) {
+    for (const Rehearsal::Part& part : script_.parts) {
+      if (part.spec.job != job) continue;
+      if (active_.contains(part.spec.id)) End(part.spec.id);
+      ends_.try_emplace(part.spec.id, elapsed_);
+      work_left_[part.spec.id] = absl::ZeroDuration();
+    }
+    std::erase_if(pending_, [&](const Rehearsal::Part* part) { return part->spec.job == job; });
+    StartParts();
+  }
+
+  // What it still runs is stopped, such as prepares that it no longer needs.
+  void End(StageId stage) {
     for (const Lease& lease : scheduler_.RemoveStage(stage)) {
       scheduler_.Release(lease.place.agent, lease.attempt, Now());
       std::erase_if(under_way_, [&](const auto& entry) { return entry.second.attempt == lease.attempt; });
     }
     active_.erase(stage);
     ends_[stage] = elapsed_;
-    StartParts();
   }
 
   size_t DevicesFor(const Selector& runner) const {
@@ -120,7 +147,7 @@ class Performance {
   Scheduler scheduler_;
   absl::Duration elapsed_;
   std::vector<Rehearsal::Part*> pending_;
-  std::set<StageId> active_;
+  std::map<StageId, JobId> active_;
   // By when they end.
   std::multimap<absl::Duration, Lease> under_way_;
   // Of the tasks that have not started.

@@ -26,6 +26,10 @@ struct Rehearsal {
   std::vector<Part> parts;
   // Of parts that wait for no other.
   std::vector<Lease> running;
+  // When the jobs that have started time out, from now.
+  std::multimap<absl::Duration, JobId> deadlines;
+  // Of the others. Each counts from its job's first lease.
+  std::map<JobId, absl::Duration> timeouts;
   // How long a lease turns out to take from its start, or from now if it runs already.
   std::function<absl::Duration(const Lease&)> length;
   absl::Duration ageing = absl::InfiniteDuration();

@@ -1,5 +1,7 @@
 #include "coordinator/store/durations.h"
 
+#include <algorithm>
+
 namespace harrow::store {
 
 Names VariantsInHistory(Database& db, const std::string& suite, const std::string& model) {
@@ -19,19 +21,36 @@ bool HasHistory(Database& db, const std::string& suite) {
 }
 
 std::vector<double> RecentSeconds(Database& db, const SeriesKey& key, const std::string& arch, size_t count) {
-  std::vector<double> telling;
-  std::vector<double> others;
-  Rows row = db.Query(R"(SELECT iif(outcome IN ('error', 'not_run'), 0, seconds),
-                                arch IN ('', ?) AND NOT (verdict = 'new_failure' AND outcome IN ('fail', 'crash'))
+  std::vector<double> here;
+  std::vector<double> elsewhere;
+  std::vector<double> failures;
+  // Of the failures here since the last result that was none.
+  double longest_failure = 0;
+  Rows row = db.Query(R"(SELECT iif(outcome IN ('error', 'not_run'), 0, seconds), arch IN ('', ?),
+                                verdict = 'new_failure' AND outcome IN ('fail', 'crash')
                          FROM history WHERE (suite, model, variant) = (?, ?, ?)
                          ORDER BY dated DESC, task DESC LIMIT 100)",
                       arch, key.suite, key.model, key.variant);
-  while (telling.size() < count && row.Next()) {
+  while (here.size() < count && row.Next()) {
     const auto seconds = row.Read<double>();
-    std::vector<double>& kept = row.Read<bool>() ? telling : others;
-    if (seconds > 0 && kept.size() < count) kept.push_back(seconds);
+    const auto is_here = row.Read<bool>();
+    const auto is_failure = row.Read<bool>();
+    if (seconds <= 0) continue;
+    if (is_failure) {
+      failures.push_back(seconds);
+      if (is_here && here.empty()) longest_failure = std::max(longest_failure, seconds);
+    } else {
+      (is_here ? here : elsewhere).push_back(seconds);
+    }
   }
-  return telling.empty() ? others : telling;
+  std::vector<double> recent = here.empty() ? elsewhere : here;
+  if (recent.empty()) {
+    recent = failures;
+  } else if (longest_failure > recent.front()) {
+    recent.insert(recent.begin(), longest_failure);
+  }
+  recent.resize(std::min(count, recent.size()));
+  return recent;
 }
 
 std::optional<double> SecondsOfUnestimated(Database& db, StageId stage) {

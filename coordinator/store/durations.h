@@ -13,8 +13,9 @@ namespace harrow::store {
 Names VariantsInHistory(Database& db, const std::string& suite, const std::string& model);
 bool HasHistory(Database& db, const std::string& suite);
 
-// The latest `count` at most, newest first. Those on another architecture, and those that a new failure may have cut
-// short, count only for want of others. An import that named no architecture counts on all.
+// The latest `count` at most, newest first. Those on another architecture count only for want of others. So do new
+// failures, which may have been cut short, unless one has since taken longer. An import that named no architecture
+// counts on all.
 std::vector<double> RecentSeconds(Database& db, const SeriesKey& key, const std::string& arch, size_t count);
 
 // The mean of the first few that have run, among the stage's tasks that had no estimate.

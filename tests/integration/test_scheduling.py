@@ -89,13 +89,22 @@ def test_an_estimate_follows_the_latest_nights(bare_farm, nights, estimate):
     }
 
 
-def test_nights_of_quick_new_failures_do_not_send_a_long_model_to_the_back(farm):
+@pytest.mark.parametrize("where", [[], ["--label", "arch=gfx942"]], ids=["here", "elsewhere"])
+def test_nights_of_quick_new_failures_do_not_send_a_long_model_to_the_back(farm, where):
     farm.suite("s", "false", ["m"])
-    remember(farm, "s", {"m": 900})
+    remember(farm, "s", {"m": 900}, *where)
     for _ in range(3):
         farm.submit("runs: [{suite: s}]", "--wait", code=1)
 
     assert dry_run(farm, "runs: [{suite: s}]")["card_seconds"] == 900
+
+
+def test_a_new_failure_that_took_longer_is_believed(farm):
+    farm.suite("s", "sleep 0.2; false", ["m"])
+    remember(farm, "s", {"m": 0.01})
+    farm.submit("runs: [{suite: s}]", "--wait", code=1)
+
+    assert dry_run(farm, "runs: [{suite: s}]")["card_seconds"] >= 0.2
 
 
 def test_a_job_that_will_reach_its_timeout_says_so_beforehand(farm):
@@ -106,6 +115,16 @@ def test_a_job_that_will_reach_its_timeout_says_so_beforehand(farm):
     assert warning in farm.submit("{timeout: 2h, runs: [{suite: s}]}", "--dry-run")
     assert "timeout" not in farm.submit("{timeout: 4h, runs: [{suite: s}]}", "--dry-run")
     assert warning in farm.json("show", farm.submit("{timeout: 2h, runs: [{suite: s}]}"))["reason"]
+    assert f"warning: job 1 is {warning}" in farm.start("wait", "1").stderr.readline().decode()
+
+
+def test_a_forecast_ends_the_job_ahead_at_its_timeout(farm):
+    farm.suite("s", GATED, ["long", "longer", "short"], timeout="9h")
+    remember(farm, "s", {"long": 8 * HOUR, "longer": 9 * HOUR, "short": HOUR})
+
+    farm.submit("{timeout: 2h, runs: [{suite: s, models: [long, longer]}]}")
+
+    assert hours_to_go(dry_run(farm, "runs: [{suite: s, models: short}]")) == 3
 
 
 def test_errors_and_other_architectures_count_only_for_want_of_better(farm):

@@ -196,6 +196,20 @@ TEST_CASE("a rehearsal follows needs and prepares, and gives no end to what noth
         std::map<StageId, absl::Duration>{{1, absl::Minutes(20)}, {2, absl::Minutes(52)}});
 }
 
+TEST_CASE("a job that times out in a rehearsal frees its devices, and what waits for it") {
+  std::vector<Rehearsal::Part> parts(4);
+  parts[0] = {.spec = {.id = 1, .job = 1, .priority = 1}, .tasks = Lasting(10, {90, 90})};
+  parts[1] = {.spec = {.id = 2, .job = 1, .priority = 1}, .tasks = Lasting(20, {1}), .after = {1}};
+  parts[2] = {.spec = {.id = 3, .job = 2}, .tasks = Lasting(30, {90}), .after = {1, 2}};
+  parts[3] = {.spec = {.id = 4, .job = 3, .priority = -1}, .tasks = Lasting(40, {5})};
+  Rehearsal rehearsal = OnCards(1, parts);
+  rehearsal.deadlines = {{absl::Minutes(20), 1}};
+  rehearsal.timeouts = {{2, absl::Minutes(30)}, {3, absl::Minutes(30)}};
+  CHECK(Play(rehearsal).ends ==
+        std::map<StageId, absl::Duration>{
+            {1, absl::Minutes(20)}, {2, absl::Minutes(20)}, {3, absl::Minutes(50)}, {4, absl::Minutes(55)}});
+}
+
 TEST_CASE("a rehearsal that is cut short spreads the rest evenly") {
   std::vector<Rehearsal::Part> parts(2);
   parts[0] = {.spec = {.id = 1, .job = 1}, .tasks = Lasting(1000, std::vector(400, 2))};
