@@ -40,7 +40,9 @@ Option Required(std::string name, std::string help) {
   return {std::move(name), Option::Kind::kRequired, "", std::move(help)};
 }
 
-Option JobArgument() { return Required("JOB", "An id, `last`, or a name (its latest job; NAME~1 is the one before)"); }
+Option JobArgument() {
+  return Required("JOB", "An id, `last`, or a name (its latest whole job; NAME~1 is the one before)");
+}
 
 Option FormatOption() { return Optional("--format", "FORMAT", "table (the default), json or csv"); }
 

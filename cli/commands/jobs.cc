@@ -45,23 +45,41 @@ ExitCode Show(const Arguments& arguments) {
   return ExitCode::kSuccess;
 }
 
+// A name means a whole job, but whoever has just rerun part of it may mean that rerun.
+v1::Job JobToActOn(Client& client, const Arguments& arguments) {
+  v1::Job job = client.GetJob(arguments.Text("JOB"));
+  if (job.name() != arguments.Text("JOB")) return job;
+  v1::ListJobsRequest unfinished;
+  unfinished.set_name(job.name());
+  unfinished.add_states(v1::STATE_QUEUED);
+  unfinished.add_states(v1::STATE_RUNNING);
+  const v1::ListJobsResponse namesakes = client.Call(unfinished);
+  for (const v1::Job& other : namesakes.jobs()) {
+    if (!other.is_partial() || other.id() == job.id()) continue;
+    Note(fmt::format("warning: {} means job {}. The partial rerun that is {} goes by its number, {}.", job.name(),
+                     job.id(), Word(other.state()), other.id()));
+  }
+  return job;
+}
+
 ExitCode Wait(const Arguments& arguments) {
   Client client;
-  return Follow(client, client.GetJob(arguments.Text("JOB")),
+  return Follow(client, JobToActOn(client, arguments),
                 {.output = Out(), .cancels_on_interrupt = arguments.Has("--cancel-on-interrupt")});
 }
 
 ExitCode Watch(const Arguments& arguments) {
   Client client;
   return Follow(
-      client, client.GetJob(arguments.Text("JOB")),
+      client, JobToActOn(client, arguments),
       {.output = Out(), .shows_results = true, .cancels_on_interrupt = arguments.Has("--cancel-on-interrupt")});
 }
 
 ExitCode Cancel(const Arguments& arguments) {
+  Client client;
   v1::CancelJobRequest request;
-  request.set_job(arguments.Text("JOB"));
-  const v1::Job job = Client().Call(request).job();
+  request.set_job(std::to_string(JobToActOn(client, arguments).id()));
+  const v1::Job job = client.Call(request).job();
   Note(job.state() == v1::STATE_CANCELLED ? fmt::format("Job {} is cancelled: {}.", job.id(), Counts(job.tally()))
                                           : fmt::format("Job {} had already ended ({}).", job.id(), Word(job.state())));
   return ExitCode::kSuccess;

@@ -15,8 +15,9 @@ std::optional<JobId> NthLatestWholeJob(Database& db, const std::string& name, ui
       name);
   while (row.Next()) {
     const auto id = row.Read<JobId>();
-    const auto rerun = row.Read<plan::JobPlan>();
-    if ((!rerun.is_partial() || rerun.is_trial()) && n-- == 0) return id;
+    // Plans are large and only a rerun's matters, so the others read as empty.
+    const auto plan = row.Read<plan::JobPlan>();
+    if ((!plan.is_partial() || plan.is_trial()) && n-- == 0) return id;
   }
   return std::nullopt;
 }

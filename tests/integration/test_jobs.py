@@ -2,6 +2,8 @@
 
 import signal
 
+import pytest
+
 from support.farm import is_running
 
 AXES = {"dtype": ["float32", "bfloat16", "float16"], "mode": ["inference", "training"]}
@@ -151,6 +153,17 @@ def test_rerun_failed_cannot_pass_by_leaving_out_a_run_of_skips(farm):
     farm.run("rerun", "last", "--failed", "--wait", code=3)
 
     assert farm.json("show", "last")["is_partial"]
+
+
+@pytest.mark.parametrize("command", ["wait", "watch", "cancel"])
+def test_a_name_points_to_the_partial_rerun_that_it_does_not_mean(farm, command):
+    farm.suite("s", '[ "$HARROW_JOB" = 1 ] || await never', ["a", "b"])
+    farm.submit("{name: nightly, runs: [{suite: s}]}", "--wait")
+    farm.run("rerun", "nightly", "--model", "a")
+
+    assert "goes by its number, 2" in farm.run(command, "nightly").stderr
+    assert "partial" not in farm.run(command, "1").stderr
+    assert farm.json("show", "2")["finished_at"] is None
 
 
 def test_a_higher_priority_overtakes_at_the_next_free_device(bare_farm):
