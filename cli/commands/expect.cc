@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include "cli/expect/transfer.h"
@@ -59,6 +60,34 @@ void NoteWhatOutranks(const v1::Expectation& set, Expectations others) {
                    Count(others.size(), "expectation"), options));
 }
 
+// A limit on a metric that is never reported could never fail.
+void WarnOfUnreportedMetrics(Client& client, const v1::Expectation& expectation) {
+  if (expectation.limits().empty()) return;
+  v1::GetHistoryRequest request;
+  request.set_suite(expectation.suite());
+  request.set_model(expectation.model());
+  request.set_case_(expectation.case_());
+  v1::GetHistoryResponse history;
+  try {
+    history = client.Call(request);
+  } catch (const Error&) {
+    return;  // It has no results to go by.
+  }
+  std::set<std::string> reported;
+  bool has_passed = false;
+  for (const v1::Series& series : history.series()) {
+    for (const v1::Series::Entry& entry : series.entries()) {
+      has_passed = has_passed || entry.result().outcome() == v1::OUTCOME_PASS;
+      for (const auto& [name, value] : entry.result().metrics()) reported.insert(name);
+    }
+  }
+  for (const auto& [name, limit] : Sorted(expectation.limits())) {
+    if (!has_passed || reported.contains(name)) continue;
+    Note(fmt::format("warning: this limit checks nothing until {} reports it: {}", expectation.model(),
+                     UnknownName("metric", name, {reported.begin(), reported.end()})));
+  }
+}
+
 ExitCode SetExpectation(const Arguments& arguments) {
   v1::SetExpectationsRequest request;
   v1::Expectation& expectation = *request.add_expectations() = TermsOf(arguments);
@@ -79,6 +108,7 @@ ExitCode SetExpectation(const Arguments& arguments) {
   SuiteAxes(client).CheckVariant(expectation.suite(), Sorted(expectation.variant()));
   const v1::SetExpectationsResponse response = client.Call(request);
   for (const std::string& warning : response.warnings()) Note("warning: " + warning);
+  WarnOfUnreportedMetrics(client, expectation);
   PrintExpectations({expectation}, Format::kTable, "");
   NoteWhatOutranks(expectation, StoredExpectations(client, expectation.suite(), expectation.model()));
   return ExitCode::kSuccess;

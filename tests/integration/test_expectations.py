@@ -374,6 +374,19 @@ def test_bad_usage_is_refused_and_changes_nothing(bare_farm):
     assert stored(farm) == before
 
 
+def test_a_limit_on_a_metric_that_the_model_does_not_report_gets_a_warning(farm):
+    row = '{"outcome": "pass", "metrics": {"graph_breaks": 2}}'
+    farm.suite("s", f"""echo '{row}' >"$HARROW_RESULTS" """, ["m"], results="harrow-jsonl")
+
+    def limit(metric):
+        return farm.run("expect", "set", "s", "m", "--reason", "r", "--metric-limit", f"{metric}=3").stderr
+
+    assert "warning" not in limit("graph_breaks")
+    farm.run("submit", "--suite", "s", "--wait")
+    assert "did you mean 'graph_breaks'" in limit("graph_brakes")
+    assert "warning" not in limit("graph_breaks")
+
+
 def test_what_is_set_overrules_a_file_and_whatever_is_overruled_says_so(bare_farm):
     farm = bare_farm
     zoo(farm, {"a": "pass"})
