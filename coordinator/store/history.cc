@@ -41,6 +41,12 @@ void RemoveFromHistory(Database& db, TaskId task) {
                   SELECT s.suite, t.model, t.variant, j.submitted_at, t.id
                   FROM tasks t JOIN stages s ON s.id = t.stage JOIN jobs j ON j.id = t.job WHERE t.id = ?))",
              task);
+  db.Execute(R"(DELETE FROM series AS e
+                WHERE (suite, model, variant) = (
+                  SELECT s.suite, t.model, t.variant FROM tasks t JOIN stages s ON s.id = t.stage WHERE t.id = ?)
+                AND NOT EXISTS (SELECT 1 FROM history WHERE (suite, model, variant, card_model) =
+                                                            (e.suite, e.model, e.variant, e.card_model)))",
+             task);
 }
 
 std::vector<PastTask> PastTasks(Database& db, const SeriesKey& key, absl::Time before, int limit) {
@@ -67,6 +73,7 @@ std::optional<PastTask> TaskInJob(Database& db, const SeriesKey& key, JobId job,
 std::map<SeriesKey, std::set<std::string>> CardModelsBySeries(Database& db, const v1::Filter& filter,
                                                               const std::string& job_name) {
   const FilterClause clause = FilterClause::OverHistory(filter);
+  // Both take the name, so that the clause's parameters follow it either way.
   const char* source =
       job_name.empty() ? "series t WHERE ? = ''" : "history t WHERE t.job IN (SELECT id FROM jobs WHERE name = ?)";
   Rows row = db.Query(

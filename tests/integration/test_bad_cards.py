@@ -159,6 +159,21 @@ def test_an_admins_quarantine_takes_back_a_result_and_lasts_until_it_is_lifted(f
     assert "unknown device" in farm.refusal("device", "restore", "a1", "7")
 
 
+def test_a_card_model_whose_only_result_is_taken_back_leaves_the_history(bare_farm):
+    farm = bare_farm
+    farm.add_agent("a")
+    farm.suite("s", '[ "$HARROW_MODEL" != slow ] || await go; false', ["quick", "slow"])
+    farm.run("submit", "--suite", "s", "--retries", 0)
+    failed = wait_for(farm.results, "the failure")["quick"]
+    past = farm.write("past.jsonl", '{"model": "quick", "outcome": "pass"}')
+    farm.run("import", "--suite", "s", "--from", "harrow-jsonl", past)
+    assert failed["card_model"] in farm.out("history", "s", "quick")
+
+    farm.run("device", "quarantine", f"a/{failed['device']}")
+
+    assert failed["card_model"] not in farm.out("history", "s", "quick")
+
+
 def test_a_job_whose_devices_are_all_quarantined_ends_incomplete_after_a_wait(bare_farm):
     farm = bare_farm
     farm.add_agent("a")
