@@ -101,11 +101,12 @@ def with_results(folder, millions):
 
 
 def measure(folder, _options):
-    (few, _), (many, quiet) = (with_results(folder / str(millions), millions) for millions in (1, 10))
+    (few, few_quiet), (many, quiet) = (with_results(folder / str(millions), millions) for millions in (1, 10))
     for name, slow in many.items():
         yield Row(
             f"`harrow {name}` with 10,000,000 results stored, 95th percentile",
-            f"**{slow:.0f} ms**, {slow / few[name]:.2f} times that with 1,000,000; {quiet[name]:.0f} ms with no stream",
+            f"**{slow:.0f} ms**, and {few[name]:.0f} with 1,000,000; "
+            f"with no stream, {quiet[name]:.0f} and {few_quiet[name]:.0f}",
             "100 ms, and 2 times",
-            slow <= min(100, 2 * few[name]),
+            slow <= min(100, 2 * few[name]) and quiet[name] <= 2 * few_quiet[name],
         )
