@@ -112,8 +112,6 @@ class SeriesBuilder {
     lacking = "with the variant " + Quoted(absl::StrJoin(request.variant(), ","));
   } else if (!request.job_name().empty() && store::CardModelsBySeries(db, filter, request.job_name()).empty()) {
     lacking = "in a job named " + Quoted(request.job_name());
-  } else if (request.case_().empty()) {
-    lacking = "that count yet";
   }
   throw NotFound("{} has results, but none {}", Quoted(request.model()), lacking);
 }

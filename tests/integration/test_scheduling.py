@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import sqlite3
 import time
 from datetime import datetime
@@ -233,6 +234,19 @@ def test_a_job_without_history_has_a_forecast_once_a_task_has_finished(farm):
     farm.release("a")
 
     wait_for(lambda: farm.json("show", job)["forecast"]["finish_at"], "a forecast")
+
+
+def test_an_ended_job_says_how_long_it_waited(bare_farm):
+    farm = bare_farm
+    farm.add_agent("a1")
+    farm.suite("s", '[ "$HARROW_JOB" != 1 ] || { await go; sleep 1; }', ["m"])
+    farm.submit("runs: [{suite: s}]")
+    behind = farm.submit("runs: [{suite: s}]")
+
+    farm.release("go")
+    farm.run("wait", behind)
+
+    assert re.search(r"waited +[0-9.]+s for its first device", farm.out("show", behind))
 
 
 def test_an_ended_job_accounts_for_its_card_time(farm):
