@@ -115,8 +115,9 @@ def test_a_job_that_will_reach_its_timeout_says_so_beforehand(farm):
 
     assert warning in farm.submit("{timeout: 2h, runs: [{suite: s}]}", "--dry-run")
     assert "timeout" not in farm.submit("{timeout: 4h, runs: [{suite: s}]}", "--dry-run")
-    assert warning in farm.json("show", farm.submit("{timeout: 2h, runs: [{suite: s}]}"))["reason"]
-    assert f"warning: job 1 is {warning}" in farm.start("wait", "1").stderr.readline().decode()
+    job = farm.submit("{timeout: 2h, runs: [{suite: s}]}")
+    assert warning in farm.json("show", job)["reason"]
+    assert f"warning: job {job} is {warning}" in farm.start("wait", job).stderr.readline().decode()
 
 
 def test_a_forecast_ends_the_job_ahead_at_its_timeout(farm):
