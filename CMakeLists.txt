@@ -12,7 +12,7 @@ include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Speed.cmake)
 
-# One target a folder, in the order in which they may depend on each other (see docs/architecture.md).
+# One target a folder, in the order in which they may depend on each other (see docs/internals/architecture.md).
 add_subdirectory(proto)
 add_subdirectory(common)
 add_subdirectory(coordinator)

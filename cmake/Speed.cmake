@@ -1,4 +1,4 @@
-# Ways of linking that only make a release build faster. docs/performance.md has what each gains.
+# Ways of linking that only make a release build faster. docs/internals/performance.md has what each gains.
 
 # The coordinator makes many small allocations, and needs less memory for them than with glibc's allocator.
 function(harrow_use_jemalloc target)

@@ -5,7 +5,8 @@
 
 #include "common/names.h"
 
-// What a file becomes in memory can be many times its size, so readers count before they build. See docs/limits.md.
+// What a file becomes in memory can be many times its size, so readers count before they build.
+// See docs/reference/limits.md.
 namespace harrow {
 
 inline constexpr size_t kMaxRows = 1'000'000;

@@ -5,7 +5,7 @@
 #include "cli/report/comparison.h"
 #include "cli/report/report.h"
 
-// The formats of `harrow report`, a file each. docs/reports.md describes them.
+// The formats of `harrow report`, a file each. docs/reference/reports.md describes them.
 namespace harrow::cli::report {
 
 // Short enough for a comment on GitHub, whatever the size of the job.

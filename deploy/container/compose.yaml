@@ -1,4 +1,4 @@
-# A coordinator and one agent. docs/install.md has the commands that start them.
+# A coordinator and one agent. docs/operations/install.md has the commands that start them.
 name: harrow
 services:
   coordinator:

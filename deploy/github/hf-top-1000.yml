@@ -1,5 +1,5 @@
 # An example for the harness's repository: copy it to .github/workflows/, and deploy/jobs/hf-top-1000.yaml to .harrow/.
-# The runner needs `harrow` on its PATH and a route to the coordinator, but no GPU. See docs/migrating.md.
+# The runner needs `harrow` on its PATH and a route to the coordinator, but no GPU. See docs/guides/migrating.md.
 name: HF top-1000
 
 on:

@@ -1,4 +1,4 @@
-# AMD's "HF top-1000": Hugging Face models through IREE, on MI300 cards and on CPUs. See docs/e2eshark.md.
+# AMD's "HF top-1000": Hugging Face models through IREE, on MI300 cards and on CPUs. See docs/guides/e2eshark.md.
 name: "{{run_name}}"
 params:
   run_name: hf-top-1000

@@ -1,4 +1,4 @@
-"""Refuses an #include that runs against the order of the folders, which docs/architecture.md explains."""
+"""Refuses an #include that runs against the order of the folders, which docs/internals/architecture.md explains."""
 
 import re
 import sys

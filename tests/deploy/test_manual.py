@@ -9,7 +9,7 @@ import pytest
 from support.environment import BIN, REPOSITORY
 from support.farm import PATIENCE, Agent
 
-PAGES = [REPOSITORY / "README.md", REPOSITORY / "CONTRIBUTING.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+PAGES = [REPOSITORY / "README.md", REPOSITORY / "CONTRIBUTING.md", *sorted(REPOSITORY.glob("docs/**/*.md"))]
 
 
 def blocks(page, languages="sh"):
@@ -35,7 +35,7 @@ def push_zoo(farm):
 def test_the_admins_guide(bare_farm):
     farm = bare_farm
     push_zoo(farm)
-    invitation, *rest = blocks(REPOSITORY / "docs/for-admins.md")
+    invitation, *rest = blocks(REPOSITORY / "docs/guides/for-admins.md")
     agent = farm.agents["mi300-1"] = Agent(farm, "mi300-1", [], {})
     agent.start(HARROW_JOIN_TOKEN=run(farm, invitation))
 
@@ -45,7 +45,7 @@ def test_the_admins_guide(bare_farm):
 
 
 def test_the_schedulers_guide(farm):
-    run(farm, *blocks(REPOSITORY / "docs/for-schedulers.md"))
+    run(farm, *blocks(REPOSITORY / "docs/guides/for-schedulers.md"))
 
     assert (farm.root / "results.xml").read_text().count("<testcase") == 6
     assert [schedule["name"] for schedule in farm.json("schedule", "list")] == ["nightly"]
@@ -58,7 +58,7 @@ def test_the_developers_guide(farm):
     farm.release("bug")
     farm.submit(nightly, "--wait", code=1)
 
-    output = run(farm, *blocks(REPOSITORY / "docs/for-developers.md"))
+    output = run(farm, *blocks(REPOSITORY / "docs/guides/for-developers.md"))
 
     assert all(words in output for words in ("no such kernel", "worse than the night before", "#/jobs/2"))
     assert (farm.root / "debug/run.sh").exists()

@@ -10,7 +10,7 @@
 
 #include "common/names.h"
 
-// Every parser, with what must hold for it on any input. See docs/fuzzing.md.
+// Every parser, with what must hold for it on any input. See docs/internals/fuzzing.md.
 namespace harrow::fuzz {
 
 struct Target {

@@ -1,4 +1,4 @@
-"""The examples in docs/api.md, run as they are written."""
+"""The examples in docs/reference/api.md, run as they are written."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from support.farm import PATIENCE
 
 
 def example(language):
-    [code] = re.findall(rf"```{language}\n(.*?)```", (REPOSITORY / "docs/api.md").read_text(), re.DOTALL)
+    [code] = re.findall(rf"```{language}\n(.*?)```", (REPOSITORY / "docs/reference/api.md").read_text(), re.DOTALL)
     return code
 
 

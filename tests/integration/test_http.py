@@ -103,4 +103,4 @@ def test_the_alert_rules_and_the_manual_name_the_metrics_that_exist(farm):
     served = families(json.dumps(list(metrics(farm))))
 
     assert families((REPOSITORY / "deploy/prometheus/alerts.yaml").read_text()) <= served
-    assert families((REPOSITORY / "docs/monitoring.md").read_text()) == served
+    assert families((REPOSITORY / "docs/operations/monitoring.md").read_text()) == served

@@ -1,4 +1,7 @@
-"""Past each limit of docs/limits.md the refusal is quick, clear and in bounded memory. Within them, all works."""
+"""Past each limit of docs/reference/limits.md the refusal is quick, clear and in bounded memory.
+
+Within them, all works.
+"""
 
 import json
 import os
@@ -194,7 +197,7 @@ def test_a_junit_file_of_180000_cases(farm):
 
 
 def test_a_large_job_is_submitted_and_cancelled(farm):
-    """HARROW_LARGE_JOB_TASKS=1000000 gives the figures in docs/limits.md."""
+    """HARROW_LARGE_JOB_TASKS=1000000 gives the figures in docs/reference/limits.md."""
     tasks = int(os.environ.get("HARROW_LARGE_JOB_TASKS", "20000"))
     models = [f"org/model-{i}" for i in range(tasks // 100)]
     script = 'echo started >>"$SCRATCH/starts"; await never'

@@ -1,4 +1,4 @@
-"""AMD's real run.py through the suite and a farm, on the CPU. docs/e2eshark.md says what it needs."""
+"""AMD's real run.py through the suite and a farm, on the CPU. docs/guides/e2eshark.md says what it needs."""
 
 import json
 import os

@@ -1,7 +1,7 @@
 """PyTorch's own huggingface.py, unmodified, through the huggingface suite on a CPU. It takes a few minutes.
 
 HARROW_TEST_PYTORCH_CHECKOUT names a folder that has benchmarks/dynamo, and HARROW_TEST_PYTORCH_PYTHON an interpreter
-that can run it. See docs/dynamo-suites.md.
+that can run it. See docs/guides/dynamo-suites.md.
 """
 
 import json

@@ -1,4 +1,5 @@
-# Turns "the newest IREE" and a ref of the harness into fixed versions, once for a whole job. See docs/e2eshark.md.
+# Turns "the newest IREE" and a ref of the harness into fixed versions, once for a whole job.
+# See docs/guides/e2eshark.md.
 name: e2eshark-versions
 params:
   harness_ref: HEAD  # or a branch, a tag, refs/pull/N/head or a commit

@@ -1,4 +1,4 @@
-# AMD's alt_e2eshark harness: an ONNX model compiled by IREE, against ONNX Runtime. See docs/e2eshark.md.
+# AMD's alt_e2eshark harness: an ONNX model compiled by IREE, against ONNX Runtime. See docs/guides/e2eshark.md.
 name: e2eshark
 axes:
   backend: [rocm, llvm-cpu]

@@ -1,4 +1,4 @@
-# PyTorch's benchmarks/dynamo/huggingface.py, one model a task. See docs/dynamo-suites.md.
+# PyTorch's benchmarks/dynamo/huggingface.py, one model a task. See docs/guides/dynamo-suites.md.
 name: huggingface
 axes:
   dtype: [float32, bfloat16, float16, amp_bf16, amp_fp16]

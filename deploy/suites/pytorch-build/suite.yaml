@@ -1,4 +1,4 @@
-# Builds PyTorch's wheel, or takes the nightly one, for the runs that need it. See docs/pytorch-build.md.
+# Builds PyTorch's wheel, or takes the nightly one, for the runs that need it. See docs/guides/pytorch-build.md.
 name: pytorch-build
 params:
   pytorch: main         # a branch, a tag, a commit, or nightly_wheel

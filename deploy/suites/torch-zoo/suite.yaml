@@ -1,4 +1,5 @@
-# torchvision, timm and transformers models with random weights, eager against torch.compile. See docs/torch-zoo.md.
+# torchvision, timm and transformers models with random weights, eager against torch.compile.
+# See docs/guides/torch-zoo.md.
 name: torch-zoo
 axes:
   dtype: [float32, bfloat16, float16, amp_bf16, amp_fp16]

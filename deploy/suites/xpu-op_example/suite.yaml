@@ -1,4 +1,4 @@
-# torch-xpu-ops' regression tests, one file a task. See docs/xpu-unit-suites.md.
+# torch-xpu-ops' regression tests, one file a task. See docs/guides/xpu-unit-suites.md.
 name: xpu-op_example
 params:
   checkout: auto  # or a PyTorch checkout on the host, with third_party/torch-xpu-ops
