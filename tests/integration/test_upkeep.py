@@ -25,7 +25,7 @@ def restart(farm, *options):
 
 
 def restore(farm, backup):
-    """As docs/operations/upkeep.md says."""
+    """As docs/operations/maintenance.md says."""
     farm.coordinator.stop()
     farm.coordinator.data.rename(farm.root / "damaged")
     subprocess.run(["cp", "-a", backup, farm.coordinator.data], check=True)
