@@ -9,7 +9,7 @@ import pytest
 from support.environment import BIN, REPOSITORY
 from support.farm import PATIENCE, Agent
 
-PAGES = [REPOSITORY / "README.md", REPOSITORY / "CONTRIBUTING.md", *sorted(REPOSITORY.glob("docs/**/*.md"))]
+PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/**/*.md")])
 
 
 def blocks(page, languages="sh"):
@@ -30,6 +30,15 @@ def push_zoo(farm):
     farm.suite(
         "torch-zoo", script, ["resnet18"], lists={"smoke": ["resnet18"]}, axes={"dtype": ["float32", "bfloat16"]}
     )
+
+
+def test_the_readme_leads_from_ones_own_tests_to_a_result(no_farm):
+    _building, *path = blocks(REPOSITORY / "README.md")
+
+    output = run(no_farm, *path)
+
+    assert no_farm.outcomes() == {"test_add": "pass", "test_float": "fail"}
+    assert all(words in output for words in ("something broke", "Traceback", "rounding error", "#/jobs/1"))
 
 
 def test_the_admins_guide(bare_farm):
@@ -64,6 +73,13 @@ def test_the_developers_guide(farm):
     assert (farm.root / "debug/run.sh").exists()
 
 
+def test_the_index_lists_every_page():
+    index = REPOSITORY / "docs/README.md"
+    listed = {index.parent / target for target in re.findall(r"\]\(([^)#]*)", index.read_text())}
+
+    assert set(REPOSITORY.glob("docs/*/*.md")) <= listed
+
+
 @functools.cache
 def output_of(*command):
     return subprocess.check_output([BIN / command[0], *command[1:]], text=True)
@@ -78,7 +94,7 @@ def options_of(program, words):
     return set(re.findall(r"--[a-z-]+", output_of(program, *command, "--help")))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(REPOSITORY)))
 def test_every_command_option_and_link_exists(page):
     code = "\n".join(blocks(page, "sh|bash|console")).replace("\\\n", " ")
     code = re.sub(r"'[^'\n]*'", "", code)
