@@ -35,12 +35,15 @@ class Daemon:
         self.farm = farm
         self.name = name
         self.data = farm.root / name
+        # Both differ for a daemon in a mount namespace: where the test finds its data, and what starts it there.
+        self.seen_data = self.data
+        self.launcher = []
         self.log = farm.root / f"{name}.log"
         self.process = None
 
     def spawn(self, program, options, variables):
         with self.log.open("ab") as log:
-            command = [BIN / program, "--data", self.data, *map(str, options)]
+            command = [*self.launcher, BIN / program, "--data", self.data, *map(str, options)]
             self.process = subprocess.Popen(command, env=self.farm.environment | variables, stdout=log, stderr=log)
 
     def await_ready(self, is_ready):
@@ -71,7 +74,7 @@ class Coordinator(Daemon):
         starts = self.log.read_text().count("is listening") if self.log.exists() else 0
         self.spawn("harrow-coordinator", ["--listen", self.address, "--http", self.http_address, *options], {})
         self.await_ready(lambda: self.log.read_text().count("is listening") > starts)
-        self.token = (self.data / "admin.token").read_text().strip()
+        self.token = (self.seen_data / "admin.token").read_text().strip()
         self.address = self.token.split("~")[1]
         self.farm.cli_variables["HARROW_TOKEN"] = self.token
 
@@ -86,6 +89,9 @@ class Agent(Daemon):
         self.farm.await_agent(self.name, "offline")
         self.spawn("harrow-agent", self.options, self.variables | variables)
         self.await_ready(lambda: self.farm.agent_state(self.name) == "online")
+
+    def join(self):
+        self.start(HARROW_JOIN_TOKEN=self.farm.out("agent", "add", self.name))
 
     def await_spooled_report(self):
         """The record of the first attempt that this agent has finished and not delivered."""
@@ -120,10 +126,15 @@ class Farm:
         assert not unclean
 
     def add_agent(self, name, *options, slots=1, variables=None):
-        options = ["--cpu-slots", slots, "--grace-period", "1s", *options]
-        agent = self.agents[name] = Agent(self, name, options, variables or {})
-        agent.start(HARROW_JOIN_TOKEN=self.out("agent", "add", name))
+        agent = self.define_agent(name, *options, slots=slots, variables=variables)
+        agent.join()
         return agent
+
+    def define_agent(self, name, *options, slots=1, variables=None):
+        """An agent that has not been started."""
+        options = ["--cpu-slots", slots, "--grace-period", "1s", *options]
+        self.agents[name] = Agent(self, name, options, variables or {})
+        return self.agents[name]
 
     def agent_state(self, name):
         return next(agent["state"] for agent in self.json("agents") if agent["name"] == name)
