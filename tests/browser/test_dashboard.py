@@ -1,6 +1,7 @@
 """Each view of the dashboard, in a real browser."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -259,11 +260,17 @@ def test_ten_thousand_tasks_make_small_pages_that_miss_no_failure(browser, bare_
     )
     job = farm.submit("runs: [{suite: s, matrix: {size: all}, retries: 0}]", "--wait", code=1, patience=900)
 
-    for tab, failure in {"grid": "m987 size=v6: new failure", "timeline": "of which 1 did not pass"}.items():
+    # In the timeline, whether the failure shares its bar depends on how long it took.
+    failures = {
+        "grid": r"m987 size=v6: new failure, fail$",
+        "timeline": r"([\d,]+ attempts, of which 1 did not pass|m987 size=v6: fail), from ",
+    }
+
+    for tab, failure in failures.items():
         browser.open(f"jobs/{job}/{tab}")
         assert len(browser.texts("main *")) < 5000
         [label] = browser.labels("[data-arrows] a.bad")
-        assert failure in label or "m987" in label
+        assert re.match(failure, label), label
 
     browser.open(f"jobs/{job}/grid?page=10")
     browser.await_text("901 to 1,000 of 1,000", "m999")

@@ -429,9 +429,14 @@ def test_push_reports_adds_each_job_once_and_replaces_nothing(reports):
 
     second, call = reports.publish("other")
 
-    assert reports.files().items() > before.items()
-    # Unless midnight came between the two.
-    assert f"{day.name}-job-{second}" in call["message"] or day.name not in call["message"]
+    farm.run("report", second, "--format", "e2eshark", "--output", "second")
+    [second_day] = (farm.root / "second").iterdir()
+    # Only if midnight came between the two does it have a day to itself.
+    folder = f"{day.name}-job-{second}" if second_day.name == day.name else second_day.name
+    after = reports.files()
+    assert after.items() > before.items()
+    assert {Path(path).parts[0] for path in after.keys() - before.keys()} == {folder}
+    assert call["message"].splitlines()[-1] == f"pushed {folder}"
 
 
 def test_push_reports_builds_on_a_commit_that_got_there_first(reports):

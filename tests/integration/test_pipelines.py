@@ -173,6 +173,7 @@ def test_a_secret_reaches_only_the_suites_that_declare_it_and_is_masked_everywhe
     assert follower.stdout.read() == b"***!\n"
     assert farm.results()["declares"]["message"] == "used ***"
     assert farm.json("show", "last")["runs"][0]["outputs"] == {"leak": "***"}
+    assert b"token " in on_disk
     assert not any(b"hf_abcdef123456" in content for content in on_disk)
     assert [list(row) for row in farm.json("secret", "list")] == [["name", "set_at"]]
     farm.run("secret", "remove", "HF_TOKEN")

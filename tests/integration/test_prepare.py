@@ -53,9 +53,8 @@ def test_a_failed_prepare_fails_the_job_under_any_gate(farm):
 
     assert "harrow logs 1 --prepare" in summary
     assert farm.out("logs", "1", "--prepare") == "no compiler"
-    for result in farm.results().values():
-        assert (result["outcome"], result["verdict"]) == ("not_run", "missing")
-        assert result["message"] == "prepare of s failed on a1: exit code 2: no compiler"
+    results = {model: (row["outcome"], row["verdict"], row["message"]) for model, row in farm.results().items()}
+    assert results == dict.fromkeys("ab", ("not_run", "missing", "prepare of s failed on a1: exit code 2: no compiler"))
 
 
 def test_one_broken_host_does_not_cost_the_results_of_the_others(bare_farm):

@@ -86,7 +86,8 @@ def test_a_suite_installs_the_built_wheel_and_its_pinned_libraries_once(bare_far
     farm.submit(JOB.format(suite=suite), *options)
 
     assert recorded_versions(farm) >= {"torch=9.9", *(f"{library}=pinned" for library in libraries)}
-    assert all(pin in farm.out("show", "last") for pin in pins_of(suite, pins).values())
+    [host] = farm.json("show", "last")["hosts"]
+    assert host["package_versions"].items() >= {(f"{suite}/{name}", pin) for name, pin in pins_of(suite, pins).items()}
     first, *later = map(json.loads, farm.lines("pip"))
     assert first["arguments"][-1].endswith(f"/build/dist/torch-9.9-{TAG}-none-any.whl")
     assert {"cmake", "ninja"} <= set(later[0]["arguments"])
