@@ -4,6 +4,8 @@ import pytest
 
 from support.farm import Farm
 
+pytest_plugins = ["support.skips"]
+
 
 @pytest.fixture
 def bare_farm(tmp_path):

@@ -2,10 +2,10 @@
 
 import hashlib
 import os
-import subprocess
 
 import pytest
 
+from support.disks import small_disk
 from support.farm import wait_for
 
 MIB = 1 << 20
@@ -14,19 +14,16 @@ MIB = 1 << 20
 @pytest.fixture
 def disk(bare_farm):
     """A file system of 32 MiB and 2,000 inodes, where the agent `a1` keeps its data."""
-    folder = bare_farm.root / "a1"
-    folder.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=32m,nr_inodes=2000", "tmpfs", folder]
-    if subprocess.run(mount, capture_output=True, check=False).returncode != 0:
-        pytest.skip("this user may not mount a tmpfs")
-    yield folder
-    for agent in bare_farm.agents.values():
-        agent.stop()
-    subprocess.run(["umount", "--lazy", folder], check=True)
+    agent = bare_farm.define_agent("a1", "--min-free", "8MiB")
+    with small_disk(agent, "size=32m,nr_inodes=2000") as folder:
+        yield folder
 
 
 def add_agent(farm, *options):
-    return farm.add_agent("a1", "--min-free", "8MiB", *options)
+    agent = farm.agents["a1"]
+    agent.options += options
+    agent.join()
+    return agent
 
 
 def fill(path, mib):
@@ -41,11 +38,11 @@ def reason(farm):
 
 def test_an_agent_pauses_with_a_reason_and_resumes_by_itself(bare_farm, disk):
     farm = bare_farm
-    add_agent(farm)
+    agent = add_agent(farm)
     farm.suite("s", "true")
     ballast = fill(disk / "ballast", 28)
     farm.await_agent("a1", "paused")
-    assert f"the disk of {disk} is full" in reason(farm) and "under 8 MiB" in reason(farm)
+    assert f"the disk of {agent.data} is full" in reason(farm) and "under 8 MiB" in reason(farm)
     farm.run("submit", "--suite", "s")
     assert farm.json("attempts", "last") == []
 
@@ -89,7 +86,7 @@ def test_old_environments_go_first_and_then_the_oldest_of_its_own_cache(bare_far
 
 
 def test_a_cache_that_was_given_is_left_alone(bare_farm, disk):
-    add_agent(bare_farm, "--cache", disk / "cache")
+    add_agent(bare_farm, "--cache", bare_farm.agents["a1"].data / "cache")
     weights = fill(disk / "cache/weights", 28)
     bare_farm.await_agent("a1", "paused")
     assert weights.exists()
@@ -110,8 +107,8 @@ def test_nothing_is_evicted_from_under_a_running_attempt(bare_farm, disk):
 
 def test_a_failure_on_a_full_disk_is_not_the_models(bare_farm, disk):
     farm = bare_farm
-    add_agent(farm)
-    farm.suite("s", f'[ -e "$SCRATCH/roomy" ] || exec cat /dev/zero >{disk}/ballast 2>/dev/null')
+    agent = add_agent(farm)
+    farm.suite("s", f'[ -e "$SCRATCH/roomy" ] || exec cat /dev/zero >{agent.data}/ballast 2>/dev/null')
     farm.run("submit", "--suite", "s", "--retries", "0")
     farm.await_agent("a1", "paused")
     wait_for(lambda: farm.json("attempts", "last")[0]["outcome"] == "error", "the report")

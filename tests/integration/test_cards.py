@@ -10,6 +10,7 @@ from support import hosts
 from support.environment import BIN
 from support.farm import PATIENCE, is_running, wait_for
 from support.hosts import NO_GPU, NVIDIA_HEADER, amd_pin, capture, intel_pin, nvidia_pin
+from support.skips import Excuse
 
 SLURM = {"SLURM_JOB_ID": "7"}
 KUBERNETES = {"KUBERNETES_SERVICE_HOST": "127.0.0.1"}
@@ -455,7 +456,7 @@ def test_a_run_that_fits_several_architectures_is_refused_with_the_choices(bare_
     assert farm.results()["s"]["arch"] == "gfx90a"
 
 
-@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
+@Excuse.ONE_CPU.skip_if(len(os.sched_getaffinity(0)) < 2)
 def test_a_task_runs_on_the_cpus_next_to_its_card(bare_farm, host):
     farm, own = bare_farm, sorted(os.sched_getaffinity(0))
     foreign = f"{own[-1] + 1}-{own[-1] + 8}"

@@ -1,8 +1,9 @@
 """No process outlives its attempt or passes its limits, and a task of another user gets nothing of the agent's."""
 
+import contextlib
+import itertools
 import os
 import pwd
-import shutil
 import signal
 import subprocess
 import sys
@@ -11,28 +12,40 @@ from pathlib import Path
 
 import pytest
 
-from support.environment import BIN
+from support.environment import BIN, tool
 from support.farm import Farm, is_running, wait_for
+from support.skips import Excuse
 
 # It leaves its session, its parent, its directory and its environment, and ignores SIGTERM.
 DAEMON = """
 (cd / && env -i setsid sh -c '(trap "" TERM; exec sleep 600) & echo $! >>"$0"' "$SCRATCH/daemons" &) >/dev/null 2>&1
 until [ -s "$SCRATCH/daemons" ]; do sleep 0.02; done
 """
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can run tasks as another user")
+needs_root = Excuse.NO_ROOT.skip_if(os.geteuid() != 0)
 
 
-def cgroup_folder(agent):
-    """Where the agent says that it makes cgroups, if it does."""
-    _, found, rest = agent.log.read_text().partition("attempts get cgroups in ")
-    return Path(rest.splitlines()[0]) if found else None
+def usable_cgroup():
+    """This process's cgroup, or a skip. If the agent were asked, a broken one would have its own tests skipped."""
+    memberships = Path("/proc/self/cgroup").read_text().splitlines()
+    own = [Path(line[3:]) for line in memberships if line.startswith("0::")]
+    mount_table = Path("/proc/self/mountinfo").read_text().splitlines()
+    mounts = [line.split()[3:5] for line in mount_table if " - cgroup2 " in line]
+    for cgroup, (mounted_part, mount_point) in itertools.product(own, mounts):
+        with contextlib.suppress(OSError, ValueError):
+            folder = mount_point / cgroup.relative_to(mounted_part)
+            trial = Path(tempfile.mkdtemp(dir=folder))
+            is_usable = (trial / "cgroup.kill").exists() and (trial / "cgroup.type").read_text() == "domain\n"
+            trial.rmdir()
+            if is_usable and os.access(folder / "cgroup.procs", os.W_OK):
+                return folder
+    return Excuse.NO_CGROUP.skip()
 
 
 @pytest.fixture(params=["cgroup", "subreaper"])
 def contained(request, bare_farm):
-    agent = bare_farm.add_agent("a1", "--containment", request.param.replace("cgroup", "auto"), slots=2)
-    if request.param == "cgroup" and not cgroup_folder(agent):
-        pytest.skip("no cgroup v2 that this user may write to")
+    if request.param == "cgroup":
+        usable_cgroup()
+    bare_farm.add_agent("a1", "--containment", request.param, slots=2)
     return bare_farm
 
 
@@ -97,8 +110,7 @@ def test_a_restarted_agent_ends_its_own_processes_and_no_others(contained):
 
 
 def test_cgroups_are_removed_even_those_that_a_task_made(farm):
-    if not (folder := cgroup_folder(farm.agents["a1"])):
-        pytest.skip("no cgroup v2 that this user may write to")
+    folder = usable_cgroup()
     script = f"""
         own={folder}/$(sed -n 's|^0::.*/||p' /proc/self/cgroup)
         echo $own >"$SCRATCH/cgroup"
@@ -241,7 +253,6 @@ def test_the_agent_follows_no_link_of_a_task_user(open_farm):
 
 
 @needs_root
-@pytest.mark.skipif(not shutil.which("setpriv"), reason="needs setpriv")
 def test_a_process_that_cannot_be_killed_quarantines_its_device_while_it_lasts(open_farm):
     farm = open_farm
     farm.coordinator.stop()
@@ -249,7 +260,7 @@ def test_a_process_that_cannot_be_killed_quarantines_its_device_while_it_lasts(o
     agent = farm.add_agent("a1", "--task-user", "nobody", "--containment", "subreaper", "--probe", "true")
     agent.stop()
     # Without the right to signal another user's processes, the agent finds them as stuck as in a driver.
-    command = ["setpriv", "--bounding-set", "-kill", *agent.process.args]
+    command = [tool("setpriv"), "--bounding-set", "-kill", *agent.process.args]
     with agent.log.open("ab") as log:
         agent.process = subprocess.Popen(command, env=farm.environment, stdout=log, stderr=log)
     farm.suite("s", '(await go) & echo $! >"$SCRATCH/stuck"', ["clinging"])

@@ -6,10 +6,9 @@ import re
 import shutil
 from pathlib import Path
 
-import pytest
-
 from support.environment import BIN
 from support.farm import wait_for
+from support.skips import Excuse
 
 BUILD = """
     echo x >>"$SCRATCH/built"
@@ -53,7 +52,7 @@ def peak_memory(daemon):
     return int(kib) << 10
 
 
-@pytest.mark.skipif("sanitize" in BIN.parts, reason="AddressSanitizer holds on to freed memory")
+@Excuse.SANITIZED.skip_if("sanitize" in BIN.parts)
 def test_a_large_artifact_streams_in_bounded_memory(farm):
     size = int(os.environ.get("HARROW_TEST_ARTIFACT_BYTES", 300_000_000))
     farm.suite("make", f'head -c {size} /dev/urandom >wheel; cksum <wheel >"$SCRATCH/sum"', artifacts=["wheel"])

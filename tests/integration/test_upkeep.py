@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import os
-import shlex
 import shutil
 import signal
 import sqlite3
@@ -13,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from support.api import Api, PlayedAgent, encoded
-from support.environment import BIN, tool
+from support.disks import small_disk
+from support.environment import BIN
 from support.farm import PATIENCE, Farm, wait_for
 
 PIPELINE = "runs: [{suite: build}, {suite: use, needs: [build]}]"
@@ -266,19 +266,8 @@ def test_below_its_reserve_the_coordinator_takes_results_and_cancels_but_no_bulk
 @pytest.fixture
 def small_disk_farm(tmp_path):
     """A coordinator whose data is on 32 MiB of its own, in a mount namespace. The test sees it at `disk`."""
-    private = [tool("unshare"), "--user", "--map-root-user", "--mount"]
-    if subprocess.run([*private, "mount", "-t", "tmpfs", "disk", tmp_path], check=False).returncode:
-        pytest.skip("this host lets no user mount a tmpfs")
-    with Farm(tmp_path) as farm:
-        coordinator, data = farm.coordinator, farm.coordinator.data
-        data.mkdir()
-        command = [BIN / "harrow-coordinator", "--data", data, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
-        script = f'mount -t tmpfs -o size=32m disk "$0" && exec {shlex.join(map(str, command))} --reserve 8M'
-        with coordinator.log.open("ab") as log:
-            coordinator.process = subprocess.Popen([*private, "sh", "-c", script, data], stdout=log, stderr=log)
-        coordinator.await_ready(lambda: "is listening" in coordinator.log.read_text())
-        farm.disk = Path(f"/proc/{coordinator.process.pid}/root{data}")
-        farm.cli_variables["HARROW_TOKEN"] = (farm.disk / "admin.token").read_text().strip()
+    with Farm(tmp_path) as farm, small_disk(farm.coordinator, "size=32m") as farm.disk:
+        farm.coordinator.start("--reserve", "8M")
         yield farm
 
 

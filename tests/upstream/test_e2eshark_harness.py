@@ -7,14 +7,13 @@ import subprocess
 import pytest
 
 from support.environment import BIN, REPOSITORY
+from support.skips import Excuse
 
 CHECKOUT = os.environ.get("HARROW_TEST_E2ESHARK_CHECKOUT")
 PYTHON = os.environ.get("HARROW_TEST_E2ESHARK_PYTHON")
 SUITE = REPOSITORY / "deploy/suites/e2eshark"
 
-pytestmark = pytest.mark.skipif(
-    not (CHECKOUT and PYTHON), reason="needs HARROW_TEST_E2ESHARK_CHECKOUT and HARROW_TEST_E2ESHARK_PYTHON"
-)
+pytestmark = Excuse.NO_E2ESHARK_CHECKOUT.skip_if(not (CHECKOUT and PYTHON))
 
 
 @pytest.fixture
@@ -52,7 +51,7 @@ def test_real_verdicts_arrive_with_their_causes(farm):
 
 def test_the_nightly_options_are_accepted_and_stop_where_iree_is_first_needed(farm):
     if subprocess.run([PYTHON, "-c", "import iree.compiler"], capture_output=True).returncode == 0:
-        pytest.skip("needs an interpreter without IREE")
+        Excuse.HAS_IREE.skip()
 
     row = run_operators(farm, "test_add", mode="cl-onnx-iree", code=1)["test_add"]
 

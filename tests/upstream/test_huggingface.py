@@ -10,12 +10,11 @@ import os
 import pytest
 
 from support.environment import REPOSITORY
+from support.skips import Excuse
 
 CHECKOUT = os.environ.get("HARROW_TEST_PYTORCH_CHECKOUT")
 PYTHON = os.environ.get("HARROW_TEST_PYTORCH_PYTHON")
-pytestmark = pytest.mark.skipif(
-    not (CHECKOUT and PYTHON), reason="needs HARROW_TEST_PYTORCH_CHECKOUT and HARROW_TEST_PYTORCH_PYTHON"
-)
+pytestmark = Excuse.NO_PYTORCH_CHECKOUT.skip_if(not (CHECKOUT and PYTHON))
 
 SMALLEST_MODEL = "Speech2Text2ForCausalLM"
 # The script loads these configurations from the hub when it is imported. No test runs their models.
