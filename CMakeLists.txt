@@ -10,6 +10,7 @@ option(HARROW_WERROR "Treat compiler warnings as errors" ${is_ci_compiler})
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
 include(cmake/Speed.cmake)
 
 # One target a folder, in the order in which they may depend on each other (see docs/internals/architecture.md).

@@ -11,13 +11,14 @@
 #include "agent/execution/conclusion.h"
 #include "agent/stream.h"
 #include "agent/workplace.h"
-#include "common/connection.h"
-#include "common/digest.h"
-#include "common/log.h"
-#include "common/process.h"
-#include "common/text.h"
-#include "common/times.h"
-#include "common/version.h"
+#include "common/base/digest.h"
+#include "common/base/log.h"
+#include "common/base/process.h"
+#include "common/base/random.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/program/version.h"
+#include "common/rpc/connection.h"
 
 namespace harrow::agent {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "agent/settings.h"
-#include "common/files.h"
-#include "common/token.h"
+#include "common/base/files.h"
+#include "common/rpc/token.h"
 
 namespace harrow::agent {
 

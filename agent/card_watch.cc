@@ -8,9 +8,9 @@
 #include <thread>
 
 #include "agent/execution/fault_signatures.h"
-#include "common/log.h"
-#include "common/sizes.h"
-#include "common/times.h"
+#include "common/base/log.h"
+#include "common/base/sizes.h"
+#include "common/base/times.h"
 
 namespace harrow::agent {
 namespace {

@@ -6,13 +6,13 @@
 
 #include "agent/execution/conclusion.h"
 #include "agent/execution/task_user.h"
-#include "common/connection.h"
-#include "common/digest.h"
-#include "common/error.h"
-#include "common/log.h"
-#include "common/text.h"
-#include "common/times.h"
-#include "common/words.h"
+#include "common/base/digest.h"
+#include "common/base/error.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/model/words.h"
+#include "common/rpc/connection.h"
 
 namespace harrow::agent {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 
 #include "agent/spool.h"
-#include "common/error.h"
+#include "common/base/error.h"
+#include "common/rpc/token.h"
 #include "common/supervision/stop_flag.h"
-#include "common/token.h"
 #include "harrow/v1/agent.grpc.pb.h"
 
 namespace harrow::agent {

@@ -6,10 +6,10 @@
 #include <map>
 #include <utility>
 
-#include "common/log.h"
-#include "common/sizes.h"
-#include "common/text.h"
-#include "common/times.h"
+#include "common/base/log.h"
+#include "common/base/sizes.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
 
 namespace harrow::agent {
 namespace {

@@ -1,11 +1,12 @@
 #include "agent/enrolment.h"
 
 #include "agent/courier.h"
-#include "common/connection.h"
-#include "common/digest.h"
-#include "common/log.h"
-#include "common/process.h"
-#include "common/times.h"
+#include "common/base/digest.h"
+#include "common/base/log.h"
+#include "common/base/process.h"
+#include "common/base/random.h"
+#include "common/base/times.h"
+#include "common/rpc/connection.h"
 #include "harrow/v1/agent.grpc.pb.h"
 
 namespace harrow::agent {

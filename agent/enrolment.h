@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "common/files.h"
-#include "common/token.h"
+#include "common/base/files.h"
+#include "common/rpc/token.h"
 
 namespace harrow::agent {
 

@@ -11,12 +11,13 @@
 #include "agent/execution/conclusion.h"
 #include "agent/execution/fault_signatures.h"
 #include "agent/execution/task_user.h"
-#include "common/error.h"
-#include "common/suite_folder.h"
-#include "common/task_command.h"
-#include "common/text.h"
-#include "common/times.h"
-#include "common/words.h"
+#include "common/base/error.h"
+#include "common/base/paths.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/model/suite_folder.h"
+#include "common/model/task_command.h"
+#include "common/model/words.h"
 
 namespace harrow::agent {
 namespace {

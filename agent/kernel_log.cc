@@ -6,7 +6,7 @@
 #include <array>
 #include <cerrno>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace harrow::agent {
 

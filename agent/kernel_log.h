@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "common/files.h"
-#include "common/names.h"
+#include "common/base/files.h"
+#include "common/base/names.h"
 
 namespace harrow::agent {
 

@@ -10,7 +10,7 @@
 #include "agent/devices/discovery.h"
 #include "agent/execution/container.h"
 #include "agent/execution/containment.h"
-#include "common/names.h"
+#include "common/base/names.h"
 
 namespace harrow::agent {
 

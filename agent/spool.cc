@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <array>
 
-#include "common/digest.h"
+#include "common/base/digest.h"
 
 namespace harrow::agent {
 namespace {

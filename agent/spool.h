@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "common/files.h"
-#include "common/ids.h"
+#include "common/base/files.h"
+#include "common/model/ids.h"
 #include "harrow/v1/agent.pb.h"
 
 namespace harrow::agent {

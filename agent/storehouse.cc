@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "common/log.h"
+#include "common/base/log.h"
 
 namespace harrow::agent {
 namespace {

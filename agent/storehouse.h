@@ -10,8 +10,8 @@
 #include <set>
 #include <string>
 
-#include "common/files.h"
-#include "common/ids.h"
+#include "common/base/files.h"
+#include "common/model/ids.h"
 #include "common/supervision/stop_flag.h"
 
 namespace harrow::agent {

@@ -8,7 +8,7 @@
 #include <mutex>
 #include <thread>
 
-#include "common/error.h"
+#include "common/base/error.h"
 #include "harrow/v1/agent.grpc.pb.h"
 
 namespace harrow::agent {

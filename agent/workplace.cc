@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "agent/execution/conclusion.h"
-#include "common/log.h"
-#include "common/text.h"
-#include "common/times.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
 
 namespace harrow::agent {
 namespace {

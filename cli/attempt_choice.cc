@@ -6,9 +6,9 @@
 
 #include "cli/filters.h"
 #include "cli/output/phrases.h"
-#include "common/error.h"
-#include "common/variant.h"
-#include "common/words.h"
+#include "common/base/error.h"
+#include "common/model/variant.h"
+#include "common/model/words.h"
 
 namespace harrow::cli {
 namespace {

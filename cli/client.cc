@@ -3,9 +3,9 @@
 #include "cli/home.h"
 #include "cli/interrupt.h"
 #include "cli/output/terminal.h"
-#include "common/connection.h"
-#include "common/times.h"
-#include "common/version.h"
+#include "common/base/times.h"
+#include "common/program/version.h"
+#include "common/rpc/connection.h"
 #include "harrow/v1/admin.grpc.pb.h"
 #include "harrow/v1/farm.grpc.pb.h"
 

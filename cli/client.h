@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "common/token.h"
+#include "common/rpc/token.h"
 #include "harrow/v1/admin.pb.h"
 #include "harrow/v1/farm.pb.h"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/names.h"
+#include "common/base/names.h"
 
 // Commands are declared as data beside their code. Only main.cc knows the library that parses them.
 namespace harrow::cli {

@@ -1,6 +1,6 @@
 #include "cli/completion.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace harrow::cli {
 namespace {

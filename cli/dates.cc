@@ -2,9 +2,9 @@
 
 #include <absl/time/clock.h>
 
-#include "common/error.h"
-#include "common/text.h"
-#include "common/times.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
 
 namespace harrow::cli {
 namespace {

@@ -2,9 +2,10 @@
 
 #include <fcntl.h>
 
-#include "common/digest.h"
-#include "common/error.h"
-#include "common/text.h"
+#include "common/base/digest.h"
+#include "common/base/error.h"
+#include "common/base/paths.h"
+#include "common/base/text.h"
 
 namespace harrow::cli {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/client.h"
-#include "common/files.h"
+#include "common/base/files.h"
 
 namespace harrow::cli {
 

@@ -1,8 +1,8 @@
 #include "cli/filters.h"
 
-#include "common/error.h"
-#include "common/text.h"
-#include "common/words.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/model/words.h"
 
 namespace harrow::cli {
 

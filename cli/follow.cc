@@ -8,10 +8,10 @@
 #include "cli/interrupt.h"
 #include "cli/output/progress.h"
 #include "cli/summary.h"
-#include "common/error.h"
-#include "common/times.h"
-#include "common/variant.h"
-#include "common/words.h"
+#include "common/base/error.h"
+#include "common/base/times.h"
+#include "common/model/variant.h"
+#include "common/model/words.h"
 
 namespace harrow::cli {
 namespace {

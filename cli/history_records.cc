@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "cli/json.h"
-#include "common/words.h"
+#include "common/model/words.h"
 
 namespace harrow::cli {
 namespace {

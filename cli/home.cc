@@ -1,7 +1,7 @@
 #include "cli/home.h"
 
-#include "common/error.h"
-#include "common/process.h"
+#include "common/base/error.h"
+#include "common/base/process.h"
 
 namespace harrow::cli {
 namespace {

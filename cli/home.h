@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "common/files.h"
-#include "common/token.h"
+#include "common/base/files.h"
+#include "common/rpc/token.h"
 
 // What the CLI keeps on this machine, under HARROW_HOME or else ~/.local/state/harrow.
 namespace harrow::cli {

@@ -4,9 +4,9 @@
 
 #include "cli/expect/baseline_files.h"
 #include "cli/filters.h"
-#include "common/job_file.h"
-#include "common/suite_folder.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/model/job_file.h"
+#include "common/model/suite_folder.h"
 
 namespace harrow::cli {
 namespace {

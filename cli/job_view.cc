@@ -5,9 +5,9 @@
 
 #include "cli/output/phrases.h"
 #include "cli/records.h"
-#include "common/text.h"
-#include "common/times.h"
-#include "common/words.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/model/words.h"
 
 namespace harrow::cli {
 namespace {

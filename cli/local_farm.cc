@@ -14,10 +14,10 @@
 #include "cli/client.h"
 #include "cli/home.h"
 #include "cli/output/terminal.h"
-#include "common/error.h"
-#include "common/process.h"
-#include "common/text.h"
-#include "common/times.h"
+#include "common/base/error.h"
+#include "common/base/process.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
 
 namespace harrow::cli {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/names.h"
+#include "common/base/names.h"
 
 // A coordinator and an agent on this machine, run in the background from the programs beside this one.
 namespace harrow::cli {

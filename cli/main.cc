@@ -8,9 +8,9 @@
 #include "cli/command.h"
 #include "cli/completion.h"
 #include "cli/output/terminal.h"
-#include "common/connection.h"
-#include "common/text.h"
-#include "common/version.h"
+#include "common/base/text.h"
+#include "common/program/version.h"
+#include "common/rpc/connection.h"
 
 namespace harrow::cli {
 namespace {

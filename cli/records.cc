@@ -1,8 +1,8 @@
 #include "cli/records.h"
 
 #include "cli/json.h"
-#include "common/times.h"
-#include "common/words.h"
+#include "common/base/times.h"
+#include "common/model/words.h"
 
 namespace harrow::cli {
 namespace {

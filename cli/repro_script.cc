@@ -9,12 +9,12 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/output/phrases.h"
-#include "common/digest.h"
-#include "common/results/formats.h"
-#include "common/task_command.h"
-#include "common/text.h"
-#include "common/times.h"
-#include "common/words.h"
+#include "common/base/random.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/formats/results.h"
+#include "common/model/task_command.h"
+#include "common/model/words.h"
 
 namespace harrow::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cli/output/record.h"
-#include "common/files.h"
+#include "common/base/files.h"
 #include "harrow/v1/farm.pb.h"
 
 // An attempt as something to run by hand. Commands and variables come from TaskCommand, as the agent's do.

@@ -7,9 +7,9 @@
 #include "cli/filters.h"
 #include "cli/job_view.h"
 #include "cli/output/phrases.h"
+#include "common/base/text.h"
 #include "common/frozen_phrases.h"
-#include "common/text.h"
-#include "common/words.h"
+#include "common/model/words.h"
 
 namespace harrow::cli {
 namespace {

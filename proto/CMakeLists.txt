@@ -12,3 +12,8 @@ add_library(harrow_grpc STATIC ${api})
 protobuf_generate(TARGET harrow_grpc LANGUAGE grpc GENERATE_EXTENSIONS .grpc.pb.h .grpc.pb.cc
                   PLUGIN "protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>")
 target_link_libraries(harrow_grpc PUBLIC harrow_proto gRPC::grpc++)
+
+# Generated files have private names in common.
+set_target_properties(harrow_proto PROPERTIES UNITY_BUILD OFF)
+harrow_compile_as(COLD harrow_proto)
+harrow_compile_as(COLD harrow_grpc)

@@ -8,8 +8,8 @@
 #include <numeric>
 
 #include "agent/devices/host.h"
-#include "common/process.h"
-#include "common/text.h"
+#include "common/base/process.h"
+#include "common/base/text.h"
 
 namespace harrow::devices {
 namespace {

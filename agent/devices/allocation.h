@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/names.h"
+#include "common/base/names.h"
 
 // What Slurm, Kubernetes or the operator has granted this agent, as its environment tells.
 namespace harrow::devices {

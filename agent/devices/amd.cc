@@ -11,8 +11,8 @@
 #include "agent/devices/pinning.h"
 #include "agent/devices/vendors.h"
 #include "agent/devices/vitals.h"
-#include "common/error.h"
-#include "common/text.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
 
 namespace harrow::devices {
 namespace {

@@ -5,8 +5,8 @@
 #include <sys/utsname.h>
 
 #include "agent/devices/pinning.h"
-#include "common/files.h"
-#include "common/text.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
 
 namespace harrow::devices {
 namespace {

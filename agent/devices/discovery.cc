@@ -9,10 +9,10 @@
 #include "agent/devices/cpu.h"
 #include "agent/devices/host.h"
 #include "agent/devices/vendors.h"
-#include "common/error.h"
-#include "common/log.h"
-#include "common/names.h"
-#include "common/text.h"
+#include "common/base/error.h"
+#include "common/base/log.h"
+#include "common/base/names.h"
+#include "common/base/text.h"
 
 namespace harrow::devices {
 namespace {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/files.h"
+#include "common/base/files.h"
 #include "harrow/v1/types.pb.h"
 
 namespace harrow::devices {

@@ -7,7 +7,7 @@
 #include <charconv>
 #include <system_error>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace harrow::devices {
 namespace {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "common/files.h"
-#include "common/names.h"
+#include "common/base/files.h"
+#include "common/base/names.h"
 
 // Reading sysfs, where any file may be missing or forbidden. `root` stands for `/`.
 namespace harrow::devices {

@@ -11,9 +11,9 @@
 #include "agent/devices/tool.h"
 #include "agent/devices/vendors.h"
 #include "agent/devices/vitals.h"
-#include "common/error.h"
-#include "common/log.h"
-#include "common/text.h"
+#include "common/base/error.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
 
 namespace harrow::devices {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/names.h"
+#include "common/base/names.h"
 
 namespace harrow::devices {
 

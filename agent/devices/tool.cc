@@ -1,6 +1,6 @@
 #include "agent/devices/tool.h"
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 namespace harrow::devices {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/tool.h"
+#include "common/base/tool.h"
 
 // Every call of a vendor's tool goes through these two, so that the fuzz targets can answer in its place.
 namespace harrow::devices {

@@ -6,9 +6,9 @@
 #include <span>
 
 #include "agent/execution/task_user.h"
-#include "common/digest.h"
-#include "common/error.h"
-#include "common/text.h"
+#include "common/base/digest.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
 
 namespace harrow::agent {
 namespace {

@@ -3,8 +3,8 @@
 #include <string_view>
 #include <vector>
 
-#include "common/files.h"
-#include "common/names.h"
+#include "common/base/files.h"
+#include "common/base/names.h"
 #include "harrow/v1/types.pb.h"
 
 namespace harrow::agent {

@@ -8,7 +8,7 @@
 #include <array>
 #include <ranges>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace harrow::agent {
 namespace {

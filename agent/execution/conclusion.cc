@@ -8,9 +8,9 @@
 #include <cstring>
 #include <optional>
 
-#include "common/sizes.h"
-#include "common/times.h"
-#include "common/words.h"
+#include "common/base/sizes.h"
+#include "common/base/times.h"
+#include "common/model/words.h"
 
 namespace harrow::agent {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "common/results/formats.h"
+#include "common/formats/results.h"
 #include "common/supervision/supervisor.h"
 #include "harrow/v1/agent.pb.h"
 

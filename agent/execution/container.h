@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
+#include "common/model/task_command.h"
 #include "common/supervision/launch.h"
 #include "common/supervision/stop_flag.h"
-#include "common/task_command.h"
 
 namespace harrow::agent {
 

@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <cstring>
 
-#include "common/digest.h"
-#include "common/error.h"
-#include "common/log.h"
+#include "common/base/digest.h"
+#include "common/base/error.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
 #include "common/supervision/cgroup_tree.h"
 #include "common/supervision/keeper_tree.h"
-#include "common/text.h"
 
 namespace harrow::agent {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "common/ids.h"
+#include "common/model/ids.h"
 #include "common/supervision/process_tree.h"
 
 namespace harrow::agent {

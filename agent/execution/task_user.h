@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "common/files.h"
+#include "common/base/files.h"
 #include "common/supervision/launch.h"
 
 // The border between the agent and tasks that run as another user (--task-user).

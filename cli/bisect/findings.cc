@@ -9,8 +9,8 @@
 
 #include "cli/output/phrases.h"
 #include "cli/output/table.h"
-#include "common/text.h"
-#include "common/words.h"
+#include "common/base/text.h"
+#include "common/model/words.h"
 
 namespace harrow::cli::bisect {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "common/words.h"
+#include "common/model/words.h"
 
 namespace harrow::cli::bisect {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/bisect/search.h"
-#include "common/names.h"
+#include "common/base/names.h"
 #include "harrow/v1/job.pb.h"
 
 namespace harrow::cli::bisect {

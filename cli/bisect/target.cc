@@ -8,11 +8,11 @@
 #include "cli/bisect/values.h"
 #include "cli/filters.h"
 #include "cli/output/phrases.h"
-#include "common/error.h"
-#include "common/facts.h"
-#include "common/model_list.h"
-#include "common/text.h"
-#include "common/words.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/model/facts.h"
+#include "common/model/model_list.h"
+#include "common/model/words.h"
 
 namespace harrow::cli::bisect {
 namespace {

@@ -4,11 +4,11 @@
 
 #include "cli/interrupt.h"
 #include "cli/output/terminal.h"
-#include "common/digest.h"
-#include "common/error.h"
+#include "common/base/error.h"
+#include "common/base/random.h"
+#include "common/base/times.h"
 #include "common/frozen_phrases.h"
-#include "common/times.h"
-#include "common/words.h"
+#include "common/model/words.h"
 
 namespace harrow::cli::bisect {
 namespace {

@@ -6,9 +6,9 @@
 
 #include <algorithm>
 
-#include "common/bounds.h"
-#include "common/error.h"
-#include "common/text.h"
+#include "common/base/bounds.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
 
 namespace harrow::cli::bisect {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "cli/bisect/value_list.h"
 #include "cli/output/terminal.h"
-#include "common/error.h"
-#include "common/files.h"
-#include "common/text.h"
+#include "common/base/error.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
 
 namespace harrow::cli::bisect {
 

@@ -5,10 +5,10 @@
 #include "cli/output/listing.h"
 #include "cli/output/phrases.h"
 #include "cli/records.h"
-#include "common/error.h"
-#include "common/process.h"
-#include "common/text.h"
-#include "common/words.h"
+#include "common/base/error.h"
+#include "common/base/process.h"
+#include "common/base/text.h"
+#include "common/model/words.h"
 
 namespace harrow::cli {
 namespace {

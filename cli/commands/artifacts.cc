@@ -5,9 +5,10 @@
 #include "cli/output/listing.h"
 #include "cli/output/phrases.h"
 #include "cli/records.h"
-#include "common/error.h"
-#include "common/text.h"
-#include "common/variant.h"
+#include "common/base/error.h"
+#include "common/base/paths.h"
+#include "common/base/text.h"
+#include "common/model/variant.h"
 
 namespace harrow::cli {
 namespace {

@@ -7,8 +7,8 @@
 #include "cli/interrupt.h"
 #include "cli/output/listing.h"
 #include "cli/output/phrases.h"
-#include "common/error.h"
-#include "common/text.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
 
 namespace harrow::cli {
 namespace {

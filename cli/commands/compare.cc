@@ -7,8 +7,8 @@
 #include "cli/history_records.h"
 #include "cli/output/listing.h"
 #include "cli/output/phrases.h"
-#include "common/text.h"
-#include "common/words.h"
+#include "common/base/text.h"
+#include "common/model/words.h"
 
 namespace harrow::cli {
 namespace {

@@ -8,12 +8,12 @@
 #include "cli/expect/transfer.h"
 #include "cli/expect/view.h"
 #include "cli/filters.h"
-#include "common/error.h"
-#include "common/expectation_file.h"
-#include "common/files.h"
-#include "common/results/meaning.h"
-#include "common/text.h"
-#include "common/words.h"
+#include "common/base/error.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "common/formats/expectation_file.h"
+#include "common/formats/statuses.h"
+#include "common/model/words.h"
 
 namespace harrow::cli {
 namespace {

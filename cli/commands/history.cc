@@ -9,10 +9,10 @@
 #include "cli/history_records.h"
 #include "cli/output/listing.h"
 #include "cli/output/phrases.h"
-#include "common/text.h"
-#include "common/times.h"
-#include "common/variant.h"
-#include "common/words.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/model/variant.h"
+#include "common/model/words.h"
 
 namespace harrow::cli {
 namespace {

@@ -7,10 +7,10 @@
 #include "cli/json.h"
 #include "cli/output/listing.h"
 #include "cli/output/phrases.h"
-#include "common/files.h"
-#include "common/text.h"
-#include "common/times.h"
-#include "common/words.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/model/words.h"
 
 namespace harrow::cli {
 namespace {

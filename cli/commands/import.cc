@@ -10,10 +10,10 @@
 #include "cli/import/inductor_log.h"
 #include "cli/import/tasks.h"
 #include "cli/output/phrases.h"
-#include "common/error.h"
-#include "common/text.h"
-#include "common/times.h"
-#include "common/words.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/model/words.h"
 
 namespace harrow::cli {
 namespace {

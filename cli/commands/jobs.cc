@@ -4,7 +4,7 @@
 #include "cli/job_view.h"
 #include "cli/output/phrases.h"
 #include "cli/records.h"
-#include "common/words.h"
+#include "common/model/words.h"
 
 namespace harrow::cli {
 namespace {

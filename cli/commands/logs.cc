@@ -4,8 +4,8 @@
 #include "cli/attempt_choice.h"
 #include "cli/filters.h"
 #include "cli/output/terminal.h"
-#include "common/text.h"
-#include "common/words.h"
+#include "common/base/text.h"
+#include "common/model/words.h"
 
 namespace harrow::cli {
 namespace {

@@ -7,10 +7,10 @@
 #include "cli/json.h"
 #include "cli/output/listing.h"
 #include "cli/output/phrases.h"
-#include "common/options.h"
-#include "common/sizes.h"
-#include "common/text.h"
-#include "common/times.h"
+#include "common/base/sizes.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/program/options.h"
 
 namespace harrow::cli {
 namespace {

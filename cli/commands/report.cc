@@ -5,8 +5,8 @@
 #include "cli/filters.h"
 #include "cli/output/terminal.h"
 #include "cli/report/formats.h"
-#include "common/error.h"
-#include "common/text.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
 
 namespace harrow::cli {
 namespace {

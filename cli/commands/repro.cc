@@ -5,9 +5,9 @@
 #include "cli/filters.h"
 #include "cli/output/listing.h"
 #include "cli/repro_script.h"
-#include "common/error.h"
-#include "common/suite_folder.h"
-#include "common/text.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/model/suite_folder.h"
 
 namespace harrow::cli {
 namespace {

@@ -7,8 +7,8 @@
 #include "cli/output/listing.h"
 #include "cli/output/phrases.h"
 #include "cli/records.h"
-#include "common/times.h"
-#include "common/words.h"
+#include "common/base/times.h"
+#include "common/model/words.h"
 
 namespace harrow::cli {
 namespace {

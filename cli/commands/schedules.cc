@@ -5,7 +5,7 @@
 #include "cli/output/listing.h"
 #include "cli/output/phrases.h"
 #include "cli/records.h"
-#include "common/times.h"
+#include "common/base/times.h"
 
 namespace harrow::cli {
 namespace {

@@ -5,9 +5,9 @@
 #include "cli/job_request.h"
 #include "cli/job_view.h"
 #include "cli/local_farm.h"
-#include "common/error.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
 #include "common/frozen_phrases.h"
-#include "common/text.h"
 
 namespace harrow::cli {
 namespace {

@@ -6,10 +6,10 @@
 #include "cli/output/listing.h"
 #include "cli/output/phrases.h"
 #include "cli/records.h"
-#include "common/error.h"
-#include "common/model_list.h"
-#include "common/suite_folder.h"
-#include "common/text.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/model/model_list.h"
+#include "common/model/suite_folder.h"
 
 namespace harrow::cli {
 namespace {

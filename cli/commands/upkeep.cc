@@ -6,10 +6,10 @@
 #include "cli/output/listing.h"
 #include "cli/output/phrases.h"
 #include "cli/upkeep_records.h"
-#include "common/error.h"
-#include "common/sizes.h"
-#include "common/text.h"
-#include "common/times.h"
+#include "common/base/error.h"
+#include "common/base/sizes.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
 
 namespace harrow::cli {
 namespace {

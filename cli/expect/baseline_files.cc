@@ -6,10 +6,10 @@
 #include <algorithm>
 
 #include "cli/expect/view.h"
-#include "common/error.h"
-#include "common/expectation_file.h"
-#include "common/text.h"
-#include "common/variant.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/formats/expectation_file.h"
+#include "common/model/variant.h"
 
 namespace harrow::cli {
 namespace {

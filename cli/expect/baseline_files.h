@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cli/expect/scope.h"
-#include "common/files.h"
+#include "common/base/files.h"
 
 namespace harrow::cli {
 

@@ -7,10 +7,10 @@
 
 #include "cli/dates.h"
 #include "cli/expect/view.h"
-#include "common/error.h"
-#include "common/precedence.h"
-#include "common/text.h"
-#include "common/times.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/model/precedence.h"
 
 namespace harrow::cli {
 

@@ -8,7 +8,7 @@
 #include "cli/client.h"
 #include "cli/command.h"
 #include "cli/output/phrases.h"
-#include "common/suite_file.h"
+#include "common/model/suite_file.h"
 
 // Where and until when an expectation applies.
 namespace harrow::cli {

@@ -4,11 +4,12 @@
 #include <set>
 
 #include "cli/expect/view.h"
-#include "common/error.h"
-#include "common/expectation_file.h"
-#include "common/files.h"
-#include "common/precedence.h"
-#include "common/text.h"
+#include "common/base/error.h"
+#include "common/base/files.h"
+#include "common/base/paths.h"
+#include "common/base/text.h"
+#include "common/formats/expectation_file.h"
+#include "common/model/precedence.h"
 
 namespace harrow::cli {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "cli/expect/sheet.h"
 #include "cli/expect/view.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace harrow::cli {
 namespace {

@@ -9,8 +9,8 @@
 #include "cli/expect/baseline_files.h"
 #include "cli/expect/sheet.h"
 #include "cli/expect/view.h"
-#include "common/error.h"
-#include "common/text.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
 
 namespace harrow::cli {
 namespace {

@@ -7,11 +7,11 @@
 #include <set>
 
 #include "cli/json.h"
-#include "common/expectation_file.h"
-#include "common/results/meaning.h"
-#include "common/text.h"
-#include "common/times.h"
-#include "common/words.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/formats/expectation_file.h"
+#include "common/formats/statuses.h"
+#include "common/model/words.h"
 
 namespace harrow::cli {
 namespace {

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <optional>
 
-#include "common/bounds.h"
-#include "common/error.h"
-#include "common/names.h"
-#include "common/text.h"
+#include "common/base/bounds.h"
+#include "common/base/error.h"
+#include "common/base/names.h"
+#include "common/base/text.h"
 
 namespace harrow::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "common/results/formats.h"
+#include "common/formats/results.h"
 
 namespace harrow::cli {
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include "common/base/paths.h"
 
 namespace harrow::cli {
 namespace {

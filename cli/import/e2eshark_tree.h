@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "common/files.h"
+#include "common/base/files.h"
 #include "harrow/v1/history.pb.h"
 
 // What the folders around e2eshark's results say about them.

@@ -7,8 +7,8 @@
 
 #include "cli/import/e2eshark_tree.h"
 #include "cli/import/inductor_log.h"
-#include "common/error.h"
-#include "common/names.h"
+#include "common/base/error.h"
+#include "common/base/names.h"
 
 namespace harrow::cli {
 namespace {

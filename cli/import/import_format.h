@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "common/files.h"
+#include "common/base/files.h"
 #include "harrow/v1/types.pb.h"
 
 namespace harrow::cli {

@@ -11,8 +11,8 @@
 #include "cli/import/import_format.h"
 #include "cli/import/log_name.h"
 #include "cli/output/terminal.h"
-#include "common/error.h"
-#include "common/text.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
 
 namespace harrow::cli {
 namespace {

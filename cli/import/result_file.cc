@@ -7,8 +7,8 @@
 
 #include "cli/import/e2eshark_md.h"
 #include "cli/import/import_format.h"
-#include "common/error.h"
-#include "common/text.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
 
 namespace harrow::cli {
 namespace {

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "common/files.h"
-#include "common/names.h"
-#include "common/results/formats.h"
+#include "common/base/files.h"
+#include "common/base/names.h"
+#include "common/formats/results.h"
 
 namespace harrow::cli {
 

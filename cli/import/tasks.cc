@@ -6,10 +6,10 @@
 
 #include "cli/import/e2eshark_tree.h"
 #include "cli/output/terminal.h"
-#include "common/error.h"
-#include "common/results/meaning.h"
-#include "common/text.h"
-#include "common/words.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/formats/statuses.h"
+#include "common/model/words.h"
 
 namespace harrow::cli {
 namespace {

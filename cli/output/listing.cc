@@ -3,7 +3,7 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 namespace harrow::cli {
 namespace {

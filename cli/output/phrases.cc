@@ -4,9 +4,9 @@
 #include <absl/time/clock.h>
 #include <fmt/core.h>
 
-#include "common/text.h"
-#include "common/times.h"
-#include "common/variant.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/model/variant.h"
 
 namespace harrow::cli {
 namespace {

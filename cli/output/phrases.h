@@ -3,7 +3,7 @@
 #include <string>
 
 #include "cli/output/terminal.h"
-#include "common/names.h"
+#include "common/base/names.h"
 #include "harrow/v1/farm.pb.h"
 
 // The API's messages in few words, for people.

@@ -7,9 +7,9 @@
 #include <algorithm>
 
 #include "cli/output/phrases.h"
-#include "common/text.h"
-#include "common/times.h"
-#include "common/words.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/model/words.h"
 
 namespace harrow::cli {
 namespace {

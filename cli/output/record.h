@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "common/names.h"
+#include "common/base/names.h"
 
 namespace harrow::cli {
 

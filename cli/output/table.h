@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cli/output/terminal.h"
-#include "common/names.h"
+#include "common/base/names.h"
 
 namespace harrow::cli {
 

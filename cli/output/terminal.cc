@@ -11,8 +11,8 @@
 #include <limits>
 #include <map>
 
-#include "common/process.h"
-#include "common/text.h"
+#include "common/base/process.h"
+#include "common/base/text.h"
 
 namespace harrow::cli {
 namespace {

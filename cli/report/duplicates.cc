@@ -7,7 +7,7 @@
 
 #include "cli/filters.h"
 #include "cli/report/markup.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace harrow::cli::report {
 namespace {

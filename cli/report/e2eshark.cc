@@ -12,7 +12,8 @@
 #include "cli/report/e2eshark_summary.h"
 #include "cli/report/formats.h"
 #include "cli/report/markup.h"
-#include "common/times.h"
+#include "common/base/paths.h"
+#include "common/base/times.h"
 
 namespace harrow::cli::report {
 namespace {

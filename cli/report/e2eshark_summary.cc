@@ -8,8 +8,8 @@
 #include <optional>
 
 #include "cli/report/markup.h"
-#include "common/results/meaning.h"
-#include "common/words.h"
+#include "common/formats/statuses.h"
+#include "common/model/words.h"
 
 namespace harrow::cli::report {
 namespace {

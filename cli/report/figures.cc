@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/words.h"
+#include "common/model/words.h"
 
 namespace harrow::cli::report {
 

@@ -11,9 +11,10 @@
 
 #include "cli/output/terminal.h"
 #include "cli/report/formats.h"
-#include "common/error.h"
-#include "common/text.h"
-#include "common/words.h"
+#include "common/base/error.h"
+#include "common/base/paths.h"
+#include "common/base/text.h"
+#include "common/model/words.h"
 
 namespace harrow::cli::report {
 namespace {

@@ -11,9 +11,9 @@
 #include "cli/report/figures.h"
 #include "cli/report/formats.h"
 #include "cli/report/markup.h"
+#include "common/base/text.h"
 #include "common/frozen_phrases.h"
-#include "common/text.h"
-#include "common/words.h"
+#include "common/model/words.h"
 
 namespace harrow::cli::report {
 namespace {

@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace harrow::cli::report {
 namespace {

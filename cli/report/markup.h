@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/names.h"
+#include "common/base/names.h"
 
 // Users' text within Markdown and XML, where it must stay text.
 namespace harrow::cli::report {

@@ -6,9 +6,9 @@
 #include <algorithm>
 
 #include "cli/output/phrases.h"
-#include "common/error.h"
-#include "common/text.h"
-#include "common/words.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/model/words.h"
 
 namespace harrow::cli::report {
 namespace {

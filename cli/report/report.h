@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "cli/client.h"
-#include "common/files.h"
-#include "common/names.h"
+#include "common/base/files.h"
+#include "common/base/names.h"
 
 // What every format is made from.
 namespace harrow::cli::report {

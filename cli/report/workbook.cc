@@ -16,8 +16,8 @@
 #include "cli/output/terminal.h"
 #include "cli/report/markup.h"
 #include "cli/report/report.h"
-#include "common/error.h"
-#include "common/text.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
 
 namespace harrow::cli::report {
 namespace {

@@ -6,8 +6,8 @@
 #include <variant>
 #include <vector>
 
-#include "common/files.h"
-#include "common/names.h"
+#include "common/base/files.h"
+#include "common/base/names.h"
 
 // Tables as an Excel file. It has no way to write a formula, and keeps within Excel's limits by itself.
 namespace harrow::cli::report {

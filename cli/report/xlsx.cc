@@ -10,10 +10,10 @@
 #include "cli/report/figures.h"
 #include "cli/report/formats.h"
 #include "cli/report/workbook.h"
-#include "common/text.h"
-#include "common/times.h"
-#include "common/variant.h"
-#include "common/words.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/model/variant.h"
+#include "common/model/words.h"
 
 namespace harrow::cli::report {
 namespace {

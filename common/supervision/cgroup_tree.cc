@@ -8,7 +8,7 @@
 
 #include <vector>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace harrow {
 namespace {

@@ -10,8 +10,8 @@
 #include <algorithm>
 #include <array>
 
-#include "common/error.h"
-#include "common/text.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
 
 namespace harrow {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/names.h"
+#include "common/base/names.h"
 
 namespace harrow {
 

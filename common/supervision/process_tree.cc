@@ -7,10 +7,10 @@
 #include <charconv>
 #include <map>
 
+#include "common/base/text.h"
+#include "common/base/times.h"
 #include "common/supervision/cgroup_tree.h"
 #include "common/supervision/keeper_tree.h"
-#include "common/text.h"
-#include "common/times.h"
 
 namespace harrow {
 namespace {

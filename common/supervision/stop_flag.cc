@@ -2,7 +2,7 @@
 
 #include <sys/eventfd.h>
 
-#include "common/process.h"
+#include "common/base/process.h"
 
 namespace harrow {
 

@@ -2,7 +2,7 @@
 
 #include <absl/time/time.h>
 
-#include "common/files.h"
+#include "common/base/files.h"
 
 namespace harrow {
 

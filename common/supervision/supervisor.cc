@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <array>
 
-#include "common/times.h"
+#include "common/base/times.h"
 
 namespace harrow {
 namespace {

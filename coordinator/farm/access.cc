@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "common/text.h"
-#include "common/times.h"
-#include "common/token.h"
+#include "common/base/random.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/rpc/token.h"
 #include "coordinator/farm/audit.h"
 #include "coordinator/farm/fleet.h"
 #include "coordinator/store/agents.h"

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "common/error.h"
+#include "common/base/error.h"
 #include "harrow/v1/agent.pb.h"
 
 namespace harrow::farm {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "common/digest.h"
-#include "common/log.h"
-#include "common/times.h"
+#include "common/base/log.h"
+#include "common/base/random.h"
+#include "common/base/times.h"
 #include "coordinator/farm/fleet.h"
 #include "coordinator/farm/placement.h"
 #include "coordinator/farm/pools.h"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/names.h"
+#include "common/base/names.h"
 #include "coordinator/farm/access.h"
 
 // Decides when a pool gets another Slurm job, and when one goes. It calls nothing of Slurm's: pools/ does, from one

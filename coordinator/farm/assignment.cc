@@ -1,6 +1,6 @@
 #include "coordinator/farm/assignment.h"
 
-#include "common/variant.h"
+#include "common/model/variant.h"
 
 namespace harrow::farm {
 namespace {

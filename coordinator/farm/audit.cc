@@ -8,8 +8,8 @@
 #include <array>
 #include <set>
 
-#include "common/text.h"
-#include "common/times.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
 #include "coordinator/farm/filters.h"
 #include "coordinator/store/audit.h"
 

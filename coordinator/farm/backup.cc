@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <map>
 
-#include "common/log.h"
-#include "common/text.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
 #include "coordinator/farm/upkeep.h"
 #include "coordinator/store/audit.h"
 #include "coordinator/store/blobs.h"

@@ -1,8 +1,8 @@
 #include "coordinator/farm/catalogue.h"
 
-#include "common/model_list.h"
-#include "common/suite_folder.h"
-#include "common/times.h"
+#include "common/base/times.h"
+#include "common/model/model_list.h"
+#include "common/model/suite_folder.h"
 #include "coordinator/farm/live.h"
 #include "coordinator/store/blobs.h"
 #include "coordinator/store/reserve.h"

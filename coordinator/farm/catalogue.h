@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/suite_file.h"
+#include "common/model/suite_file.h"
 #include "coordinator/farm/access.h"
 #include "harrow/v1/farm.pb.h"
 

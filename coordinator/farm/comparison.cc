@@ -3,7 +3,7 @@
 #include <limits>
 #include <unordered_map>
 
-#include "common/variant.h"
+#include "common/model/variant.h"
 #include "coordinator/farm/filters.h"
 #include "coordinator/farm/insights.h"
 #include "coordinator/farm/precedents.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/times.h"
+#include "common/base/times.h"
 #include "coordinator/farm/jobs.h"
 #include "coordinator/farm/usage.h"
 #include "coordinator/farm/waiting.h"

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "common/facts.h"
-#include "common/times.h"
+#include "common/base/times.h"
+#include "common/model/facts.h"
 #include "coordinator/store/durations.h"
 
 namespace harrow::farm {

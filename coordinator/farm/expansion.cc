@@ -8,9 +8,9 @@
 #include <unordered_set>
 #include <utility>
 
-#include "common/model_list.h"
-#include "common/text.h"
-#include "common/variant.h"
+#include "common/base/text.h"
+#include "common/model/model_list.h"
+#include "common/model/variant.h"
 
 namespace harrow::farm {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/job_file.h"
+#include "common/model/job_file.h"
 
 // From a run's `matrix`, `list`, `models` and `exclude` to what each of its suites runs.
 namespace harrow::farm {

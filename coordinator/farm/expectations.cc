@@ -4,9 +4,9 @@
 #include <cmath>
 #include <set>
 
-#include "common/text.h"
-#include "common/times.h"
-#include "common/variant.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/model/variant.h"
 #include "coordinator/farm/filters.h"
 #include "coordinator/farm/live.h"
 #include "coordinator/farm/placement.h"

@@ -3,7 +3,8 @@
 #include <future>
 #include <mutex>
 
-#include "common/text.h"
+#include "common/base/paths.h"
+#include "common/base/text.h"
 #include "coordinator/farm/event_loop.h"
 #include "coordinator/farm/fleet.h"
 #include "coordinator/farm/forecast.h"

@@ -7,8 +7,8 @@
 #include <string>
 #include <type_traits>
 
-#include "common/files.h"
-#include "common/ids.h"
+#include "common/base/files.h"
+#include "common/model/ids.h"
 #include "coordinator/farm/agent_link.h"
 #include "coordinator/farm/patience.h"
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "common/error.h"
-#include "common/model_list.h"
+#include "common/base/error.h"
+#include "common/model/model_list.h"
 #include "coordinator/store/agents.h"
 #include "coordinator/store/results.h"
 #include "coordinator/verdict/signature.h"

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <set>
 
-#include "common/times.h"
-#include "common/variant.h"
+#include "common/base/times.h"
+#include "common/model/variant.h"
 #include "coordinator/farm/filters.h"
 #include "coordinator/farm/insights.h"
 #include "coordinator/store/history.h"

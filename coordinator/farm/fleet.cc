@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "common/log.h"
-#include "common/text.h"
-#include "common/times.h"
-#include "common/version.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/program/version.h"
 #include "coordinator/farm/jobs.h"
 #include "coordinator/farm/quarantine.h"
 #include "coordinator/farm/settle.h"

@@ -6,7 +6,7 @@
 #include <limits>
 #include <numeric>
 
-#include "common/times.h"
+#include "common/base/times.h"
 #include "coordinator/farm/estimates.h"
 #include "coordinator/farm/settle.h"
 #include "coordinator/scheduler/rehearsal.h"

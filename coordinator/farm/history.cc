@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
-#include "common/text.h"
-#include "common/times.h"
-#include "common/variant.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/model/variant.h"
 #include "coordinator/farm/filters.h"
 #include "coordinator/farm/insights.h"
 #include "coordinator/farm/stage.h"

@@ -6,10 +6,11 @@
 #include <algorithm>
 #include <limits>
 
-#include "common/log.h"
-#include "common/process.h"
-#include "common/text.h"
-#include "common/times.h"
+#include "common/base/log.h"
+#include "common/base/process.h"
+#include "common/base/random.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
 #include "coordinator/farm/live.h"
 #include "coordinator/store/hooks.h"
 #include "coordinator/store/jobs.h"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/names.h"
+#include "common/base/names.h"
 #include "coordinator/farm/access.h"
 
 // Commands that run when a job ends: which jobs they run for, and when each call is tried. triggers/ runs them.

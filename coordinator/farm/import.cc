@@ -8,10 +8,12 @@
 #include <cmath>
 #include <set>
 
-#include "common/results/meaning.h"
-#include "common/text.h"
-#include "common/times.h"
-#include "common/variant.h"
+#include "common/base/paths.h"
+#include "common/base/random.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/formats/statuses.h"
+#include "common/model/variant.h"
 #include "coordinator/farm/jobs.h"
 #include "coordinator/farm/judging.h"
 #include "coordinator/farm/queries.h"

@@ -1,7 +1,7 @@
 #include "coordinator/farm/integrity.h"
 
-#include "common/digest.h"
-#include "common/text.h"
+#include "common/base/digest.h"
+#include "common/base/text.h"
 #include "coordinator/farm/upkeep.h"
 #include "coordinator/store/blobs.h"
 #include "coordinator/store/integrity.h"

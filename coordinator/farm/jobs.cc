@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "common/log.h"
-#include "common/times.h"
+#include "common/base/log.h"
+#include "common/base/times.h"
 #include "coordinator/farm/hooks.h"
 #include "coordinator/farm/runs.h"
 #include "coordinator/store/expectations.h"

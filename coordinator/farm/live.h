@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "common/digest.h"
+#include "common/base/digest.h"
 #include "coordinator/farm/agent_link.h"
 #include "coordinator/farm/meters.h"
 #include "coordinator/farm/patience.h"

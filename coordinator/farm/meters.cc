@@ -7,7 +7,7 @@
 
 #include <map>
 
-#include "common/words.h"
+#include "common/model/words.h"
 
 namespace harrow::farm {
 namespace {

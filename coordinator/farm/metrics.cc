@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "common/version.h"
+#include "common/program/version.h"
 #include "coordinator/farm/jobs.h"
 #include "coordinator/farm/meters.h"
 #include "coordinator/farm/retention.h"

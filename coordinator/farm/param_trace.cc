@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "common/placeholders.h"
-#include "common/text.h"
+#include "common/base/placeholders.h"
+#include "common/base/text.h"
 #include "coordinator/farm/stage.h"
 
 namespace harrow::farm {

@@ -7,10 +7,10 @@
 #include <set>
 #include <unordered_set>
 
-#include "common/model_list.h"
-#include "common/placeholders.h"
-#include "common/text.h"
-#include "common/variant.h"
+#include "common/base/placeholders.h"
+#include "common/base/text.h"
+#include "common/model/model_list.h"
+#include "common/model/variant.h"
 #include "coordinator/farm/estimates.h"
 #include "coordinator/farm/expansion.h"
 #include "coordinator/store/history.h"

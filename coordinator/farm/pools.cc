@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "common/text.h"
-#include "common/times.h"
-#include "common/token.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/rpc/token.h"
 #include "coordinator/farm/jobs.h"
 #include "coordinator/farm/placement.h"
 #include "coordinator/store/pools.h"

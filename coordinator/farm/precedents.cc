@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "common/facts.h"
-#include "common/variant.h"
+#include "common/model/facts.h"
+#include "common/model/variant.h"
 #include "coordinator/verdict/signature.h"
 
 namespace harrow::farm {

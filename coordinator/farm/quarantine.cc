@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "common/log.h"
-#include "common/text.h"
-#include "common/times.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
 #include "coordinator/farm/jobs.h"
 #include "coordinator/farm/judging.h"
 #include "coordinator/farm/settle.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "coordinator/farm/describe.h"
 #include "coordinator/farm/filters.h"
 #include "coordinator/farm/retention.h"

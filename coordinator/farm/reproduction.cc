@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "coordinator/farm/assignment.h"
 #include "coordinator/store/attempts.h"
 #include "coordinator/store/blobs.h"

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
-#include "common/digest.h"
-#include "common/model_list.h"
-#include "common/text.h"
-#include "common/variant.h"
+#include "common/base/digest.h"
+#include "common/base/text.h"
+#include "common/model/model_list.h"
+#include "common/model/variant.h"
 #include "coordinator/farm/estimates.h"
 #include "coordinator/farm/jobs.h"
 #include "coordinator/farm/param_trace.h"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "common/log.h"
-#include "common/text.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
 #include "coordinator/farm/live.h"
 #include "coordinator/farm/upkeep.h"
 #include "coordinator/store/attempts.h"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "common/text.h"
-#include "common/times.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
 #include "coordinator/farm/filters.h"
 #include "coordinator/farm/fleet.h"
 #include "coordinator/farm/jobs.h"

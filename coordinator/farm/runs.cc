@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/base/paths.h"
 #include "coordinator/farm/estimates.h"
 #include "coordinator/farm/placement.h"
 #include "coordinator/farm/settle.h"

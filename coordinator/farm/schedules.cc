@@ -1,8 +1,9 @@
 #include "coordinator/farm/schedules.h"
 
-#include "common/log.h"
-#include "common/text.h"
-#include "common/times.h"
+#include "common/base/log.h"
+#include "common/base/paths.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
 #include "coordinator/farm/job_request.h"
 #include "coordinator/farm/jobs.h"
 #include "coordinator/scheduler/cron.h"

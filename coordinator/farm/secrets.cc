@@ -1,7 +1,7 @@
 #include "coordinator/farm/secrets.h"
 
-#include "common/names.h"
-#include "common/times.h"
+#include "common/base/names.h"
+#include "common/base/times.h"
 #include "coordinator/farm/live.h"
 #include "coordinator/store/secrets.h"
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "common/digest.h"
-#include "common/placeholders.h"
-#include "common/times.h"
+#include "common/base/digest.h"
+#include "common/base/placeholders.h"
+#include "common/base/times.h"
 #include "coordinator/store/json.h"
 
 namespace harrow::farm {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "common/expectation_file.h"
-#include "common/text.h"
-#include "common/times.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/formats/expectation_file.h"
 #include "coordinator/farm/stage.h"
 #include "coordinator/store/expectations.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/job_file.h"
+#include "common/model/job_file.h"
 #include "coordinator/store/jobs.h"
 #include "coordinator/store/tasks.h"
 #include "coordinator/verdict/expectations.h"

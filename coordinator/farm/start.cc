@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "common/times.h"
+#include "common/base/times.h"
 #include "coordinator/farm/assignment.h"
 #include "coordinator/store/attempts.h"
 #include "coordinator/store/secrets.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "coordinator/farm/describe.h"
 #include "coordinator/farm/job_request.h"
 #include "coordinator/farm/jobs.h"

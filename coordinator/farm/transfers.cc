@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "coordinator/farm/live.h"
 #include "coordinator/farm/retention.h"
 #include "coordinator/store/attempts.h"

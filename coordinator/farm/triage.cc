@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "coordinator/farm/quarantine.h"
 #include "coordinator/farm/settle.h"
 #include "coordinator/farm/start.h"

@@ -8,8 +8,8 @@
 #include <optional>
 #include <utility>
 
-#include "common/error.h"
-#include "common/files.h"
+#include "common/base/error.h"
+#include "common/base/files.h"
 
 namespace harrow::farm {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/words.h"
+#include "common/model/words.h"
 
 namespace harrow::health {
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "common/ids.h"
+#include "common/model/ids.h"
 #include "harrow/v1/agent.pb.h"
 
 // Whether a device's failures are its own or the models'.

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "common/log.h"
-#include "common/times.h"
+#include "common/base/log.h"
+#include "common/base/times.h"
 #include "coordinator/farm/pools.h"
 #include "coordinator/farm/upkeep.h"
 

@@ -7,11 +7,11 @@
 #include <array>
 #include <mutex>
 
-#include "common/error.h"
-#include "common/facts.h"
-#include "common/text.h"
-#include "common/times.h"
-#include "common/tool.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/base/tool.h"
+#include "common/model/facts.h"
 #include "coordinator/farm/pools.h"
 
 namespace harrow::pools {

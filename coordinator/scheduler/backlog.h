@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "common/ids.h"
+#include "common/model/ids.h"
 
 namespace harrow::scheduler {
 

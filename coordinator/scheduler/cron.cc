@@ -6,9 +6,9 @@
 
 #include <algorithm>
 
-#include "common/error.h"
-#include "common/names.h"
-#include "common/text.h"
+#include "common/base/error.h"
+#include "common/base/names.h"
+#include "common/base/text.h"
 
 namespace harrow::scheduler {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "common/facts.h"
+#include "common/model/facts.h"
 
 namespace harrow::scheduler {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "common/names.h"
+#include "common/base/names.h"
 #include "harrow/storage/v1/plan.pb.h"
 #include "harrow/v1/agent.pb.h"
 

@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-#include "common/ids.h"
+#include "common/model/ids.h"
 #include "coordinator/scheduler/backlog.h"
 #include "coordinator/scheduler/selector.h"
 

@@ -8,8 +8,8 @@
 
 #include <memory>
 
-#include "common/error.h"
-#include "common/token.h"
+#include "common/base/error.h"
+#include "common/rpc/token.h"
 
 namespace harrow::service {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "common/files.h"
+#include "common/base/files.h"
 
 namespace harrow::service {
 

@@ -1,5 +1,5 @@
-#include "common/times.h"
-#include "common/words.h"
+#include "common/base/times.h"
+#include "common/model/words.h"
 #include "coordinator/farm/catalogue.h"
 #include "coordinator/farm/expectations.h"
 #include "coordinator/farm/import.h"

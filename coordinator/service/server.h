@@ -3,8 +3,8 @@
 #include <memory>
 #include <optional>
 
-#include "common/files.h"
-#include "common/token.h"
+#include "common/base/files.h"
+#include "common/rpc/token.h"
 #include "coordinator/farm/access.h"
 #include "coordinator/farm/rate_limit.h"
 

@@ -1,6 +1,6 @@
 #include "coordinator/store/agents.h"
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 namespace harrow::store {
 namespace {

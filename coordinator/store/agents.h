@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "common/ids.h"
+#include "common/model/ids.h"
 #include "coordinator/store/database.h"
 #include "harrow/v1/agent.pb.h"
 

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "common/times.h"
+#include "common/base/times.h"
 #include "coordinator/store/filter.h"
 #include "coordinator/store/results.h"
 #include "harrow/v1/admin.pb.h"

@@ -3,9 +3,10 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "common/digest.h"
-#include "common/error.h"
-#include "common/text.h"
+#include "common/base/digest.h"
+#include "common/base/error.h"
+#include "common/base/random.h"
+#include "common/base/text.h"
 #include "coordinator/store/chunks.h"
 
 namespace harrow::store {

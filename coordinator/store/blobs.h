@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "common/files.h"
-#include "common/ids.h"
+#include "common/base/files.h"
+#include "common/model/ids.h"
 
 namespace harrow::store {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "common/files.h"
+#include "common/base/files.h"
 
 // What logs and blobs have in common: many files, each arriving in chunks that may be repeated.
 namespace harrow::store {

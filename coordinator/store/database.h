@@ -13,9 +13,9 @@
 #include <type_traits>
 #include <unordered_map>
 
-#include "common/files.h"
-#include "common/names.h"
-#include "common/words.h"
+#include "common/base/files.h"
+#include "common/base/names.h"
+#include "common/model/words.h"
 
 struct sqlite3;
 struct sqlite3_stmt;

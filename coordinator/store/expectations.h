@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "common/ids.h"
-#include "common/suite_file.h"
+#include "common/model/ids.h"
+#include "common/model/suite_file.h"
 #include "coordinator/store/database.h"
 #include "harrow/v1/history.pb.h"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace harrow::store {
 

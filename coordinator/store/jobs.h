@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "common/ids.h"
-#include "common/suite_file.h"
+#include "common/model/ids.h"
+#include "common/model/suite_file.h"
 #include "coordinator/store/database.h"
 
 namespace harrow::store {

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "common/names.h"
+#include "common/base/names.h"
 
 // Small collections are stored as JSON, which SQLite and people can both read. "" reads as an empty collection.
 namespace harrow::store {

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "common/files.h"
-#include "common/ids.h"
+#include "common/base/files.h"
+#include "common/model/ids.h"
 
 namespace harrow::store {
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "common/error.h"
-#include "common/sizes.h"
+#include "common/base/error.h"
+#include "common/base/sizes.h"
 
 namespace harrow::store {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "common/files.h"
+#include "common/base/files.h"
 
 namespace harrow::store {
 

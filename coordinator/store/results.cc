@@ -2,10 +2,10 @@
 
 #include <absl/strings/numbers.h>
 
-#include "common/error.h"
-#include "common/text.h"
-#include "common/times.h"
-#include "common/variant.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/model/variant.h"
 #include "coordinator/store/filter.h"
 #include "coordinator/store/json.h"
 

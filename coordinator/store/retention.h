@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/ids.h"
+#include "common/model/ids.h"
 #include "coordinator/store/database.h"
 
 // Which files the records still point to, and which have grown old.

@@ -1,6 +1,6 @@
 #include "coordinator/store/suites.h"
 
-#include "common/error.h"
+#include "common/base/error.h"
 #include "coordinator/store/json.h"
 
 namespace harrow::store {

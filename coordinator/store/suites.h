@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "common/suite_file.h"
+#include "common/model/suite_file.h"
 #include "coordinator/store/database.h"
 
 namespace harrow::store {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/ids.h"
+#include "common/model/ids.h"
 #include "coordinator/store/database.h"
 #include "harrow/v1/farm.pb.h"
 

@@ -1,6 +1,6 @@
 #include "coordinator/store/tokens.h"
 
-#include "common/digest.h"
+#include "common/base/digest.h"
 
 namespace harrow::store {
 namespace {

@@ -6,13 +6,13 @@
 #include <algorithm>
 #include <atomic>
 
-#include "common/digest.h"
-#include "common/log.h"
+#include "common/base/log.h"
+#include "common/base/random.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
 #include "common/supervision/keeper_tree.h"
 #include "common/supervision/masker.h"
 #include "common/supervision/supervisor.h"
-#include "common/text.h"
-#include "common/times.h"
 
 namespace harrow::triggers {
 namespace {

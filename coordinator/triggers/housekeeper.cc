@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <condition_variable>
 
-#include "common/log.h"
-#include "common/times.h"
+#include "common/base/log.h"
+#include "common/base/times.h"
 #include "coordinator/farm/backup.h"
 #include "coordinator/farm/retention.h"
 #include "coordinator/farm/upkeep.h"

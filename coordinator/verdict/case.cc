@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/frozen_phrases.h"
-#include "common/words.h"
+#include "common/model/words.h"
 #include "coordinator/verdict/change.h"
 #include "coordinator/verdict/signature.h"
 

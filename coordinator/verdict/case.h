@@ -6,7 +6,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "common/ids.h"
+#include "common/model/ids.h"
 #include "coordinator/verdict/expectations.h"
 #include "coordinator/verdict/noise.h"
 

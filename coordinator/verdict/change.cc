@@ -1,7 +1,7 @@
 #include "coordinator/verdict/change.h"
 
-#include "common/results/meaning.h"
-#include "common/words.h"
+#include "common/formats/statuses.h"
+#include "common/model/words.h"
 
 namespace harrow::verdict {
 namespace {

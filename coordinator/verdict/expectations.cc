@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/precedence.h"
+#include "common/model/precedence.h"
 
 namespace harrow::verdict {
 

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "common/names.h"
+#include "common/base/names.h"
 #include "harrow/v1/types.pb.h"
 
 namespace harrow::verdict {

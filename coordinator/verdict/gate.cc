@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "common/names.h"
-#include "common/text.h"
+#include "common/base/names.h"
+#include "common/base/text.h"
 
 namespace harrow::verdict {
 

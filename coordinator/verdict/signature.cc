@@ -5,8 +5,8 @@
 
 #include <array>
 
-#include "common/text.h"
-#include "common/words.h"
+#include "common/base/text.h"
+#include "common/model/words.h"
 
 namespace harrow::verdict {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "common/words.h"
+#include "common/model/words.h"
 #include "coordinator/verdict/signature.h"
 
 namespace harrow::verdict {

@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "common/error.h"
-#include "common/text.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
 #include "coordinator/farm/insights.h"
 #include "coordinator/farm/pools.h"
 #include "coordinator/farm/queries.h"

@@ -12,7 +12,7 @@
 #include <boost/beast/http/write.hpp>
 #include <thread>
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 namespace harrow::web {
 namespace {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "common/names.h"
-#include "common/token.h"
+#include "common/base/names.h"
+#include "common/rpc/token.h"
 
 namespace harrow::web {
 

@@ -1,9 +1,9 @@
 #include "coordinator/web/site.h"
 
-#include "common/error.h"
-#include "common/log.h"
-#include "common/text.h"
-#include "common/times.h"
+#include "common/base/error.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
 #include "coordinator/farm/metrics.h"
 #include "coordinator/web/assets.h"
 #include "coordinator/web/calls.h"

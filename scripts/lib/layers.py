@@ -28,8 +28,8 @@ MAY_INCLUDE = {
     "cli/": [],
 }
 PURE = ("coordinator/scheduler/", "coordinator/verdict/", "coordinator/health/")
-IMPURE_HEADER = re.compile(r"clock|chrono|thread|file|stream|unistd|sqlite|asio|common/(log|process|times|digest)")
-GRPC_HEADER = re.compile(r"grpc|common/connection")
+IMPURE_HEADER = re.compile(r"clock|chrono|thread|file|stream|unistd|sqlite|asio|common/base/(log|process|times|random)")
+GRPC_HEADER = re.compile(r"grpc|common/rpc/connection")
 MAY_USE_GRPC = ("common/", "coordinator/service/", "coordinator/", "agent/", "cli/")
 
 

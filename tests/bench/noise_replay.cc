@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/csv.h"
-#include "common/files.h"
-#include "common/text.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "common/formats/csv.h"
 #include "coordinator/verdict/task.h"
 
 namespace harrow::verdict {

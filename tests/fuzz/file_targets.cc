@@ -6,13 +6,14 @@
 #include <algorithm>
 
 #include "cli/bisect/value_list.h"
-#include "common/csv.h"
-#include "common/expectation_file.h"
-#include "common/job_file.h"
-#include "common/model_list.h"
-#include "common/suite_folder.h"
-#include "common/task_command.h"
-#include "common/text.h"
+#include "common/base/paths.h"
+#include "common/base/text.h"
+#include "common/formats/csv.h"
+#include "common/formats/expectation_file.h"
+#include "common/model/job_file.h"
+#include "common/model/model_list.h"
+#include "common/model/suite_folder.h"
+#include "common/model/task_command.h"
 #include "tests/fuzz/stand_ins.h"
 #include "tests/fuzz/target.h"
 

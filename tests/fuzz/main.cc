@@ -5,8 +5,8 @@
 
 #include <cstdlib>
 
-#include "common/files.h"
-#include "common/process.h"
+#include "common/base/files.h"
+#include "common/base/process.h"
 #include "tests/fuzz/target.h"
 
 namespace {

@@ -5,9 +5,9 @@
 #include <set>
 
 #include "cli/import/e2eshark_md.h"
-#include "common/error.h"
-#include "common/results/formats.h"
-#include "common/text.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/formats/results.h"
 #include "tests/fuzz/target.h"
 
 namespace harrow::fuzz {

@@ -4,8 +4,8 @@
 #include <deque>
 
 #include "agent/devices/tool.h"
-#include "common/log.h"
-#include "common/text.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
 
 namespace harrow {
 namespace {

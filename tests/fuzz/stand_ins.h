@@ -2,9 +2,9 @@
 
 #include <string_view>
 
-#include "common/files.h"
+#include "common/base/files.h"
 
-// The linker takes these in place of agent/devices/tool.cc and common/log.cc, so that a target spawns and prints
+// The linker takes these in place of agent/devices/tool.cc and common/base/log.cc, so that a target spawns and prints
 // nothing.
 namespace harrow::fuzz {
 

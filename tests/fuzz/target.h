@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/names.h"
+#include "common/base/names.h"
 
 // Every parser, with what must hold for it on any input. See docs/internals/fuzzing.md.
 namespace harrow::fuzz {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "common/times.h"
-#include "common/version.h"
+#include "common/base/times.h"
+#include "common/program/version.h"
 
 namespace harrow::simulation {
 namespace {

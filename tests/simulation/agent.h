@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-#include "common/ids.h"
+#include "common/model/ids.h"
 #include "tests/simulation/connection.h"
 #include "tests/simulation/referee.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <type_traits>
 
-#include "common/words.h"
+#include "common/model/words.h"
 
 namespace harrow::simulation {
 namespace {

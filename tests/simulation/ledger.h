@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "common/ids.h"
+#include "common/model/ids.h"
 #include "coordinator/store/database.h"
 
 namespace harrow::simulation {

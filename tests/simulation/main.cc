@@ -3,7 +3,7 @@
 #include <iostream>
 #include <span>
 
-#include "common/error.h"
+#include "common/base/error.h"
 #include "tests/simulation/simulation.h"
 
 namespace harrow::simulation {

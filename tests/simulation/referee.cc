@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "common/words.h"
+#include "common/model/words.h"
 #include "coordinator/verdict/task.h"
 
 namespace harrow::simulation {

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "common/names.h"
+#include "common/base/names.h"
 
 namespace harrow::simulation {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/log.h"
+#include "common/base/log.h"
 
 namespace harrow::simulation {
 namespace {
@@ -51,7 +51,7 @@ void World::WriteTrace(std::string_view who, std::string_view what) {
 
 }  // namespace harrow::simulation
 
-// The linker takes this in place of common/log.cc, which puts the coordinator's own log in the trace.
+// The linker takes this in place of common/base/log.cc, which puts the coordinator's own log in the trace.
 void harrow::log::Write(Level /*level*/, std::string_view message) {
   if (simulation::current_world != nullptr) simulation::current_world->Trace("coordinator", "logs: {}", message);
 }

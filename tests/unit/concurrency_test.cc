@@ -7,7 +7,8 @@
 #include <mutex>
 
 #include "agent/storehouse.h"
-#include "common/version.h"
+#include "common/base/random.h"
+#include "common/program/version.h"
 #include "coordinator/farm/live.h"
 #include "coordinator/farm/queries.h"
 #include "coordinator/farm/submit.h"

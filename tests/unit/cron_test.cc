@@ -1,6 +1,6 @@
 #include "coordinator/scheduler/cron.h"
 
-#include "common/names.h"
+#include "common/base/names.h"
 #include "tests/unit/catch.h"
 
 namespace harrow::scheduler {

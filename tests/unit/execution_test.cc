@@ -4,9 +4,9 @@
 #include "agent/execution/attempt_log.h"
 #include "agent/execution/conclusion.h"
 #include "agent/execution/fault_signatures.h"
-#include "common/digest.h"
-#include "common/sizes.h"
-#include "common/task_command.h"
+#include "common/base/random.h"
+#include "common/base/sizes.h"
+#include "common/model/task_command.h"
 #include "tests/unit/catch.h"
 
 namespace harrow::agent {

@@ -1,4 +1,4 @@
-#include "common/model_list.h"
+#include "common/model/model_list.h"
 
 #include "tests/unit/catch.h"
 

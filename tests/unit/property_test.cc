@@ -7,10 +7,10 @@
 #include <array>
 #include <random>
 
-#include "common/model_list.h"
-#include "common/results/formats.h"
-#include "common/text.h"
-#include "common/yaml.h"
+#include "common/base/text.h"
+#include "common/base/yaml.h"
+#include "common/formats/results.h"
+#include "common/model/model_list.h"
 #include "tests/fuzz/target.h"
 #include "tests/unit/catch.h"
 

@@ -1,4 +1,4 @@
-#include "common/results/formats.h"
+#include "common/formats/results.h"
 #include "tests/unit/catch.h"
 
 namespace harrow::results {

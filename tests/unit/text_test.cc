@@ -1,9 +1,10 @@
-#include "common/text.h"
+#include "common/base/text.h"
 
-#include "common/files.h"
-#include "common/placeholders.h"
-#include "common/times.h"
-#include "common/yaml.h"
+#include "common/base/files.h"
+#include "common/base/paths.h"
+#include "common/base/placeholders.h"
+#include "common/base/times.h"
+#include "common/base/yaml.h"
 #include "tests/unit/catch.h"
 
 namespace harrow {

@@ -1,4 +1,4 @@
-#include "common/words.h"
+#include "common/model/words.h"
 #include "coordinator/verdict/change.h"
 #include "coordinator/verdict/gate.h"
 #include "coordinator/verdict/locality.h"

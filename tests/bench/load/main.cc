@@ -13,11 +13,11 @@
 #include <iostream>
 #include <mutex>
 
-#include "common/connection.h"
-#include "common/digest.h"
-#include "common/process.h"
-#include "common/times.h"
-#include "common/version.h"
+#include "common/base/digest.h"
+#include "common/base/process.h"
+#include "common/base/times.h"
+#include "common/program/version.h"
+#include "common/rpc/connection.h"
 #include "harrow/v1/agent.grpc.pb.h"
 
 namespace harrow::bench {

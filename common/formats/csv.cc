@@ -1,0 +1,49 @@
+#include "common/formats/csv.h"
+
+#include <algorithm>
+
+#include "common/base/error.h"
+#include "common/base/text.h"
+
+namespace harrow {
+namespace {
+
+// Consumes one cell, up to but not including the separator or line end after it.
+std::string TakeCell(std::string_view& text, char separator, int& line) {
+  std::string cell;
+  if (const size_t start = text.find_first_not_of(' '); start != std::string_view::npos && text[start] == '"') {
+    text.remove_prefix(start);
+    // Each quoted stretch after the first was a doubled quote.
+    for (bool is_first = true; text.starts_with('"'); is_first = false) {
+      const size_t close = text.find('"', 1);
+      if (close == std::string_view::npos) throw InvalidInput("line {}: a quote is never closed", line);
+      cell += is_first ? text.substr(1, close - 1) : text.substr(0, close);
+      text.remove_prefix(close + 1);
+    }
+    line += static_cast<int>(std::ranges::count(cell, '\n'));
+  }
+  const std::string_view rest = text.substr(0, text.find_first_of(std::string{separator, '\n'}));
+  text.remove_prefix(rest.size());
+  return std::string(Trimmed(cell.append(rest)));
+}
+
+}  // namespace
+
+std::vector<CsvRow> ParseCsv(std::string_view text, char separator) {
+  std::vector<CsvRow> rows;
+  for (int line = 1; !text.empty(); ++line) {
+    if (!text.starts_with('#')) {
+      CsvRow row = {.line = line};
+      for (row.cells.push_back(TakeCell(text, separator, line)); text.starts_with(separator);) {
+        text.remove_prefix(1);
+        row.cells.push_back(TakeCell(text, separator, line));
+      }
+      if (!std::ranges::all_of(row.cells, &std::string::empty)) rows.push_back(std::move(row));
+    }
+    const size_t end = text.find('\n');
+    text.remove_prefix(end == std::string_view::npos ? text.size() : end + 1);
+  }
+  return rows;
+}
+
+}  // namespace harrow

@@ -1,0 +1,228 @@
+#include "common/model/suite_file.h"
+
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+#include <set>
+
+#include "common/base/paths.h"
+#include "common/base/placeholders.h"
+#include "common/base/sizes.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/base/yaml.h"
+#include "common/model/model_list.h"
+#include "common/model/suite_folder.h"
+#include "common/model/variant.h"
+#include "common/model/words.h"
+
+namespace harrow {
+namespace {
+
+constexpr absl::Duration kDefaultTimeout = absl::Hours(1);
+
+class SuiteParser {
+ public:
+  explicit SuiteParser(const v1::SuiteFolder& folder) : folder_(folder) {}
+
+  Suite Parse() && {
+    const Yaml file = LoadFile();
+    file.AllowKeys({"name", "axes", "params", "lists", "prepare", "command", "results", "metrics", "timeout", "secrets",
+                    "artifacts", "memory_limit", "no_output_timeout"});
+    const Yaml name = file["name"];
+    if (!name.IsSet()) file.Fail("the suite has no `name`; add one");
+    name.Blame([&] { CheckName("a suite", name.Text()); });
+    spec().set_name(name.Text());
+
+    ParseParams(file["params"]);
+    // Before the axes and the model join the placeholders: a host is prepared once for all of them.
+    ParsePrepare(file["prepare"]);
+    ParseAxes(file["axes"]);
+    placeholders_["model"];
+    ParseCommand(file["command"], *spec().mutable_command());
+    *spec().mutable_timeout() = Timeout(file["timeout"]);
+    ParseLimits(file["memory_limit"], file["no_output_timeout"]);
+
+    ParseLists(file["lists"]);
+    ParseResults(file["results"], file["metrics"]);
+    ParseSecrets(file["secrets"]);
+    ParseArtifacts(file["artifacts"]);
+    return std::move(suite_);
+  }
+
+ private:
+  plan::SuiteSpec& spec() { return suite_.spec; }
+
+  std::string Located(const std::string& path) const { return (fs::path(folder_.origin()) / path).lexically_normal(); }
+
+  Yaml LoadFile() const {
+    for (const char* name : {"suite.yaml", "suite.yml", "suite.json"}) {
+      if (const auto* file = FindFile(folder_, name)) return Yaml::Parse(file->content(), Located(name));
+    }
+    throw InvalidInput("there is no {}; a suite needs one, with a name and a command", Located("suite.yaml"));
+  }
+
+  static google::protobuf::Duration Timeout(const Yaml& value) {
+    return ToProto(value.IsSet() ? value.Duration() : kDefaultTimeout);
+  }
+
+  void ParseLimits(const Yaml& memory, const Yaml& silence) {
+    if (silence.IsSet()) *spec().mutable_no_output_timeout() = ToProto(silence.Duration());
+    if (!memory.IsSet()) return;
+    const std::string& size = memory.Text();
+    spec().set_memory_limit_bytes(memory.Blame([&] { return ParseSize(size); }));
+    if (spec().memory_limit_bytes() < uint64_t{1} << 20) {
+      memory.Fail("no process runs in less than 1MiB; raise `memory_limit`, or leave it out to have none");
+    }
+  }
+
+  void DeclarePlaceholder(const Yaml& entry, std::string_view noun) {
+    entry.Blame([&] { CheckVariableName(noun, entry.key()); });
+    if (!variables_.insert(VariableName(entry.key())).second) {
+      entry.Fail(
+          fmt::format("{} already names the model, an axis or a param; choose another name", Quoted(entry.key())));
+    }
+    placeholders_[entry.key()];
+  }
+
+  void ParseParams(const Yaml& params) {
+    for (const Yaml& param : params.Entries()) {
+      DeclarePlaceholder(param, "a param");
+      (*spec().mutable_params())[param.key()] = param.Text();
+    }
+  }
+
+  void ParseAxes(const Yaml& axes) {
+    for (const Yaml& entry : axes.Entries()) {
+      DeclarePlaceholder(entry, "an axis");
+      auto& axis = *spec().add_axes();
+      axis.set_name(entry.key());
+      for (const std::string& value : WithoutRepeats(entry.Texts())) {
+        entry.Blame([&] { CheckAxisValue(value); });
+        axis.add_values(value);
+      }
+      if (axis.values().empty()) {
+        entry.Fail(fmt::format("axis {} has no values; list at least one", Quoted(entry.key())));
+      }
+    }
+  }
+
+  void ParsePrepare(const Yaml& prepare) {
+    if (!prepare.IsSet()) return;
+    prepare.AllowKeys({"command", "key", "timeout"});
+    auto& parsed = *spec().mutable_prepare();
+    ParseCommand(prepare["command"], *parsed.mutable_command());
+    *parsed.mutable_timeout() = Timeout(prepare["timeout"]);
+    for (const Yaml& key : prepare["key"].Items()) {
+      if (!spec().params().contains(key.Text())) {
+        key.Fail(UnknownName("param", key.Text(), KeysOf(Sorted(spec().params()))));
+      }
+      parsed.add_key(key.Text());
+    }
+  }
+
+  void ParseCommand(const Yaml& command, google::protobuf::RepeatedPtrField<std::string>& parsed) const {
+    const std::vector<Yaml> arguments = command.Arguments();
+    if (arguments.empty() || !arguments[0].IsSet()) command.Fail("`command` is missing; add one, such as [./run.sh]");
+    if (command.IsText() && arguments[0].Text().find(' ') != std::string::npos) {
+      command.Fail("no shell splits a command; write it as a list, such as [./run.sh, \"{{model}}\"]");
+    }
+    for (const Yaml& argument : arguments) {
+      argument.Filled(placeholders_);
+      parsed.Add(std::string(argument.Text()));
+    }
+    CheckProgram(arguments[0]);
+  }
+
+  // These faults would otherwise show only on an agent, as "No such file or directory" for every model.
+  void CheckProgram(const Yaml& program) const {
+    const std::string& path = program.Text();
+    if (!path.starts_with("./") || !PlaceholdersIn(path).empty()) return;
+    const auto* file = FindFile(folder_, path);
+    if (file == nullptr) program.Fail(UnknownName("file", path.substr(2), FilePaths()));
+    if (!file->executable()) program.Fail(fmt::format("{} is not executable; run chmod +x {}", path, Located(path)));
+    const std::string& content = file->content();
+    if (content.starts_with("\uFEFF#!") ||
+        (content.starts_with("#!") && content.substr(0, content.find('\n')).ends_with('\r'))) {
+      program.Fail(
+          fmt::format("{} was saved with a BOM or CRLF line ends, so Linux cannot run it; run dos2unix on it", path));
+    }
+    if (!content.starts_with("#!") && !content.starts_with("\177ELF")) {
+      program.Fail(fmt::format("{} does not say what runs it; start it with a line such as #!/bin/sh", path));
+    }
+  }
+
+  Names FilePaths() const {
+    Names paths;
+    for (const auto& file : folder_.files()) paths.push_back(file.path());
+    return paths;
+  }
+
+  void ParseLists(const Yaml& lists) {
+    // Many lists can name one long file.
+    constexpr size_t kMaxListsBytes = size_t{64} << 20;
+    size_t bytes = 0;
+    for (const Yaml& list : lists.Entries()) {
+      if (const auto* file = list.IsText() ? FindFile(folder_, list.Text()) : nullptr) bytes += file->content().size();
+      if (bytes > kMaxListsBytes) list.Fail(fmt::format("the lists take more than {} MiB", kMaxListsBytes >> 20));
+      list.Blame([&] { CheckName("a list", list.key()); });
+      suite_.lists[list.key()] = ParseList(list);
+      spec().set_has_lists(true);
+    }
+  }
+
+  Names ParseList(const Yaml& list) const {
+    if (list.IsText() && list.IsSet()) {
+      if (const auto* file = FindFile(folder_, list.Text())) {
+        return ParseModelList(file->content(), Located(file->path()));
+      }
+      if (list.Text().find(',') == std::string::npos) {
+        list.Fail(fmt::format("the suite's folder has no file {}; for a list of one model, write [{}]",
+                              Quoted(list.Text()), Printable(list.Text())));
+      }
+    }
+    for (const Yaml& model : list.Items()) model.Blame([&] { CheckModelName(model.Text()); });
+    return WithoutRepeats(list.Texts());
+  }
+
+  void ParseResults(const Yaml& format, const Yaml& metrics) {
+    spec().set_results(format.IsSet() ? format.Blame([&] { return ParseWord<v1::ResultFormat>(format.Text()); })
+                                      : v1::RESULT_FORMAT_EXIT_CODE);
+    for (const Yaml& metric : metrics.Entries()) {
+      const std::string& better = metric.Text();
+      if (better != "lower" && better != "higher") metric.Fail(UnknownName("direction", better, {"lower", "higher"}));
+      (*spec().mutable_lower_is_better())[metric.key()] = better == "lower";
+    }
+  }
+
+  void ParseSecrets(const Yaml& secrets) {
+    for (const Yaml& secret : secrets.Items()) {
+      secret.Blame([&] { CheckSecretName(secret.Text()); });
+      spec().add_secrets(secret.Text());
+    }
+  }
+
+  void ParseArtifacts(const Yaml& patterns) {
+    for (const Yaml& pattern : patterns.Items()) {
+      std::string_view path = pattern.Text();
+      if (path.starts_with("./")) path.remove_prefix(2);
+      if (path.ends_with('/')) path.remove_suffix(1);
+      if (!IsContainedPath(path)) {
+        pattern.Fail(fmt::format("{} is outside the attempt's directory; use a relative pattern such as out/**",
+                                 Quoted(pattern.Text())));
+      }
+      spec().add_artifacts(std::string(path));
+    }
+  }
+
+  const v1::SuiteFolder& folder_;
+  Suite suite_;
+  Values placeholders_;
+  std::set<std::string> variables_ = {"MODEL"};
+};
+
+}  // namespace
+
+Suite ParseSuite(const v1::SuiteFolder& folder) { return SuiteParser(folder).Parse(); }
+
+}  // namespace harrow
