@@ -7,4 +7,4 @@ harrow_target(
     property_test.cc results_test.cc scheduler_test.cc sieve_test.cc text_test.cc verdict_test.cc
   LINKS harrow_fuzz_targets harrow_cli_pure coordinator_farm harrow_agent Catch2::Catch2WithMain)
 # g++ 12 takes a long string for a short one, and reports writes past its end.
-target_compile_options(harrow-unit-tests PRIVATE -Wno-array-bounds)
+target_compile_options(harrow-unit-tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds -Wno-stringop-overflow>)
