@@ -8,7 +8,6 @@
 #include "cli/job_view.h"
 #include "cli/output/phrases.h"
 #include "common/base/text.h"
-#include "common/frozen_phrases.h"
 #include "common/model/words.h"
 
 namespace harrow::cli {
@@ -63,7 +62,7 @@ class Summary {
     int changed = 0;
     client_.ForEachPage(request, [&](const v1::ListResultsResponse& page) {
       for (const v1::Result& result : page.results()) {
-        if (result.note().starts_with(kStatusChanged) && ++changed <= kMaxListedResults) PrintResult(result);
+        if (result.status_changed() && ++changed <= kMaxListedResults) PrintResult(result);
       }
     });
     if (changed > kMaxListedResults) PrintMore("results", v1::VERDICT_KNOWN_FAILURE);

@@ -2,19 +2,21 @@ harrow_folder(scheduler LINKS common_model)
 harrow_folder(verdict LINKS common_formats PkgConfig::RE2)
 harrow_folder(health LINKS common_model)
 harrow_folder(store LINKS common_model SQLite::SQLite3)
-harrow_folder(
-  farm LINKS coordinator_scheduler coordinator_verdict coordinator_health coordinator_store common_rpc
-    PkgConfig::PROMETHEUS)
-harrow_folder(pools COLD LINKS coordinator_farm common_supervision)
-harrow_folder(triggers COLD LINKS coordinator_farm common_supervision)
-harrow_folder(service COLD LINKS coordinator_pools common_rpc gRPC::grpc++_reflection Boost::headers)
-harrow_folder(web COLD LINKS coordinator_farm common_rpc Boost::headers)
+harrow_folder(planning LINKS coordinator_scheduler coordinator_store common_formats)
+harrow_folder(judging LINKS coordinator_planning coordinator_verdict)
+harrow_folder(engine LINKS coordinator_judging coordinator_health PkgConfig::PROMETHEUS)
+harrow_folder(query LINKS coordinator_judging PkgConfig::PROMETHEUS)
+harrow_folder(auth COLD LINKS coordinator_store common_rpc)
+harrow_folder(maintenance COLD LINKS coordinator_engine)
+harrow_folder(triggers COLD LINKS coordinator_engine coordinator_auth common_supervision)
+harrow_folder(pools COLD LINKS coordinator_engine coordinator_auth common_supervision)
+harrow_folder(api COLD LINKS coordinator_query coordinator_maintenance coordinator_triggers coordinator_pools)
+harrow_folder(service COLD LINKS coordinator_api gRPC::grpc++_reflection Boost::headers)
+harrow_folder(web COLD LINKS coordinator_api Boost::headers)
 
-harrow_target(
-  harrow-coordinator PROGRAM COLD
-  SOURCES main.cc
-  LINKS coordinator_service coordinator_triggers coordinator_web common_program)
+harrow_target(harrow-coordinator PROGRAM COLD SOURCES main.cc LINKS coordinator_service coordinator_web common_program)
 harrow_use_jemalloc(harrow-coordinator)
 
 harrow_embed(migrations.inc store/migrations [[R"file(@content@)file",]])
 harrow_embed(dashboard.inc web/dashboard [[{"@name@", R"file(@content@)file"},]])
+target_compile_options(coordinator_api PRIVATE -Wno-stringop-overread)

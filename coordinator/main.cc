@@ -1,3 +1,5 @@
+
+
 #include "common/base/log.h"
 #include "common/base/process.h"
 #include "common/base/sizes.h"
@@ -8,12 +10,17 @@
 #include "common/program/readiness.h"
 #include "common/program/version.h"
 #include "common/rpc/connection.h"
-#include "coordinator/farm/backup.h"
-#include "coordinator/farm/upkeep.h"
+#include "coordinator/api/farm.h"
+#include "coordinator/auth/rate_limit.h"
+#include "coordinator/maintenance/backup.h"
+#include "coordinator/maintenance/chores.h"
+#include "coordinator/maintenance/housekeeper.h"
 #include "coordinator/pools/pool_driver.h"
 #include "coordinator/service/server.h"
+#include "coordinator/store/data_directory.h"
 #include "coordinator/triggers/hook_runner.h"
-#include "coordinator/triggers/housekeeper.h"
+#include "coordinator/triggers/schedules.h"
+#include "coordinator/web/http_server.h"
 #include "coordinator/web/site.h"
 
 namespace harrow {
@@ -40,7 +47,7 @@ struct Options {
   uint32_t backup_keep = 7;
 };
 
-void AddUpkeepOptions(CLI::App& app, Options& options) {
+void AddMaintenanceOptions(CLI::App& app, Options& options) {
   app.add_option("--rate-limit", options.rate_limit, "Calls a second for each token; 0 for any number")
       ->type_name("N")
       ->capture_default_str();
@@ -69,17 +76,27 @@ absl::Duration ParsePeriod(const char* option, const std::string& text, const ch
   }
 }
 
-farm::UpkeepSettings UpkeepOf(const Options& options) {
+maintenance::Settings MaintenanceOf(const Options& options) {
   const bool has_backup_dir = !options.backup_dir.empty();
   const char* usual_interval = has_backup_dir ? "1d" : "never";
-  farm::UpkeepSettings settings = {.backup_keep = options.backup_keep};
-  if (!options.reserve.empty()) settings.reserve_bytes = ParseOption("--reserve", ParseSize, options.reserve);
+  maintenance::Settings settings = {.backup_keep = options.backup_keep};
   settings.keep_logs = ParsePeriod("--keep-logs", options.keep_logs, "forever");
   settings.keep_artifacts = ParsePeriod("--keep-artifacts", options.keep_artifacts, "forever");
   settings.backup_every =
       ParsePeriod("--backup-every", options.backup_every.empty() ? usual_interval : options.backup_every, "never");
   settings.backup_dir =
-      fs::absolute(has_backup_dir ? fs::path(options.backup_dir) : fs::path(options.data) / farm::kBackupFolder);
+      fs::absolute(has_backup_dir ? fs::path(options.backup_dir) : fs::path(options.data) / store::kBackupFolder);
+  return settings;
+}
+
+api::Farm::Settings SettingsOf(const Options& options) {
+  api::Farm::Settings settings;
+  settings.timeouts = {.lease_timeout = ParseOption("--lease-timeout", ParseDuration, options.lease_timeout),
+                       .quarantine_wait = ParseOption("--quarantine-wait", ParseDuration, options.quarantine_wait),
+                       .reprobe_after = ParseOption("--reprobe-after", ParseDuration, options.reprobe_after),
+                       .ageing = ParsePeriod("--ageing", options.ageing, "never")};
+  if (!options.reserve.empty()) settings.reserve_bytes = ParseOption("--reserve", ParseSize, options.reserve);
+  settings.chores = MaintenanceOf(options);
   return settings;
 }
 
@@ -97,44 +114,40 @@ std::unique_ptr<web::HttpServer> ListenForHttp(const std::string& chosen) {
 }
 
 // All but the port of HTTP, which is known once it listens.
-service::Whereabouts WhereaboutsOf(const Options& options) {
-  service::Whereabouts whereabouts = {.listen = ParseOption("--listen", Address::Parse, options.listen)};
-  if (!options.advertise.empty()) whereabouts.advertise = ParseOption("--advertise", Address::Parse, options.advertise);
-  const std::string& url = whereabouts.http_url = options.http_url;
+service::Addresses AddressesOf(const Options& options) {
+  service::Addresses addresses = {.listen = ParseOption("--listen", Address::Parse, options.listen)};
+  if (!options.advertise.empty()) addresses.advertise = ParseOption("--advertise", Address::Parse, options.advertise);
+  const std::string& url = addresses.http_url = options.http_url;
   const bool is_url = url.starts_with("http://") || url.starts_with("https://");
   if (!url.empty() && (!is_url || Printable(url) != url || url.find_first_of("?# ") != std::string::npos)) {
     throw InvalidInput("--http-url takes an address such as https://farm.example.org/harrow/; not {}", Quoted(url));
   }
-  return whereabouts;
+  return addresses;
 }
 
 void Coordinate(const Options& options) {
   if (options.data.empty()) throw InvalidInput("--data DIR is required; see harrow-coordinator --help");
-  service::Whereabouts whereabouts = WhereaboutsOf(options);
-  const farm::Patience patience = {
-      .lease_timeout = ParseOption("--lease-timeout", ParseDuration, options.lease_timeout),
-      .quarantine_wait = ParseOption("--quarantine-wait", ParseDuration, options.quarantine_wait),
-      .reprobe_after = ParseOption("--reprobe-after", ParseDuration, options.reprobe_after),
-      .ageing = ParsePeriod("--ageing", options.ageing, "never")};
-  const farm::UpkeepSettings upkeep = UpkeepOf(options);
+  service::Addresses addresses = AddressesOf(options);
+  const api::Farm::Settings settings = SettingsOf(options);
 
   RaiseOpenFileLimit();
   const File stop_signals = CatchStopSignals();
   const File lock = LockDataDirectory(options.data);
-  farm::CheckBackupPlace(options.data, upkeep.backup_dir);
-  farm::Farm farm(options.data, patience, upkeep);
-  farm::RateLimit rate_limit(options.rate_limit);
+  maintenance::CheckBackupPlace(options.data, settings.chores.backup_dir);
+  api::Farm farm(options.data, settings);
+  auth::RateLimit rate_limit(options.rate_limit);
   const std::unique_ptr<web::HttpServer> http = ListenForHttp(options.http);
-  whereabouts.http = http->address();
-  const service::Server server(farm, options.data, whereabouts, rate_limit);
+  addresses.http = http->address();
+  const service::Server server(farm, addresses, rate_limit);
   http->Serve(web::Site(farm, server.identity(), rate_limit));
   log::Info("serving HTTP on {}", http->address().ToString());
   // After the server, which hooks call, so that they end before it does.
-  const triggers::HookRunner hooks(farm, server.local_identity(), fs::path(options.data) / "running-hooks");
-  const triggers::Housekeeper housekeeper(farm);
-  const pools::PoolDriver pools(farm, server.identity());
+  const triggers::HookRunner hooks(farm.data, farm.engine, server.local_identity());
+  const triggers::ScheduleRunner schedules(farm.data, farm.engine);
+  const maintenance::Housekeeper housekeeper(farm.chores);
+  const pools::PoolDriver pools(farm.data, farm.engine, server.identity());
   log::Info("harrow-coordinator {} is listening on {}; the admin token is in {}", kVersion, server.address().ToString(),
-            (fs::path(options.data) / farm::kAdminTokenFile).string());
+            (fs::path(options.data) / store::kAdminTokenFile).string());
   AnnounceReadiness();
   while (!AwaitReadable(stop_signals, absl::InfiniteDuration())) {
   }
@@ -170,7 +183,7 @@ int main(int argc, char** argv) try {
   app.add_option("--ageing", options.ageing, "How soon a job that is kept back gains a level of priority, or `never`")
       ->type_name("DURATION")
       ->capture_default_str();
-  harrow::AddUpkeepOptions(app, options);
+  harrow::AddMaintenanceOptions(app, options);
   app.footer(
       "Example:\n  harrow-coordinator --data /var/lib/harrow --listen 0.0.0.0:7411 --advertise farm.example.org:7411");
   if (const std::optional<int> code = harrow::ParseCommandLine(app, argc, argv)) return *code;

@@ -7,7 +7,6 @@
 #include "common/base/error.h"
 #include "common/base/random.h"
 #include "common/base/times.h"
-#include "common/frozen_phrases.h"
 #include "common/model/words.h"
 
 namespace harrow::cli::bisect {
@@ -44,7 +43,7 @@ v1::Result ResultOfCase(Client& client, uint64_t job, const v1::Result& original
 // Why the job will not move until somebody acts. Empty if it will.
 std::string WhyStuck(const v1::Job& job) {
   for (const v1::Run& run : job.runs()) {
-    if (run.reason().starts_with(kWaitingForAnAgent)) return fmt::format("run {} is {}", run.id(), run.reason());
+    if (run.waits_for() == v1::WAIT_AGENT) return fmt::format("run {} is {}", run.id(), run.reason());
   }
   return "";
 }

@@ -7,7 +7,6 @@
 #include "cli/local_farm.h"
 #include "common/base/error.h"
 #include "common/base/text.h"
-#include "common/frozen_phrases.h"
 
 namespace harrow::cli {
 namespace {
@@ -43,7 +42,7 @@ ExitCode Announce(Client& client, const v1::Job& job, const Arguments& arguments
   const std::string what = fmt::format("Job {} ({}) has {}.", job.id(), job.name(), Count(job.tasks(), "task"));
   Note(waits ? what : fmt::format("{} Follow it with `harrow watch {}`.", what, job.id()));
   for (const v1::Run& run : job.runs()) {
-    if (run.reason().starts_with(kWaitingForAnAgent)) {
+    if (run.waits_for() == v1::WAIT_AGENT) {
       Note(fmt::format("warning: run {} is {}", run.id(), run.reason()));
     }
   }

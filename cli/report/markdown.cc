@@ -12,7 +12,6 @@
 #include "cli/report/formats.h"
 #include "cli/report/markup.h"
 #include "common/base/text.h"
-#include "common/frozen_phrases.h"
 #include "common/model/words.h"
 
 namespace harrow::cli::report {
@@ -232,8 +231,7 @@ class Comment {
     BoundedList list(kMaxListedCases);
     size_t count = 0;
     ForEach(v1::VERDICT_KNOWN_FAILURE, [&](const v1::Result& result) {
-      // Only the coordinator's note tells them from the others.
-      if (!result.note().starts_with(kStatusChanged)) return;
+      if (!result.status_changed()) return;
       ++count;
       list.Add(fmt::format("- {}: now {}; {}\n", Named(result), Code(WhatHappened(result)), Prose(result.note())));
     });

@@ -5,6 +5,11 @@
 #include "common/model/words.h"
 
 namespace harrow::health {
+namespace {
+
+constexpr size_t kMaxUnexplained = 100;
+
+}  // namespace
 
 Sign SignOf(const v1::Report& report) {
   if (report.outcome() == v1::OUTCOME_PASS ||
@@ -17,21 +22,21 @@ Sign SignOf(const v1::Report& report) {
 }
 
 void Streak::AddFailure(TaskId task, bool is_explained) {
-  ++length_;
-  if (!is_explained && std::ranges::count(unexplained_, task) == 0) unexplained_.push_back(task);
+  ++length;
+  if (!is_explained && std::ranges::count(unexplained, task) == 0) unexplained.push_back(task);
+  if (unexplained.size() > kMaxUnexplained) unexplained.erase(unexplained.begin());
 }
 
 bool Streak::AddOpinion(TaskId task, bool has_passed) {
-  constexpr size_t kMaxPatience = 100;
-  if (std::ranges::count(unexplained_, task) == 0) return false;
+  if (std::ranges::count(unexplained, task) == 0) return false;
   if (has_passed) {
-    witness_ = task;
+    witness = task;
   } else if (IsOverdue()) {
-    unexplained_.clear();
-    witness_.reset();
-    patience_ = std::min(2 * patience_, kMaxPatience);
+    unexplained.clear();
+    witness.reset();
+    wait_after = std::min(2 * wait_after, kMaxUnexplained);
   } else {
-    std::erase(unexplained_, task);
+    std::erase(unexplained, task);
   }
   return true;
 }

@@ -4,8 +4,9 @@
 
 #include "common/base/log.h"
 #include "common/base/times.h"
-#include "coordinator/farm/pools.h"
-#include "coordinator/farm/upkeep.h"
+#include "coordinator/engine/transaction.h"
+#include "coordinator/pools/allocations.h"
+#include "coordinator/store/pools.h"
 
 namespace harrow::pools {
 namespace {
@@ -16,10 +17,11 @@ constexpr absl::Duration kQueueInterval = absl::Seconds(5);
 
 }  // namespace
 
-PoolDriver::PoolDriver(farm::Farm& farm, farm::Identity identity)
-    : farm_(farm),
+PoolDriver::PoolDriver(store::DataDirectory& data, engine::Engine& engine, auth::Identity identity)
+    : data_(data),
+      engine_(engine),
       identity_(std::move(identity)),
-      slurm_(farm.upkeep().data(), stop_.descriptor()),
+      slurm_(data.path(), stop_.descriptor()),
       thread_([this] { Run(); }) {}
 
 void PoolDriver::Run() {
@@ -42,43 +44,36 @@ void PoolDriver::Run() {
 }
 
 void PoolDriver::FollowQueue() {
-  if (!farm::HasAllocations(farm_)) return;
-  farm::Sightings sightings;
+  if (data_.Read(store::Allocations).empty()) return;
+  SlurmQueue queue;
   try {
-    sightings = slurm_.Queue();
+    queue = slurm_.Queue();
   } catch (const Unavailable& failure) {
-    if (!stop_.IsRaised()) farm::FailReconciliation(farm_, failure.what());
+    if (!stop_.IsRaised()) engine_.Write([&](engine::Transaction& tx) { FailReconciliation(tx, failure.what()); });
     return;
   }
-  const Names unwanted = farm::ReconcileAllocations(farm_, sightings);
+  const Names unwanted = engine_.Write([&](engine::Transaction& tx) { return ReconcileAllocations(tx, queue); });
   if (!unwanted.empty()) slurm_.Cancel(unwanted);
 }
 
 bool PoolDriver::Grow() {
-  const std::vector<farm::Order> orders = farm::OrderAllocations(farm_, identity_);
-  for (const farm::Order& order : orders) {
+  if (data_.Read(store::Pools).empty()) return false;
+  const std::vector<Order> orders =
+      engine_.Write([&](engine::Transaction& tx) { return OrderAllocations(tx, identity_); });
+  for (const Order& order : orders) {
     std::string slurm_job;
     try {
       slurm_job = slurm_.Submit(order);
     } catch (const std::exception& failure) {
       // Slurm may have taken it all the same, and the next start looks for it by its name.
       if (stop_.IsRaised()) return false;
-      farm::FailOrder(farm_, order, failure.what());
+      engine_.Write([&](engine::Transaction& tx) { FailOrder(tx, order, failure.what()); });
       continue;
     }
-    farm::ConfirmOrder(farm_, order, slurm_job);
+    engine_.Write([&](engine::Transaction& tx) { ConfirmOrder(tx, order, slurm_job); });
+    log::Info("pool {} has submitted agent {} as Slurm job {}", order.pool.name(), order.agent, slurm_job);
   }
   return !orders.empty();
-}
-
-v1::SetPoolResponse SetPoolAndTryIt(const farm::Call& call, const v1::SetPoolRequest& request) {
-  v1::SetPoolResponse response = farm::SetPool(call, request);
-  try {
-    Slurm(call.farm.upkeep().data(), -1).TryOut(response.pool());
-  } catch (const Unavailable& refusal) {
-    response.add_warnings(fmt::format("Slurm would not take its jobs now: {}", refusal.what()));
-  }
-  return response;
 }
 
 }  // namespace harrow::pools

@@ -3,15 +3,18 @@
 #include <thread>
 
 #include "common/supervision/stop_flag.h"
+#include "coordinator/auth/tokens.h"
+#include "coordinator/engine/engine.h"
 #include "coordinator/pools/slurm.h"
+#include "coordinator/store/data_directory.h"
 
 namespace harrow::pools {
 
-// Carries out what the farm decides about its pools, until it is destroyed. Slurm jobs outlast it, and the next one
+// Carries out what allocations.h decides, until it is destroyed. Slurm jobs outlast it, and the next one
 // takes them over.
 class PoolDriver {
  public:
-  PoolDriver(farm::Farm& farm, farm::Identity identity);
+  PoolDriver(store::DataDirectory& data, engine::Engine& engine, auth::Identity identity);
   ~PoolDriver() { stop_.Raise(); }
 
  private:
@@ -20,14 +23,12 @@ class PoolDriver {
   // Returns whether there was anything to submit.
   bool Grow();
 
-  farm::Farm& farm_;
-  farm::Identity identity_;
+  store::DataDirectory& data_;
+  engine::Engine& engine_;
+  auth::Identity identity_;
   StopFlag stop_;
   Slurm slurm_;
   std::jthread thread_;
 };
-
-// Only warns if Slurm would refuse the pool's jobs: it may be down for now.
-v1::SetPoolResponse SetPoolAndTryIt(const farm::Call& call, const v1::SetPoolRequest& request);
 
 }  // namespace harrow::pools

@@ -1,6 +1,5 @@
 #include "coordinator/pools/slurm.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 
 #include <algorithm>
@@ -11,8 +10,7 @@
 #include "common/base/text.h"
 #include "common/base/times.h"
 #include "common/base/tool.h"
-#include "common/model/facts.h"
-#include "coordinator/farm/pools.h"
+#include "coordinator/planning/placement.h"
 
 namespace harrow::pools {
 namespace {
@@ -32,7 +30,7 @@ Names AgentCommand(const v1::Pool& pool) {
                    "--temporary",
                    "--data=" + pool.work_directory(),
                    fmt::format("--cpu-slots={}", pool.cpu_slots()),
-                   fmt::format("--time-limit={}s", absl::ToInt64Seconds(farm::LifetimeOf(pool))),
+                   fmt::format("--time-limit={}s", absl::ToInt64Seconds(planning::LifetimeOf(pool))),
                    fmt::format("--leave-when-idle={}s", absl::ToInt64Seconds(FromProto(pool.idle_time())))};
   if (pool.gpus() == 0) command.emplace_back("--cards=none");
   for (const auto& [name, value] : Sorted(pool.labels())) {
@@ -62,7 +60,7 @@ bool IsOver(std::string_view state) {
 
 Slurm::Slurm(const fs::path& data, int stop) : script_(data / "slurm-agent.sh"), stop_(stop) {}
 
-std::string Slurm::Submit(const farm::Order& order) const {
+std::string Slurm::Submit(const Order& order) const {
   // A site's filter may print lines of its own. The last is "ID", or "ID;CLUSTER".
   const std::string output = Call(SbatchArguments(order), {{"HARROW_JOIN_TOKEN", order.join_token}});
   const std::string_view id = Split(Split(Trimmed(output), '\n').back(), ';').front();
@@ -78,19 +76,19 @@ void Slurm::TryOut(const v1::Pool& pool) const {
   Call(std::move(arguments));
 }
 
-farm::Sightings Slurm::Queue() const {
+SlurmQueue Slurm::Queue() const {
   const std::string output = Call({"squeue", "--me", "--all", "--noheader", "--states=all", "--format=%i|%T|%N|%r|%j"});
-  farm::Sightings sightings;
+  SlurmQueue queue;
   for (const std::string_view line : Split(output, '\n')) {
     const auto fields = Split(Trimmed(line), '|');
     if (fields.size() != 5) continue;
-    const std::string_view detail = fields[1] == farm::kPending ? fields[3] : fields[2];
-    sightings[std::string(fields[4])] = {.slurm_job = std::string(fields[0]),
-                                         .state = std::string(fields[1]),
-                                         .detail = detail == "None" ? "" : std::string(detail),
-                                         .has_ended = IsOver(fields[1])};
+    const std::string_view detail = fields[1] == kPending ? fields[3] : fields[2];
+    queue[std::string(fields[4])] = {.slurm_job = std::string(fields[0]),
+                                     .state = std::string(fields[1]),
+                                     .detail = detail == "None" ? "" : std::string(detail),
+                                     .has_ended = IsOver(fields[1])};
   }
-  return sightings;
+  return queue;
 }
 
 void Slurm::Cancel(const Names& slurm_jobs) const {
@@ -99,7 +97,7 @@ void Slurm::Cancel(const Names& slurm_jobs) const {
   Call(std::move(arguments));
 }
 
-Names Slurm::SbatchArguments(const farm::Order& order) const {
+Names Slurm::SbatchArguments(const Order& order) const {
   {
     static std::mutex writing;
     const std::lock_guard lock(writing);

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "coordinator/farm/allocations.h"
+#include "coordinator/pools/allocations.h"
 
 namespace harrow::pools {
 
@@ -13,15 +13,15 @@ class Slurm {
   Slurm(const fs::path& data, int stop);
 
   // Returns the job's id.
-  std::string Submit(const farm::Order& order) const;
+  std::string Submit(const Order& order) const;
   // Asks whether it would take the pool's jobs, and submits none.
   void TryOut(const v1::Pool& pool) const;
   // This user's jobs, with those that have just ended.
-  farm::Sightings Queue() const;
+  SlurmQueue Queue() const;
   void Cancel(const Names& slurm_jobs) const;
 
  private:
-  Names SbatchArguments(const farm::Order& order) const;
+  Names SbatchArguments(const Order& order) const;
   std::string Call(Names arguments, const Values& variables = {}) const;
 
   fs::path script_;

@@ -17,6 +17,10 @@ void Scheduler::SetStanding(const Place& place, Standing standing) {
   idle_may_have_work_ = true;
 }
 
+void Scheduler::ClearStandings(const std::string& agent) {
+  std::erase_if(standings_, [&](const auto& entry) { return entry.first.agent == agent; });
+}
+
 void Scheduler::SetResting(const std::string& agent, bool is_resting) {
   if (is_resting) {
     resting_.insert(agent);

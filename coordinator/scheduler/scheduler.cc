@@ -127,6 +127,8 @@ bool Scheduler::IsFree(const Place& place) const {
          std::ranges::none_of(host->second.taken, [&](const auto& taken) { return taken.second == place.device; });
 }
 
+bool Scheduler::CanProbe(const Place& place) const { return IsFree(place) && !taken_whole_.contains(place.agent); }
+
 Lease Scheduler::GrantProbe(Lease probe, absl::Time now) { return Grant(std::move(probe), now); }
 
 Lease Scheduler::Grant(Lease lease, absl::Time now) {

@@ -53,8 +53,9 @@ class Scheduler {
   bool IsUnpreparable(StageId stage) const;
   void ForgetEnvironments(JobId job);
 
-  // These two outlast the agent's connection.
+  // Standings and rest outlast the agent's connection.
   void SetStanding(const Place& place, Standing standing);
+  void ClearStandings(const std::string& agent);
   // A resting agent gets no new work.
   void SetResting(const std::string& agent, bool is_resting);
   void SetDevices(const std::string& agent, std::vector<DeviceFacts> devices);
@@ -75,10 +76,11 @@ class Scheduler {
   size_t DemandFor(const DeviceFacts& device, absl::Duration lifetime) const;
 
   bool IsOnline(const std::string& agent) const;
-  bool IsFree(const Place& place) const;
+  // Whether the device is free, and no attempt has its host to itself.
+  bool CanProbe(const Place& place) const;
   // Whether the device fits the stage, and its host has the environment.
   bool CanRun(StageId stage, const Place& place) const;
-  // The device must be free. Gives the lease its id.
+  // Only if CanProbe. Gives the lease its id.
   Lease GrantProbe(Lease probe, absl::Time now);
 
   struct Differences {
@@ -138,6 +140,7 @@ class Scheduler {
   size_t FittingDevices(const Stage& stage, const std::string& agent) const;
   Standing StandingOf(const std::string& agent, const std::string& device) const;
   bool IsOpen(const std::string& agent, const Host& host) const;
+  bool IsFree(const Place& place) const;
   Fitness FitnessFor(const Rerun& rerun, const std::string& agent, const DeviceFacts& device) const;
   bool HasFitterDevice(const Stage& stage, const Rerun& rerun, Fitness than) const;
   bool HasSoundDevice(const Stage& stage) const;

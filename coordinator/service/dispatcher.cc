@@ -22,7 +22,7 @@ struct Dispatcher::Workers {
   boost::asio::thread_pool pool{16};
 };
 
-Dispatcher::Dispatcher(farm::Farm& farm, std::shared_future<farm::Identity> identity, farm::RateLimit& rate_limit)
+Dispatcher::Dispatcher(api::Farm& farm, std::shared_future<auth::Identity> identity, auth::RateLimit& rate_limit)
     : farm_(farm), identity_(std::move(identity)), rate_limit_(rate_limit), workers_(std::make_unique<Workers>()) {}
 
 Dispatcher::~Dispatcher() { workers_->pool.join(); }
@@ -37,26 +37,22 @@ grpc::ServerUnaryReactor* Dispatcher::Answer(grpc::CallbackServerContext* contex
   return reactor;
 }
 
-grpc::Status Dispatcher::Admit(const grpc::CallbackServerContext& context) {
-  return StatusOf([&] { rate_limit_.Admit(SecretOf(context), SteadyNow()); });
+grpc::Status Dispatcher::Admit(grpc::CallbackServerContext& context) {
+  grpc::Status admission = StatusOf([&] { rate_limit_.Admit(SecretOf(context), SteadyNow()); });
+  if (!admission.ok()) {
+    // A full disk has the same code. This tells a client that trying again will help.
+    const absl::Duration pause = absl::Ceil(rate_limit_.Interval(), absl::Milliseconds(1));
+    context.AddTrailingMetadata("retry-after-ms", std::to_string(absl::ToInt64Milliseconds(pause)));
+  }
+  return admission;
 }
 
 void Dispatcher::Post(std::function<void()> work) { boost::asio::post(workers_->pool, std::move(work)); }
 
-farm::Caller Dispatcher::Authorize(const grpc::CallbackServerContext& context, v1::Role role) {
-  return farm::Authorize(farm_, SecretOf(context), role);
-}
-
-void Dispatcher::Handle(const grpc::CallbackServerContext& context, v1::Role role,
-                        const google::protobuf::Message& request,
-                        const std::function<void(const farm::Call&)>& handler) {
-  farm::Handle(farm_, identity_.get(), SecretOf(context), role, request, handler);
-}
-
 std::string SecretOf(const grpc::CallbackServerContext& context) {
   const auto header = context.client_metadata().find("authorization");
   if (header == context.client_metadata().end()) return "";
-  return farm::SecretIn({header->second.data(), header->second.size()});
+  return auth::SecretIn({header->second.data(), header->second.size()});
 }
 
 grpc::Status StatusOf(const Error& error) {

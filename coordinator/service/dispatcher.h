@@ -8,26 +8,31 @@
 #include <memory>
 #include <string>
 
-#include "coordinator/farm/access.h"
-#include "coordinator/farm/rate_limit.h"
+#include "coordinator/api/call.h"
+#include "coordinator/api/farm.h"
+#include "coordinator/auth/rate_limit.h"
+#include "coordinator/auth/tokens.h"
 
 namespace harrow::service {
+
+// The secret in the call's `authorization` header, which may hold a whole token. Empty if there is none.
+std::string SecretOf(const grpc::CallbackServerContext& context);
 
 // Takes calls off gRPC's threads, which must never block, checks their tokens, and turns exceptions into statuses.
 class Dispatcher {
  public:
   // A token names the port, which may not be known until the server listens. Calls wait for `identity`.
-  Dispatcher(farm::Farm& farm, std::shared_future<farm::Identity> identity, farm::RateLimit& rate_limit);
+  Dispatcher(api::Farm& farm, std::shared_future<auth::Identity> identity, auth::RateLimit& rate_limit);
   ~Dispatcher();
 
-  farm::Farm& farm() { return farm_; }
+  api::Farm& farm() { return farm_; }
 
   // Answers a unary call with `handler`, if the caller has the role. What it writes goes in the audit trail.
   template <typename Request, typename Response>
   grpc::ServerUnaryReactor* Serve(grpc::CallbackServerContext* context, v1::Role role, const Request* request,
-                                  Response* response, Response (*handler)(const farm::Call&, const Request&)) {
+                                  Response* response, Response (*handler)(const api::Call&, const Request&)) {
     return Answer(context, [=, this] {
-      Handle(*context, role, *request, [&](const farm::Call& call) { *response = handler(call, *request); });
+      *response = handler(api::Call(farm_, identity_.get(), SecretOf(*context), role, *request), *request);
     });
   }
 
@@ -35,27 +40,18 @@ class Dispatcher {
   grpc::ServerUnaryReactor* Answer(grpc::CallbackServerContext* context, std::function<void()> work);
 
   // Counts the call against its token's rate. It does not block, so a flood never reaches the workers.
-  grpc::Status Admit(const grpc::CallbackServerContext& context);
+  grpc::Status Admit(grpc::CallbackServerContext& context);
 
   void Post(std::function<void()> work);
-
-  // Blocks, so only for workers.
-  farm::Caller Authorize(const grpc::CallbackServerContext& context, v1::Role role);
 
  private:
   struct Workers;
 
-  void Handle(const grpc::CallbackServerContext& context, v1::Role role, const google::protobuf::Message& request,
-              const std::function<void(const farm::Call&)>& handler);
-
-  farm::Farm& farm_;
-  std::shared_future<farm::Identity> identity_;
-  farm::RateLimit& rate_limit_;
+  api::Farm& farm_;
+  std::shared_future<auth::Identity> identity_;
+  auth::RateLimit& rate_limit_;
   std::unique_ptr<Workers> workers_;
 };
-
-// The secret in the call's `authorization` header, which may hold a whole token. Empty if there is none.
-std::string SecretOf(const grpc::CallbackServerContext& context);
 
 grpc::Status StatusOf(const Error& error);
 grpc::Status StatusOf(const std::function<void()>& work);

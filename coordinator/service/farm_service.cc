@@ -1,15 +1,16 @@
-#include "common/base/times.h"
-#include "common/model/words.h"
-#include "coordinator/farm/catalogue.h"
-#include "coordinator/farm/expectations.h"
-#include "coordinator/farm/import.h"
-#include "coordinator/farm/insights.h"
-#include "coordinator/farm/pools.h"
-#include "coordinator/farm/queries.h"
-#include "coordinator/farm/reproduction.h"
-#include "coordinator/farm/rerun.h"
-#include "coordinator/farm/roster.h"
-#include "coordinator/farm/submit.h"
+
+
+#include "coordinator/api/agents.h"
+#include "coordinator/api/attempts.h"
+#include "coordinator/api/expectations.h"
+#include "coordinator/api/farm.h"
+#include "coordinator/api/imports.h"
+#include "coordinator/api/jobs.h"
+#include "coordinator/api/pools.h"
+#include "coordinator/api/results.h"
+#include "coordinator/api/suites.h"
+#include "coordinator/api/tokens.h"
+#include "coordinator/service/dispatcher.h"
 #include "coordinator/service/services.h"
 #include "harrow/v1/farm.grpc.pb.h"
 
@@ -20,28 +21,28 @@ class FarmService final : public v1::FarmService::CallbackService {
  public:
   explicit FarmService(Dispatcher& dispatcher) : dispatcher_(dispatcher) {}
 
-  HARROW_SERVE(SubmitJob, v1::ROLE_SUBMITTER, farm::SubmitJob)
-  HARROW_SERVE(RerunJob, v1::ROLE_SUBMITTER, farm::RerunJob)
-  HARROW_SERVE(CancelJob, v1::ROLE_SUBMITTER, farm::CancelJobOnRequest)
-  HARROW_SERVE(ImportJob, v1::ROLE_SUBMITTER, farm::ImportJob)
-  HARROW_SERVE(GetJob, v1::ROLE_VIEWER, farm::GetJob)
-  HARROW_SERVE(ListJobs, v1::ROLE_VIEWER, farm::ListJobs)
-  HARROW_SERVE(ListTasks, v1::ROLE_VIEWER, farm::ListTasks)
-  HARROW_SERVE(ListResults, v1::ROLE_VIEWER, farm::ListResults)
-  HARROW_SERVE(ListAttempts, v1::ROLE_VIEWER, farm::ListAttempts)
-  HARROW_SERVE(ListCauses, v1::ROLE_VIEWER, farm::ListCauses)
-  HARROW_SERVE(CompareJobs, v1::ROLE_VIEWER, farm::CompareJobs)
-  HARROW_SERVE(GetHistory, v1::ROLE_VIEWER, farm::GetHistory)
-  HARROW_SERVE(ListFlaky, v1::ROLE_VIEWER, farm::ListFlaky)
-  HARROW_SERVE(ListExpectations, v1::ROLE_VIEWER, farm::ListExpectations)
-  HARROW_SERVE(GetReproduction, v1::ROLE_VIEWER, farm::GetReproduction)
-  HARROW_SERVE(ReadLog, v1::ROLE_VIEWER, farm::ReadLog)
-  HARROW_SERVE(ReadArtifact, v1::ROLE_VIEWER, farm::ReadArtifact)
-  HARROW_SERVE(ListAgents, v1::ROLE_VIEWER, farm::ListAgents)
-  HARROW_SERVE(ListPools, v1::ROLE_VIEWER, farm::ListPools)
-  HARROW_SERVE(ListSuites, v1::ROLE_VIEWER, farm::ListSuites)
-  HARROW_SERVE(GetList, v1::ROLE_VIEWER, farm::GetList)
-  HARROW_SERVE(OpenDashboard, v1::ROLE_VIEWER, farm::OpenDashboard)
+  HARROW_SERVE(SubmitJob, v1::ROLE_SUBMITTER)
+  HARROW_SERVE(RerunJob, v1::ROLE_SUBMITTER)
+  HARROW_SERVE(CancelJob, v1::ROLE_SUBMITTER)
+  HARROW_SERVE(ImportJob, v1::ROLE_SUBMITTER)
+  HARROW_SERVE(GetJob, v1::ROLE_VIEWER)
+  HARROW_SERVE(ListJobs, v1::ROLE_VIEWER)
+  HARROW_SERVE(ListTasks, v1::ROLE_VIEWER)
+  HARROW_SERVE(ListResults, v1::ROLE_VIEWER)
+  HARROW_SERVE(ListAttempts, v1::ROLE_VIEWER)
+  HARROW_SERVE(ListCauses, v1::ROLE_VIEWER)
+  HARROW_SERVE(CompareJobs, v1::ROLE_VIEWER)
+  HARROW_SERVE(GetHistory, v1::ROLE_VIEWER)
+  HARROW_SERVE(ListFlaky, v1::ROLE_VIEWER)
+  HARROW_SERVE(ListExpectations, v1::ROLE_VIEWER)
+  HARROW_SERVE(GetReproduction, v1::ROLE_VIEWER)
+  HARROW_SERVE(ReadLog, v1::ROLE_VIEWER)
+  HARROW_SERVE(ReadArtifact, v1::ROLE_VIEWER)
+  HARROW_SERVE(ListAgents, v1::ROLE_VIEWER)
+  HARROW_SERVE(ListPools, v1::ROLE_VIEWER)
+  HARROW_SERVE(ListSuites, v1::ROLE_VIEWER)
+  HARROW_SERVE(GetList, v1::ROLE_VIEWER)
+  HARROW_SERVE(OpenDashboard, v1::ROLE_VIEWER)
 
   // Holds no worker while it waits.
   grpc::ServerUnaryReactor* WaitJob(grpc::CallbackServerContext* context, const v1::WaitJobRequest* request,
@@ -51,31 +52,15 @@ class FarmService final : public v1::FarmService::CallbackService {
       reactor->Finish(admission);
       return reactor;
     }
-    const auto answer = [=, this](JobId job) {
-      reactor->Finish(StatusOf([&] {
-        // Again, since a revocation is one of the things that end a wait.
-        dispatcher_.Authorize(*context, v1::ROLE_VIEWER);
-        *response->mutable_job() = farm::JobWithForecast(dispatcher_.farm(), job);
-        if (!request->has_timeout() && !IsFinal(response->job().state())) {
-          throw Unavailable("the wait was interrupted; call again");
-        }
-      }));
+    api::Farm& farm = dispatcher_.farm();
+    const auto answer = [=, &farm](JobId job) {
+      reactor->Finish(StatusOf([&] { *response = api::AnswerWait(farm, SecretOf(*context), *request, job); }));
     };
-    dispatcher_.Post([=, this] {
-      farm::JobWait wait;
-      const grpc::Status found = StatusOf([&] {
-        dispatcher_.Authorize(*context, v1::ROLE_VIEWER);
-        wait.job = farm::ResolveJob(dispatcher_.farm(), request->job());
-      });
-      if (!found.ok()) {
-        reactor->Finish(found);
-        return;
-      }
-      wait.timeout = request->has_timeout() ? FromProto(request->timeout()) : absl::InfiniteDuration();
-      wait.secret = SecretOf(*context);
-      wait.has_left = [context] { return context->IsCancelled(); };
-      wait.wake = [this, answer, job = wait.job] { dispatcher_.Post([=] { answer(job); }); };
-      dispatcher_.farm().AwaitJob(std::move(wait));
+    const auto wake = [this, answer](JobId job) { dispatcher_.Post([=] { answer(job); }); };
+    const auto has_left = [context] { return context->IsCancelled(); };
+    dispatcher_.Post([=, &farm] {
+      const grpc::Status status = StatusOf([&] { api::WaitJob(farm, SecretOf(*context), *request, has_left, wake); });
+      if (!status.ok()) reactor->Finish(status);
     });
     return reactor;
   }

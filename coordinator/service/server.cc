@@ -5,14 +5,20 @@
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
-#include <unistd.h>
 
 #include <array>
 #include <climits>
+#include <future>
+#include <thread>
+#include <utility>
 
-#include "coordinator/farm/upkeep.h"
+#include "common/supervision/stop_flag.h"
+#include "coordinator/api/tokens.h"
+#include "coordinator/engine/engine.h"
 #include "coordinator/service/authority.h"
+#include "coordinator/service/dispatcher.h"
 #include "coordinator/service/services.h"
+#include "coordinator/store/data_directory.h"
 
 namespace harrow::service {
 namespace {
@@ -22,10 +28,10 @@ std::string HostName() {
   return gethostname(name.data(), HOST_NAME_MAX) == 0 ? name.data() : "localhost";
 }
 
-std::string DashboardUrl(const Whereabouts& whereabouts) {
-  if (const std::string& url = whereabouts.http_url; !url.empty()) return url.ends_with('/') ? url : url + '/';
-  Address http = whereabouts.http;
-  if (http.IsWildcard()) http.host = whereabouts.advertise ? whereabouts.advertise->host : HostName();
+std::string DashboardUrl(const Addresses& addresses) {
+  if (const std::string& url = addresses.http_url; !url.empty()) return url.ends_with('/') ? url : url + '/';
+  Address http = addresses.http;
+  if (http.IsWildcard()) http.host = addresses.advertise ? addresses.advertise->host : HostName();
   return fmt::format("http://{}/", http.ToString());
 }
 
@@ -35,29 +41,42 @@ std::shared_ptr<grpc::ServerCredentials> Tls(const ServerCredentials& credential
   return grpc::SslServerCredentials(options);
 }
 
+// Keeps gRPC's health service in step with /healthz.
+void WatchHealth(const std::stop_token& stop, const engine::Engine& engine, grpc::HealthCheckServiceInterface* health) {
+  const StopFlag stopped;
+  const std::stop_callback wake(stop, [&] { stopped.Raise(); });
+  for (bool was_serving = true; !stopped.Await(absl::Seconds(1));) {
+    const bool is_serving = !engine.Outage();
+    if (std::exchange(was_serving, is_serving) != is_serving) health->SetServingStatus(is_serving);
+  }
+}
+
 }  // namespace
 
 struct Server::Parts {
-  Parts(farm::Farm& farm, farm::RateLimit& rate_limit) : dispatcher(farm, identity.get_future(), rate_limit) {}
+  Parts(api::Farm& farm, auth::RateLimit& rate_limit) : dispatcher(farm, identity.get_future(), rate_limit) {}
 
   ~Parts() {
+    health_watch = {};
     // The farm first: it ends the streams and waits that would keep the server from stopping.
     dispatcher.farm().Stop();
     if (server) server->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(1));
   }
 
-  std::promise<farm::Identity> identity;
+  std::promise<auth::Identity> identity;
   Dispatcher dispatcher;
   std::array<std::unique_ptr<grpc::Service>, 3> services = {MakeFarmService(dispatcher), MakeAdminService(dispatcher),
                                                             MakeAgentService(dispatcher)};
   std::unique_ptr<grpc::Server> server;
+  std::jthread health_watch;
 };
 
-Server::Server(farm::Farm& farm, const fs::path& data, const Whereabouts& whereabouts, farm::RateLimit& rate_limit)
-    : address_(whereabouts.listen), parts_(std::make_unique<Parts>(farm, rate_limit)) {
-  const Address& listen = whereabouts.listen;
-  Address advertised = whereabouts.advertise.value_or(Address{.host = listen.IsWildcard() ? HostName() : listen.host});
-  const ServerCredentials credentials = IssueServerCredentials(data / farm::kAuthorityFile, advertised.BareHost());
+Server::Server(api::Farm& farm, const Addresses& addresses, auth::RateLimit& rate_limit)
+    : address_(addresses.listen), parts_(std::make_unique<Parts>(farm, rate_limit)) {
+  const Address& listen = addresses.listen;
+  Address advertised = addresses.advertise.value_or(Address{.host = listen.IsWildcard() ? HostName() : listen.host});
+  const ServerCredentials credentials =
+      IssueServerCredentials(farm.data.path() / store::kAuthorityFile, advertised.BareHost());
 
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
@@ -77,14 +96,15 @@ Server::Server(farm::Farm& farm, const fs::path& data, const Whereabouts& wherea
         listen.ToString());
   }
 
+  parts_->health_watch = std::jthread(WatchHealth, std::cref(farm.engine), parts_->server->GetHealthCheckService());
   address_.port = static_cast<uint16_t>(port);
   if (advertised.port == 0) advertised.port = address_.port;
   identity_ = {
-      .address = advertised.ToString(), .authority = credentials.authority, .dashboard_url = DashboardUrl(whereabouts)};
+      .address = advertised.ToString(), .authority = credentials.authority, .dashboard_url = DashboardUrl(addresses)};
   const Address local = {.host = listen.IsWildcard() ? "127.0.0.1" : listen.host, .port = address_.port};
   local_identity_ = {.address = local.ToString(), .authority = credentials.authority};
   parts_->identity.set_value(identity_);
-  farm::WriteAdminToken(farm, identity_, data / farm::kAdminTokenFile);
+  api::WriteAdminToken(farm, identity_);
 }
 
 Server::~Server() = default;

@@ -2,15 +2,16 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 
-#include "common/base/files.h"
 #include "common/rpc/token.h"
-#include "coordinator/farm/access.h"
-#include "coordinator/farm/rate_limit.h"
+#include "coordinator/api/farm.h"
+#include "coordinator/auth/rate_limit.h"
+#include "coordinator/auth/tokens.h"
 
 namespace harrow::service {
 
-struct Whereabouts {
+struct Addresses {
   // Port 0 takes any free port.
   Address listen;
   // What tokens name, if not that.
@@ -23,21 +24,21 @@ struct Whereabouts {
 // Serves the API over TLS, with reflection and the health service, until it is destroyed.
 class Server {
  public:
-  // Keeps the authority and `admin.token` in `data`.
-  Server(farm::Farm& farm, const fs::path& data, const Whereabouts& whereabouts, farm::RateLimit& rate_limit);
+  // Keeps the authority and `admin.token` in the data directory.
+  Server(api::Farm& farm, const Addresses& addresses, auth::RateLimit& rate_limit);
   ~Server();
 
   const Address& address() const { return address_; }
-  const farm::Identity& identity() const { return identity_; }
+  const auth::Identity& identity() const { return identity_; }
   // For the tokens of programs on this host, from which the advertised address may not lead here.
-  const farm::Identity& local_identity() const { return local_identity_; }
+  const auth::Identity& local_identity() const { return local_identity_; }
 
  private:
   struct Parts;
 
   Address address_;
-  farm::Identity identity_;
-  farm::Identity local_identity_;
+  auth::Identity identity_;
+  auth::Identity local_identity_;
   std::unique_ptr<Parts> parts_;
 };
 

@@ -6,7 +6,7 @@
 
 #include "coordinator/service/dispatcher.h"
 
-// Each service is a table: for every call, the role that it takes and the function in farm/ that answers it.
+// Each service is a table: for every call, the role that it takes. The function of the same name in api/ answers it.
 namespace harrow::service {
 
 std::unique_ptr<grpc::Service> MakeFarmService(Dispatcher& dispatcher);
@@ -16,8 +16,8 @@ std::unique_ptr<grpc::Service> MakeAgentService(Dispatcher& dispatcher);
 }  // namespace harrow::service
 
 // One row of such a table, in a class with a `dispatcher_`.
-#define HARROW_SERVE(Name, role, handler)                                                                \
+#define HARROW_SERVE(Name, role)                                                                         \
   grpc::ServerUnaryReactor* Name(grpc::CallbackServerContext* context, const v1::Name##Request* request, \
                                  v1::Name##Response* response) override {                                \
-    return dispatcher_.Serve(context, role, request, response, handler);                                 \
+    return dispatcher_.Serve(context, role, request, response, api::Name);                               \
   }

@@ -4,21 +4,26 @@
 #include <deque>
 #include <mutex>
 #include <optional>
+#include <utility>
+
+#include "coordinator/engine/agent_link.h"
+#include "coordinator/engine/engine.h"
 
 namespace harrow::service {
 namespace {
 
-// Keeps one read and at most one write in flight. The farm may hold on to it after gRPC has let go.
-class WorkStream final : public WorkReactor, public farm::AgentLink {
+// Keeps one read and at most one write in flight. The engine may hold on to it after gRPC has let go.
+class WorkStream final : public WorkReactor, public engine::AgentLink {
  public:
-  explicit WorkStream(farm::Farm& farm) : farm_(farm) {}
+  explicit WorkStream(engine::Engine& engine) : engine_(engine) {}
 
   void Start(const std::shared_ptr<WorkStream>& self, Dispatcher& dispatcher,
              const grpc::CallbackServerContext& context) {
     self_ = self;
     secret_ = SecretOf(context);
-    dispatcher.Post([self, &dispatcher, &context] {
-      const grpc::Status status = StatusOf([&] { self->agent_ = dispatcher.Authorize(context, v1::ROLE_AGENT).name; });
+    dispatcher.Post([self, &dispatcher] {
+      const grpc::Status status =
+          StatusOf([&] { self->agent_ = dispatcher.farm().Authorize(self->secret_, v1::ROLE_AGENT).name; });
       status.ok() ? self->ReadNext() : self->End(status);
     });
   }
@@ -62,7 +67,7 @@ class WorkStream final : public WorkReactor, public farm::AgentLink {
     } else if (request_.has_hello() == std::exchange(has_greeted_, true)) {
       Close(InvalidInput("a stream's first request is a Hello, and only its first"));
     } else {
-      farm_.Receive(agent_, secret_, self_, std::move(request_));
+      engine_.Receive(agent_, secret_, self_, std::move(request_));
       ReadNext();
     }
   }
@@ -84,10 +89,10 @@ class WorkStream final : public WorkReactor, public farm::AgentLink {
       const std::lock_guard lock(mutex_);
       return std::move(self_);
     }();
-    if (has_greeted_) farm_.StreamEnded(agent_, self);
+    if (has_greeted_) engine_.StreamEnded(agent_, self);
   }
 
-  farm::Farm& farm_;
+  engine::Engine& engine_;
   std::shared_ptr<WorkStream> self_;
   std::string agent_;
   std::string secret_;
@@ -102,7 +107,7 @@ class WorkStream final : public WorkReactor, public farm::AgentLink {
 }  // namespace
 
 WorkReactor* StartWorkStream(Dispatcher& dispatcher, const grpc::CallbackServerContext& context) {
-  const auto stream = std::make_shared<WorkStream>(dispatcher.farm());
+  const auto stream = std::make_shared<WorkStream>(dispatcher.farm().engine);
   stream->Start(stream, dispatcher, context);
   return stream.get();
 }

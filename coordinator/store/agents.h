@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "common/model/ids.h"
-#include "coordinator/store/database.h"
+#include "coordinator/store/sql/database.h"
 #include "harrow/v1/agent.pb.h"
 
 namespace harrow::store {

@@ -1,6 +1,6 @@
 #include "coordinator/store/attempts.h"
 
-#include "coordinator/store/json.h"
+#include "coordinator/store/sql/json.h"
 
 namespace harrow::store {
 namespace {
@@ -109,10 +109,10 @@ std::vector<v1::Case> CasesOf(Database& db, int64_t attempt) {
   return cases;
 }
 
-void SetCaseVerdict(Database& db, int64_t attempt, size_t number, v1::Verdict verdict, const std::string& note,
-                    bool is_regression) {
-  db.Execute("UPDATE cases SET verdict = ?, note = ?, is_regression = ? WHERE attempt = ? AND number = ?", verdict,
-             note, is_regression, attempt, number);
+void SetCaseVerdict(Database& db, int64_t attempt, size_t number, const verdict::Assessment& assessment) {
+  db.Execute(
+      "UPDATE cases SET verdict = ?, note = ?, is_regression = ?, status_changed = ? WHERE attempt = ? AND number = ?",
+      assessment.verdict, assessment.note, assessment.is_regression, assessment.status_changed, attempt, number);
 }
 
 void RecordVersion(Database& db, JobId job, const std::string& agent, const std::string& component,

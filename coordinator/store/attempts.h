@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "common/model/ids.h"
-#include "coordinator/store/database.h"
+#include "coordinator/store/sql/database.h"
+#include "coordinator/verdict/assessment.h"
 #include "harrow/v1/agent.pb.h"
 
 // Attempts are only appended: each is inserted when it starts, and finished once.
@@ -64,8 +65,8 @@ std::vector<AttemptRecord> PreparesOf(Database& db, JobId job, const std::string
 
 // Without their seconds.
 std::vector<v1::Case> CasesOf(Database& db, int64_t attempt);
-void SetCaseVerdict(Database& db, int64_t attempt, size_t number, v1::Verdict verdict, const std::string& note,
-                    bool is_regression);
+
+void SetCaseVerdict(Database& db, int64_t attempt, size_t number, const verdict::Assessment& assessment);
 
 void RecordVersion(Database& db, JobId job, const std::string& agent, const std::string& component,
                    const std::string& version);

@@ -3,16 +3,12 @@
 #include <limits>
 
 #include "common/base/times.h"
-#include "coordinator/store/filter.h"
-#include "coordinator/store/results.h"
-#include "harrow/v1/admin.pb.h"
 
 namespace harrow::store {
 
-void Audit(Database& db, absl::Time now, const std::string& actor, const std::string& action,
-           const std::string& subject, const std::string& detail) {
-  db.Execute("INSERT INTO audit (time, actor, action, subject, detail) VALUES (?, ?, ?, ?, ?)", now, actor, action,
-             subject, detail);
+void Audit(Database& db, absl::Time now, const AuditRecord& record) {
+  db.Execute("INSERT INTO audit (time, actor, action, subject, detail) VALUES (?, ?, ?, ?, ?)", now, record.actor,
+             record.action, record.subject, record.detail);
 }
 
 std::vector<std::string> PossibleActors(Database& db) {
@@ -21,20 +17,20 @@ std::vector<std::string> PossibleActors(Database& db) {
       "'CreateToken'");
 }
 
-v1::ListAuditEntriesResponse ListAudit(Database& db, const v1::ListAuditEntriesRequest& request, int page_size) {
-  v1::ListAuditEntriesResponse page;
+Page<v1::AuditEntry> ListAudit(Database& db, const std::string& actor, absl::Time since, int page_size,
+                               const std::string& page_token) {
+  Page<v1::AuditEntry> page;
   PageBudget budget(page_size);
   Rows row = db.Query(R"(SELECT id, time, actor, action, subject, detail FROM audit
                          WHERE id <= ?1 AND (?2 = '' OR actor = ?2) AND time >= ?3 ORDER BY id DESC)",
-                      PagePosition(request.page_token(), std::numeric_limits<int64_t>::max()), request.actor(),
-                      FromProto(request.since()));
+                      PagePosition(page_token, std::numeric_limits<int64_t>::max()), actor, since);
   while (row.Next()) {
     const auto id = row.Read<int64_t>();
     if (budget.IsSpent()) {
-      page.set_next_page_token(std::to_string(id));
+      page.next_token = std::to_string(id);
       break;
     }
-    v1::AuditEntry& entry = *page.add_entries();
+    v1::AuditEntry& entry = *page.rows.Add();
     *entry.mutable_time() = ToProto(row.Read<absl::Time>());
     row.ReadInto(*entry.mutable_actor(), *entry.mutable_action(), *entry.mutable_subject(), *entry.mutable_detail());
     budget.Spend(entry);

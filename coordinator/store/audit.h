@@ -3,25 +3,30 @@
 #include <string>
 #include <vector>
 
-#include "coordinator/store/database.h"
-
-namespace harrow::v1 {
-class ListAuditEntriesRequest;
-class ListAuditEntriesResponse;
-}  // namespace harrow::v1
+#include "coordinator/store/sql/database.h"
+#include "coordinator/store/sql/page.h"
+#include "harrow/v1/admin.pb.h"
 
 namespace harrow::store {
 
 // The actor of what the farm does by itself.
 inline constexpr const char* kCoordinatorActor = "coordinator";
 
+struct AuditRecord {
+  std::string actor = kCoordinatorActor;
+  std::string action;
+  std::string subject;
+  std::string detail;
+};
+
 // In the transaction of the change itself, so that neither is stored without the other.
-void Audit(Database& db, absl::Time now, const std::string& actor, const std::string& action,
-           const std::string& subject, const std::string& detail = "");
+void Audit(Database& db, absl::Time now, const AuditRecord& record);
 
 // Whoever has changed something, or could have.
 std::vector<std::string> PossibleActors(Database& db);
 
-v1::ListAuditEntriesResponse ListAudit(Database& db, const v1::ListAuditEntriesRequest& request, int page_size);
+// Newest first. An empty actor matches all.
+Page<v1::AuditEntry> ListAudit(Database& db, const std::string& actor, absl::Time since, int page_size,
+                               const std::string& page_token);
 
 }  // namespace harrow::store

@@ -1,25 +1,57 @@
 #include "coordinator/store/devices.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 namespace harrow::store {
 
-void PutAilingDevice(Database& db, const AilingDevice& d) {
+void PutUnhealthyDevice(Database& db, const UnhealthyDevice& d) {
   db.Execute(R"(REPLACE INTO ailing_devices (agent, device, state, reason, since, probe_at, failed_probes)
                 SELECT name, ?2, ?3, ?4, ?5, ?6, ?7 FROM agents WHERE name = ?1)",
              d.agent, d.device, d.state, d.reason, d.since, d.probe_at, d.failed_probes);
 }
 
-void DeleteAilingDevice(Database& db, const std::string& agent, const std::string& device) {
+void DeleteUnhealthyDevice(Database& db, const std::string& agent, const std::string& device) {
   db.Execute("DELETE FROM ailing_devices WHERE agent = ? AND device = ?", agent, device);
 }
 
-std::vector<AilingDevice> AilingDevices(Database& db) {
-  std::vector<AilingDevice> devices;
+std::vector<UnhealthyDevice> UnhealthyDevices(Database& db) {
+  std::vector<UnhealthyDevice> devices;
   Rows row = db.Query("SELECT agent, device, state, reason, since, probe_at, failed_probes FROM ailing_devices");
   while (row.Next()) {
-    AilingDevice& d = devices.emplace_back();
+    UnhealthyDevice& d = devices.emplace_back();
     row.ReadInto(d.agent, d.device, d.state, d.reason, d.since, d.probe_at, d.failed_probes);
+  }
+  return devices;
+}
+
+void PutStreak(Database& db, const std::string& agent, const std::string& device, const health::Streak& streak) {
+  db.Execute(R"(REPLACE INTO streaks (agent, device, length, unexplained, witness, wait_after)
+                SELECT name, ?2, ?3, ?4, ?5, ?6 FROM agents WHERE name = ?1)",
+             agent, device, streak.length, fmt::format("[{}]", fmt::join(streak.unexplained, ",")), streak.witness,
+             streak.wait_after);
+}
+
+std::optional<health::Streak> FindStreak(Database& db, const std::string& agent, const std::string& device) {
+  Rows row = db.Query("SELECT length, witness, wait_after, unexplained FROM streaks WHERE agent = ? AND device = ?",
+                      agent, device);
+  if (!row.Next()) return std::nullopt;
+  health::Streak streak;
+  row.ReadInto(streak.length, streak.witness, streak.wait_after);
+  streak.unexplained = db.Column<TaskId>("SELECT value FROM json_each(?)", row.Read<std::string>());
+  return streak;
+}
+
+bool DeleteStreak(Database& db, const std::string& agent, const std::string& device) {
+  return db.Execute("DELETE FROM streaks WHERE agent = ? AND device = ?", agent, device) > 0;
+}
+
+std::vector<std::pair<std::string, std::string>> DevicesWithStreaks(Database& db) {
+  std::vector<std::pair<std::string, std::string>> devices;
+  for (Rows row = db.Query("SELECT agent, device FROM streaks"); row.Next();) {
+    auto& [agent, device] = devices.emplace_back();
+    row.ReadInto(agent, device);
   }
   return devices;
 }

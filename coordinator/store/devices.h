@@ -5,13 +5,15 @@
 #include <vector>
 
 #include "common/model/ids.h"
-#include "coordinator/store/database.h"
+#include "coordinator/health/streak.h"
+#include "coordinator/store/sql/database.h"
 #include "harrow/v1/farm.pb.h"
 
-// Devices that are suspect or quarantined, and what follows from that for their attempts.
+// Devices that keep failing, are suspect or are quarantined, and what follows from that for their attempts. These
+// records go with their agent.
 namespace harrow::store {
 
-struct AilingDevice {
+struct UnhealthyDevice {
   std::string agent;
   std::string device;
   v1::DeviceState state = v1::DEVICE_STATE_SUSPECT;
@@ -22,9 +24,16 @@ struct AilingDevice {
   int failed_probes = 0;
 };
 
-void PutAilingDevice(Database& db, const AilingDevice& device);
-void DeleteAilingDevice(Database& db, const std::string& agent, const std::string& device);
-std::vector<AilingDevice> AilingDevices(Database& db);
+void PutUnhealthyDevice(Database& db, const UnhealthyDevice& device);
+void DeleteUnhealthyDevice(Database& db, const std::string& agent, const std::string& device);
+std::vector<UnhealthyDevice> UnhealthyDevices(Database& db);
+
+void PutStreak(Database& db, const std::string& agent, const std::string& device, const health::Streak& streak);
+std::optional<health::Streak> FindStreak(Database& db, const std::string& agent, const std::string& device);
+// Returns whether there was one.
+bool DeleteStreak(Database& db, const std::string& agent, const std::string& device);
+// Each as its agent and its id.
+std::vector<std::pair<std::string, std::string>> DevicesWithStreaks(Database& db);
 
 struct ProbeModel {
   TaskId task = 0;

@@ -80,23 +80,24 @@ std::set<std::string> AgentsThatPrepared(Database& db, const std::string& enviro
   return {agents.begin(), agents.end()};
 }
 
-std::vector<Occupation> Occupations(Database& db) {
-  std::vector<Occupation> occupations;
+std::vector<OpenAttempt> OpenAttempts(Database& db) {
+  std::vector<OpenAttempt> attempts;
   Rows row = db.Query(R"(SELECT a.lease, a.job, a.stage, a.agent, a.device, a.started_at, a.task, t.expected_seconds
                          FROM attempts a INDEXED BY open_attempts LEFT JOIN tasks t ON t.id = a.task
                          WHERE a.finished_at IS NULL AND a.kind != 'probe')");
   while (row.Next()) {
-    Occupation& o = occupations.emplace_back();
+    OpenAttempt& o = attempts.emplace_back();
     row.ReadInto(o.attempt, o.job, o.stage, o.agent, o.device, o.started_at, o.task, o.expected_seconds);
   }
-  return occupations;
+  return attempts;
 }
 
-void ForEachStint(Database& db, JobId job, const std::function<void(const Stint&)>& visit) {
+void ForEachEndedAttempt(Database& db, JobId job, const std::function<void(const EndedAttempt&)>& visit) {
   Rows row = db.Query(R"(SELECT stage, agent, device, started_at, finished_at, seconds FROM attempts
                          WHERE job = ? AND finished_at IS NOT NULL)",
                       job);
-  for (Stint s; row.Next(); visit(s)) row.ReadInto(s.stage, s.agent, s.device, s.started_at, s.finished_at, s.seconds);
+  for (EndedAttempt s; row.Next(); visit(s))
+    row.ReadInto(s.stage, s.agent, s.device, s.started_at, s.finished_at, s.seconds);
 }
 
 }  // namespace harrow::store

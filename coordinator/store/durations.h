@@ -25,7 +25,7 @@ std::optional<double> SecondsOfUnestimated(Database& db, StageId stage);
 std::optional<double> SecondsToPrepare(Database& db, const std::string& suite, const std::string& arch);
 std::set<std::string> AgentsThatPrepared(Database& db, const std::string& environment);
 
-struct Occupation {
+struct OpenAttempt {
   AttemptId attempt;
   JobId job = 0;
   StageId stage = 0;
@@ -37,9 +37,9 @@ struct Occupation {
   std::optional<double> expected_seconds;
 };
 // The tasks and prepares that run now, of all jobs.
-std::vector<Occupation> Occupations(Database& db);
+std::vector<OpenAttempt> OpenAttempts(Database& db);
 
-struct Stint {
+struct EndedAttempt {
   StageId stage = 0;
   std::string agent;
   std::string device;
@@ -48,6 +48,6 @@ struct Stint {
   double seconds = 0;
 };
 // Each attempt of the job that has ended.
-void ForEachStint(Database& db, JobId job, const std::function<void(const Stint&)>& visit);
+void ForEachEndedAttempt(Database& db, JobId job, const std::function<void(const EndedAttempt&)>& visit);
 
 }  // namespace harrow::store

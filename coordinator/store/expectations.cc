@@ -1,8 +1,5 @@
 #include "coordinator/store/expectations.h"
 
-#include "coordinator/store/filter.h"
-#include "coordinator/store/results.h"
-
 namespace harrow::store {
 
 void PutExpectation(Database& db, const v1::Expectation& e) {
@@ -21,18 +18,19 @@ std::vector<v1::Expectation> ExpectationsOf(Database& db, const std::string& sui
 
 Names SuitesWithExpectations(Database& db) { return db.Column<std::string>("SELECT DISTINCT suite FROM expectations"); }
 
-v1::ListExpectationsResponse ListExpectations(Database& db, const v1::ListExpectationsRequest& request, int page_size) {
+Page<v1::Expectation> ListExpectations(Database& db, const std::string& suite, const std::string& model, int page_size,
+                                       const std::string& page_token) {
   Rows row =
       db.Query("SELECT id, body FROM expectations WHERE id >= ? AND ? IN ('', suite) AND ? IN ('', model) ORDER BY id",
-               PagePosition(request.page_token(), 0), request.suite(), request.model());
-  v1::ListExpectationsResponse page;
+               PagePosition(page_token, 0), suite, model);
+  Page<v1::Expectation> page;
   for (PageBudget budget(page_size); row.Next();) {
     const auto id = row.Read<int64_t>();
     if (budget.IsSpent()) {
-      page.set_next_page_token(std::to_string(id));
+      page.next_token = std::to_string(id);
       break;
     }
-    budget.Spend(*page.add_expectations() = row.Read<v1::Expectation>());
+    budget.Spend(*page.rows.Add() = row.Read<v1::Expectation>());
   }
   return page;
 }

@@ -5,7 +5,8 @@
 
 #include "common/model/ids.h"
 #include "common/model/suite_file.h"
-#include "coordinator/store/database.h"
+#include "coordinator/store/sql/database.h"
+#include "coordinator/store/sql/page.h"
 #include "harrow/v1/history.pb.h"
 
 // An expectation is known by its suite, model, case, variant and labels.
@@ -17,7 +18,9 @@ bool DeleteExpectation(Database& db, const v1::Expectation& expectation);
 // Oldest first, expired ones included.
 std::vector<v1::Expectation> ExpectationsOf(Database& db, const std::string& suite);
 Names SuitesWithExpectations(Database& db);
-v1::ListExpectationsResponse ListExpectations(Database& db, const v1::ListExpectationsRequest& request, int page_size);
+// An empty suite or model matches all.
+Page<v1::Expectation> ListExpectations(Database& db, const std::string& suite, const std::string& model, int page_size,
+                                       const std::string& page_token);
 
 // What a stage was submitted with.
 void PinExpectations(Database& db, StageId stage, const plan::Expectations& expectations);

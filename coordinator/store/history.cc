@@ -2,16 +2,19 @@
 
 #include <fmt/core.h>
 
-#include "coordinator/store/filter.h"
+#include "coordinator/store/sql/filter.h"
 
 namespace harrow::store {
 namespace {
 
-// As `t`, so that a FilterClause applies.
-constexpr const char* kSelectPastTasks = R"(
-    SELECT t.task, t.job, j.name, j.state, j.rerun_of IS NOT NULL, t.dated, t.attempt, t.card_model, t.outcome,
-           t.verdict, t.suite, t.model, t.variant
-    FROM history t CROSS JOIN jobs j ON j.id = t.job)";
+// The history is `t`, so that a FilterClause applies.
+constexpr const char* kPastTaskColumns = R"(
+    t.task, t.job, j.name, j.state, j.rerun_of IS NOT NULL, t.dated, t.attempt, t.card_model, t.outcome, t.verdict,
+    t.suite, t.model, t.variant)";
+
+std::string SelectPastTasks() {
+  return fmt::format("SELECT {} FROM history t CROSS JOIN jobs j ON j.id = t.job", kPastTaskColumns);
+}
 
 PastTask ReadPastTask(Rows& row) {
   PastTask t;
@@ -30,6 +33,12 @@ void AddToHistory(Database& db, TaskId task) {
                 FROM tasks t JOIN stages s ON s.id = t.stage JOIN jobs j ON j.id = t.job
                 JOIN attempts a ON a.id = t.attempt WHERE t.id = ?)",
              task);
+  const int64_t added = db.Execute(R"(INSERT OR IGNORE INTO named_series (job_name, suite, model, variant, card_model)
+                SELECT j.name, s.suite, t.model, t.variant, a.card_model
+                FROM tasks t JOIN stages s ON s.id = t.stage JOIN jobs j ON j.id = t.job
+                JOIN attempts a ON a.id = t.attempt WHERE t.id = ?)",
+                                   task);
+  if (added == 0) return;
   db.Execute(R"(INSERT OR IGNORE INTO series (suite, model, variant, card_model)
                 SELECT s.suite, t.model, t.variant, a.card_model
                 FROM tasks t JOIN stages s ON s.id = t.stage JOIN attempts a ON a.id = t.attempt WHERE t.id = ?)",
@@ -40,6 +49,14 @@ void RemoveFromHistory(Database& db, TaskId task) {
   db.Execute(R"(DELETE FROM history WHERE (suite, model, variant, dated, task) = (
                   SELECT s.suite, t.model, t.variant, j.submitted_at, t.id
                   FROM tasks t JOIN stages s ON s.id = t.stage JOIN jobs j ON j.id = t.job WHERE t.id = ?))",
+             task);
+  db.Execute(R"(DELETE FROM named_series AS e
+                WHERE (job_name, suite, model, variant) = (
+                  SELECT j.name, s.suite, t.model, t.variant
+                  FROM tasks t JOIN stages s ON s.id = t.stage JOIN jobs j ON j.id = t.job WHERE t.id = ?)
+                AND NOT EXISTS (SELECT 1 FROM history h CROSS JOIN jobs j ON j.id = h.job
+                                WHERE (j.name, h.suite, h.model, h.variant, h.card_model) =
+                                      (e.job_name, e.suite, e.model, e.variant, e.card_model)))",
              task);
   db.Execute(R"(DELETE FROM series AS e
                 WHERE (suite, model, variant) = (
@@ -53,7 +70,7 @@ std::vector<PastTask> PastTasks(Database& db, const SeriesKey& key, absl::Time b
   std::vector<PastTask> tasks;
   Rows row = db.Query(fmt::format(R"({} WHERE (t.suite, t.model, t.variant) = (?, ?, ?) AND t.dated < ?
                                      ORDER BY t.dated DESC, t.task DESC LIMIT ?)",
-                                  kSelectPastTasks),
+                                  SelectPastTasks()),
                       key.suite, key.model, key.variant, before, limit);
   while (row.Next()) tasks.push_back(ReadPastTask(row));
   return tasks;
@@ -65,7 +82,7 @@ std::optional<PastTask> TaskInJob(Database& db, const SeriesKey& key, JobId job,
                                      WHERE (t.suite, t.model, t.variant, t.job) = (?1, ?2, ?3, ?4)
                                        AND t.dated = (SELECT submitted_at FROM jobs WHERE id = ?4)
                                      ORDER BY r.name != ?5, t.task)",
-                                  kSelectPastTasks),
+                                  SelectPastTasks()),
                       key.suite, key.model, key.variant, job, run);
   return row.Next() ? std::optional(ReadPastTask(row)) : std::nullopt;
 }
@@ -74,8 +91,7 @@ std::map<SeriesKey, std::set<std::string>> CardModelsBySeries(Database& db, cons
                                                               const std::string& job_name) {
   const FilterClause clause = FilterClause::OverHistory(filter);
   // Both take the name, so that the clause's parameters follow it either way.
-  const char* source =
-      job_name.empty() ? "series t WHERE ? = ''" : "history t WHERE t.job IN (SELECT id FROM jobs WHERE name = ?)";
+  const char* source = job_name.empty() ? "series t WHERE ? = ''" : "named_series t WHERE t.job_name = ?";
   Rows row = db.Query(
       fmt::format("SELECT DISTINCT t.suite, t.model, t.variant, t.card_model FROM {} {}", source, clause.sql()),
       job_name);
@@ -89,10 +105,15 @@ std::map<SeriesKey, std::set<std::string>> CardModelsBySeries(Database& db, cons
 
 void GoBackThrough(Database& db, const SeriesKey& key, const std::string& job_name,
                    const std::function<bool(const PastTask&)>& visit) {
-  Rows row = db.Query(fmt::format(R"({} WHERE (t.suite, t.model, t.variant) = (?, ?, ?) AND ? IN ('', j.name)
-                                     ORDER BY t.dated DESC, t.task DESC)",
-                                  kSelectPastTasks),
-                      key.suite, key.model, key.variant, job_name);
+  // With a name, it goes through the jobs of that name, and looks the series up in each.
+  const char* source = job_name.empty() ? R"(history t CROSS JOIN jobs j ON j.id = t.job
+                                             WHERE (t.suite, t.model, t.variant, '') = (?, ?, ?, ?)
+                                             ORDER BY t.dated DESC, t.task DESC)"
+                                        : R"(jobs j CROSS JOIN history t ON (t.dated, t.job) = (j.submitted_at, j.id)
+                                             WHERE (t.suite, t.model, t.variant, j.name) = (?, ?, ?, ?)
+                                             ORDER BY j.submitted_at DESC, j.id DESC, t.task DESC)";
+  Rows row =
+      db.Query(fmt::format("SELECT {} FROM {}", kPastTaskColumns, source), key.suite, key.model, key.variant, job_name);
   while (row.Next() && visit(ReadPastTask(row))) {
   }
 }
@@ -102,7 +123,7 @@ void ForEachSeries(Database& db, const v1::Filter& filter, absl::Time since, con
   const FilterClause clause = FilterClause::OverHistory(filter);
   Rows row = db.Query(fmt::format(R"({} WHERE t.dated >= ? AND ? IN ('', j.name) {}
                                      ORDER BY t.suite, t.model, t.variant, t.dated, t.task)",
-                                  kSelectPastTasks, clause.sql()),
+                                  SelectPastTasks(), clause.sql()),
                       since, job_name);
   clause.BindTo(row);
   SeriesKey current;

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "common/model/ids.h"
-#include "coordinator/store/database.h"
+#include "coordinator/store/sql/database.h"
 #include "harrow/v1/job.pb.h"
 
 // Tasks across jobs. Jobs are in the order of their dates, so an import takes its place among the others.

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "coordinator/store/database.h"
+#include "coordinator/store/sql/database.h"
 
 namespace harrow::store {
 

@@ -131,4 +131,10 @@ std::vector<JobId> JobsBefore(Database& db, JobId before, const std::string& nam
                           before, name, states, limit);
 }
 
+std::optional<JobId> JobAheadInGroup(Database& db, const JobRecord& job) {
+  if (job.plan.concurrency_group().empty()) return std::nullopt;
+  const std::vector<JobId> group = UnfinishedJobsInGroup(db, job.plan.concurrency_group());
+  return !group.empty() && group.front() < job.id ? std::optional(group.front()) : std::nullopt;
+}
+
 }  // namespace harrow::store

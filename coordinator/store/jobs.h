@@ -6,7 +6,7 @@
 
 #include "common/model/ids.h"
 #include "common/model/suite_file.h"
-#include "coordinator/store/database.h"
+#include "coordinator/store/sql/database.h"
 
 namespace harrow::store {
 
@@ -60,5 +60,8 @@ std::vector<JobId> UnfinishedJobsInGroup(Database& db, const std::string& group)
 
 // Newest first, from the first older than `before`. An empty name, or no states, matches all.
 std::vector<JobId> JobsBefore(Database& db, JobId before, const std::string& name, const Names& states, int limit);
+
+// The unfinished job that this one waits for in its concurrency group.
+std::optional<JobId> JobAheadInGroup(Database& db, const JobRecord& job);
 
 }  // namespace harrow::store

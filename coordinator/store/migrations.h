@@ -1,6 +1,6 @@
 #pragma once
 
-#include "coordinator/store/database.h"
+#include "coordinator/store/sql/database.h"
 
 namespace harrow::store {
 

@@ -3,19 +3,22 @@
 namespace harrow::store {
 namespace {
 
-constexpr const char* kSelectPools = "SELECT spec, last_number, failures, problem, next_try_at FROM pools";
+constexpr const char* kSelectPools =
+    "SELECT spec, last_number, failures, problem, is_queue_unreadable, next_try_at FROM pools";
 
 PoolRecord ReadPool(Rows& row) {
   PoolRecord pool;
-  row.ReadInto(pool.spec, pool.last_number, pool.failures, pool.problem, pool.next_try_at);
+  row.ReadInto(pool.spec, pool.last_number, pool.failures, pool.problem, pool.is_queue_unreadable, pool.next_try_at);
   return pool;
 }
 
 }  // namespace
 
 void PutPool(Database& db, const PoolRecord& pool) {
-  db.Execute("REPLACE INTO pools (name, spec, last_number, failures, problem, next_try_at) VALUES (?, ?, ?, ?, ?, ?)",
-             pool.spec.name(), pool.spec, pool.last_number, pool.failures, pool.problem, pool.next_try_at);
+  db.Execute(R"(REPLACE INTO pools (name, spec, last_number, failures, problem, is_queue_unreadable, next_try_at)
+                VALUES (?, ?, ?, ?, ?, ?, ?))",
+             pool.spec.name(), pool.spec, pool.last_number, pool.failures, pool.problem, pool.is_queue_unreadable,
+             pool.next_try_at);
 }
 
 std::vector<PoolRecord> Pools(Database& db) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "coordinator/store/database.h"
+#include "coordinator/store/sql/database.h"
 #include "harrow/v1/pool.pb.h"
 
 namespace harrow::store {
@@ -15,6 +15,8 @@ struct PoolRecord {
   // Since one of its agents last got to work.
   uint32_t failures = 0;
   std::string problem;
+  // Such a problem ends when the queue can be read again.
+  bool is_queue_unreadable = false;
   std::optional<absl::Time> next_try_at;
 
   bool IsBackingOff(absl::Time now) const { return next_try_at && now < *next_try_at; }

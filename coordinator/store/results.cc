@@ -1,13 +1,10 @@
 #include "coordinator/store/results.h"
 
-#include <absl/strings/numbers.h>
-
-#include "common/base/error.h"
 #include "common/base/text.h"
 #include "common/base/times.h"
 #include "common/model/variant.h"
-#include "coordinator/store/filter.h"
-#include "coordinator/store/json.h"
+#include "coordinator/store/sql/filter.h"
+#include "coordinator/store/sql/json.h"
 
 namespace harrow::store {
 namespace {
@@ -20,8 +17,9 @@ constexpr const char* kSelectAttempts = R"(
 // It ends within the condition that joins the cases.
 constexpr const char* kSelectResults = R"(
     SELECT t.id, c.number, r.name, s.suite, t.model, c.name, c.status, coalesce(c.message, t.message), a.agent, a.device,
-           a.arch, a.lease, t.list, c.note, a.card_model, c.is_regression, t.variant, coalesce(c.outcome, t.outcome),
-           coalesce(c.verdict, t.verdict), t.attempts, coalesce(c.seconds, a.seconds), c.metrics
+           a.arch, a.lease, t.list, c.note, a.card_model, c.is_regression, c.status_changed, t.variant,
+           coalesce(c.outcome, t.outcome), coalesce(c.verdict, t.verdict), t.attempts,
+           coalesce(c.seconds, a.seconds), c.metrics
     FROM tasks t CROSS JOIN stages s ON s.id = t.stage CROSS JOIN runs r ON r.id = s.run
     LEFT JOIN attempts a ON a.id = t.attempt
     LEFT JOIN cases c ON c.attempt = t.attempt)";
@@ -68,6 +66,7 @@ void ReadResult(Rows& row, v1::Result& result) {
                *result.mutable_arch(), *result.mutable_attempt_id(), *result.mutable_list(), *result.mutable_note(),
                *result.mutable_card_model());
   result.set_is_regression(row.Read<bool>());
+  result.set_status_changed(row.Read<bool>());
   ReadVariant(row, *result.mutable_variant());
   result.set_outcome(row.Read<v1::Outcome>());
   result.set_verdict(row.Read<v1::Verdict>());
@@ -91,27 +90,20 @@ std::vector<TaskResults> ReadTaskResults(Rows row) {
 
 }  // namespace
 
-int64_t PagePosition(std::string_view token, int64_t first) {
-  if (!token.empty() && !absl::SimpleAtoi(std::string(token), &first)) {
-    throw InvalidInput("{} is not a page token; pass the last answer's next_page_token", Quoted(token));
-  }
-  return first;
-}
-
-v1::ListTasksResponse ListTasks(Database& db, JobId job, int page_size, const std::string& page_token) {
+Page<v1::Task> ListTasks(Database& db, JobId job, int page_size, const std::string& page_token) {
   Rows row = db.Query(R"(
       SELECT t.id, r.name, s.suite, t.model, (SELECT status FROM cases WHERE attempt = t.attempt AND name = ''),
              t.variant, t.outcome, t.verdict, t.outcome IS NULL AND a.id IS NOT NULL AND a.finished_at IS NULL
       FROM tasks t CROSS JOIN stages s ON s.id = t.stage CROSS JOIN runs r ON r.id = s.run
       LEFT JOIN attempts a ON a.id = t.attempt WHERE t.job = ? AND t.id >= ? ORDER BY t.id)",
                       job, PagePosition(page_token, 0));
-  v1::ListTasksResponse page;
+  Page<v1::Task> page;
   for (PageBudget budget(page_size); row.Next();) {
     if (const auto id = row.Read<TaskId>(); budget.IsSpent()) {
-      page.set_next_page_token(std::to_string(id));
+      page.next_token = std::to_string(id);
       break;
     }
-    v1::Task& task = *page.add_tasks();
+    v1::Task& task = *page.rows.Add();
     row.ReadInto(*task.mutable_run(), *task.mutable_suite(), *task.mutable_model(), *task.mutable_status());
     ReadVariant(row, *task.mutable_variant());
     task.set_outcome(row.Read<v1::Outcome>());
@@ -123,8 +115,8 @@ v1::ListTasksResponse ListTasks(Database& db, JobId job, int page_size, const st
   return page;
 }
 
-v1::ListResultsResponse ListResults(Database& db, JobId job, const v1::Filter& filter, int page_size,
-                                    const std::string& page_token) {
+Page<v1::Result> ListResults(Database& db, JobId job, const v1::Filter& filter, int page_size,
+                             const std::string& page_token) {
   // The token is the first row of the next page: a task, and a case within it.
   const auto position = Split(page_token, '.');
   const FilterClause clause = ResultClause(filter);
@@ -134,16 +126,16 @@ v1::ListResultsResponse ListResults(Database& db, JobId job, const v1::Filter& f
                       job, PagePosition(position.front(), 0), PagePosition(position.back(), 0));
   clause.BindTo(row);
 
-  v1::ListResultsResponse page;
+  Page<v1::Result> page;
   for (PageBudget budget(page_size); row.Next();) {
     const auto task = row.Read<TaskId>();
     const auto number = row.Read<int64_t>();
     if (budget.IsSpent()) {
-      page.set_next_page_token(fmt::format("{}.{}", task, number));
+      page.next_token = fmt::format("{}.{}", task, number);
       break;
     }
-    ReadResult(row, *page.add_results());
-    budget.Spend(*page.results().rbegin());
+    ReadResult(row, *page.rows.Add());
+    budget.Spend(*page.rows.rbegin());
   }
   return page;
 }
@@ -171,21 +163,21 @@ std::optional<v1::Result> ResultOf(Database& db, TaskId task, const std::string&
   return found.empty() ? std::nullopt : std::optional(std::move(found.front().results.front()));
 }
 
-v1::ListAttemptsResponse ListAttempts(Database& db, JobId job, const v1::Filter& filter, v1::AttemptKind kind,
-                                      int page_size, const std::string& page_token) {
+Page<v1::Attempt> ListAttempts(Database& db, JobId job, const v1::Filter& filter, v1::AttemptKind kind, int page_size,
+                               const std::string& page_token) {
   const FilterClause clause(filter, "a.outcome", "t.verdict");
   Rows row = db.Query(fmt::format("{} WHERE a.job = ? AND a.id >= ? AND ? IN ('', a.kind) {} ORDER BY a.id",
                                   kSelectAttempts, clause.sql()),
                       job, PagePosition(page_token, 0), kind);
   clause.BindTo(row);
 
-  v1::ListAttemptsResponse page;
+  Page<v1::Attempt> page;
   for (PageBudget budget(page_size); row.Next();) {
     if (budget.IsSpent()) {
-      page.set_next_page_token(row.Read<std::string>());
+      page.next_token = row.Read<std::string>();
       break;
     }
-    v1::Attempt& attempt = *page.add_attempts();
+    v1::Attempt& attempt = *page.rows.Add();
     Rows artifacts =
         db.Query("SELECT path, digest, size, executable FROM artifacts WHERE attempt = ?", ReadAttempt(row, attempt));
     while (artifacts.Next()) *attempt.add_artifacts() = ReadArtifact(artifacts);

@@ -1,18 +1,20 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "common/model/ids.h"
-#include "coordinator/store/database.h"
+#include "coordinator/store/sql/database.h"
+#include "coordinator/store/sql/page.h"
 #include "harrow/v1/farm.pb.h"
 
-// What jobs have produced, in the API's shapes.
+// What jobs have produced.
 namespace harrow::store {
 
-v1::ListTasksResponse ListTasks(Database& db, JobId job, int page_size, const std::string& page_token);
-v1::ListResultsResponse ListResults(Database& db, JobId job, const v1::Filter& filter, int page_size,
-                                    const std::string& page_token);
+Page<v1::Task> ListTasks(Database& db, JobId job, int page_size, const std::string& page_token);
+Page<v1::Result> ListResults(Database& db, JobId job, const v1::Filter& filter, int page_size,
+                             const std::string& page_token);
 
 struct TaskResults {
   TaskId task = 0;
@@ -24,8 +26,8 @@ std::vector<v1::Result> FailedOrFlaky(Database& db, TaskId task);
 // The unnamed case is always there: a task without one stands in for it.
 std::optional<v1::Result> ResultOf(Database& db, TaskId task, const std::string& case_name);
 
-v1::ListAttemptsResponse ListAttempts(Database& db, JobId job, const v1::Filter& filter, v1::AttemptKind kind,
-                                      int page_size, const std::string& page_token);
+Page<v1::Attempt> ListAttempts(Database& db, JobId job, const v1::Filter& filter, v1::AttemptKind kind, int page_size,
+                               const std::string& page_token);
 
 std::vector<v1::Attempt> RunningAttempts(Database& db, JobId job);
 
@@ -45,8 +47,5 @@ struct TaskArtifact {
 std::vector<TaskArtifact> ArtifactsOf(Database& db, StageId stage);
 
 bool IsArtifact(Database& db, const std::string& digest);
-
-// The number in a page token, or `first` for no token.
-int64_t PagePosition(std::string_view token, int64_t first);
 
 }  // namespace harrow::store

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "common/model/ids.h"
-#include "coordinator/store/database.h"
+#include "coordinator/store/sql/database.h"
 
 // Which files the records still point to, and which have grown old.
 namespace harrow::store {

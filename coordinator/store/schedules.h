@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "common/model/ids.h"
-#include "coordinator/store/database.h"
+#include "coordinator/store/sql/database.h"
 #include "harrow/v1/admin.pb.h"
 
 namespace harrow::store {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "coordinator/store/database.h"
+#include "coordinator/store/sql/database.h"
 
 namespace harrow::store {
 

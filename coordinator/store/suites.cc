@@ -1,7 +1,7 @@
 #include "coordinator/store/suites.h"
 
 #include "common/base/error.h"
-#include "coordinator/store/json.h"
+#include "coordinator/store/sql/json.h"
 
 namespace harrow::store {
 namespace {

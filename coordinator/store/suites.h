@@ -3,7 +3,7 @@
 #include <string>
 
 #include "common/model/suite_file.h"
-#include "coordinator/store/database.h"
+#include "coordinator/store/sql/database.h"
 
 namespace harrow::store {
 

@@ -1,6 +1,6 @@
 #include "coordinator/store/tasks.h"
 
-#include "coordinator/store/filter.h"
+#include "coordinator/store/sql/filter.h"
 
 namespace harrow::store {
 namespace {

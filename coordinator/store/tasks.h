@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "common/model/ids.h"
-#include "coordinator/store/database.h"
+#include "coordinator/store/sql/database.h"
 #include "harrow/v1/farm.pb.h"
 
 namespace harrow::store {

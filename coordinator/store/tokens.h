@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "coordinator/store/database.h"
+#include "coordinator/store/sql/database.h"
 
 // Secrets come in as they are, and only their hashes are stored.
 namespace harrow::store {

@@ -7,95 +7,19 @@
 #include <atomic>
 
 #include "common/base/log.h"
+#include "common/base/process.h"
 #include "common/base/random.h"
-#include "common/base/text.h"
-#include "common/base/times.h"
-#include "common/supervision/keeper_tree.h"
-#include "common/supervision/masker.h"
-#include "common/supervision/supervisor.h"
+#include "coordinator/engine/transaction.h"
+#include "coordinator/triggers/hook_calls.h"
+#include "coordinator/triggers/hook_command.h"
 
 namespace harrow::triggers {
 namespace {
 
-// Between SIGTERM and SIGKILL.
-constexpr absl::Duration kGracePeriod = absl::Seconds(5);
 // After a failure of the coordinator's own, such as a full disk.
 constexpr absl::Duration kPause = absl::Seconds(5);
-constexpr size_t kKeptOutputBytes = 4000;
 
 void Ring(const File& bell) { eventfd_write(bell.descriptor(), 1); }
-
-// The end of a command's output, with `***` for secrets.
-class MaskedTail {
- public:
-  explicit MaskedTail(const Names& secrets) : masker_(WithoutPadding(secrets)) {}
-
-  void Append(std::string_view chunk) { Keep(masker_.Feed(chunk)); }
-
-  std::string Finish() {
-    Keep(masker_.Flush());
-    return ValidUtf8(Trimmed((was_cut_ ? "…" : "") + tail_));
-  }
-
- private:
-  // A shell's `echo $KEY` drops the padding.
-  static Names WithoutPadding(Names secrets) {
-    for (std::string& secret : secrets) secret = std::string(Trimmed(secret));
-    return secrets;
-  }
-
-  void Keep(std::string_view masked) {
-    tail_ += masked;
-    if (tail_.size() <= kKeptOutputBytes) return;
-    tail_.erase(0, tail_.size() - kKeptOutputBytes);
-    was_cut_ = true;
-  }
-
-  Masker masker_;
-  std::string tail_;
-  bool was_cut_ = false;
-};
-
-void KillLeftovers(const fs::path& folder) {
-  if (const auto tree = RecoverTree(ReadFileIfExists(folder / "tree").value_or(""))) {
-    tree->Kill(KillPatience(kGracePeriod));
-  }
-}
-
-struct Ending {
-  bool has_passed = false;
-  std::string message;
-};
-
-Ending EndingOf(const Exit& exit, absl::Duration timeout) {
-  if (exit.cause == Exit::Cause::kStopped) return {.message = "interrupted, as the coordinator was stopping"};
-  if (exit.cause == Exit::Cause::kTimedOut) return {.message = "timed out after " + HumanDuration(timeout)};
-  if (exit.cause == Exit::Cause::kSignalled) return {.message = fmt::format("killed by signal {}", exit.code)};
-  return {.has_passed = exit.code == 0, .message = fmt::format("exit code {}", exit.code)};
-}
-
-Ending RunTry(const farm::HookTry& hook, const fs::path& folder, const StopFlag& stop) {
-  Ending ending;
-  MaskedTail tail(hook.secrets);
-  try {
-    const ProcessSpec command = {
-        .arguments = hook.command, .environment = hook.environment, .directory = folder / "work"};
-    fs::create_directories(command.directory);
-    KeeperTree tree;
-    const Supervision supervision = {
-        .limits = {.timeout = hook.timeout},
-        .grace_period = kGracePeriod,
-        .stop = stop,
-        .record = [&](const std::string& record) { ReplaceFile(folder / "tree", record, Survives::kProcessCrash); },
-        .on_output = [&](std::string_view output) { tail.Append(output); }};
-    ending = EndingOf(Supervise(command, tree, supervision), hook.timeout);
-  } catch (const std::system_error& failure) {
-    ending.message = ValidUtf8(failure.what());
-  }
-  if (const std::string output = tail.Finish(); !output.empty()) ending.message += '\n' + output;
-  if (!RemoveTree(folder)) log::Warning("cannot remove {}", folder.string());
-  return ending;
-}
 
 }  // namespace
 
@@ -108,7 +32,7 @@ class HookRunner::Worker {
   void Stop() const { stop_.Raise(); }
   bool is_done() const { return is_done_; }
   // Whether any of its calls is among those that still wait.
-  bool IsWanted(const farm::HookRound& waiting) const {
+  bool IsWanted(const HookRound& waiting) const {
     return std::ranges::find_first_of(calls_, waiting.calls) != calls_.end();
   }
 
@@ -117,17 +41,19 @@ class HookRunner::Worker {
     try {
       for (const int64_t call : calls_) {
         if (stop_.IsRaised()) break;
-        const std::optional<farm::HookTry> hook = farm::BeginHookTry(runner_.farm_, runner_.identity_, call);
+        const std::optional<HookTry> hook =
+            runner_.engine_.Write([&](engine::Transaction& tx) { return BeginHookTry(tx, runner_.identity_, call); });
         if (!hook) continue;
-        const Ending ending = RunTry(*hook, runner_.directory_ / RandomHex(16), stop_);
-        farm::EndHookTry(runner_.farm_, call, ending.has_passed, ending.message);
+        const HookEnding ending = RunHook(*hook, runner_.directory_ / RandomHex(16), stop_);
+        runner_.engine_.Write(
+            [&](engine::Transaction& tx) { EndHookTry(tx, call, ending.has_passed, ending.message); });
       }
     } catch (const std::exception& failure) {
       log::Error("cannot record a hook's try: {}", failure.what());
       stop_.Await(kPause);
     }
     is_done_ = true;
-    Ring(farm::HookBell());
+    Ring(HookBell());
   }
 
   const HookRunner& runner_;
@@ -137,22 +63,22 @@ class HookRunner::Worker {
   std::jthread thread_;
 };
 
-HookRunner::HookRunner(farm::Farm& farm, farm::Identity identity, const fs::path& directory)
-    : farm_(farm), identity_(std::move(identity)), directory_(fs::weakly_canonical(fs::absolute(directory))) {
+HookRunner::HookRunner(store::DataDirectory& data, engine::Engine& engine, auth::Identity identity)
+    : data_(data), engine_(engine), identity_(std::move(identity)), directory_(data.path() / "running-hooks") {
   if (fs::exists(directory_)) {
     for (const fs::directory_entry& folder : fs::directory_iterator(directory_)) {
       if (folder.is_directory()) KillLeftovers(folder.path());
     }
     RemoveTree(directory_);
   }
-  farm::EndInterruptedHookTries(farm_);
+  engine_.Write(EndInterruptedHookTries);
   thread_ = std::jthread([this](const std::stop_token& stop) { Run(stop); });
 }
 
 HookRunner::~HookRunner() = default;
 
 void HookRunner::Run(const std::stop_token& stop) {
-  const File& bell = farm::HookBell();
+  const File& bell = HookBell();
   const std::stop_callback wake(stop, [&] { Ring(bell); });
   while (!stop.stop_requested()) {
     absl::Duration sleep = kPause;
@@ -171,7 +97,7 @@ void HookRunner::Run(const std::stop_token& stop) {
 absl::Time HookRunner::StartDueRounds() {
   // Before reading, so that what a finished worker wrote is seen.
   std::erase_if(workers_, [](const auto& entry) { return entry.second->is_done(); });
-  const std::map<std::string, farm::HookRound> rounds = farm::HookRounds(farm_);
+  const std::map<std::string, HookRound> rounds = data_.Read(HookRounds);
   for (const auto& [hook, worker] : workers_) {
     if (!rounds.contains(hook) || !worker->IsWanted(rounds.at(hook))) worker->Stop();
   }

@@ -5,7 +5,9 @@
 #include <string>
 #include <thread>
 
-#include "coordinator/farm/hooks.h"
+#include "coordinator/auth/tokens.h"
+#include "coordinator/engine/engine.h"
+#include "coordinator/store/data_directory.h"
 
 namespace harrow::triggers {
 
@@ -13,8 +15,8 @@ namespace harrow::triggers {
 // that hook's own. Between calls it sleeps, and reads nothing.
 class HookRunner {
  public:
-  // `directory` is its own. It first ends what an earlier process left running there.
-  HookRunner(farm::Farm& farm, farm::Identity identity, const fs::path& directory);
+  // It first ends the commands that an earlier process left running.
+  HookRunner(store::DataDirectory& data, engine::Engine& engine, auth::Identity identity);
   // Ends the commands that are running. Their calls wait for the next start.
   ~HookRunner();
 
@@ -25,8 +27,9 @@ class HookRunner {
   // Returns when it next has something to start.
   absl::Time StartDueRounds();
 
-  farm::Farm& farm_;
-  farm::Identity identity_;
+  store::DataDirectory& data_;
+  engine::Engine& engine_;
+  auth::Identity identity_;
   fs::path directory_;
   // By hook. Only for `thread_`.
   std::map<std::string, std::unique_ptr<Worker>> workers_;

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "common/frozen_phrases.h"
 #include "common/model/words.h"
 #include "coordinator/verdict/change.h"
 #include "coordinator/verdict/signature.h"
@@ -17,9 +16,9 @@ std::string WordOf(const Row& row) {
   return StatusWord(row.outcome(), row.status());
 }
 
-const v1::Case* CaseIn(const Precedent& precedent, const std::string& name) {
-  const auto found = precedent.cases.find(name);
-  return found == precedent.cases.end() ? nullptr : &found->second;
+const v1::Case* CaseIn(const PastResult& past, const std::string& name) {
+  const auto found = past.cases.find(name);
+  return found == past.cases.end() ? nullptr : &found->second;
 }
 
 bool RepeatsLastResult(const v1::Case& row, const Background& background) {
@@ -32,14 +31,18 @@ std::string Because(std::string note, const v1::Expectation& expectation) {
   return expectation.reason().empty() ? std::move(note) : note + ": " + expectation.reason();
 }
 
+Assessment ChangedFrom(const std::string& known) {
+  return {.verdict = v1::VERDICT_KNOWN_FAILURE, .note = "status changed from " + known, .status_changed = true};
+}
+
 Assessment ExpectedFailure(const v1::Case& row, const v1::Expectation& expected) {
   const bool is_same =
       row.outcome() == expected.outcome() && (expected.status().empty() || expected.status() == row.status());
-  return {v1::VERDICT_KNOWN_FAILURE,
-          Because(is_same ? "expected" : fmt::format("{} from {}", kStatusChanged, WordOf(expected)), expected)};
+  return is_same ? Assessment{v1::VERDICT_KNOWN_FAILURE, Because("expected", expected)}
+                 : ChangedFrom(Because(WordOf(expected), expected));
 }
 
-Assessment FailureAgainst(const Precedent& baseline, const v1::Case& row, v1::ResultFormat format) {
+Assessment FailureAgainst(const PastResult& baseline, const v1::Case& row, v1::ResultFormat format) {
   const v1::Case* before = CaseIn(baseline, row.name());
   // A process that dies as a whole loses the cases that it had.
   if (before == nullptr && row.name().empty() && !baseline.cases.empty()) {
@@ -51,8 +54,8 @@ Assessment FailureAgainst(const Precedent& baseline, const v1::Case& row, v1::Re
   }
   const std::string then = fmt::format("{} in baseline job {}", WordOf(*before), baseline.job);
   if (change == v1::CHANGE_KIND_REGRESSION) return {v1::VERDICT_NEW_FAILURE, "was " + then, true};
-  return {v1::VERDICT_KNOWN_FAILURE,
-          change == v1::CHANGE_KIND_UNSPECIFIED ? "also " + then : fmt::format("{} from {}", kStatusChanged, then)};
+  return change == v1::CHANGE_KIND_UNSPECIFIED ? Assessment{v1::VERDICT_KNOWN_FAILURE, "also " + then}
+                                               : ChangedFrom(then);
 }
 
 std::optional<Assessment> AgainstLimits(const v1::Case& row, const v1::Expectation& expected) {
@@ -102,10 +105,10 @@ std::string WhyNoRerun(const v1::Case& row, const Background& background) {
 
 Values SlowMetrics(const v1::Case& row, const Background& background) {
   Values slow;
-  const auto yardsticks = background.yardsticks.find(row.name());
-  if (row.outcome() != v1::OUTCOME_PASS || yardsticks == background.yardsticks.end()) return slow;
-  for (const auto& [name, yardstick] : yardsticks->second) {
-    const auto& [norm, lower_is_better, source] = yardstick;
+  const auto references = background.references.find(row.name());
+  if (row.outcome() != v1::OUTCOME_PASS || references == background.references.end()) return slow;
+  for (const auto& [name, reference] : references->second) {
+    const auto& [norm, lower_is_better, source] = reference;
     const auto value = row.metrics().find(name);
     if (value == row.metrics().end() || value->second <= 0 || !norm.IsWorse(value->second, lower_is_better)) continue;
     slow[name] = fmt::format("{} is {:.4g}, {:+.0f}% on the {:.4g} of {} (noise: {:.0f}%)", name, value->second,

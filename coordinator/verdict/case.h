@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "common/model/ids.h"
+#include "coordinator/verdict/assessment.h"
 #include "coordinator/verdict/expectations.h"
 #include "coordinator/verdict/noise.h"
 
@@ -14,12 +15,12 @@
 namespace harrow::verdict {
 
 // The same task in another job.
-struct Precedent {
+struct PastResult {
   JobId job = 0;
   std::unordered_map<std::string, v1::Case> cases;
 };
 
-struct Yardstick {
+struct Reference {
   Norm norm;
   bool lower_is_better = true;
   // "its history", or "job 7".
@@ -31,19 +32,13 @@ struct Background {
   v1::ResultFormat format = v1::RESULT_FORMAT_UNSPECIFIED;
   Expected expected;
   // The latest result on this card model.
-  Precedent last;
+  PastResult last;
   // Only under the baseline gate. It has no cases if the baseline lacks the task.
-  std::optional<Precedent> baseline;
+  std::optional<PastResult> baseline;
   // By case, and then by metric.
-  std::map<std::string, std::map<std::string, Yardstick>> yardsticks;
+  std::map<std::string, std::map<std::string, Reference>> references;
   // Signatures that reruns have confirmed often enough in this run.
   std::set<std::string> settled;
-};
-
-struct Assessment {
-  v1::Verdict verdict = v1::VERDICT_UNSPECIFIED;
-  std::string note;
-  bool is_regression = false;
 };
 
 // Never `flaky` or `slower`, which take more than one attempt.

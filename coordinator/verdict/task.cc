@@ -58,9 +58,9 @@ bool Supersedes(const Attempt& rerun, const Attempt& earlier) {
 }
 
 // Weighs each case of the deciding attempt against the same case in the others.
-class Jury {
+class AttemptComparison {
  public:
-  Jury(std::span<const Attempt> attempts, const Background& background) : background_(background) {
+  AttemptComparison(std::span<const Attempt> attempts, const Background& background) : background_(background) {
     for (size_t i = 1; i < attempts.size(); ++i) {
       if (Supersedes(attempts[i], attempts[judgement_.attempt])) judgement_.attempt = i;
     }
@@ -164,13 +164,13 @@ bool WantsRerun(std::span<const Attempt> attempts, int retries, const Background
     return lost < kMaxLosses && withdrawn < kMaxWithdrawals && transient - lost - withdrawn < kMaxTransientErrors;
   }
   const auto reruns = std::ssize(attempts) - transient - 1;
-  const Jury jury(attempts, background);
+  const AttemptComparison jury(attempts, background);
   if (jury.has_suspected_slowdown() && reruns <= retries) return true;
   return (jury.has_unexpected_failure() || jury.judgement().verdict == v1::VERDICT_MISSING) && reruns < retries;
 }
 
 Judgement Judge(std::span<const Attempt> attempts, const Background& background) {
-  return Jury(attempts, background).judgement();
+  return AttemptComparison(attempts, background).judgement();
 }
 
 }  // namespace harrow::verdict

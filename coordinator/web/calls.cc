@@ -6,19 +6,22 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
-#include "coordinator/farm/insights.h"
-#include "coordinator/farm/pools.h"
-#include "coordinator/farm/queries.h"
-#include "coordinator/farm/roster.h"
+#include "coordinator/api/agents.h"
+#include "coordinator/api/attempts.h"
+#include "coordinator/api/call.h"
+#include "coordinator/api/jobs.h"
+#include "coordinator/api/pools.h"
+#include "coordinator/api/results.h"
+#include "coordinator/api/tokens.h"
 
 namespace harrow::web {
 namespace {
 
 namespace protobuf = google::protobuf;
 
-struct Errand {
-  farm::Farm& farm;
-  const farm::Identity& identity;
+struct JsonCall {
+  api::Farm& farm;
+  const auth::Identity& identity;
   const std::string& secret;
   const std::string& json;
 };
@@ -35,38 +38,35 @@ std::string JsonOf(const protobuf::Message& message) {
 }
 
 template <typename In, typename Out>
-auto Transcoded(Out (*handler)(const farm::Call&, const In&)) {
-  return [handler](const Errand& errand) {
+auto Transcoded(Out (*handler)(const api::Call&, const In&)) {
+  return [handler](const JsonCall& asked) {
     In request;
-    if (const auto status = protobuf::util::JsonStringToMessage(errand.json, &request); !status.ok()) {
+    if (const auto status = protobuf::util::JsonStringToMessage(asked.json, &request); !status.ok()) {
       throw InvalidInput("this is no {}: {}", In::descriptor()->name(), Quoted(std::string(status.message())));
     }
-    Out response;
-    farm::Handle(errand.farm, errand.identity, errand.secret, v1::ROLE_VIEWER, request,
-                 [&](const farm::Call& call) { response = handler(call, request); });
-    return JsonOf(response);
+    return JsonOf(handler(api::Call(asked.farm, asked.identity, asked.secret, v1::ROLE_VIEWER, request), request));
   };
 }
 
 }  // namespace
 
-std::string CallWithJson(farm::Farm& farm, const farm::Identity& identity, const std::string& secret,
+std::string CallWithJson(api::Farm& farm, const auth::Identity& identity, const std::string& secret,
                          const std::string& name, const std::string& request) {
-  static const std::map<std::string, std::function<std::string(const Errand&)>> kCalls = {
-      {"CompareJobs", Transcoded(farm::CompareJobs)},
-      {"GetHistory", Transcoded(farm::GetHistory)},
-      {"GetJob", Transcoded(farm::GetJob)},
-      {"ListAgents", Transcoded(farm::ListAgents)},
-      {"ListAttempts", Transcoded(farm::ListAttempts)},
-      {"ListCauses", Transcoded(farm::ListCauses)},
-      {"ListJobs", Transcoded(farm::ListJobs)},
-      {"ListPools", Transcoded(farm::ListPools)},
-      {"ListResults", Transcoded(farm::ListResults)},
-      {"ListTasks", Transcoded(farm::ListTasks)},
-      {"OpenDashboard", Transcoded(farm::OpenDashboard)},
-      {"ReadLog", Transcoded(farm::ReadLog)}};
+  static const std::map<std::string, std::function<std::string(const JsonCall&)>> kCalls = {
+      {"CompareJobs", Transcoded(api::CompareJobs)},
+      {"GetHistory", Transcoded(api::GetHistory)},
+      {"GetJob", Transcoded(api::GetJob)},
+      {"ListAgents", Transcoded(api::ListAgents)},
+      {"ListAttempts", Transcoded(api::ListAttempts)},
+      {"ListCauses", Transcoded(api::ListCauses)},
+      {"ListJobs", Transcoded(api::ListJobs)},
+      {"ListPools", Transcoded(api::ListPools)},
+      {"ListResults", Transcoded(api::ListResults)},
+      {"ListTasks", Transcoded(api::ListTasks)},
+      {"OpenDashboard", Transcoded(api::OpenDashboard)},
+      {"ReadLog", Transcoded(api::ReadLog)}};
   // First, so that a stranger's text reaches no parser.
-  farm::Authorize(farm, secret, v1::ROLE_VIEWER);
+  farm.Authorize(secret, v1::ROLE_VIEWER);
   const auto call = kCalls.find(name);
   if (call == kCalls.end()) throw NotFound("the dashboard has no call {}", Quoted(name));
   return call->second({.farm = farm, .identity = identity, .secret = secret, .json = request});

@@ -4,7 +4,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/base/times.h"
-#include "coordinator/farm/metrics.h"
+#include "coordinator/query/metrics.h"
 #include "coordinator/web/assets.h"
 #include "coordinator/web/calls.h"
 
@@ -69,10 +69,14 @@ Response Site::Route(const Request& request) const {
         .body = CallWithJson(farm_, identity_, AdmittedSecret(request), path.substr(kCallsPath.size()), request.body)};
   }
   if (request.method != "GET" && request.method != "HEAD") return OnlyAllowing("GET, HEAD");
-  if (path == "/healthz") return PlainText(200, "ok");
+  if (path == "/healthz") {
+    const std::optional<std::string> outage = farm_.engine.Outage();
+    return outage ? PlainText(503, *outage) : PlainText(200, "ok");
+  }
   if (path == "/metrics") {
-    farm::Authorize(farm_, AdmittedSecret(request), v1::ROLE_VIEWER);
-    return {.content_type = "text/plain; version=0.0.4; charset=utf-8", .body = farm::MetricsPage(farm_)};
+    farm_.Authorize(AdmittedSecret(request), v1::ROLE_VIEWER);
+    return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
+            .body = query::GaugesText(farm_.data) + farm_.engine.meters().Text()};
   }
   const std::optional<Asset> asset = FindAsset(path.size() <= 1 ? "index.html" : path.substr(1));
   if (!asset) throw NotFound("there is no page {}; the dashboard is at /", Quoted(path));
@@ -80,7 +84,7 @@ Response Site::Route(const Request& request) const {
 }
 
 std::string Site::AdmittedSecret(const Request& request) const {
-  std::string secret = farm::SecretIn(request.authorization);
+  std::string secret = auth::SecretIn(request.authorization);
   rate_limit_.Admit(secret, SteadyNow());
   return secret;
 }

@@ -86,9 +86,9 @@ use_promtool() {
 # shellcheck disable=SC2034
 isolated=(unshare --net sh -c 'ip link set lo up && ip address add 127.0.0.2/8 dev lo && exec "$@"' -)
 
-# build PRESET ON|OFF builds the programs into build/PRESET/bin, with or without the unit tests.
+# build PRESET ON|OFF [TARGET] builds the programs into build/PRESET/bin, with or without the unit tests.
 build() {
   say "Building in build/$1"
   cmake --preset "$1" -DHARROW_BUILD_TESTS="$2" --log-level=WARNING >/dev/null
-  cmake --build "build/$1" --parallel "$(nproc)"
+  cmake --build "build/$1" --parallel "$(nproc)" --target "${3:-all}"
 }

@@ -35,7 +35,7 @@ struct Tally {
 
   void Judge(std::span<const double> history, double first, double second) {
     Background background;
-    background.yardsticks[""]["time_ms"] = {.norm = NormOf(history)};
+    background.references[""]["time_ms"] = {.norm = NormOf(history)};
     std::vector attempts = {Measured(first)};
     if (WantsRerun(attempts, 1, background)) {
       ++rerun;

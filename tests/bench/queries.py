@@ -69,6 +69,7 @@ def slowest_twentieth(lab, models, jobs, seed):
     commands = {
         "results": lambda: run("results", job()),
         "history": lambda: run("history", "zoo", chance.choice(models)),
+        "history --name": lambda: run("history", "zoo", chance.choice(models), "--name", "zoo"),
         "compare": lambda: run("compare", old := job(), old - 1, code=1),
     }
     return {name: 1000 * quantiles([timed(ask) for _ in range(SAMPLES)], n=20)[-1] for name, ask in commands.items()}

@@ -251,6 +251,7 @@ def test_an_address_that_leads_nowhere_says_so(browser, route):
     assert browser.texts("h1") == ["Nothing to show"]
 
 
+@pytest.mark.slow
 def test_ten_thousand_tasks_make_small_pages_that_miss_no_failure(browser, bare_farm):
     farm = bare_farm
     farm.add_agent("a1", slots=4)

@@ -2,9 +2,12 @@
 harrow_target(
   harrow_fuzz_targets COLD
   SOURCES device_targets.cc file_targets.cc result_targets.cc stand_ins.cc target.cc text_targets.cc
-  LINKS harrow_cli_pure agent_devices agent_execution coordinator_scheduler coordinator_verdict)
+  LINKS harrow_cli_pure agent_devices agent_execution coordinator_triggers coordinator_verdict)
 
-if(HARROW_FUZZ)
+# libFuzzer has the main function. Without it, this is still compiled and linted.
+if(NOT HARROW_FUZZ)
+  harrow_target(harrow_fuzz_entry COLD SOURCES main.cc LINKS harrow_fuzz_targets)
+else()
   harrow_target(harrow-fuzz PROGRAM SOURCES main.cc LINKS harrow_fuzz_targets)
   target_link_options(harrow-fuzz PRIVATE -fsanitize=fuzzer)
   # Generated code is slow to compile and holds none of our parsers.

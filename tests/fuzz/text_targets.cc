@@ -19,7 +19,7 @@
 #include "common/base/times.h"
 #include "common/model/variant.h"
 #include "common/rpc/token.h"
-#include "coordinator/scheduler/cron.h"
+#include "coordinator/triggers/cron.h"
 #include "coordinator/verdict/signature.h"
 #include "tests/fuzz/target.h"
 
@@ -124,7 +124,7 @@ std::string ReadPath(std::string_view text) {
 }
 
 std::string ReadCron(std::string_view text) {
-  const scheduler::Cron cron{std::string(text)};
+  const triggers::Cron cron{std::string(text)};
   // Its clocks change by half an hour.
   absl::TimeZone zone;
   Require(absl::LoadTimeZone("Australia/Lord_Howe", &zone), "tzdata is installed");

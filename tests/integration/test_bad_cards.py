@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from support.api import PlayedAgent
 from support.farm import wait_for
 
 MODELS = [f"m{i}" for i in range(60)]
@@ -117,6 +118,67 @@ def test_a_quarantine_outlasts_a_restart_and_ends_when_a_probe_passes(bare_farm)
     wait_for(lambda: not out_of_service(farm), "the device to earn its way back")
 
 
+def fail_twice_on_a_dead_device(farm):
+    farm.add_agent("a")
+    (dead,) = kill_devices(farm, 1)
+    script = MORTAL.format(code=1).replace("echo no answer", 'touch "$SCRATCH/failed"') + "await failed"
+    farm.suite("s", script, MODELS[:4])
+    farm.run("submit", "--suite", "s", "--model", "m0,m1", "--retries", 0, "--wait", code=1)
+    (farm.scratch / "failed").unlink()
+    return dead
+
+
+def fail_once_more_beside_a_sound_one(farm):
+    farm.add_agent("b")
+    farm.run("submit", "--suite", "s", "--model", "m2,m3", "--wait")
+
+
+def test_a_devices_failures_in_a_row_add_up_across_a_restart(bare_farm):
+    farm = bare_farm
+    dead = fail_twice_on_a_dead_device(farm)
+
+    farm.coordinator.kill()
+    farm.coordinator.start()
+    farm.await_agent("a", "online")
+    fail_once_more_beside_a_sound_one(farm)
+
+    assert out_of_service(farm) == {dead: "quarantined"}
+    assert "it failed 3 attempts in a row" in devices(farm)[dead]["reason"]
+
+
+def test_a_new_agent_does_not_inherit_the_failures_of_a_removed_one_of_its_name(bare_farm):
+    farm = bare_farm
+    dead = fail_twice_on_a_dead_device(farm)
+
+    farm.agents["a"].stop()
+    farm.run("agent", "remove", "a")
+    farm.agents["a"].join()
+    fail_once_more_beside_a_sound_one(farm)
+
+    assert [attempt["outcome"] for attempt in attempts_on(farm, dead)] == ["fail"]
+    assert out_of_service(farm) == {}
+
+
+def test_a_probe_waits_for_an_attempt_that_runs_alone(bare_farm):
+    farm = bare_farm
+    farm.suite("s", "true", ["killer"])
+    farm.run("submit", "--suite", "s", "--queue-anyway")
+    with PlayedAgent(farm, "a") as agent:
+        for life in range(3):
+            agent.connect()
+            agent.greet(slots=2, instance=str(life), has_probe=True)
+            alone = agent.hear("assignment")
+        assert farm.json("attempts", "last")[-1]["reason"].startswith("alone")
+        (idle,) = {"cpu0", "cpu1"} - set(alone.device_ids)
+
+        agent.requests.put({"condition": {"troubles": [{"device_id": idle, "reason": "it is hot"}]}})
+        wait_for(lambda: out_of_service(farm) == {f"a-{idle}": "suspect"}, "the suspicion")
+
+        # The acknowledgement must be the next message.
+        agent.report(alone.attempt_id, "OUTCOME_PASS")
+        assert list(agent.hear("assignment").device_ids) == [idle]
+
+
 def test_a_fault_signature_brings_a_probe_at_once(bare_farm):
     farm = bare_farm
     farm.add_agent("a", slots=2)
@@ -172,6 +234,7 @@ def test_a_card_model_whose_only_result_is_taken_back_leaves_the_history(bare_fa
     farm.run("device", "quarantine", f"a/{failed['device']}")
 
     assert failed["card_model"] not in farm.out("history", "s", "quick")
+    assert failed["card_model"] not in farm.out("history", "s", "quick", "--name", "s")
 
 
 def test_a_job_whose_devices_are_all_quarantined_ends_incomplete_after_a_wait(bare_farm):

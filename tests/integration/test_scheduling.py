@@ -8,7 +8,9 @@ import time
 from datetime import datetime
 
 import pytest
+from google.protobuf.json_format import MessageToDict
 
+from support.api import Api
 from support.farm import wait_for
 
 ANNOUNCE = 'echo "$HARROW_MODEL${HARROW_AXIS_MODE:+ $HARROW_AXIS_MODE}" >>"$SCRATCH/order"'
@@ -150,11 +152,31 @@ def test_a_database_from_before_estimates_keeps_its_durations(bare_farm):
         db.executescript("""
             ALTER TABLE tasks DROP expected_seconds; ALTER TABLE history DROP arch; ALTER TABLE history DROP seconds;
             DROP TABLE pools; DROP TABLE allocations; ALTER TABLE attempts DROP withdrawn;
+            DROP TABLE streaks; DROP TABLE named_series; ALTER TABLE cases DROP status_changed;
             DROP INDEX passed_prepares; DROP TABLE series; PRAGMA user_version = 6""")
     farm.coordinator.start()
 
     assert dry_run(farm, "runs: [{suite: s}]")["card_seconds"] == 70
     assert [row["seconds"] for row in farm.json("history", "s", "m")] == [70]
+
+
+def test_the_api_says_what_each_run_waits_for(farm):
+    farm.suite("s", 'echo x >>"$SCRATCH/started"; await go', ["m1", "m2"])
+    group = "{concurrency: {group: g}, runs: [{id: first, suite: s}, {id: second, suite: s, needs: first}]}"
+    jobs = [farm.submit(group), farm.submit(group)]
+    farm.await_lines("started", 2)
+    jobs.append(farm.submit("runs: [{suite: s}, {id: gpu, suite: s, runner: {vendor: amd}}]", "--queue-anyway"))
+
+    runs = [run for job in jobs for run in Api(farm.coordinator.token).call("GetJob", job=job).job.runs]
+
+    assert [MessageToDict(run).get("waitsFor") for run in runs] == [
+        None,
+        "WAIT_NEEDED_RUN",
+        "WAIT_CONCURRENCY_GROUP",
+        "WAIT_CONCURRENCY_GROUP",
+        "WAIT_FREE_DEVICE",
+        "WAIT_AGENT",
+    ]
 
 
 def test_a_second_job_gets_its_share_at_the_next_free_device(farm):

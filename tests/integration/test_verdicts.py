@@ -278,3 +278,20 @@ def test_the_noise_rule_meets_its_targets_on_recorded_nights():
     result = subprocess.run(replay, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stdout
     assert "points: 2693\nfalse alarms of a 5% rule: 8.35%" in result.stdout
+
+
+def test_history_by_name_has_only_the_jobs_and_card_models_of_that_name(bare_farm):
+    farm = bare_farm
+    nights = [("nightly", 3, "fail", "A100"), ("pr", 4, "pass", "H100"), ("nightly", 1, "pass", "A100")]
+    for name, day, outcome, card in [*nights, ("pr", 2, "fail", "A100"), ("old", 5, "pass", "")]:
+        past = farm.write("past.jsonl", json.dumps({"model": "m", "outcome": outcome}))
+        options = ["--name", name, "--date", f"2024-01-0{day}", *(["--card-model", card] if card else [])]
+        farm.run("import", "--suite", "s", "--from", "harrow-jsonl", past, *options)
+
+    def history(name):
+        return [(row["card_model"], row["job"]) for row in farm.json("history", "s", "m", "--name", name)]
+
+    assert history("nightly") == [("A100", 3), ("A100", 1)]
+    assert history("pr") == [("A100", 4), ("H100", 2)]
+    assert history("old") == [("", 5)]
+    assert "none in a job named 'weekly'" in farm.refusal("history", "s", "m", "--name", "weekly")

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "coordinator/farm/agent_link.h"
+#include "coordinator/engine/agent_link.h"
 #include "tests/simulation/scenario.h"
 
 namespace harrow::simulation {
@@ -18,7 +18,7 @@ struct Route {
 
 // One Work stream. As over TCP, each direction keeps its order and loses only a tail, and the two ends learn of a break
 // at different times. Separate streams keep no order, so an old one's messages can arrive after a new one's.
-class Connection final : public farm::AgentLink, public std::enable_shared_from_this<Connection> {
+class Connection final : public engine::AgentLink, public std::enable_shared_from_this<Connection> {
  public:
   template <typename Message>
   struct End {

@@ -4,16 +4,14 @@
 #include <memory>
 #include <vector>
 
-#include "coordinator/farm/live.h"
+#include "coordinator/engine/event_loop.h"
 #include "tests/simulation/connection.h"
 #include "tests/simulation/referee.h"
 
 namespace harrow::simulation {
 
-// The real farm, scheduler and store. Only farm::EventLoop is replaced, because it has a thread and reads clocks; a
-// batch here takes the same steps in the same order. A commit is the release of a savepoint, and a crash is a rollback
-// and the loss of the Live.
-class Coordinator {
+// The coordinator's own event loop, on a machine whose clock is simulated and whose commits can be cut short.
+class Coordinator : private engine::Machine {
  public:
   Coordinator(World& world, const Weather& weather, store::Database& db, Referee& referee);
 
@@ -28,17 +26,20 @@ class Coordinator {
 
  private:
   struct Event {
-    std::function<void(farm::Live&)> apply;
+    std::function<void(engine::Transaction&)> apply;
     std::function<void()> done = [] {};
     std::function<void()> lost = [] {};
   };
 
+  absl::Time Now() override { return world_.now(); }
+  absl::Time SteadyNow() override { return world_.now(); }
+  AttemptId NewAttemptId() override { return world_.NewId(); }
+  void Commit(store::Database& db) override;
+
   void Post(Event event);
   void Receive(const std::shared_ptr<Connection>& connection, const v1::WorkRequest& request);
   void KeepTicking();
-  void RunBatch(bool is_tick_due);
-  void Begin();
-  void Commit(const std::vector<Event>& events);
+  void RunBatch();
   void Crash(std::string_view what);
   // The action does nothing if the coordinator has crashed in between.
   void Later(absl::Duration delay, std::function<void()> action);
@@ -47,12 +48,16 @@ class Coordinator {
   const Weather& weather_;
   store::Database& db_;
   Referee& referee_;
+
   int life_ = 0;
-  bool is_up_ = false;
-  std::unique_ptr<farm::Live> live_;
+  // Null while it is down.
+  std::unique_ptr<engine::EventLoop> loop_;
   std::vector<Event> queue_;
   std::vector<std::shared_ptr<Connection>> connections_;
   int64_t changes_seen_ = 0;
+  // What the last Commit came to.
+  bool is_durable_ = true;
+  bool is_crashing_ = false;
 };
 
 }  // namespace harrow::simulation

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "common/model/ids.h"
-#include "coordinator/store/database.h"
+#include "coordinator/store/sql/database.h"
 
 namespace harrow::simulation {
 

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "common/model/words.h"
+#include "coordinator/engine/event_loop.h"
 #include "coordinator/verdict/task.h"
 
 namespace harrow::simulation {
@@ -103,7 +104,7 @@ void Referee::OnCommit() {
 
 void Referee::OnTick() const {
   for (const auto& [id, attempt] : ledger_.attempts) {
-    Require(!attempt.outcome.empty() || SilenceOf(attempt.agent) <= kLeaseTimeout, kLeasesHold,
+    Require(!attempt.outcome.empty() || SilenceOf(attempt.agent) <= kLeaseTimeout + engine::kTickInterval, kLeasesHold,
             "{} is still leased to {}, which is silent", id, attempt.agent);
   }
 }

@@ -65,6 +65,16 @@ class Lab {
   std::deque<Agent> agents_;
 };
 
+// Much quicker than a new database for each seed, whose statements would all have to be prepared again.
+void Empty(store::Database& db) {
+  if (db.InTransaction()) db.Execute("ROLLBACK");
+  db.RunScript("BEGIN; PRAGMA defer_foreign_keys = ON");
+  for (const std::string& table : db.Column<std::string>("SELECT name FROM sqlite_schema WHERE type = 'table'")) {
+    db.Execute("DELETE FROM " + table);
+  }
+  db.Execute("COMMIT");
+}
+
 }  // namespace
 
 Simulation::Simulation(Sabotage sabotage) : sabotage_(sabotage), db_(":memory:", store::Database::Access::kWrite) {
@@ -78,7 +88,6 @@ Simulation::Simulation(Sabotage sabotage) : sabotage_(sabotage), db_(":memory:",
 
 std::optional<std::string> Simulation::Play(uint64_t seed, std::ostream* trace) {
   std::optional<std::string> failure;
-  db_.Execute("BEGIN");
   try {
     World world(seed, sabotage_, census_, trace);
     Lab(world, db_).Run();
@@ -87,7 +96,7 @@ std::optional<std::string> Simulation::Play(uint64_t seed, std::ostream* trace) 
   } catch (const std::exception& surprise) {
     failure = fmt::format("nothing throws: {}", surprise.what());
   }
-  db_.Execute("ROLLBACK");
+  Empty(db_);
   return failure;
 }
 

@@ -5,7 +5,7 @@
 #include <ostream>
 #include <string>
 
-#include "coordinator/store/database.h"
+#include "coordinator/store/sql/database.h"
 #include "tests/simulation/world.h"
 
 namespace harrow::simulation {

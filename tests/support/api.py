@@ -100,11 +100,14 @@ def joined(join_token):
 
 
 class PlayedAgent:
-    """An agent with one CPU slot, whose every word the test chooses."""
+    """An agent with CPU slots, whose every word the test chooses."""
 
     def __init__(self, farm, name):
         self.name = name
         self.api = joined(farm.out("agent", "add", name))
+        self.connect()
+
+    def connect(self):
         self.requests = queue.Queue()
         self.responses = self.api.stream("Work", iter(self.requests.get, None))
 
@@ -115,10 +118,10 @@ class PlayedAgent:
         self.requests.put(None)
         self.responses.cancel()
 
-    def greet(self, *held, **fields):
-        device = {"id": "cpu0", "vendor": "cpu", "arch": os.uname().machine, "name": "CPU"}
+    def greet(self, *held, slots=1, **fields):
+        devices = [{"id": f"cpu{n}", "vendor": "cpu", "arch": os.uname().machine, "name": "CPU"} for n in range(slots)]
         held = [{"attempt_id": attempt, "device_ids": ["cpu0"]} for attempt in held]
-        hello = {"protocol": PROTOCOL, "instance": self.name, "devices": [device], "held": held, **fields}
+        hello = {"protocol": PROTOCOL, "instance": self.name, "devices": devices, "held": held, **fields}
         self.requests.put({"hello": hello})
         return self.hear("welcome")
 

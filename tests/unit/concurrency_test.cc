@@ -9,10 +9,7 @@
 #include "agent/storehouse.h"
 #include "common/base/random.h"
 #include "common/program/version.h"
-#include "coordinator/farm/live.h"
-#include "coordinator/farm/queries.h"
-#include "coordinator/farm/submit.h"
-#include "coordinator/farm/upkeep.h"
+#include "coordinator/api/jobs.h"
 #include "coordinator/store/agents.h"
 #include "coordinator/store/tokens.h"
 #include "tests/fuzz/stand_ins.h"
@@ -30,7 +27,7 @@ auto OnThreads(int count, const Work& work) {
   return threads;
 }
 
-class Mailbox : public farm::AgentLink {
+class Mailbox : public engine::AgentLink {
  public:
   void Send(std::vector<v1::WorkResponse> messages) override {
     const std::lock_guard lock(mutex_);
@@ -64,11 +61,11 @@ class Mailbox : public farm::AgentLink {
 };
 
 // Passes every task, and says so twice. Returns how many it was given.
-int PlayAgent(farm::Farm& farm, const std::string& name) {
+int PlayAgent(api::Farm& farm, const std::string& name) {
   const std::string secret = RandomHex(kSecretDigits);
-  farm.Write([&](farm::Live& live) {
-    store::AddAgent(live.db, name, live.now);
-    store::AddToken(live.db, secret, {.name = name, .role = v1::ROLE_AGENT});
+  farm.engine.Write([&](engine::Transaction& tx) {
+    store::AddAgent(tx.db, name, tx.now);
+    store::AddToken(tx.db, secret, {.name = name, .role = v1::ROLE_AGENT});
   });
   const auto mailbox = std::make_shared<Mailbox>();
   v1::WorkRequest request;
@@ -78,7 +75,7 @@ int PlayAgent(farm::Farm& farm, const std::string& name) {
   device.set_id("cpu0");
   device.set_vendor("cpu");
   device.set_arch("x86_64");
-  farm.Receive(name, secret, mailbox, request);
+  farm.engine.Receive(name, secret, mailbox, request);
   int tasks = 0;
   for (; const std::optional<v1::Assignment> assignment = mailbox->Take(); ++tasks) {
     v1::Report& report = *request.mutable_report();
@@ -86,42 +83,42 @@ int PlayAgent(farm::Farm& farm, const std::string& name) {
     report.set_attempt_id(assignment->attempt_id());
     report.set_outcome(v1::OUTCOME_PASS);
     report.add_cases()->set_outcome(v1::OUTCOME_PASS);
-    farm.Receive(name, secret, mailbox, request);
-    farm.Receive(name, secret, mailbox, request);
+    farm.engine.Receive(name, secret, mailbox, request);
+    farm.engine.Receive(name, secret, mailbox, request);
   }
-  farm.StreamEnded(name, mailbox);
+  farm.engine.StreamEnded(name, mailbox);
   return tasks;
 }
 
 // Submits a job of five tasks, and reads it without pause until it is told that the job has ended.
-v1::State PlayUser(farm::Farm& farm, const std::string& secret) {
-  const farm::Identity identity;
-  farm::Deed deed;
-  farm::Farm recording = farm.Recording(deed);
-  const farm::Call call = {
-      .farm = recording, .identity = identity, .caller = {.name = "admin", .role = v1::ROLE_ADMIN}, .deed = deed};
+v1::State PlayUser(api::Farm& farm, const std::string& secret) {
+  const auth::Identity identity;
   v1::SubmitJobRequest request;
   request.set_job_file("runs: [{suite: ./s, runner: {vendor: cpu}}]");
   request.set_queue_anyway(true);
   auto& file = *(*request.mutable_folders())["./s"].add_files();
   file.set_path("suite.yaml");
   file.set_content("{name: s, command: [run], lists: {all: [a, b, c, d, e]}}");
-  const auto job = static_cast<JobId>(farm::SubmitJob(call, request).job().id());
+  const api::Call call(farm, identity, secret, v1::ROLE_ADMIN, request);
+  const auto job = static_cast<JobId>(api::SubmitJob(call, request).job().id());
   const auto has_ended = std::make_shared<std::atomic<bool>>(false);
-  farm::JobWait wait = {.job = job, .timeout = absl::Minutes(2), .secret = secret};
+  engine::JobWait wait = {.job = job, .timeout = absl::Minutes(2), .secret = secret};
   wait.has_left = [] { return false; };
   wait.wake = [has_ended] { *has_ended = true; };
-  farm.AwaitJob(std::move(wait));
-  while (!*has_ended) farm::JobAsItIsNow(call.farm, job);
-  return farm::JobAsItIsNow(call.farm, job).state();
+  farm.engine.AwaitJob(std::move(wait));
+  v1::GetJobRequest question;
+  question.set_job(std::to_string(job));
+  while (!*has_ended) api::GetJob(call, question);
+  return api::GetJob(call, question).job().state();
 }
 
 TEST_CASE("a farm that many threads call runs each task once") {
   constexpr int kUsers = 6;
   const fuzz::Scratch data;
-  farm::Farm farm(data.path(), {}, {});
+  api::Farm farm(data.path(), {});
   const std::string secret = RandomHex(kSecretDigits);
-  farm.Write([&](farm::Live& live) { store::AddToken(live.db, secret, {.name = "admin", .role = v1::ROLE_ADMIN}); });
+  farm.engine.Write(
+      [&](engine::Transaction& tx) { store::AddToken(tx.db, secret, {.name = "admin", .role = v1::ROLE_ADMIN}); });
 
   auto agents = OnThreads(3, [&](int i) { return PlayAgent(farm, fmt::format("agent{}", i)); });
   auto users = OnThreads(kUsers, [&](int /*i*/) { return PlayUser(farm, secret); });
@@ -136,18 +133,19 @@ TEST_CASE("a farm that many threads call runs each task once") {
 
 TEST_CASE("a write that races with Stop is either stored or refused") {
   const fuzz::Scratch data;
-  farm::Farm farm(data.path(), {}, {});
+  api::Farm farm(data.path(), {});
   std::atomic<size_t> acknowledged = 0;
   auto writers = OnThreads(4, [&](int i) {
     return RefusalOf([&] {
       for (int n = 0; true; ++n) {
-        farm.Write([&](farm::Live& live) { store::AddAgent(live.db, fmt::format("a{}-{}", i, n), live.now); });
+        farm.engine.Write(
+            [&](engine::Transaction& tx) { store::AddAgent(tx.db, fmt::format("a{}-{}", i, n), tx.now); });
         if (++acknowledged == 40) farm.Stop();
       }
     });
   });
   for (auto& writer : writers) CHECK(writer.get() == "the coordinator is shutting down");
-  CHECK(farm.Read([](store::Database& db) { return store::Agents(db).size(); }) == acknowledged);
+  CHECK(farm.data.Read([](store::Database& db) { return store::Agents(db).size(); }) == acknowledged);
 }
 
 TEST_CASE("a storehouse makes a folder once for all who ask") {

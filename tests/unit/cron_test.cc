@@ -1,9 +1,9 @@
-#include "coordinator/scheduler/cron.h"
+#include "coordinator/triggers/cron.h"
 
 #include "common/base/names.h"
 #include "tests/unit/catch.h"
 
-namespace harrow::scheduler {
+namespace harrow::triggers {
 namespace {
 
 // The next three times, in UTC, after a time in UTC.
@@ -57,4 +57,4 @@ TEST_CASE("a cron expression that could never fire as meant is refused") {
   }
 }
 
-}  // namespace harrow::scheduler
+}  // namespace harrow::triggers

@@ -114,7 +114,7 @@ TEST_CASE("each gate fails on its own verdicts") {
 
 TEST_CASE("a slowdown counts only when a rerun repeats it") {
   Background background;
-  background.yardsticks[""]["latency"] = {.norm = {.usual = 100}};
+  background.references[""]["latency"] = {.norm = {.usual = 100}};
   const auto verdict = [&](const Attempts& attempts) { return Judge(attempts, background).verdict; };
   CHECK_FALSE(WantsRerun(Attempts{Timed(109)}, 1, background));
   CHECK(WantsRerun(Attempts{Timed(111)}, 0, background));

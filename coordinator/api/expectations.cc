@@ -1,0 +1,186 @@
+#include "coordinator/api/expectations.h"
+
+#include <absl/time/clock.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/model/variant.h"
+#include "coordinator/auth/tokens.h"
+#include "coordinator/engine/transaction.h"
+#include "coordinator/judging/acceptance.h"
+#include "coordinator/planning/baseline.h"
+#include "coordinator/planning/placement.h"
+#include "coordinator/query/filters.h"
+#include "coordinator/scheduler/selector.h"
+#include "coordinator/store/expectations.h"
+#include "coordinator/store/suites.h"
+
+namespace harrow::api {
+namespace {
+
+using ExpectationList = google::protobuf::RepeatedPtrField<v1::Expectation>;
+
+constexpr size_t kMaxReasonBytes = 2000;
+
+void CheckExpectation(const v1::Expectation& expectation) {
+  CheckName("a suite", expectation.suite());
+  CheckModelName(expectation.model());
+  if (Word(expectation.outcome()).empty() || IsMissing(expectation.outcome())) {
+    throw InvalidInput("{} can be expected to pass, skip, fail, timeout or crash; a missing result is never expected",
+                       Quoted(expectation.model()));
+  }
+  for (const auto& [name, limit] : expectation.limits()) {
+    if (!std::isfinite(limit)) throw InvalidInput("the limit on {} must be a number", Quoted(name));
+  }
+  if (expectation.reason().size() > kMaxReasonBytes) {
+    throw InvalidInput("a reason is at most {} bytes; link to the rest", kMaxReasonBytes);
+  }
+}
+
+// Refuses a variant that the suite cannot have. Returns warnings about what may never apply.
+Names CheckAgainstSuite(store::Database& db, const std::string& name, const ExpectationList& expectations) {
+  if (!store::FindSpec(db, name)) {
+    return {fmt::format("suite {} is not stored, so its axes and models are unchecked", name)};
+  }
+  const auto [spec, lists] = store::LoadSuite(db, name);
+  std::map<std::string, Names> axes;
+  for (const auto& axis : spec.axes()) axes[axis.name()] = {axis.values().begin(), axis.values().end()};
+  std::set<std::string> listed = {name};
+  for (const auto& [list, models] : lists) listed.insert(models.begin(), models.end());
+
+  std::set<std::string> unlisted;
+  for (const v1::Expectation& expectation : expectations) {
+    if (expectation.suite() != name) continue;
+    for (const auto& [axis, value] : expectation.variant()) {
+      query::CheckKnown("axis", axis, KeysOf(axes));
+      query::CheckKnown(axis, value, axes[axis]);
+    }
+    if (!listed.contains(expectation.model())) unlisted.insert(expectation.model());
+  }
+  const bool has_no_models_yet = spec.has_lists() && listed.size() == 1;
+  if (unlisted.empty() || has_no_models_yet) return {};
+  return {fmt::format("no list of suite {} has {}{}", name, Quoted(*unlisted.begin()),
+                      unlisted.size() > 1 ? " or " + Count(unlisted.size() - 1, "other model") : "")};
+}
+
+Names WarningsOn(store::Database& db, const ExpectationList& expectations, absl::Time now) {
+  std::set<std::string> suites;
+  scheduler::Selector labels;
+  std::set<std::pair<std::string, std::string>> seen;
+  for (const v1::Expectation& expectation : expectations) {
+    suites.insert(expectation.suite());
+    for (const auto& [label, value] : expectation.labels()) {
+      if (seen.emplace(label, value).second) (*labels.mutable_facts())[label].add_values(value);
+    }
+  }
+  Names warnings;
+  for (const std::string& suite : suites) {
+    std::ranges::move(CheckAgainstSuite(db, suite, expectations), std::back_inserter(warnings));
+  }
+  for (const std::string& choice : planning::ChoicesNobodyHas(labels, planning::KnownDevices(db))) {
+    warnings.push_back("no known device has " + choice);
+  }
+  if (std::ranges::any_of(expectations,
+                          [&](const auto& expectation) { return planning::HasExpired(expectation, now); })) {
+    warnings.emplace_back("the expiry has already passed");
+  }
+  return warnings;
+}
+
+// Returns how many of them `expectations` has no successor for.
+uint32_t RemoveEarlierImports(store::Database& db, const ExpectationList& expectations) {
+  const auto key_of = [](const v1::Expectation& e) {
+    return Names{e.suite(), FormatVariant(Sorted(e.labels())), e.model(), e.case_(),
+                 FormatVariant(Sorted(e.variant()))};
+  };
+  std::map<std::string, std::set<std::pair<std::string, Values>>> sources;
+  std::set<Names> successors;
+  for (const v1::Expectation& e : expectations) {
+    if (!e.source().empty()) sources[e.suite()].emplace(e.source(), Sorted(e.labels()));
+    successors.insert(key_of(e));
+  }
+  uint32_t removed = 0;
+  for (const auto& [suite, of_suite] : sources) {
+    for (const v1::Expectation& old : store::ExpectationsOf(db, suite)) {
+      if (!of_suite.contains({old.source(), Sorted(old.labels())})) continue;
+      store::DeleteExpectation(db, old);
+      if (!successors.contains(key_of(old))) ++removed;
+    }
+  }
+  return removed;
+}
+
+// Checks it, and signs it with the caller's name.
+void StoreExpectation(engine::Transaction& tx, const auth::Caller& caller, v1::Expectation expectation) {
+  CheckExpectation(expectation);
+  expectation.set_set_by(caller.name);
+  *expectation.mutable_set_at() = ToProto(tx.now);
+  store::PutExpectation(tx.db, expectation);
+}
+
+}  // namespace
+
+v1::SetExpectationsResponse SetExpectations(const Call& call, const v1::SetExpectationsRequest& request) {
+  if (request.expectations().empty()) throw InvalidInput("the request has no expectations");
+  return call.Write([&](engine::Transaction& tx) {
+    v1::SetExpectationsResponse response;
+    for (const std::string& warning : WarningsOn(tx.db, request.expectations(), tx.now)) {
+      response.add_warnings(warning);
+    }
+    if (request.replace_sources()) response.set_removed(RemoveEarlierImports(tx.db, request.expectations()));
+    for (const v1::Expectation& expectation : request.expectations()) StoreExpectation(tx, call.caller, expectation);
+    return response;
+  });
+}
+
+v1::DeleteExpectationsResponse DeleteExpectations(const Call& call, const v1::DeleteExpectationsRequest& request) {
+  call.Write([&](engine::Transaction& tx) {
+    for (const v1::Expectation& expectation : request.expectations()) {
+      if (store::DeleteExpectation(tx.db, expectation)) continue;
+      throw NotFound("{} has no expectation with that case, variant and labels; `harrow expect list` shows them",
+                     Quoted(expectation.model()));
+    }
+  });
+  return {};
+}
+
+v1::AcceptResultsResponse AcceptResults(const Call& call, const v1::AcceptResultsRequest& request) {
+  const std::vector<v1::Expectation> accepted = call.data.Read([&](store::Database& db) {
+    const JobId job = query::ResolveFiltered(db, request.job(), request.filter()).id;
+    call.audit.subject = JobSubject(job);
+    return judging::ExpectationsFrom(db, job, request, absl::Now());
+  });
+  if (!request.dry_run()) {
+    call.Write([&](engine::Transaction& tx) {
+      for (const v1::Expectation& expectation : accepted) StoreExpectation(tx, call.caller, expectation);
+    });
+  }
+  v1::AcceptResultsResponse response;
+  response.set_total(accepted.size());
+  response.mutable_expectations()->Add(
+      accepted.begin(), accepted.begin() + std::min<ptrdiff_t>(std::ssize(accepted), query::PageSize(0)));
+  return response;
+}
+
+v1::ListExpectationsResponse ListExpectations(const Call& call, const v1::ListExpectationsRequest& request) {
+  auto page = call.data.Read([&](store::Database& db) {
+    if (!request.suite().empty()) {
+      Names suites = store::SuiteNames(db);
+      std::ranges::move(store::SuitesWithExpectations(db), std::back_inserter(suites));
+      query::CheckKnown("suite", request.suite(), suites);
+    }
+    return store::ListExpectations(db, request.suite(), request.model(), query::PageSize(request.page_size()),
+                                   request.page_token());
+  });
+  v1::ListExpectationsResponse response;
+  *response.mutable_expectations() = std::move(page.rows);
+  response.set_next_page_token(page.next_token);
+  return response;
+}
+
+}  // namespace harrow::api

@@ -1,0 +1,54 @@
+#include "coordinator/api/results.h"
+
+#include <algorithm>
+
+#include "coordinator/query/causes.h"
+#include "coordinator/query/comparison.h"
+#include "coordinator/query/filters.h"
+#include "coordinator/query/flaky.h"
+#include "coordinator/query/history.h"
+#include "coordinator/store/jobs.h"
+#include "coordinator/store/results.h"
+
+namespace harrow::api {
+
+v1::ListTasksResponse ListTasks(const Call& call, const v1::ListTasksRequest& request) {
+  auto page = call.data.Read([&](store::Database& db) {
+    return store::ListTasks(db, store::ResolveJob(db, request.job()), query::PageSize(request.page_size()),
+                            request.page_token());
+  });
+  v1::ListTasksResponse response;
+  *response.mutable_tasks() = std::move(page.rows);
+  response.set_next_page_token(page.next_token);
+  return response;
+}
+
+v1::ListResultsResponse ListResults(const Call& call, const v1::ListResultsRequest& request) {
+  auto page = call.data.Read([&](store::Database& db) {
+    const JobId job = query::ResolveFiltered(db, request.job(), request.filter()).id;
+    return store::ListResults(db, job, request.filter(), query::PageSize(request.page_size()), request.page_token());
+  });
+  std::ranges::for_each(page.rows, query::AddSignature);
+  v1::ListResultsResponse response;
+  *response.mutable_results() = std::move(page.rows);
+  response.set_next_page_token(page.next_token);
+  return response;
+}
+
+v1::ListCausesResponse ListCauses(const Call& call, const v1::ListCausesRequest& request) {
+  return call.data.Read([&](store::Database& db) { return query::ListCauses(db, request); });
+}
+
+v1::CompareJobsResponse CompareJobs(const Call& call, const v1::CompareJobsRequest& request) {
+  return call.data.Read([&](store::Database& db) { return query::CompareJobs(db, request); });
+}
+
+v1::GetHistoryResponse GetHistory(const Call& call, const v1::GetHistoryRequest& request) {
+  return call.data.Read([&](store::Database& db) { return query::GetHistory(db, request); });
+}
+
+v1::ListFlakyResponse ListFlaky(const Call& call, const v1::ListFlakyRequest& request) {
+  return call.data.Read([&](store::Database& db) { return query::ListFlaky(db, request); });
+}
+
+}  // namespace harrow::api

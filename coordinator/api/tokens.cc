@@ -1,0 +1,105 @@
+#include "coordinator/api/tokens.h"
+
+#include <absl/time/clock.h>
+
+#include <algorithm>
+
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "coordinator/engine/transaction.h"
+#include "coordinator/store/audit.h"
+#include "coordinator/store/data_directory.h"
+#include "coordinator/store/tokens.h"
+
+namespace harrow::api {
+namespace {
+
+Names NamesOf(const std::vector<store::TokenRecord>& tokens) {
+  Names names;
+  std::ranges::transform(tokens, std::back_inserter(names), &store::TokenRecord::name);
+  return names;
+}
+
+std::vector<store::TokenRecord> RevocableTokens(store::Database& db) {
+  std::vector<store::TokenRecord> tokens = store::UserTokens(db);
+  std::ranges::move(store::LiveJoinTokens(db, absl::Now()), std::back_inserter(tokens));
+  return tokens;
+}
+
+}  // namespace
+
+v1::CreateTokenResponse CreateToken(const Call& call, const v1::CreateTokenRequest& request) {
+  CheckName("a token", request.name());
+  if (request.name() == store::kCoordinatorActor) {
+    throw InvalidInput("the audit trail uses the name {} for the farm itself; choose another", request.name());
+  }
+  if (!auth::IsUserRole(request.role())) {
+    throw InvalidInput("a token's role is viewer, submitter or admin; for an agent, use `harrow agent add`");
+  }
+  return call.Write([&](engine::Transaction& tx) {
+    if (std::ranges::count(NamesOf(store::UserTokens(tx.db)), request.name()) > 0) {
+      throw AlreadyExists("there is a token named {0}; choose another name, or run `harrow token revoke {0}` first",
+                          request.name());
+    }
+    v1::CreateTokenResponse response;
+    response.set_token(auth::TokenText(
+        call.identity, auth::IssueSecret(tx.db, tx.now, {.name = request.name(), .role = request.role()})));
+    return response;
+  });
+}
+
+v1::OpenDashboardResponse OpenDashboard(const Call& call, const v1::OpenDashboardRequest& /*request*/) {
+  constexpr absl::Duration kLifetime = absl::Hours(24 * 30);
+  constexpr int kMaxBrowsers = 100;
+  const std::string& name = call.caller.name;
+  if (call.caller.is_lent) {
+    throw PermissionDenied("this token is only lent, and cannot be lent on; use one of your own");
+  }
+  return call.Write([&](engine::Transaction& tx) {
+    if (std::ranges::count(NamesOf(store::UserTokens(tx.db)), name) == 0) {
+      throw Unauthenticated("token {} has just been revoked", Quoted(name));
+    }
+    store::TrimBrowserTokens(tx.db, name, kMaxBrowsers - 1);
+    v1::OpenDashboardResponse response;
+    response.set_url(call.identity.dashboard_url);
+    response.set_secret(
+        auth::IssueSecret(tx.db, tx.now, {.name = name, .role = v1::ROLE_VIEWER, .expires_at = tx.now + kLifetime}));
+    *response.mutable_expires_at() = ToProto(tx.now + kLifetime);
+    return response;
+  });
+}
+
+v1::ListTokensResponse ListTokens(const Call& call, const v1::ListTokensRequest& /*request*/) {
+  v1::ListTokensResponse response;
+  for (const store::TokenRecord& record : call.data.Read(RevocableTokens)) {
+    auto& token = *response.add_tokens();
+    token.set_name(record.name);
+    token.set_role(record.role);
+    *token.mutable_created_at() = ToProto(record.created_at);
+  }
+  return response;
+}
+
+v1::RevokeTokenResponse RevokeToken(const Call& call, const v1::RevokeTokenRequest& request) {
+  call.Write([&](engine::Transaction& tx) {
+    if (!store::DeleteUserToken(tx.db, request.name()) && !store::DeleteToken(tx.db, request.name(), v1::ROLE_JOIN)) {
+      throw NotFound("{}", UnknownName("token", request.name(), NamesOf(RevocableTokens(tx.db))));
+    }
+    if (std::ranges::count(store::UserTokens(tx.db), v1::ROLE_ADMIN, &store::TokenRecord::role) == 0) {
+      throw FailedPrecondition(
+          "that is the last admin token; first make another with `harrow token create NAME --role admin`");
+    }
+  });
+  return {};
+}
+
+void WriteAdminToken(Farm& farm, const auth::Identity& identity) {
+  const fs::path path = farm.data.path() / store::kAdminTokenFile;
+  const std::string old_text = ReadFileIfExists(path).value_or("");
+  const std::string text = farm.engine.Write([&](engine::Transaction& tx) {
+    return auth::RenewAdminToken(tx.db, tx.now, identity, old_text);
+  }) + '\n';
+  if (text != old_text) ReplaceFile(path, text);
+}
+
+}  // namespace harrow::api

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "coordinator/engine/agent_link.h"
+#include "coordinator/engine/meters.h"
+#include "coordinator/engine/timeouts.h"
+#include "coordinator/judging/criteria.h"
+#include "coordinator/planning/stage.h"
+#include "coordinator/scheduler/scheduler.h"
+#include "coordinator/scheduler/work.h"
+#include "coordinator/store/devices.h"
+
+namespace harrow::engine {
+
+// A stage whose tasks are in the scheduler, with all that it takes to assign one.
+struct ActiveStage {
+  JobId job = 0;
+  absl::Duration job_timeout;
+  // By the steady clock: since when its tasks have waited for nothing but devices.
+  absl::Time ready_at;
+  planning::StageSetup setup;
+  judging::Criteria criteria;
+  // Whether its run is known to be marked as running.
+  bool has_started = false;
+  // While every device that fits it is quarantined.
+  std::optional<absl::Time> stranded_since;
+};
+
+struct Session {
+  std::shared_ptr<AgentLink> link;
+  v1::Hello hello;
+  // What the open transaction has for it. They go out together, which saves a packet and a wake-up for each task.
+  std::weak_ptr<std::vector<v1::WorkResponse>> unsent;
+};
+
+// What events work on: the open transaction, and the state in memory that goes with it. All of that state can be
+// rebuilt from the database and the agents' Hellos, which is how both a restart and a failed commit recover. Code
+// outside engine/ sees only a Transaction.
+struct Live {
+  Live(store::Database& database, const Timeouts& chosen, std::function<AttemptId()> new_attempt_id)
+      : db(database), timeouts(chosen), scheduler(chosen.lease_timeout, chosen.ageing, std::move(new_attempt_id)) {}
+
+  // Queues a message for after the commit. An agent that is away learns the same from its next Hello.
+  void Send(const std::string& agent, v1::WorkResponse message) {
+    const auto session = sessions.find(agent);
+    if (session == sessions.end()) return;
+    auto unsent = session->second.unsent.lock();
+    if (!unsent) {
+      session->second.unsent = unsent = std::make_shared<std::vector<v1::WorkResponse>>();
+      after_commit.emplace_back([link = session->second.link, unsent] { link->Send(std::move(*unsent)); });
+    }
+    unsent->push_back(std::move(message));
+  }
+
+  store::Database& db;
+  Timeouts timeouts;
+  // The calendar's time for records, and one that never jumps for leases.
+  absl::Time now;
+  absl::Time steady_now;
+
+  scheduler::Scheduler scheduler;
+  std::map<StageId, ActiveStage> stages;
+  // Every job that has started and not ended. Without a timeout, its deadline is infinitely far.
+  std::map<JobId, absl::Time> deadlines;
+  std::map<std::string, Session> sessions;
+  std::map<scheduler::Place, store::UnhealthyDevice> unhealthy;
+
+  // An agent has come, which can matter to any job. Once a batch is enough, when a thousand come at once.
+  bool has_newcomers = false;
+
+  std::vector<std::function<void()>> after_commit;
+  std::vector<JobId> ended_jobs;
+  Readings readings;
+};
+
+}  // namespace harrow::engine

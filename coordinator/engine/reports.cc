@@ -1,0 +1,109 @@
+#include "coordinator/engine/reports.h"
+
+#include "common/base/log.h"
+#include "coordinator/engine/attempts.h"
+#include "coordinator/engine/device_health.h"
+#include "coordinator/engine/devices.h"
+#include "coordinator/engine/jobs.h"
+#include "coordinator/engine/tasks.h"
+#include "coordinator/judging/prepare_judge.h"
+#include "coordinator/judging/task_judge.h"
+#include "coordinator/store/attempts.h"
+
+namespace harrow::engine {
+namespace {
+
+using scheduler::Lease;
+using scheduler::Preparation;
+using scheduler::Purpose;
+
+store::AttemptRecord Record(Live& live, const Lease& lease, const v1::Report& report) {
+  store::AttemptRecord attempt = AttemptOf(live, lease);
+  if (report.first_case() > 0 && report.first_case() > store::CountCasesOf(live.db, attempt.row)) {
+    throw DataLoss("some of the attempt's cases never reached the coordinator");
+  }
+  attempt.is_withdrawn = report.transient() && !report.lost_with_host() && !live.scheduler.IsOnline(attempt.agent);
+  store::FinishAttempt(live.db, attempt, report, live.now);
+  if (lease.purpose == Purpose::kPrepare) {
+    const std::string& suite = live.stages.at(lease.stage).criteria.suite.name();
+    for (const auto& [package, version] : report.versions()) {
+      store::RecordVersion(live.db, attempt.job, attempt.agent, fmt::format("{}/{}", suite, package), version);
+    }
+  }
+  return attempt;
+}
+
+// Tells the scheduler what runs again, and where the host stands with the environment.
+void Reschedule(Live& live, const Lease& lease, const v1::Report& report, const judging::Ruling& ruling) {
+  const std::string& agent = lease.place.agent;
+  if (lease.purpose == Purpose::kPrepare) {
+    const ActiveStage& stage = live.stages.at(lease.stage);
+    const auto prepares = store::PreparesOf(live.db, stage.job, stage.setup.environment);
+    live.scheduler.SetPreparation(lease.stage, agent, judging::PreparationAfter(prepares, agent));
+  }
+  if (!lease.task) return;
+  if (report.environment_missing() && live.scheduler.PreparationOf(lease.stage, agent) == Preparation::kReady) {
+    live.scheduler.SetPreparation(lease.stage, agent, Preparation::kNone);
+  }
+  if (ruling.wants_rerun) live.scheduler.EnqueueRerun(lease.stage, RerunOf(live.db, *lease.task));
+}
+
+judging::Ruling Judge(Live& live, const Lease& lease) {
+  if (lease.purpose != Purpose::kTask || !lease.task) return {};
+  return judging::JudgeTask(live.db, live.stages.at(lease.stage).criteria, *lease.task);
+}
+
+void EndAttempt(Live& live, const Lease& lease, v1::Report report) {
+  store::AttemptRecord attempt;
+  judging::Ruling ruling;
+  const auto record_and_judge = [&] {
+    attempt = Record(live, lease, report);
+    ruling = Judge(live, lease);
+  };
+  // A report that cannot be stored becomes an error. Refusing it would only make its agent send it for ever.
+  if (const std::optional<Error> failure = live.db.Try(record_and_judge)) {
+    log::Error("the report of attempt {} from agent {} is not stored: {}", lease.attempt, lease.place.agent,
+               failure->what());
+    report = ReportInPlaceOfAgent(live, lease, v1::OUTCOME_ERROR, failure->what());
+    record_and_judge();
+  }
+  if (lease.purpose == Purpose::kTask) live.readings.outcomes.push_back(report.outcome());
+  Reschedule(live, lease, report, ruling);
+  CarryOut(live, WeighAttempt(live, lease, attempt, report, ruling), lease.stage);
+}
+
+void AdvanceJobsAfter(Live& live, const std::optional<Lease>& lease, const v1::Report& report) {
+  // A quarantine can leave any job without a host that has its environment.
+  if (!report.troubles().empty() || (lease && lease->purpose == Purpose::kProbe)) {
+    AdvanceAllJobs(live);
+  } else if (lease && lease->stage != 0 &&
+             (!lease->task || live.scheduler.IsDrained(lease->stage) || live.scheduler.IsUnpreparable(lease->stage))) {
+    AdvanceJob(live, live.stages.at(lease->stage).job);
+  }
+}
+
+}  // namespace
+
+void OnReport(Live& live, const std::string& agent, const v1::Report& report) {
+  v1::WorkResponse acknowledgement;
+  acknowledgement.mutable_acknowledgement()->set_attempt_id(report.attempt_id());
+  live.Send(agent, std::move(acknowledgement));
+
+  const std::optional<Lease> lease = live.scheduler.Release(agent, report.attempt_id(), live.steady_now);
+  if (lease) EndAttempt(live, *lease, report);
+  // Also from an attempt that was stopped: what it left on its card is still there.
+  CarryOut(live, WeighTroubles(live, agent, report.troubles()), lease ? lease->stage : 0);
+  AdvanceJobsAfter(live, lease, report);
+}
+
+void EndLostAttempt(Live& live, const Lease& lease, const std::string& reason) {
+  v1::Report report = ReportInPlaceOfAgent(live, lease, v1::OUTCOME_ERROR, reason);
+  report.set_lost_with_host(true);
+  EndAttempt(live, lease, std::move(report));
+}
+
+void EndWithdrawnAttempt(Live& live, const Lease& lease, const std::string& reason) {
+  EndAttempt(live, lease, ReportInPlaceOfAgent(live, lease, v1::OUTCOME_ERROR, reason));
+}
+
+}  // namespace harrow::engine

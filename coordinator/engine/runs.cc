@@ -1,0 +1,142 @@
+#include "coordinator/engine/runs.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "coordinator/engine/tasks.h"
+#include "coordinator/judging/criteria.h"
+#include "coordinator/judging/prepare_judge.h"
+#include "coordinator/judging/run_judge.h"
+#include "coordinator/planning/estimates.h"
+#include "coordinator/planning/placement.h"
+#include "coordinator/planning/stage.h"
+#include "coordinator/scheduler/backlog.h"
+#include "coordinator/scheduler/selector.h"
+#include "coordinator/scheduler/work.h"
+#include "coordinator/store/attempts.h"
+#include "coordinator/store/tasks.h"
+
+namespace harrow::engine {
+namespace {
+
+scheduler::Lease LeaseOf(const store::AttemptRecord& attempt) {
+  return {.attempt = attempt.id,
+          .stage = attempt.stage,
+          .task = attempt.task,
+          .place = {attempt.agent, attempt.device},
+          .purpose = attempt.task ? scheduler::Purpose::kTask : scheduler::Purpose::kPrepare};
+}
+
+void RestorePreparations(Live& live, StageId stage) {
+  const ActiveStage& active = live.stages.at(stage);
+  const auto attempts = store::PreparesOf(live.db, active.job, active.setup.environment);
+  std::map<std::string, const store::AttemptRecord*> latest;
+  for (const store::AttemptRecord& attempt : attempts) latest[attempt.agent] = &attempt;
+  for (const auto& [agent, attempt] : latest) {
+    if (attempt->IsOpen()) {
+      if (attempt->stage == stage) live.scheduler.Restore(LeaseOf(*attempt), live.steady_now);
+    } else {
+      live.scheduler.SetPreparation(stage, agent, judging::PreparationAfter(attempts, agent));
+      // So that a host that never comes back expires, and is no longer counted on.
+      live.scheduler.Expect(agent, live.steady_now);
+    }
+  }
+}
+
+// One that has had an attempt, and has no result.
+void RestoreTask(Live& live, StageId stage, TaskId task) {
+  const std::vector<store::AttemptRecord> attempts = store::AttemptsOf(live.db, task);
+  const scheduler::Rerun rerun = RerunOf(live.db, task);
+  if (!attempts.back().IsOpen()) {
+    live.scheduler.EnqueueRerun(stage, rerun);
+    return;
+  }
+  scheduler::Lease lease = LeaseOf(attempts.back());
+  lease.is_alone = rerun.is_alone;
+  if (attempts.size() > 1) {
+    const scheduler::Place before = LeaseOf(attempts[attempts.size() - 2]).place;
+    if (before != lease.place) lease.after = before;
+  }
+  live.scheduler.Restore(lease, live.steady_now);
+}
+
+// Everything comes from the database, so a new stage and one from before a restart take the same path.
+void ActivateStage(Live& live, const store::JobRecord& job, int run, int position) {
+  const StageId stage = job.runs[run].stages[position];
+  ActiveStage& active =
+      live.stages[stage] = {.job = job.id, .job_timeout = planning::TimeoutOf(job.plan), .ready_at = live.steady_now};
+  active.setup = planning::SetUpStage(job, run, position);
+  active.criteria = judging::CriteriaOf(live.db, job, run, position);
+  scheduler::StageSpec spec = planning::SpecOf(live.db, job, run, position, active.setup);
+  spec.id = stage;
+  std::vector<scheduler::Waiting> waiting;
+  for (const auto& [task, seconds] : store::UnstartedTasks(live.db, stage)) {
+    waiting.push_back({task, planning::ExpectedTime(seconds)});
+  }
+  live.scheduler.AddStage(std::move(spec), std::move(waiting));
+  RestorePreparations(live, stage);
+  for (const TaskId task : store::StartedTasks(live.db, stage)) RestoreTask(live, stage, task);
+}
+
+// "run build, which failed", for the need at the root of the trouble. Empty if no need has ended without passing.
+std::string BrokenNeed(const store::JobRecord& job, int run) {
+  for (const auto& [id, need] : planning::NeedsOf(job, run)) {
+    if (!IsFinal(need->state) || need->state == v1::STATE_PASSED) continue;
+    const std::string deeper = BrokenNeed(job, static_cast<int>(need - job.runs.data()));
+    return deeper.empty()
+               ? fmt::format("run {}, which {}", id, need->state == v1::STATE_FAILED ? "failed" : "is incomplete")
+               : deeper;
+  }
+  return "";
+}
+
+}  // namespace
+
+void ReleaseRun(Live& live, store::JobRecord& job, int run) {
+  store::RunRecord& record = job.runs[run];
+  const auto has_passed = [](const auto& need) { return need.second->state == v1::STATE_PASSED; };
+  if (!std::ranges::all_of(planning::NeedsOf(job, run), has_passed)) return;
+  if (record.arch.empty()) {
+    const Names archs = scheduler::ArchitecturesFor(job.plan.runs(run).runner(),
+                                                    planning::WithPools(live.db, planning::OnlineDevices(live.db)));
+    if (archs.empty()) return;
+    record.arch = archs.front();
+    store::UpdateRun(live.db, record);
+  }
+  for (int position = 0; position < std::ssize(record.stages); ++position) {
+    if (!live.stages.contains(record.stages[position])) ActivateStage(live, job, run, position);
+  }
+}
+
+void FinishRunIfDone(Live& live, store::JobRecord& job, int run) {
+  if (const std::string broken = BrokenNeed(job, run); !broken.empty()) {
+    FinishRun(live, job, run, "it needs " + broken);
+    return;
+  }
+  bool is_done = true;
+  const std::vector<StageId>& stages = job.runs[run].stages;
+  for (int position = 0; position < std::ssize(stages); ++position) {
+    const StageId stage = stages[position];
+    if (!live.stages.contains(stage)) return;
+    if (live.scheduler.IsDrained(stage)) continue;
+    if (live.scheduler.IsUnpreparable(stage)) {
+      const auto went_wrong = [](const auto& attempt) {
+        return IsFailure(attempt.outcome) || attempt.outcome == v1::OUTCOME_ERROR;
+      };
+      CloseStage(live, stage, judging::PrepareProblem(live.db, job, run, position, went_wrong));
+    } else {
+      is_done = false;
+    }
+  }
+  if (is_done) FinishRun(live, job, run, "");
+}
+
+void FinishRun(Live& live, store::JobRecord& job, int run, const std::string& reason) {
+  for (const StageId stage : job.runs[run].stages)
+    CloseStage(live, stage, reason.empty() ? "the run ended first" : reason);
+  judging::ConcludeRun(live.db, job, run, reason);
+}
+
+}  // namespace harrow::engine

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <vector>
+
+#include "coordinator/judging/criteria.h"
+#include "coordinator/store/attempts.h"
+#include "coordinator/verdict/case.h"
+#include "coordinator/verdict/task.h"
+
+namespace harrow::judging {
+
+// A task whose attempts have all ended, with what was known about it before.
+class TaskJudge {
+ public:
+  // Voided attempts are left out.
+  TaskJudge(store::Database& db, const Criteria& criteria, TaskId task);
+
+  // Whether any attempt got further than a transient error.
+  bool HasEvidence() const;
+  bool WantsRerun() const;
+  // Whether its last attempt had an error or a new failure, also one that repeats the last job's: the same dead card
+  // may have caused both.
+  bool WasSurprised() const;
+  // Stores the task's result. There must be an attempt.
+  void Conclude() const;
+
+ private:
+  store::Database& db_;
+  const Criteria& criteria_;
+  TaskId task_;
+  std::vector<store::AttemptRecord> records_;
+  std::vector<verdict::Attempt> attempts_;
+  verdict::Background background_;
+};
+
+struct Ruling {
+  bool wants_rerun = false;
+  bool is_surprising = false;
+};
+
+// Stores the task's result, unless it should run again.
+Ruling JudgeTask(store::Database& db, const Criteria& criteria, TaskId task);
+
+}  // namespace harrow::judging

@@ -1,0 +1,113 @@
+#include "coordinator/planning/estimates.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <unordered_map>
+
+#include "common/base/times.h"
+#include "common/model/facts.h"
+#include "coordinator/scheduler/backlog.h"
+#include "coordinator/scheduler/selector.h"
+#include "coordinator/store/durations.h"
+#include "coordinator/store/tasks.h"
+
+namespace harrow::planning {
+namespace {
+
+constexpr size_t kRecentResults = 5;
+// Tasks this near each other are one group of a workload.
+constexpr double kGroupWidth = 1.03;
+
+// A long task that starts late costs far more than a short one that starts early. So a task is believed at once when it
+// gets slower, and only by the median when it gets quicker, as it does when it crashes on start-up.
+double EstimateFrom(std::vector<double> newest_first) {
+  const double latest = newest_first.front();
+  std::ranges::sort(newest_first);
+  return std::max(latest, newest_first[newest_first.size() / 2]);
+}
+
+// By variant.
+using ModelEstimates = std::map<std::string, double>;
+
+ModelEstimates EstimatesOf(store::Database& db, const std::string& suite, const std::string& model,
+                           const std::string& arch) {
+  ModelEstimates estimates;
+  for (const std::string& variant : store::VariantsInHistory(db, suite, model)) {
+    std::vector<double> seconds = store::RecentSeconds(db, {suite, model, variant}, arch, kRecentResults);
+    if (!seconds.empty()) estimates[variant] = EstimateFrom(std::move(seconds));
+  }
+  return estimates;
+}
+
+std::optional<double> EstimateFor(const std::string& variant, const ModelEstimates& estimates) {
+  if (estimates.empty()) return std::nullopt;
+  if (estimates.contains(variant)) return estimates.at(variant);
+  double sum = 0;
+  for (const auto& [other, seconds] : estimates) sum += seconds;
+  return sum / static_cast<double>(estimates.size());
+}
+
+plan::Workload WorkloadOf(const std::vector<store::TaskSpec>& tasks) {
+  std::vector<double> seconds;
+  for (const store::TaskSpec& task : tasks) {
+    if (task.expected_seconds) seconds.push_back(*task.expected_seconds);
+  }
+  std::ranges::sort(seconds, std::greater());
+  plan::Workload workload;
+  for (auto first = seconds.begin(); first != seconds.end();) {
+    const auto last = std::find_if(first, seconds.end(), [&](double s) { return s * kGroupWidth < *first; });
+    workload.add_tasks(last - first);
+    workload.add_seconds(static_cast<float>(std::accumulate(first, last, 0.0) / static_cast<double>(last - first)));
+    first = last;
+  }
+  return workload;
+}
+
+void EstimateStage(store::Database& db, const plan::SuiteSpec& suite, const std::string& arch,
+                   std::vector<store::TaskSpec>& tasks) {
+  if (!store::HasHistory(db, suite.name())) return;
+  const double timeout = absl::ToDoubleSeconds(FromProto(suite.timeout()));
+  std::unordered_map<std::string_view, ModelEstimates> models;
+  for (store::TaskSpec& task : tasks) {
+    const auto [model, is_new] = models.try_emplace(task.model);
+    if (is_new) model->second = EstimatesOf(db, suite.name(), task.model, arch);
+    if (const auto seconds = EstimateFor(task.variant, model->second)) {
+      task.expected_seconds = std::min(*seconds, timeout);
+    }
+  }
+}
+
+}  // namespace
+
+void EstimateTasks(store::Database& db, NewJob& job) {
+  auto tasks = job.tasks.begin();
+  for (int run = 0; run < job.record.plan.runs_size(); ++run) {
+    for (plan::StagePlan& stage : *job.record.plan.mutable_runs(run)->mutable_stages()) {
+      EstimateStage(db, stage.suite(), job.record.runs[run].arch, *tasks);
+      *stage.mutable_workload() = WorkloadOf(*tasks++);
+    }
+  }
+}
+
+absl::Duration ExpectedTime(std::optional<double> seconds) {
+  return seconds ? absl::Seconds(*seconds) : scheduler::kUnknownTime;
+}
+
+scheduler::StageSpec SpecOf(store::Database& db, const store::JobRecord& job, int run, int position,
+                            const StageSetup& setup) {
+  const plan::RunPlan& plan = job.plan.runs(run);
+  const std::string& arch = job.runs[run].arch;
+  scheduler::StageSpec spec = {.job = job.id, .priority = job.plan.priority(), .is_needed = IsNeeded(job.plan, run)};
+  spec.arch = arch;
+  spec.runner = scheduler::PinnedTo(arch, plan.runner());
+  if (!setup.image.empty()) WantContainers(*spec.runner.mutable_facts());
+  spec.timeout = FromProto(plan.stages(position).suite().timeout());
+  spec.environment = setup.environment;
+  if (spec.environment.empty()) return spec;
+  spec.warm_hosts = store::AgentsThatPrepared(db, spec.environment);
+  spec.prepare_time = ExpectedTime(store::SecondsToPrepare(db, plan.stages(position).suite().name(), arch));
+  return spec;
+}
+
+}  // namespace harrow::planning

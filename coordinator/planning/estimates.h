@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "coordinator/planning/new_job.h"
+#include "coordinator/planning/stage.h"
+#include "coordinator/scheduler/work.h"
+#include "coordinator/store/jobs.h"
+
+// How long tasks and prepares are expected to take.
+namespace harrow::planning {
+
+// Fills in each task's expected time, and each stage's workload.
+void EstimateTasks(store::Database& db, NewJob& job);
+
+absl::Duration ExpectedTime(std::optional<double> seconds);
+
+// A stage as the scheduler takes it, but for its id.
+scheduler::StageSpec SpecOf(store::Database& db, const store::JobRecord& job, int run, int position,
+                            const StageSetup& setup);
+
+}  // namespace harrow::planning

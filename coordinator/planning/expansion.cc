@@ -1,0 +1,140 @@
+#include "coordinator/planning/expansion.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+#include "common/model/model_list.h"
+#include "common/model/variant.h"
+
+namespace harrow::planning {
+namespace {
+
+constexpr size_t kMaxVariants = 10'000;
+
+Names AxisValues(const plan::SuiteSpec& suite, const plan::SuiteSpec::Axis& axis, const Yaml& chosen) {
+  const Names all(axis.values().begin(), axis.values().end());
+  Names values;
+  bool has_all = false;
+  for (const Yaml& item : chosen.Items()) {
+    if (item.Text() == "all") {
+      if (!std::exchange(has_all, true)) values.insert(values.end(), all.begin(), all.end());
+    } else if (std::ranges::find(all, item.Text()) != all.end()) {
+      values.push_back(item.Text());
+    } else {
+      item.Fail(fmt::format("suite {}: {}", suite.name(), UnknownName(axis.name(), item.Text(), all)));
+    }
+  }
+  return values.empty() ? Names{all.front()} : WithoutRepeats(values);
+}
+
+Names VariantsOf(const plan::SuiteSpec& suite, const Yaml& matrix) {
+  std::vector<Values> points = {{}};
+  for (const auto& axis : suite.axes()) {
+    const Names values = AxisValues(suite, axis, matrix[axis.name()]);
+    if (points.size() * values.size() > kMaxVariants) {
+      matrix.Fail(fmt::format("the matrix has more than {} variants; choose fewer values", kMaxVariants));
+    }
+    std::vector<Values> extended;
+    for (const Values& point : points) {
+      for (const std::string& value : values) extended.emplace_back(point)[axis.name()] = value;
+    }
+    points = std::move(extended);
+  }
+  Names variants;
+  std::ranges::transform(points, std::back_inserter(variants), FormatVariant);
+  return variants;
+}
+
+void CheckAxes(const Yaml& matrix, std::span<const Suite* const> suites) {
+  Names axes;
+  for (const Suite* suite : suites) {
+    for (const auto& axis : suite->spec.axes()) axes.push_back(axis.name());
+  }
+  for (const Yaml& axis : matrix.Entries()) {
+    if (std::ranges::find(axes, axis.key()) == axes.end()) {
+      axis.Fail(UnknownName("axis", axis.key(), WithoutRepeats(axes)));
+    }
+  }
+}
+
+// Every model that the suite knows, with the first list that names it.
+std::unordered_map<std::string, std::string> KnownModels(const Suite& suite) {
+  std::unordered_map<std::string, std::string> known;
+  if (suite.lists.empty() && !suite.spec.has_lists()) known.emplace(suite.spec.name(), "");
+  for (const auto& [list, models] : suite.lists) {
+    for (const std::string& model : models) known.emplace(model, list);
+  }
+  return known;
+}
+
+void CheckModels(const Yaml& names, std::span<const Suite* const> suites) {
+  if (!names.IsSet()) return;
+  std::set<std::string> known;
+  for (const Suite* suite : suites) {
+    for (const auto& [model, list] : KnownModels(*suite)) known.insert(model);
+  }
+  for (const Yaml& name : names.Items()) {
+    if (known.contains(name.Text())) continue;
+    name.Fail(UnknownName("model", name.Text(), {known.begin(), known.end()}) +
+              (known.empty() ? " in the suite's lists yet. Load one with `harrow list set SUITE all FILE`" : ""));
+  }
+}
+
+std::vector<Expansion::Model> ListedModels(const Suite& suite, const Yaml& lists) {
+  Names names = WithoutRepeats(lists.Texts());
+  if (names.empty()) names = {"all"};
+  if (suite.lists.empty() && !suite.spec.has_lists() && names == Names{"all"}) return {{.name = suite.spec.name()}};
+  std::vector<Expansion::Model> models;
+  for (const std::string& name : names) {
+    const auto list = suite.lists.find(name);
+    if (list == suite.lists.end()) {
+      lists.Fail(fmt::format("suite {}: {}", suite.spec.name(), UnknownName("list", name, KeysOf(suite.lists))));
+    }
+    if (list->second.empty()) {
+      lists.Fail(fmt::format("list {1} of suite {0} is empty; load it with `harrow list set {0} {1} FILE`",
+                             suite.spec.name(), name));
+    }
+    for (const std::string& model : list->second) models.push_back({.name = model, .list = name});
+  }
+  return models;
+}
+
+std::vector<Expansion::Model> ModelsOf(const Suite& suite, const RunFile& run) {
+  std::vector<Expansion::Model> models;
+  if (const Names chosen = run.models.Texts(); chosen.empty()) {
+    models = ListedModels(suite, run.lists);
+  } else {
+    const auto known = KnownModels(suite);
+    for (const std::string& name : chosen) {
+      if (const auto found = known.find(name); found != known.end()) models.push_back({name, found->second});
+    }
+  }
+  // A model that is excluded and one that is there already are left out alike.
+  const Names excluded = run.exclude.Texts();
+  std::unordered_set<std::string> unwanted(excluded.begin(), excluded.end());
+  std::erase_if(models, [&](const Expansion::Model& model) { return !unwanted.insert(model.name).second; });
+  return models;
+}
+
+}  // namespace
+
+std::vector<Expansion> Expand(const RunFile& run, std::span<const Suite* const> suites) {
+  CheckAxes(run.matrix, suites);
+  CheckModels(run.models, suites);
+  CheckModels(run.exclude, suites);
+  std::vector<Expansion> expansions;
+  for (const Suite* suite : suites) {
+    expansions.push_back({.variants = VariantsOf(suite->spec, run.matrix), .models = ModelsOf(*suite, run)});
+  }
+  if (std::ranges::all_of(expansions, [](const Expansion& e) { return e.models.empty(); })) {
+    run.exclude.Fail("the plan is empty: `exclude` leaves this run no model");
+  }
+  return expansions;
+}
+
+}  // namespace harrow::planning

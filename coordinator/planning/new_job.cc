@@ -1,0 +1,46 @@
+#include "coordinator/planning/new_job.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "common/model/variant.h"
+#include "coordinator/planning/baseline.h"
+#include "coordinator/store/expectations.h"
+
+namespace harrow::planning {
+
+void SummarizeTasks(const std::vector<store::TaskSpec>& tasks, plan::StagePlan& stage) {
+  std::unordered_set<std::string_view> variants;
+  std::unordered_set<std::string_view> models;
+  stage.clear_matrix();
+  for (const store::TaskSpec& task : tasks) {
+    models.insert(task.model);
+    if (!variants.insert(task.variant).second) continue;
+    for (const auto& [axis, value] : ParseVariant(task.variant)) {
+      v1::ValueList& list = (*stage.mutable_matrix())[axis];
+      if (std::ranges::count(list.values(), value) == 0) list.add_values(value);
+    }
+  }
+  stage.set_variants(variants.size());
+  stage.set_models(models.size());
+  stage.set_tasks(tasks.size());
+}
+
+void StoreJob(store::Database& db, NewJob& job, absl::Time now) {
+  store::JobRecord& record = job.record;
+  store::InsertJob(db, record);
+  size_t index = 0;
+  for (int run = 0; run < record.plan.runs_size(); ++run) {
+    for (int position = 0; position < record.plan.runs(run).stages_size(); ++position, ++index) {
+      const StageId stage = record.runs[run].stages[position];
+      for (const store::TaskSpec& task : job.tasks[index]) store::InsertTask(db, record.id, stage, task);
+      const auto own = job.own_expectations.find(index);
+      store::PinExpectations(db, stage,
+                             own == job.own_expectations.end()
+                                 ? ExpectationsToPin(db, record, run, position, job.tasks[index], now)
+                                 : own->second);
+    }
+  }
+}
+
+}  // namespace harrow::planning

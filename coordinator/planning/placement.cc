@@ -1,0 +1,95 @@
+#include "coordinator/planning/placement.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "common/base/times.h"
+#include "coordinator/store/agents.h"
+#include "coordinator/store/devices.h"
+#include "coordinator/store/pools.h"
+
+namespace harrow::planning {
+namespace {
+
+Devices DevicesOfAgents(store::Database& db, bool online_only) {
+  Devices devices;
+  for (const store::AgentRecord& agent : store::Agents(db)) {
+    if (agent.online || !online_only) {
+      std::ranges::move(scheduler::FactsOf(agent.name, agent.hello), std::back_inserter(devices));
+    }
+  }
+  return devices;
+}
+
+}  // namespace
+
+scheduler::DeviceFacts DeviceOf(const v1::Pool& pool) { return {.facts = Sorted(pool.labels())}; }
+
+Devices WithPools(store::Database& db, Devices devices) {
+  for (const store::PoolRecord& pool : store::Pools(db)) {
+    if (pool.spec.max_agents() > 0) devices.push_back(DeviceOf(pool.spec));
+  }
+  return devices;
+}
+
+Devices KnownDevices(store::Database& db) { return WithPools(db, DevicesOfAgents(db, false)); }
+
+Devices OnlineDevices(store::Database& db) { return DevicesOfAgents(db, true); }
+
+Devices WorkingDevices(store::Database& db) {
+  std::set<std::pair<std::string, std::string>> quarantined;
+  for (const store::UnhealthyDevice& device : store::UnhealthyDevices(db)) {
+    if (device.state == v1::DEVICE_STATE_QUARANTINED) quarantined.emplace(device.agent, device.device);
+  }
+  Devices devices;
+  for (const store::AgentRecord& agent : store::Agents(db)) {
+    if (!agent.online || !agent.drain_reason.empty() || !agent.pause_reason.empty()) continue;
+    for (scheduler::DeviceFacts& device : scheduler::FactsOf(agent.name, agent.hello)) {
+      if (!quarantined.contains({agent.name, device.id})) devices.push_back(std::move(device));
+    }
+  }
+  return devices;
+}
+
+Names ChoicesNobodyHas(const scheduler::Selector& runner, const Devices& devices) {
+  Names choices;
+  for (const auto& [fact, values] : Sorted(runner.facts())) {
+    for (const std::string& value : values.values()) {
+      scheduler::Selector alone;
+      (*alone.mutable_facts())[fact].add_values(value);
+      if (scheduler::ArchitecturesFor(alone, devices).empty()) choices.push_back(fmt::format("{}={}", fact, value));
+    }
+  }
+  return choices;
+}
+
+std::string ExplainNoFit(const scheduler::Selector& runner, const Devices& devices) {
+  if (devices.empty()) return "no agent has joined yet (`harrow agent add NAME` enrols one)";
+  std::map<std::string, std::set<std::string>> offered;
+  for (const scheduler::DeviceFacts& device : devices) {
+    for (const auto& [fact, value] : device.facts) {
+      auto& values = offered[fact];
+      if (!value.empty()) values.insert(value);
+    }
+  }
+  Names wanted;
+  Names choices;
+  for (const auto& [fact, values] : Sorted(runner.facts())) {
+    if (!offered.contains(fact)) return UnknownName("device fact or agent label", fact, KeysOf(offered));
+    wanted.push_back(fmt::format("{}={}", fact, fmt::join(values.values(), "|")));
+    const auto& known = offered[fact];
+    choices.push_back(known.empty() ? "no " + fact : fmt::format("{}={}", fact, fmt::join(known, "|")));
+  }
+  return fmt::format("no known device has {} (the farm has {})", fmt::join(wanted, " and "), fmt::join(choices, ", "));
+}
+
+absl::Duration LifetimeOf(const v1::Pool& pool) {
+  const absl::Duration limit = FromProto(pool.time_limit());
+  return limit - std::min(limit / 10, absl::Minutes(1));
+}
+
+}  // namespace harrow::planning

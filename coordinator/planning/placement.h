@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "coordinator/scheduler/selector.h"
+#include "coordinator/store/sql/database.h"
+#include "harrow/v1/pool.pb.h"
+
+// Which devices the farm has or can get, and so which architecture a run gets.
+namespace harrow::planning {
+
+using Devices = std::vector<scheduler::DeviceFacts>;
+
+// What a pool says that its agents will have.
+scheduler::DeviceFacts DeviceOf(const v1::Pool& pool);
+// Adds that of each pool.
+Devices WithPools(store::Database& db, Devices devices);
+
+// Of every pool, and every agent that has ever connected: a host that is rebooting still counts.
+Devices KnownDevices(store::Database& db);
+Devices OnlineDevices(store::Database& db);
+// Of those, the ones that are not quarantined, and whose agents are neither draining nor paused.
+Devices WorkingDevices(store::Database& db);
+
+// Each as `fact=value`. Among several values, a misspelt one would otherwise only narrow the run.
+Names ChoicesNobodyHas(const scheduler::Selector& runner, const Devices& devices);
+
+// Says that nothing fits, and what there is to choose from.
+std::string ExplainNoFit(const scheduler::Selector& runner, const Devices& devices);
+
+// How long each of a pool's agents has: a little less than its allocation, so that it leaves before Slurm ends it.
+absl::Duration LifetimeOf(const v1::Pool& pool);
+
+}  // namespace harrow::planning

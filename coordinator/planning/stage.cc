@@ -1,0 +1,102 @@
+#include "coordinator/planning/stage.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/base/digest.h"
+#include "common/base/placeholders.h"
+#include "common/base/times.h"
+#include "coordinator/store/sql/json.h"
+
+namespace harrow::planning {
+namespace {
+
+// An empty value means "not set", so it overrides nothing.
+template <typename Map>
+void Override(Values& values, const Map& overrides) {
+  for (const auto& [name, value] : overrides) {
+    if (values.contains(name) && !value.empty()) values[name] = value;
+  }
+}
+
+std::string EnvironmentName(const store::JobRecord& job, const std::string& arch, const plan::SuiteSpec& suite,
+                            const StageSetup& setup) {
+  const auto& key = suite.prepare().key();
+  const bool is_reusable =
+      !key.empty() && std::ranges::none_of(key, [&](const auto& name) { return setup.params.at(name).empty(); });
+  Names identity = {suite.version(), arch};
+  if (!setup.image.empty()) identity.push_back("image " + setup.image);
+  for (const v1::Artifact& input : setup.inputs) identity.insert(identity.end(), {input.path(), input.digest()});
+  if (is_reusable) {
+    for (const std::string& name : key) identity.push_back(setup.params.at(name));
+  } else {
+    // With the time, because a restored or fresh coordinator can hand out a job's id again.
+    identity.push_back(fmt::format("job {} of {}", job.id, absl::ToUnixMillis(job.submitted_at)));
+    identity.push_back(store::ToJson(setup.params));
+  }
+  // Short, because it ends up in the #! lines of a Python environment.
+  constexpr size_t kDigits = 20;
+  return Digest(store::ToJson(identity)).substr(0, kDigits);
+}
+
+}  // namespace
+
+StageSetup SetUpStage(const store::JobRecord& job, int run, int stage) {
+  const plan::RunPlan& run_plan = job.plan.runs(run);
+  const plan::SuiteSpec& suite = run_plan.stages(stage).suite();
+  StageSetup setup = {.params = Sorted(suite.params())};
+
+  Values outputs;
+  for (const auto& [id, need] : NeedsOf(job, run)) {
+    for (const auto& [name, value] : need->handoff.outputs()) outputs[name] = value;
+    for (const v1::Artifact& artifact : need->handoff.artifacts()) {
+      setup.inputs.emplace_back(artifact).set_path(id + '/' + artifact.path());
+    }
+  }
+  Values job_params = Sorted(job.plan.params());
+  Override(job_params, outputs);
+  setup.image = FillPlaceholders(run_plan.image(), job_params);
+  Values run_params;
+  for (const auto& [name, text] : run_plan.params()) run_params[name] = FillPlaceholders(text, job_params);
+  for (const Values* layer : {&job_params, &run_params, &outputs}) Override(setup.params, *layer);
+
+  if (suite.has_prepare()) setup.environment = EnvironmentName(job, job.runs[run].arch, suite, setup);
+  return setup;
+}
+
+std::vector<std::pair<std::string, const store::RunRecord*>> NeedsOf(const store::JobRecord& job, int run) {
+  std::vector<std::pair<std::string, const store::RunRecord*>> needs;
+  for (const std::string& id : job.plan.runs(run).needs()) {
+    for (int i = 0; i < run; ++i) {
+      if (job.plan.runs(i).id() == id) needs.emplace_back(id, &job.runs[i]);
+    }
+  }
+  return needs;
+}
+
+bool IsNeeded(const plan::JobPlan& job, int run) {
+  return std::ranges::any_of(job.runs(), [&](const plan::RunPlan& other) {
+    return std::ranges::find(other.needs(), job.runs(run).id()) != other.needs().end();
+  });
+}
+
+v1::Gate GateInForce(const plan::JobPlan& job, int run) {
+  const plan::RunPlan& plan = job.runs(run);
+  const bool is_lenient = plan.gate() == v1::GATE_NONE || plan.gate() == v1::GATE_BASELINE;
+  // Others build on a run that they need, so no gate excuses its failures.
+  if (is_lenient && IsNeeded(job, run)) return v1::GATE_EXPECTED;
+  return plan.gate() == v1::GATE_BASELINE && plan.baseline() == 0 ? v1::GATE_NONE : plan.gate();
+}
+
+absl::Duration TimeoutOf(const plan::JobPlan& job) {
+  return job.has_timeout() ? FromProto(job.timeout()) : absl::InfiniteDuration();
+}
+
+uint32_t TaskCount(const plan::RunPlan& run) {
+  uint32_t tasks = 0;
+  for (const plan::StagePlan& stage : run.stages()) tasks += stage.tasks();
+  return tasks;
+}
+
+}  // namespace harrow::planning

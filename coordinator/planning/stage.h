@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "coordinator/store/jobs.h"
+
+// What follows from a job's plan and the handoffs of its runs.
+namespace harrow::planning {
+
+struct StageSetup {
+  Values params;
+  // Paths start with the id of the run that made them.
+  std::vector<v1::Artifact> inputs;
+  // Names what `prepare` builds; empty if the suite has none.
+  std::string environment;
+  // Empty to run on the host itself.
+  std::string image;
+};
+
+// `run` and `stage` are positions in the plan. The setup is final once the run's needs have passed.
+StageSetup SetUpStage(const store::JobRecord& job, int run, int stage);
+
+// The records of the runs that this one needs, each with its id.
+std::vector<std::pair<std::string, const store::RunRecord*>> NeedsOf(const store::JobRecord& job, int run);
+
+bool IsNeeded(const plan::JobPlan& job, int run);
+
+v1::Gate GateInForce(const plan::JobPlan& job, int run);
+uint32_t TaskCount(const plan::RunPlan& run);
+
+// Infinite if the job has none.
+absl::Duration TimeoutOf(const plan::JobPlan& job);
+
+}  // namespace harrow::planning

@@ -1,0 +1,147 @@
+#include "coordinator/query/causes.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "coordinator/query/filters.h"
+#include "coordinator/store/attempts.h"
+#include "coordinator/store/results.h"
+#include "coordinator/verdict/locality.h"
+#include "coordinator/verdict/signature.h"
+
+namespace harrow::query {
+namespace {
+
+constexpr size_t kMaxCauses = 200;
+constexpr int kMaxExamples = 3;
+
+verdict::Site SiteOf(store::Database& db, const store::AttemptRecord& attempt) {
+  store::AttemptContext context = store::ContextOf(db, attempt.row);
+  const std::string& version = context.device.driver_version();
+  const std::string& label = context.labels["driver"];
+  return {.driver = version.empty() || label.empty() ? version + label : fmt::format("{} ({})", version, label),
+          .host = attempt.agent,
+          .card = attempt.device};
+}
+
+// One attempt of a task, with the signature of each case that failed.
+struct Observation {
+  StageId stage = 0;
+  verdict::Site site;
+  std::unordered_map<std::string, std::string> signatures;
+
+  // A process that died as a whole failed the cases that it never reached.
+  const std::string* SignatureOf(const std::string& name) const {
+    auto found = signatures.find(name);
+    if (found == signatures.end()) found = signatures.find("");
+    return found == signatures.end() ? nullptr : &found->second;
+  }
+};
+
+std::vector<Observation> ObservationsOf(store::Database& db, const store::TaskResults& task) {
+  std::vector<Observation> observations;
+  for (const store::AttemptRecord& attempt : store::AttemptsOf(db, task.task)) {
+    if (attempt.is_voided) continue;
+    Observation& observation =
+        observations.emplace_back(Observation{.stage = attempt.stage, .site = SiteOf(db, attempt)});
+    for (const v1::Case& row : store::CasesOf(db, attempt.row)) {
+      if (!IsFailure(row.outcome())) continue;
+      observation.signatures[row.name()] = verdict::Signature(row, task.results.front().model());
+    }
+  }
+  return observations;
+}
+
+std::string CauseSignature(const v1::Result& result, const std::vector<Observation>& observations) {
+  v1::Case row = CaseOf(result);
+  if (result.outcome() == v1::OUTCOME_PASS) {
+    for (const Observation& observation : observations) {
+      const std::string* signature = observation.SignatureOf(result.case_());
+      if (result.verdict() == v1::VERDICT_FLAKY && signature != nullptr) return *signature;
+    }
+    row.set_message(result.note());
+  }
+  return verdict::Signature(row, result.model());
+}
+
+struct CauseEvidence {
+  v1::Cause cause;
+  std::set<TaskId> tasks;
+  std::set<StageId> stages;
+  std::vector<verdict::Site> sites;
+
+  void Add(TaskId task, v1::Result result, const std::vector<Observation>& observations) {
+    cause.set_results(cause.results() + 1);
+    if (tasks.insert(task).second) {
+      for (const Observation& observation : observations) {
+        const std::string* signature = observation.SignatureOf(result.case_());
+        stages.insert(observation.stage);
+        if (signature != nullptr && *signature == cause.signature()) sites.push_back(observation.site);
+      }
+    }
+    if (cause.examples_size() == kMaxExamples) return;
+    AddSignature(result);
+    *cause.add_examples() = std::move(result);
+  }
+};
+
+std::vector<CauseEvidence> GatherEvidence(store::Database& db, JobId job, const v1::Filter& filter) {
+  std::vector<CauseEvidence> causes;
+  std::map<std::pair<v1::Verdict, std::string>, size_t> positions;
+  for (const store::TaskResults& task : store::ResultsByTask(db, job, filter)) {
+    const std::vector<Observation> observations = ObservationsOf(db, task);
+    for (const v1::Result& result : task.results) {
+      const std::string signature = CauseSignature(result, observations);
+      const auto [position, is_new] = positions.try_emplace({result.verdict(), signature}, causes.size());
+      if (is_new) {
+        causes.emplace_back().cause.set_signature(signature);
+        causes.back().cause.set_verdict(result.verdict());
+      }
+      causes[position->second].Add(task.task, result, observations);
+    }
+  }
+  return causes;
+}
+
+// Where each stage's tasks ran.
+std::map<StageId, std::vector<verdict::Site>> SitesByStage(store::Database& db, JobId job) {
+  std::map<StageId, std::vector<verdict::Site>> sites;
+  for (const store::AttemptRecord& attempt : store::TaskAttemptsOf(db, job)) {
+    if (!attempt.IsOpen() && !attempt.is_voided && !IsMissing(attempt.outcome)) {
+      sites[attempt.stage].push_back(SiteOf(db, attempt));
+    }
+  }
+  return sites;
+}
+
+}  // namespace
+
+v1::ListCausesResponse ListCauses(store::Database& db, const v1::ListCausesRequest& request) {
+  v1::Filter filter = request.filter();
+  if (filter.verdicts().empty()) {
+    for (const auto v : {v1::VERDICT_NEW_FAILURE, v1::VERDICT_FLAKY, v1::VERDICT_MISSING}) filter.add_verdicts(v);
+  }
+  const JobId job = ResolveFiltered(db, request.job(), filter).id;
+  std::vector<CauseEvidence> causes = GatherEvidence(db, job, filter);
+  v1::ListCausesResponse response;
+  response.set_total(causes.size());
+  if (causes.empty()) return response;
+
+  std::ranges::stable_sort(causes, std::greater(), [](const CauseEvidence& c) { return c.cause.results(); });
+  causes.resize(std::min(causes.size(), kMaxCauses));
+  auto sites = SitesByStage(db, job);
+  for (CauseEvidence& evidence : causes) {
+    std::vector<verdict::Site> all;
+    for (const StageId stage : evidence.stages) std::ranges::copy(sites[stage], std::back_inserter(all));
+    if (const auto locality = verdict::LocalityOf(evidence.sites, evidence.tasks.size(), all)) {
+      evidence.cause.set_follows(locality->kind);
+      evidence.cause.set_place(locality->name);
+    }
+    *response.add_causes() = std::move(evidence.cause);
+  }
+  return response;
+}
+
+}  // namespace harrow::query

@@ -1,0 +1,86 @@
+#include "coordinator/query/filters.h"
+
+#include <algorithm>
+#include <map>
+
+#include "common/base/error.h"
+#include "common/model/model_list.h"
+#include "coordinator/store/agents.h"
+#include "coordinator/store/results.h"
+#include "coordinator/verdict/signature.h"
+
+namespace harrow::query {
+namespace {
+
+struct Vocabulary {
+  Names runs;
+  Names suites;
+  std::map<std::string, Names> axes;
+
+  void Add(const plan::JobPlan& job) {
+    for (const plan::RunPlan& run : job.runs()) {
+      runs.push_back(run.id());
+      for (const plan::StagePlan& stage : run.stages()) {
+        suites.push_back(stage.suite().name());
+        for (const auto& axis : stage.suite().axes()) {
+          std::ranges::copy(axis.values(), std::back_inserter(axes[axis.name()]));
+        }
+      }
+    }
+  }
+};
+
+}  // namespace
+
+int PageSize(uint32_t requested) {
+  constexpr uint32_t kMaxPageSize = 1000;
+  return static_cast<int>(requested == 0 ? kMaxPageSize : std::min(requested, kMaxPageSize));
+}
+
+void CheckFilter(store::Database& db, std::span<const store::JobRecord> jobs, const v1::Filter& filter) {
+  Vocabulary known;
+  for (const store::JobRecord& job : jobs) known.Add(job.plan);
+  const auto of_all_jobs = [&](Names (*of_one)(store::Database&, JobId)) {
+    Names names;
+    for (const store::JobRecord& job : jobs) std::ranges::move(of_one(db, job.id), std::back_inserter(names));
+    return names;
+  };
+  for (const std::string& run : filter.runs()) CheckKnown("run", run, known.runs);
+  for (const std::string& suite : filter.suites()) CheckKnown("suite", suite, known.suites);
+  for (const std::string& pair : filter.variant()) {
+    for (const auto& [axis, value] : ParseAssignments({pair}, "a variant filter")) {
+      CheckKnown("axis", axis, KeysOf(known.axes));
+      CheckKnown(axis, value, known.axes[axis]);
+    }
+  }
+  for (const std::string& model : filter.models()) {
+    if (!store::HasModel(db, jobs.back().id, model)) CheckKnown("model", model, of_all_jobs(store::ModelsOf));
+  }
+  for (const std::string& agent : filter.agents()) CheckKnown("agent", agent, of_all_jobs(store::AgentNames));
+}
+
+store::JobRecord ResolveFiltered(store::Database& db, const std::string& reference, const v1::Filter& filter) {
+  store::JobRecord job = store::LoadJob(db, store::ResolveJob(db, reference));
+  CheckFilter(db, {&job, 1}, filter);
+  return job;
+}
+
+void CheckKnown(std::string_view noun, const std::string& name, const Names& known) {
+  if (std::ranges::find(known, name) == known.end()) {
+    throw InvalidInput("{}", UnknownName(noun, name, WithoutRepeats(known)));
+  }
+}
+
+v1::Case CaseOf(const v1::Result& result) {
+  v1::Case row;
+  row.set_outcome(result.outcome());
+  row.set_status(result.status());
+  row.set_message(result.message());
+  return row;
+}
+
+void AddSignature(v1::Result& result) {
+  if (IsFailure(result.outcome())) result.set_signature(verdict::Signature(CaseOf(result), result.model()));
+}
+
+}  // namespace harrow::query

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "coordinator/store/jobs.h"
+#include "harrow/v1/job.pb.h"
+#include "harrow/v1/types.pb.h"
+
+// What the queries share.
+namespace harrow::query {
+
+int PageSize(uint32_t requested);
+
+// A misspelt filter would otherwise look like good news: no failures. Each name must be known to one of the jobs.
+void CheckFilter(store::Database& db, std::span<const store::JobRecord> jobs, const v1::Filter& filter);
+store::JobRecord ResolveFiltered(store::Database& db, const std::string& reference, const v1::Filter& filter);
+void CheckKnown(std::string_view noun, const std::string& name, const Names& known);
+
+// Its outcome, status and message.
+v1::Case CaseOf(const v1::Result& result);
+// Fills in the signature of a failure.
+void AddSignature(v1::Result& result);
+
+}  // namespace harrow::query

@@ -1,0 +1,95 @@
+#include "coordinator/query/flaky.h"
+
+#include <absl/time/clock.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "common/base/times.h"
+#include "common/model/variant.h"
+#include "coordinator/query/filters.h"
+#include "coordinator/store/history.h"
+#include "coordinator/store/results.h"
+#include "coordinator/verdict/signature.h"
+
+namespace harrow::query {
+namespace {
+
+constexpr absl::Duration kDefaultWindow = absl::Hours(30 * 24);
+// One failure between two passes may be a real fault, soon reverted.
+constexpr uint32_t kMinLoneFailures = 2;
+
+// The tasks that failed between two that passed on the same card model.
+std::set<TaskId> LoneFailures(const std::vector<store::PastTask>& tasks) {
+  std::map<std::string, std::vector<const store::PastTask*>> by_card;
+  for (const store::PastTask& task : tasks) {
+    if (task.outcome == v1::OUTCOME_PASS || IsFailure(task.outcome)) by_card[task.card_model].push_back(&task);
+  }
+  std::set<TaskId> lone;
+  for (const auto& [card, answers] : by_card) {
+    for (size_t i = 1; i + 1 < answers.size(); ++i) {
+      if (IsFailure(answers[i]->outcome) && !IsFailure(answers[i - 1]->outcome) &&
+          !IsFailure(answers[i + 1]->outcome)) {
+        lone.insert(answers[i]->task);
+      }
+    }
+  }
+  return lone;
+}
+
+void AddFlakyCases(store::Database& db, const store::SeriesKey& key, const std::vector<store::PastTask>& tasks,
+                   std::vector<v1::FlakyCase>& found) {
+  const std::set<TaskId> lone = LoneFailures(tasks);
+  std::map<std::string, v1::FlakyCase> cases;
+  for (const store::PastTask& task : tasks) {
+    // A task's verdict is its worst case's, so a worse one can hide a flake.
+    const bool may_have_flaked = task.verdict == v1::VERDICT_FLAKY || task.verdict == v1::VERDICT_NEW_FAILURE;
+    if (!may_have_flaked && !lone.contains(task.task)) continue;
+    for (const v1::Result& result : store::FailedOrFlaky(db, task.task)) {
+      const bool is_flaky = result.verdict() == v1::VERDICT_FLAKY;
+      if (!is_flaky && !lone.contains(task.task)) continue;
+      v1::FlakyCase& entry = cases[result.case_()];
+      is_flaky ? entry.set_flaky(entry.flaky() + 1) : entry.set_lone_failures(entry.lone_failures() + 1);
+      entry.set_last_job_id(task.job);
+      entry.set_last_failure(IsFailure(result.outcome()) ? verdict::Describe(CaseOf(result)) : result.note());
+    }
+  }
+  const Values variant = ParseVariant(key.variant);
+  for (auto& [name, entry] : cases) {
+    if (entry.flaky() == 0 && entry.lone_failures() < kMinLoneFailures) continue;
+    entry.set_suite(key.suite);
+    entry.mutable_variant()->insert(variant.begin(), variant.end());
+    entry.set_model(key.model);
+    entry.set_case_(name);
+    entry.set_jobs(tasks.size());
+    found.push_back(std::move(entry));
+  }
+}
+
+}  // namespace
+
+v1::ListFlakyResponse ListFlaky(store::Database& db, const v1::ListFlakyRequest& request) {
+  const absl::Time since = request.has_since() ? FromProto(request.since()) : absl::Now() - kDefaultWindow;
+  const v1::Filter& filter = request.filter();
+  std::vector<v1::FlakyCase> found;
+  bool has_results = false;
+  store::ForEachSeries(db, filter, since, request.job_name(), [&](const auto& key, const auto& tasks) {
+    has_results = true;
+    AddFlakyCases(db, key, tasks, found);
+  });
+  for (const std::string& suite : filter.suites()) CheckKnown("suite", suite, store::SuitesInHistory(db));
+  // A misspelt filter would otherwise look like good news.
+  if (!has_results && (filter.ByteSizeLong() > 0 || !request.job_name().empty())) {
+    throw NotFound("no result since {} matches; check the filters, or look further back with --since",
+                   absl::FormatTime("%Y-%m-%d", since, absl::UTCTimeZone()));
+  }
+  std::ranges::stable_sort(found, std::greater(), [](const auto& c) { return c.flaky() + c.lone_failures(); });
+  v1::ListFlakyResponse response;
+  response.set_total(found.size());
+  found.resize(std::min<size_t>(found.size(), PageSize(0)));
+  for (v1::FlakyCase& entry : found) *response.add_cases() = std::move(entry);
+  return response;
+}
+
+}  // namespace harrow::query

@@ -1,0 +1,117 @@
+#include "coordinator/query/jobs.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "common/base/times.h"
+#include "coordinator/planning/stage.h"
+#include "coordinator/query/filters.h"
+#include "coordinator/query/usage.h"
+#include "coordinator/query/waiting.h"
+#include "coordinator/store/results.h"
+#include "coordinator/store/sql/filter.h"
+#include "coordinator/store/sql/page.h"
+#include "coordinator/store/tasks.h"
+
+namespace harrow::query {
+namespace {
+
+v1::Run DescribeRun(store::Database& db, const store::JobRecord& job, int position) {
+  const plan::RunPlan& plan = job.plan.runs(position);
+  const store::RunRecord& record = job.runs[position];
+  v1::Run run;
+  run.set_id(plan.id());
+  run.set_state(record.state);
+  run.set_reason(record.reason);
+  run.set_tasks(planning::TaskCount(plan));
+  run.set_gate(plan.gate());
+  run.set_baseline_job_id(plan.baseline());
+  run.set_arch(record.arch);
+  *run.mutable_runner() = plan.runner().facts();
+  *run.mutable_needs() = plan.needs();
+  *run.mutable_outputs() = record.handoff.outputs();
+  for (const StageId stage : record.stages) store::AddTally(db, stage, *run.mutable_tally());
+  for (int i = 0; i < plan.stages_size(); ++i) {
+    const plan::StagePlan& stage = plan.stages(i);
+    const planning::StageSetup setup = planning::SetUpStage(job, position, i);
+    run.set_image(setup.image);
+    auto& suite = *run.add_suites();
+    suite.set_name(stage.suite().name());
+    suite.set_version(stage.suite().version());
+    suite.mutable_params()->insert(setup.params.begin(), setup.params.end());
+    suite.set_variant_count(stage.variants());
+    suite.set_model_count(stage.models());
+    suite.set_tasks(stage.tasks());
+    *suite.mutable_matrix() = stage.matrix();
+    suite.set_results(stage.suite().results());
+    *suite.mutable_lower_is_better() = stage.suite().lower_is_better();
+  }
+  return run;
+}
+
+v1::Job SummarizeJob(store::Database& db, const store::JobRecord& record) {
+  v1::Job job;
+  job.set_id(record.id);
+  job.set_name(record.plan.name());
+  job.set_state(record.state);
+  job.set_reason(record.reason);
+  *job.mutable_params() = record.plan.params();
+  job.set_priority(record.plan.priority());
+  job.set_concurrency_group(record.plan.concurrency_group());
+  job.set_submitted_by(record.submitted_by);
+  job.set_rerun_of(record.rerun_of.value_or(0));
+  job.set_is_partial(record.plan.is_partial());
+  job.set_is_trial(record.plan.is_trial());
+  job.set_is_imported(record.plan.is_imported());
+  if (record.id != 0) *job.mutable_submitted_at() = ToProto(record.submitted_at);
+  if (record.started_at) *job.mutable_started_at() = ToProto(*record.started_at);
+  if (record.finished_at) *job.mutable_finished_at() = ToProto(*record.finished_at);
+  for (const plan::RunPlan& run : record.plan.runs()) job.set_tasks(job.tasks() + planning::TaskCount(run));
+  for (const store::RunRecord& run : record.runs) {
+    for (const StageId stage : run.stages) store::AddTally(db, stage, *job.mutable_tally());
+  }
+  return job;
+}
+
+}  // namespace
+
+v1::Job DescribeJob(store::Database& db, const store::JobRecord& record) {
+  v1::Job job = SummarizeJob(db, record);
+  for (v1::Attempt& attempt : store::RunningAttempts(db, record.id)) *job.add_running() = std::move(attempt);
+  for (v1::Host& host : store::HostsOf(db, record.id)) *job.add_hosts() = std::move(host);
+  RunWaits waits(db, record);
+  for (int position = 0; position < record.plan.runs_size(); ++position) {
+    v1::Run& run = *job.add_runs() = DescribeRun(db, record, position);
+    if (record.id == 0 || IsFinal(run.state())) continue;
+    const bool is_under_way = std::ranges::find(job.running(), run.id(), &v1::Attempt::run) != job.running().end();
+    const Waiting waiting = is_under_way ? Waiting() : waits.Of(position);
+    run.set_waits_for(waiting.what);
+    run.set_reason(waiting.reason);
+  }
+  if (const std::optional<v1::Usage> usage = UsageOf(db, record)) *job.mutable_usage() = *usage;
+  return job;
+}
+
+v1::Job DescribeJob(store::Database& db, Forecaster& forecaster, const store::JobRecord& record) {
+  v1::Job job = DescribeJob(db, record);
+  if (!IsFinal(record.state)) forecaster.AddForecast(db, record, job);
+  return job;
+}
+
+v1::ListJobsResponse ListJobs(store::Database& db, const v1::ListJobsRequest& request) {
+  const int page_size = PageSize(request.page_size());
+  const JobId before = store::PagePosition(request.page_token(), std::numeric_limits<JobId>::max());
+  v1::ListJobsResponse response;
+  store::PageBudget budget(page_size);
+  for (const JobId job :
+       store::JobsBefore(db, before, request.name(), store::WordsOf<v1::State>(request.states()), page_size + 1)) {
+    if (budget.IsSpent()) {
+      response.set_next_page_token(std::to_string(job + 1));
+      break;
+    }
+    budget.Spend(*response.add_jobs() = SummarizeJob(db, store::LoadJob(db, job)));
+  }
+  return response;
+}
+
+}  // namespace harrow::query

@@ -1,0 +1,60 @@
+#include "coordinator/query/reproduction.h"
+
+#include <algorithm>
+
+#include "common/base/text.h"
+#include "coordinator/planning/assignment.h"
+#include "coordinator/planning/stage.h"
+#include "coordinator/store/attempts.h"
+#include "coordinator/store/jobs.h"
+#include "coordinator/store/tasks.h"
+
+namespace harrow::query {
+namespace {
+
+// The positions of the stage's run in the plan, and of the stage in that run.
+std::pair<int, int> PositionOfStage(const store::JobRecord& job, StageId stage) {
+  for (int run = 0; run < job.plan.runs_size(); ++run) {
+    const std::vector<StageId>& stages = job.runs[run].stages;
+    const auto found = std::ranges::find(stages, stage);
+    if (found != stages.end()) return {run, static_cast<int>(found - stages.begin())};
+  }
+  throw std::logic_error(fmt::format("job {} has no stage {}", job.id, stage));
+}
+
+v1::Assignment AsSent(v1::Assignment assignment, const store::AttemptRecord& attempt) {
+  assignment.set_attempt_id(attempt.id);
+  assignment.add_device_ids(attempt.device);
+  assignment.set_job_id(attempt.job);
+  assignment.set_number(attempt.number);
+  return assignment;
+}
+
+}  // namespace
+
+v1::GetReproductionResponse Reproduce(store::Database& db, const AttemptId& id) {
+  const std::optional<store::AttemptRecord> attempt = store::FindAttempt(db, id);
+  if (!attempt) throw NotFound("there is no attempt {}; ListAttempts gives their ids", Quoted(id));
+  const store::JobRecord job = store::LoadJob(db, attempt->job);
+  if (job.plan.is_imported()) {
+    throw FailedPrecondition("job {} was imported, so its command is not known; choose a job that ran here", job.id);
+  }
+  const auto [run, stage] = PositionOfStage(job, attempt->stage);
+  const plan::SuiteSpec& suite = job.plan.runs(run).stages(stage).suite();
+  const planning::StageSetup setup = planning::SetUpStage(job, run, stage);
+
+  v1::GetReproductionResponse response;
+  response.set_agent(attempt->agent);
+  *response.mutable_device() = store::ContextOf(db, attempt->row).device;
+  *response.mutable_assignment() =
+      AsSent(attempt->task ? planning::TaskAssignment(suite, setup, store::LoadTask(db, *attempt->task))
+                           : planning::PrepareAssignment(suite, setup),
+             *attempt);
+  for (const store::AttemptRecord& prepare : store::PreparesOf(db, job.id, setup.environment)) {
+    if (prepare.agent != attempt->agent || prepare.row > attempt->row) continue;
+    *response.mutable_prepare() = AsSent(planning::PrepareAssignment(suite, setup), prepare);
+  }
+  return response;
+}
+
+}  // namespace harrow::query

@@ -1,0 +1,107 @@
+#include "coordinator/query/waiting.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+#include <span>
+
+#include "coordinator/planning/stage.h"
+#include "coordinator/query/pools.h"
+#include "coordinator/store/durations.h"
+#include "coordinator/store/tasks.h"
+
+namespace harrow::query {
+namespace {
+
+// "job 3", or "jobs 3, 4, 5 and 2 more".
+std::string JobsPhrase(const Names& jobs) {
+  constexpr size_t kMaxNamed = 3;
+  if (jobs.size() == 1) return "job " + jobs.front();
+  const size_t listed = std::min(jobs.size() - 1, kMaxNamed);
+  const size_t rest = jobs.size() - listed;
+  return fmt::format("jobs {} and {}", fmt::join(std::span(jobs).first(listed), ", "),
+                     rest == 1 ? jobs.back() : fmt::format("{} more", rest));
+}
+
+bool HasPassed(const std::pair<std::string, const store::RunRecord*>& need) {
+  return need.second->state == v1::STATE_PASSED;
+}
+
+// Whether a task of the job waits for nothing but a device, and one of these would do.
+bool WantsAnyOf(store::Database& db, const store::JobRecord& job, const planning::Devices& devices,
+                const std::vector<store::OpenAttempt>& attempts) {
+  if (store::JobAheadInGroup(db, job)) return false;
+  for (int run = 0; run < job.plan.runs_size(); ++run) {
+    const store::RunRecord& record = job.runs[run];
+    if (IsFinal(record.state) || !std::ranges::all_of(planning::NeedsOf(job, run), HasPassed)) continue;
+    v1::Tally tally;
+    for (const StageId stage : record.stages) store::AddTally(db, stage, tally);
+    const size_t running = std::ranges::count_if(
+        attempts, [&](const auto& o) { return o.task && std::ranges::count(record.stages, o.stage) > 0; });
+    const scheduler::Selector runner = scheduler::PinnedTo(record.arch, job.plan.runs(run).runner());
+    if (tally.finished() + running < planning::TaskCount(job.plan.runs(run)) &&
+        std::ranges::any_of(devices, [&](const auto& device) { return scheduler::Matches(runner, device); })) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Waiting RunWaits::Of(int run) {
+  if (const std::optional<JobId> ahead = store::JobAheadInGroup(db_, job_)) {
+    return {v1::WAIT_CONCURRENCY_GROUP, fmt::format("waiting for job {} of its concurrency group", *ahead)};
+  }
+  for (const auto& need : planning::NeedsOf(job_, run)) {
+    if (!HasPassed(need)) return {v1::WAIT_NEEDED_RUN, "waiting for run " + need.first};
+  }
+  const std::string& arch = job_.runs[run].arch;
+  const scheduler::Selector& asked = job_.plan.runs(run).runner();
+  const scheduler::Selector runner = arch.empty() ? asked : scheduler::PinnedTo(arch, asked);
+  if (working_.empty()) working_ = planning::WorkingDevices(db_);
+  if (!scheduler::ArchitecturesFor(runner, working_).empty()) return {v1::WAIT_FREE_DEVICE, ForDevices(runner)};
+  if (const auto reason = WaitForPool(db_, runner, job_.plan.runs(run))) return {v1::WAIT_POOL, *reason};
+  return {v1::WAIT_AGENT, "waiting for an agent: " + WhyNoAgent(runner)};
+}
+
+std::string RunWaits::ForDevices(const scheduler::Selector& runner) const {
+  planning::Devices fitting;
+  std::set<std::pair<std::string, std::string>> places;
+  for (const scheduler::DeviceFacts& device : working_) {
+    if (!scheduler::Matches(runner, device)) continue;
+    fitting.push_back(device);
+    places.emplace(device.facts.at("agent"), device.id);
+  }
+  const std::vector<store::OpenAttempt> attempts = store::OpenAttempts(db_);
+  std::set<JobId> holders;
+  for (const store::OpenAttempt& attempt : attempts) {
+    if (places.contains({attempt.agent, attempt.device})) holders.insert(attempt.job);
+  }
+  Names ahead;
+  Names busy_with;
+  for (const JobId id : store::UnfinishedJobs(db_)) {
+    if (id == job_.id) continue;
+    const store::JobRecord other = store::LoadJob(db_, id);
+    if (other.plan.priority() > job_.plan.priority() && WantsAnyOf(db_, other, fitting, attempts)) {
+      ahead.push_back(fmt::format("{} (priority {})", id, other.plan.priority()));
+    }
+    if (holders.contains(id)) busy_with.push_back(std::to_string(id));
+  }
+  if (!ahead.empty()) return "waiting for a free device, behind " + JobsPhrase(ahead);
+  if (!busy_with.empty()) return "waiting for a free device: those that fit are busy with " + JobsPhrase(busy_with);
+  return holders.empty() ? "waiting for a free device" : "waiting for a free device, behind the job's other runs";
+}
+
+std::string RunWaits::WhyNoAgent(const scheduler::Selector& runner) const {
+  if (!scheduler::ArchitecturesFor(runner, planning::OnlineDevices(db_)).empty()) {
+    return "the devices that fit are quarantined, draining or paused (see `harrow agents`)";
+  }
+  const planning::Devices known = planning::KnownDevices(db_);
+  return scheduler::ArchitecturesFor(runner, known).empty() ? planning::ExplainNoFit(runner, known)
+                                                            : "those that fit are offline";
+}
+
+}  // namespace harrow::query

@@ -1,0 +1,86 @@
+#include "coordinator/triggers/schedules.h"
+
+#include <absl/time/clock.h>
+
+#include <utility>
+
+#include "common/base/log.h"
+#include "common/base/paths.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "coordinator/engine/transaction.h"
+#include "coordinator/planning/job_request.h"
+#include "coordinator/planning/new_job.h"
+#include "coordinator/store/schedules.h"
+#include "coordinator/triggers/cron.h"
+
+namespace harrow::triggers {
+namespace {
+
+constexpr absl::Duration kPollInterval = absl::Milliseconds(200);
+
+// Moves the schedule on, and returns its job or throws why there is none.
+planning::NewJob TakeTurn(engine::Transaction& tx, store::ScheduleRecord& schedule) {
+  const v1::SetScheduleRequest& request = schedule.request;
+  // In case the next line throws, as when the host has lost the time zone.
+  schedule.next_at = tx.now + absl::Hours(1);
+  schedule.next_at = NextTime(request, tx.now);
+  const absl::Time too_late = tx.now - FromProto(request.catch_up());
+  if (schedule.last_at < too_late && NextTime(request, too_late) > tx.now) {
+    throw FailedPrecondition("missed by more than {}, so it was skipped", HumanDuration(FromProto(request.catch_up())));
+  }
+  planning::NewJob job = planning::JobRequest(request.job(), schedule.suites).Plan(tx.db);
+  job.record.submitted_by = "schedule " + request.name();
+  job.record.submitter_role = v1::ROLE_ADMIN;
+  return job;
+}
+
+void FireSchedules(engine::Transaction& tx) {
+  for (store::ScheduleRecord& schedule : store::SchedulesDue(tx.db, tx.now)) {
+    schedule.last_at = schedule.next_at;
+    schedule.last_job.reset();
+    schedule.last_problem.clear();
+    planning::NewJob job;
+    if (const std::optional<Error> problem = tx.db.Try([&] { job = TakeTurn(tx, schedule); })) {
+      schedule.last_problem = problem->what();
+      log::Warning("schedule {} made no job: {}", schedule.request.name(), problem->what());
+    } else {
+      schedule.last_job = tx.AdmitJob(std::move(job));
+    }
+    store::PutSchedule(tx.db, schedule);
+  }
+}
+
+}  // namespace
+
+absl::Time NextTime(const v1::SetScheduleRequest& request, absl::Time after) {
+  absl::TimeZone zone;
+  const std::string& name = request.time_zone();
+  // The library would also take a path, or the zone of whichever host this is.
+  if (!IsContainedPath(name) || name.find(':') != std::string::npos || name == "localtime" ||
+      !absl::LoadTimeZone(name, &zone)) {
+    throw InvalidInput("{} is not a time zone that the coordinator knows; use a name such as America/Los_Angeles",
+                       Quoted(name));
+  }
+  return Cron(request.cron()).Next(after, zone);
+}
+
+ScheduleRunner::ScheduleRunner(store::DataDirectory& data, engine::Engine& engine)
+    : data_(data), engine_(engine), thread_([this] { Run(); }) {}
+
+void ScheduleRunner::Run() {
+  const auto is_any_due = [](store::Database& db) { return !store::SchedulesDue(db, absl::Now()).empty(); };
+  std::string last_failure;
+  while (!stop_.Await(kPollInterval)) {
+    try {
+      // A schedule that finds no room stays due, and catches up as it would after an outage.
+      if (data_.Read(is_any_due) && !data_.reserve().Shortage()) engine_.Write(FireSchedules);
+      last_failure.clear();
+    } catch (const std::exception& failure) {
+      if (std::exchange(last_failure, failure.what()) != failure.what())
+        log::Error("cannot submit scheduled jobs: {}", failure.what());
+    }
+  }
+}
+
+}  // namespace harrow::triggers
