@@ -1,12 +1,12 @@
 #include <absl/strings/str_join.h>
 
 #include <CLI/CLI.hpp>
-
 #include <algorithm>
 #include <span>
 
-#include "cli/command.h"
-#include "cli/completion.h"
+#include "cli/arguments/command.h"
+#include "cli/arguments/completion.h"
+#include "cli/commands/commands.h"
 #include "cli/output/terminal.h"
 #include "common/base/text.h"
 #include "common/program/version.h"
@@ -14,18 +14,6 @@
 
 namespace harrow::cli {
 namespace {
-
-Commands AllCommands() {
-  Commands all;
-  for (const auto& group :
-       {LocalCommands,     SubmitCommands,  JobCommands,     ResultCommands,   LogCommands,    ArtifactCommands,
-        DashboardCommands, CompareCommands, HistoryCommands, ReproCommands,    BisectCommands, ReportCommands,
-        ExpectCommands,    ImportCommands,  SuiteCommands,   ScheduleCommands, HookCommands,   AgentCommands,
-        PoolCommands,      AccessCommands,  UpkeepCommands}) {
-    std::ranges::move(group(), std::back_inserter(all));
-  }
-  return all;
-}
 
 std::string LastName(const Option& option) { return option.name.substr(option.name.find(',') + 1); }
 
@@ -143,7 +131,7 @@ int main(int argc, char** argv) {
     harrow::cli::Out().Flush();
     return static_cast<int>(code);
   } catch (const std::exception& failure) {
-    harrow::cli::Complain(failure.what());
+    harrow::cli::PrintError(failure.what());
     const auto* error = dynamic_cast<const harrow::Error*>(&failure);
     return static_cast<int>(error == nullptr ? ExitCode::kBadInput : harrow::cli::ExitCodeOf(*error));
   }

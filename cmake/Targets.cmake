@@ -53,11 +53,14 @@ function(harrow_target name)
   endif()
 endfunction()
 
-# harrow_folder(FOLDER [COLD] [APART FILES...] LINKS ...) makes a library of all the sources under a folder, named after
-# its path: coordinator/store is coordinator_store. APART files are compiled on their own.
+# harrow_folder(FOLDER [COLD] [APART FILES...] [EXCEPT FILES...] LINKS ...) makes a library of all the sources under a
+# folder, named after its path: coordinator/store is coordinator_store. APART files are compiled on their own, and
+# EXCEPT files are left to other targets.
 function(harrow_folder folder)
-  cmake_parse_arguments(ARG "" "" "APART;LINKS" ${ARGN})
+  cmake_parse_arguments(ARG "" "" "APART;EXCEPT;LINKS" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  list(TRANSFORM ARG_EXCEPT PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/)
+  list(REMOVE_ITEM sources ${ARG_EXCEPT})
   file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
   string(MAKE_C_IDENTIFIER ${path} name)
   harrow_target(${name} ${ARG_UNPARSED_ARGUMENTS} SOURCES ${sources} LINKS ${ARG_LINKS})

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "cli/command.h"
+#include "cli/arguments/command.h"
 #include "cli/output/record.h"
 #include "cli/output/table.h"
 

@@ -73,7 +73,7 @@ void Note(std::string_view message) {
   Err().PrintLine(Printable(message));
 }
 
-void Complain(std::string_view message) {
+void PrintError(std::string_view message) {
   std::fflush(stdout);
   Err().Print(Err().Painted("harrow: ", Colour::kRed));
   for (const std::string_view line : Split(message, '\n')) Err().PrintLine(Printable(line));
@@ -110,19 +110,6 @@ std::string ShellQuoted(std::string_view word) {
   };
   if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
   return fmt::format("'{}'", absl::StrReplaceAll(std::string(word), {{"'", "'\\''"}}));
-}
-
-std::string ReadStandardInput() { return File(dup(STDIN_FILENO), "standard input").ReadToEnd(kMaxFileBytes); }
-
-std::string ReadSecret(std::string_view prompt) {
-  if (isatty(STDIN_FILENO) == 1) {
-    const char* typed = getpass(std::string(prompt).c_str());
-    return typed == nullptr ? "" : typed;
-  }
-  std::string secret = ReadStandardInput();
-  if (secret.starts_with("\uFEFF")) secret.erase(0, 3);
-  while (secret.ends_with('\n') || secret.ends_with('\r')) secret.pop_back();
-  return secret;
 }
 
 }  // namespace harrow::cli

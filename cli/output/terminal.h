@@ -37,7 +37,7 @@ const Output& Err();
 
 // One line on standard error.
 void Note(std::string_view message);
-void Complain(std::string_view message);
+void PrintError(std::string_view message);
 
 // For the words of outcomes, verdicts and states.
 Colour ColourOf(std::string_view word);
@@ -48,10 +48,5 @@ std::string CutToWidth(std::string_view text, size_t width);
 
 // As it must be typed in a shell.
 std::string ShellQuoted(std::string_view word);
-
-std::string ReadStandardInput();
-
-// All of standard input without its last line end, or one line without echo if a person is typing.
-std::string ReadSecret(std::string_view prompt);
 
 }  // namespace harrow::cli

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "cli/bisect/value_list.h"
+#include "cli/commands/bisect/value_list.h"
 #include "common/base/paths.h"
 #include "common/base/text.h"
 #include "common/formats/csv.h"

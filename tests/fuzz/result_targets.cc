@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "cli/import/e2eshark_md.h"
+#include "cli/commands/import/e2eshark_md.h"
 #include "common/base/error.h"
 #include "common/base/text.h"
 #include "common/formats/results.h"

@@ -8,7 +8,7 @@
 #include <algorithm>
 
 #include "agent/devices/discovery.h"
-#include "cli/import/log_name.h"
+#include "cli/commands/import/log_name.h"
 #include "common/base/error.h"
 #include "common/base/files.h"
 #include "common/base/paths.h"

@@ -454,6 +454,49 @@ def test_e2eshark_finds_the_harness_own_duplicates(bare_farm):
     assert json.loads((merged / "summary.json").read_text()) == json.loads((output / "status.json").read_text())
 
 
+def test_a_file_gets_the_format_that_its_extension_names(bare_farm):
+    job = import_rows(bare_farm, [{"model": "a", "outcome": "pass"}])
+    markdown, junit, workbook = b"## ", b"<?xml", b"PK"
+
+    for name, options, start, warns in [
+        ("a.MD", [], markdown, False),
+        ("a.markdown", [], markdown, False),
+        ("a.XML", [], junit, False),
+        ("a.Xlsx", [], workbook, False),
+        ("summary", [], markdown, False),
+        ("tmp.k3Zp0aQx7B", [], markdown, True),
+        ("a.txt", ["--format", "junit"], junit, False),
+    ]:
+        result = bare_farm.run("report", job, "-o", name, *options)
+        assert (bare_farm.root / name).read_bytes().startswith(start), name
+        assert ("names no format" in result.stderr) == warns, name
+
+
+def test_no_report_is_written_under_another_formats_extension(bare_farm):
+    job = import_rows(bare_farm, [{"model": "a", "outcome": "pass"}])
+
+    for name, options, hint in [
+        ("x.json", [], "harrow results --format"),
+        ("x.CSV", [], "harrow results --format"),
+        ("x.html", [], ".md, .xml or .xlsx"),
+        ("x.json", ["--format", "markdown"], "end it in .md"),
+        ("x.md", ["--format", "junit"], "end it in .xml"),
+        ("x.XML", ["--format", "xlsx"], "end it in .xlsx"),
+    ]:
+        assert hint in bare_farm.refusal("report", job, "-o", name, *options)
+        assert not (bare_farm.root / name).exists()
+
+
+def test_a_baseline_is_not_exported_under_another_formats_extension(bare_farm):
+    bare_farm.run("expect", "set", "zoo", "a", "--reason", "overflows")
+
+    for name in ("x.json", "x.XLSX"):
+        assert "end it in .csv" in bare_farm.refusal("expect", "export", "-o", name)
+        assert not (bare_farm.root / name).exists()
+    bare_farm.run("expect", "export", "-o", "x.CSV")
+    assert (bare_farm.root / "x.CSV").read_text().startswith("name,")
+
+
 def test_filters_are_stated_and_bad_requests_write_nothing(bare_farm):
     job = import_rows(bare_farm, [{"model": "a", "outcome": "pass"}, {"model": "b", "outcome": "fail"}])
 

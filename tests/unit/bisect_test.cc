@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "cli/bisect/search.h"
+#include "cli/commands/bisect/search.h"
 #include "tests/unit/catch.h"
 
 namespace harrow::cli::bisect {
@@ -10,7 +10,7 @@ namespace {
 constexpr size_t kValues = 64;
 
 struct Played {
-  Search::Standing standing;
+  Search::Conclusion conclusion;
   size_t trials = 0;
   size_t rounds = 0;
 };
@@ -20,7 +20,7 @@ Played PlaySearch(size_t width, const std::function<Reading(size_t, size_t)>& an
   std::vector<std::vector<Reading>> readings(kValues);
   for (Played played; true; ++played.rounds) {
     const Search search(readings, 1);
-    played.standing = search.standing();
+    played.conclusion = search.conclusion();
     const Positions probes = search.NextProbes(width);
     if (probes.empty()) return played;
     REQUIRE(probes.size() <= width);
@@ -37,11 +37,11 @@ TEST_CASE("a search takes the rounds that its width allows, from either end") {
     for (size_t culprit = 1; culprit < kValues; ++culprit) {
       CAPTURE(width, culprit);
       const Played forward = PlaySearch(width, [&](size_t value, size_t) { return BadIf(value >= culprit); });
-      CHECK(forward.standing.suspects == Positions{culprit});
+      CHECK(forward.conclusion.suspects == Positions{culprit});
       CHECK(forward.rounds <= most_rounds);
       const Played backward = PlaySearch(width, [&](size_t value, size_t) { return BadIf(value < culprit); });
-      CHECK(backward.standing.suspects == Positions{culprit - 1});
-      CHECK(backward.standing.is_reversed);
+      CHECK(backward.conclusion.suspects == Positions{culprit - 1});
+      CHECK(backward.conclusion.is_reversed);
     }
   }
 }
@@ -55,7 +55,7 @@ TEST_CASE("no single wrong or lost answer changes what a search finds") {
             return value == liar && before == 0 ? lie : BadIf(value >= culprit);
           });
           CAPTURE(width, culprit, liar, lie);
-          REQUIRE(played.standing.suspects == Positions{culprit});
+          REQUIRE(played.conclusion.suspects == Positions{culprit});
         }
       }
     }
@@ -67,7 +67,7 @@ TEST_CASE("a stretch without steady answers widens the finding only where it tou
     const auto suspects = [&](size_t first, size_t last) {
       return PlaySearch(
                  2, [&](size_t value, size_t) { return value >= first && value <= last ? blank : BadIf(value >= 40); })
-          .standing.suspects;
+          .conclusion.suspects;
     };
     CHECK(suspects(0, 38) == Positions{40});
     CHECK(suspects(41, 63) == Positions{40});
@@ -78,10 +78,10 @@ TEST_CASE("a stretch without steady answers widens the finding only where it tou
 
 TEST_CASE("a search that can find nothing stops early") {
   const Played good = PlaySearch(1, [](size_t, size_t) { return Reading::kGood; });
-  CHECK(good.standing.state == Search::State::kAllGood);
+  CHECK(good.conclusion.state == Search::State::kAllGood);
   CHECK(good.trials == 4);
   const Played blind = PlaySearch(1, [](size_t, size_t) { return Reading::kUnusable; });
-  CHECK(blind.standing.state == Search::State::kNoAnswer);
+  CHECK(blind.conclusion.state == Search::State::kNoAnswer);
   CHECK(blind.trials == 8);
 }
 

@@ -1,0 +1,63 @@
+#include <algorithm>
+
+#include "cli/client/client.h"
+#include "cli/commands/commands.h"
+#include "cli/output/admin_records.h"
+#include "cli/output/descriptions.h"
+#include "cli/output/listing.h"
+#include "common/base/error.h"
+#include "common/model/words.h"
+
+namespace harrow::cli {
+namespace {
+
+ExitCode CreateToken(const Arguments& arguments) {
+  v1::CreateTokenRequest request;
+  request.set_name(arguments.Text("NAME"));
+  const std::string role = arguments.Text("--role", "submitter");
+  if (const Names roles = {"viewer", "submitter", "admin"}; role != "agent" && std::ranges::count(roles, role) == 0) {
+    throw InvalidInput("{}", UnknownName("role", role, roles));
+  }
+  request.set_role(ParseWord<v1::Role>(role));
+  Out().PrintLine(Client().Call(request).token());
+  Note("This is the only time that it is shown. It goes in HARROW_TOKEN, or into `harrow login`.");
+  return ExitCode::kSuccess;
+}
+
+ExitCode ListTokens(const Arguments& arguments) {
+  Listing listing(FormatOf(arguments), RecordOf(v1::ListTokensResponse::Token()), {"TOKEN", "ROLE", "CREATED"});
+  const v1::ListTokensResponse stored = Client().Call(v1::ListTokensRequest());
+  for (const auto& token : stored.tokens()) {
+    listing.Add(RecordOf(token), {token.name(), Word(token.role()), LocalTime(token.created_at())});
+  }
+  listing.Finish("No tokens.");
+  return ExitCode::kSuccess;
+}
+
+ExitCode RevokeToken(const Arguments& arguments) {
+  v1::RevokeTokenRequest request;
+  request.set_name(arguments.Text("NAME"));
+  Client().Call(request);
+  Note(fmt::format("Token {} is revoked.", request.name()));
+  return ExitCode::kSuccess;
+}
+
+}  // namespace
+
+Commands TokenCommands() {
+  const Option token = Required("NAME", "The token's name");
+  return {{"token", "Manage the tokens of people and programs", "harrow token create nightly --role submitter"},
+          {"token create",
+           "Print a new token",
+           "harrow token create nightly --role submitter",
+           {token, Optional("--role", "ROLE", "viewer, submitter (the default) or admin")},
+           CreateToken},
+          {"token list",
+           "List the tokens' names and roles, and the join tokens that still work",
+           "harrow token list",
+           {FormatOption()},
+           ListTokens},
+          {"token revoke", "Refuse a token from now on", "harrow token revoke nightly", {token}, RevokeToken}};
+}
+
+}  // namespace harrow::cli

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/commands/bisect/search.h"
+#include "common/base/names.h"
+#include "harrow/v1/job.pb.h"
+
+namespace harrow::cli::bisect {
+
+// The case to bisect, the values to search, and what counts as bad.
+struct Target {
+  v1::Job job;
+  // The case, as it came out in that job.
+  v1::Result original;
+  std::string param;
+  Names values;
+  // Empty if a failure is what is bad.
+  std::string metric;
+  bool lower_is_better = true;
+  bool counts_any_failure = false;
+};
+
+// One job, which ran the case's task at one value.
+struct Trial {
+  size_t value = 0;
+  int round = 0;
+  uint64_t job = 0;
+  v1::Result result;
+};
+
+// Pure: says what trials mean. That depends on the other trials, so it is made anew when they change.
+class Judge {
+ public:
+  Judge(const Target& target, const std::vector<Trial>& trials);
+
+  Reading Read(const Trial& trial) const;
+  // For each value.
+  std::vector<std::vector<Reading>> Readings() const;
+
+  // Whether it is unusable only because it failed in another way than the original.
+  bool FailsOtherwise(const Trial& trial) const;
+
+  std::optional<double> MetricOf(const Trial& trial) const;
+  // The median over the value's trials.
+  std::optional<double> MetricAt(size_t value) const;
+  // Halfway between the outermost values that were measured. Absent while those are alike.
+  std::optional<double> threshold() const { return threshold_; }
+
+ private:
+  bool IsOriginalFailure(const Trial& trial) const;
+  std::optional<double> Midpoint() const;
+
+  const Target& target_;
+  const std::vector<Trial>& trials_;
+  bool requires_original_failure_;
+  std::optional<double> threshold_;
+};
+
+}  // namespace harrow::cli::bisect

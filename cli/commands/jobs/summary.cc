@@ -1,0 +1,134 @@
+#include "cli/commands/jobs/summary.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/commands/jobs/job_view.h"
+#include "cli/output/descriptions.h"
+#include "common/base/text.h"
+#include "common/model/words.h"
+
+namespace harrow::cli {
+namespace {
+
+constexpr int kMaxListedResults = 12;
+constexpr int kMaxListedCauses = 12;
+
+void PrintFailedPrepares(Client& client, const v1::Job& job, const Output& output) {
+  v1::ListAttemptsRequest request;
+  request.set_job(std::to_string(job.id()));
+  request.set_kind(v1::ATTEMPT_KIND_PREPARE);
+  std::map<Names, v1::Attempt> latest;
+  for (const v1::Attempt& attempt : AllAttempts(client, request)) {
+    latest[{attempt.run(), attempt.suite(), attempt.agent()}] = attempt;
+  }
+  for (const auto& [key, attempt] : latest) {
+    if (!IsFailure(attempt.outcome()) && attempt.outcome() != v1::OUTCOME_ERROR) continue;
+    const std::string outcome = Word(attempt.outcome());
+    output.PrintLine(fmt::format("{} {} on {}: {}", output.Painted(fmt::format("{:<8}", outcome), ColourOf(outcome)),
+                                 Subject(attempt), attempt.agent(), Printable(attempt.message())));
+    output.PrintLine(output.Painted("         " + CommandFor("logs", job, attempt), Colour::kDim));
+  }
+}
+
+class Summary {
+ public:
+  Summary(Client& client, const v1::Job& job, const Output& output) : client_(client), job_(job), output_(output) {}
+
+  void PrintVerdict(v1::Verdict verdict) {
+    v1::ListResultsRequest request;
+    request.set_job(std::to_string(job_.id()));
+    request.set_page_size(kMaxListedResults);
+    request.mutable_filter()->add_verdicts(verdict);
+    // Tasks that never ran share one cause, which the headline gives.
+    if (verdict == v1::VERDICT_MISSING) request.mutable_filter()->add_outcomes(v1::OUTCOME_ERROR);
+    const v1::ListResultsResponse page = client_.Call(request);
+    const bool is_all = page.next_page_token().empty();
+    const bool has_causes = verdict != v1::VERDICT_SLOWER && verdict != v1::VERDICT_FIXED;
+    if (is_all || !has_causes) {
+      for (const v1::Result& result : page.results()) PrintResult(result);
+      if (!is_all) PrintMore("results", verdict);
+    }
+    if (has_causes && !page.results().empty()) PrintCauses(request.filter(), !is_all);
+  }
+
+  // Known failures are no news, unless they have become other failures.
+  void PrintChangedFailures() {
+    v1::ListResultsRequest request;
+    request.set_job(std::to_string(job_.id()));
+    request.mutable_filter()->add_verdicts(v1::VERDICT_KNOWN_FAILURE);
+    int changed = 0;
+    client_.ForEachPage(request, [&](const v1::ListResultsResponse& page) {
+      for (const v1::Result& result : page.results()) {
+        if (result.status_changed() && ++changed <= kMaxListedResults) PrintResult(result);
+      }
+    });
+    if (changed > kMaxListedResults) PrintMore("results", v1::VERDICT_KNOWN_FAILURE);
+  }
+
+ private:
+  void PrintResult(const v1::Result& result) {
+    output_.PrintLine(ResultLine(result, output_));
+    if (result.agent().empty() || result.verdict() == v1::VERDICT_FIXED) return;
+    output_.PrintLine(output_.Painted("         " + LogCommand(job_, result), Colour::kDim));
+  }
+
+  // Without `in_place_of_results`, only those that follow the hardware.
+  void PrintCauses(const v1::Filter& filter, bool in_place_of_results) {
+    v1::ListCausesRequest request;
+    request.set_job(std::to_string(job_.id()));
+    *request.mutable_filter() = filter;
+    const v1::ListCausesResponse response = client_.Call(request);
+    for (int i = 0; i < std::min(response.causes_size(), kMaxListedCauses); ++i) {
+      const v1::Cause& cause = response.causes(i);
+      if (!in_place_of_results && cause.follows().empty()) continue;
+      if (cause.results() > 1) {
+        const std::string where =
+            cause.follows().empty() ? "" : fmt::format(", all on {} {}", cause.follows(), cause.place());
+        output_.PrintLine(output_.Painted(
+            Printable(fmt::format("{} with one cause{}: {}", cause.results(), where, cause.signature())),
+            Colour::kBold));
+      }
+      if (in_place_of_results) PrintResult(cause.examples(0));
+    }
+    if (response.total() > kMaxListedCauses) PrintMore("causes", filter.verdicts(0));
+  }
+
+  void PrintMore(std::string_view command, v1::Verdict verdict) {
+    output_.PrintLine(fmt::format("... and more: harrow {} {} --verdict {}", command, job_.id(), Word(verdict)));
+  }
+
+  Client& client_;
+  const v1::Job& job_;
+  const Output& output_;
+};
+
+}  // namespace
+
+void PrintSummary(Client& client, const v1::Job& job, const Output& output) {
+  if (job.state() != v1::STATE_PASSED) PrintFailedPrepares(client, job, output);
+  Summary summary(client, job, output);
+  for (const v1::Verdict verdict :
+       {v1::VERDICT_NEW_FAILURE, v1::VERDICT_SLOWER, v1::VERDICT_MISSING, v1::VERDICT_FLAKY, v1::VERDICT_FIXED}) {
+    summary.PrintVerdict(verdict);
+  }
+  summary.PrintChangedFailures();
+  output.PrintLine(Headline(job, output));
+  output.PrintLine(
+      fmt::format("{}: {}. All of them: harrow results {}", Count(job.tasks(), "task"), Counts(job.tally()), job.id()));
+}
+
+std::string ResultLine(const v1::Result& result, const Output& output) {
+  const std::map<v1::Verdict, std::string> words = {{v1::VERDICT_FLAKY, "flaky"},
+                                                    {v1::VERDICT_SLOWER, "slower"},
+                                                    {v1::VERDICT_FIXED, "fixed"},
+                                                    {v1::VERDICT_KNOWN_FAILURE, "known"}};
+  std::string word = words.contains(result.verdict()) ? words.at(result.verdict()) : Word(result.outcome());
+  if (result.verdict() == v1::VERDICT_NEW_FAILURE && result.outcome() == v1::OUTCOME_PASS) word = "worse";
+  const std::string detail = CutToWidth(Detail(result), 300);
+  return fmt::format("{} {}{}", output.Painted(fmt::format("{:<8}", word), ColourOf(Word(result.verdict()))),
+                     Subject(result), detail.empty() ? "" : ": " + detail);
+}
+
+}  // namespace harrow::cli

@@ -1,0 +1,109 @@
+#include "cli/commands/results/attempt_choice.h"
+
+#include <absl/strings/str_join.h>
+#include <absl/time/clock.h>
+
+#include <algorithm>
+#include <span>
+
+#include "cli/arguments/filters.h"
+#include "cli/output/descriptions.h"
+#include "common/base/error.h"
+#include "common/model/variant.h"
+#include "common/model/words.h"
+
+namespace harrow::cli {
+namespace {
+
+// The attempts of one task, or of one host's prepare, oldest first.
+using Series = std::vector<v1::Attempt>;
+
+std::vector<Series> GroupIntoSeries(const std::vector<v1::Attempt>& attempts) {
+  std::map<Names, Series> groups;
+  for (const v1::Attempt& a : attempts) {
+    const std::string& who = a.kind() == v1::ATTEMPT_KIND_PREPARE ? a.agent() : a.model();
+    groups[{a.run(), a.suite(), who, FormatVariant(Sorted(a.variant()))}].push_back(a);
+  }
+  std::vector<Series> series;
+  series.reserve(groups.size());
+  for (auto& [key, group] : groups) series.push_back(std::move(group));
+  return series;
+}
+
+Names CommandsFor(std::string_view command, const v1::Job& job, const std::vector<Series>& choices) {
+  Names commands;
+  for (const Series& series : choices) {
+    v1::Attempt choice = series.back();
+    choice.clear_number();
+    commands.push_back(CommandFor(command, job, choice));
+  }
+  return commands;
+}
+
+// Once a task has its result, the attempt that decided it; until then, the latest.
+v1::Attempt DefaultAttempt(Client& client, const v1::ListAttemptsRequest& request, const Series& series) {
+  if (series.size() == 1 || request.kind() == v1::ATTEMPT_KIND_PREPARE) return series.back();
+  v1::ListResultsRequest results;
+  results.set_job(request.job());
+  results.set_page_size(1);
+  *results.mutable_filter() = request.filter();
+  const v1::ListResultsResponse page = client.Call(results);
+  const auto decisive =
+      std::ranges::find(series, page.results().empty() ? "" : page.results(0).attempt_id(), &v1::Attempt::id);
+  const v1::Attempt& chosen = decisive == series.end() ? series.back() : *decisive;
+  Note(fmt::format("This is attempt {} of {}; --attempt N shows another.", chosen.number(), series.back().number()));
+  return chosen;
+}
+
+[[noreturn]] void ThrowNoSuchAttempt(const v1::Job& job, const std::vector<Series>& choices, uint32_t number) {
+  if (!choices.empty()) throw NotFound("there is no attempt {}; the last is {}", number, choices[0].back().number());
+  if (IsFinal(job.state())) {
+    throw NotFound(
+        "nothing that matches ran in job {0}; `harrow attempts {0}` lists what did, and --prepare chooses a prepare",
+        job.id());
+  }
+  throw NotFound("nothing that matches has started in job {} yet; `harrow logs -f` waits for it", job.id());
+}
+
+}  // namespace
+
+Option AttemptOption() { return Optional("--attempt", "N", "Which attempt, from 1 [the one that decided the result]"); }
+
+v1::Attempt ChooseAttempt(Client& client, const Arguments& arguments, std::string_view command, bool waits) {
+  v1::ListAttemptsRequest request = AttemptsRequestOf(arguments);
+  request.set_kind(arguments.Has("--prepare") ? v1::ATTEMPT_KIND_PREPARE : v1::ATTEMPT_KIND_TASK);
+  if (arguments.Has("--prepare")) {
+    request.mutable_filter()->clear_models();
+    request.mutable_filter()->clear_variant();
+  }
+  const uint32_t number = arguments.Number("--attempt", 0);
+  for (bool has_waited = false; true; has_waited = true) {
+    const v1::Job job = client.GetJob(request.job());
+    request.set_job(std::to_string(job.id()));
+    if (job.is_imported()) {
+      throw FailedPrecondition("job {0} was imported, so it has only results; see `harrow results {0}`", job.id());
+    }
+    if (waits) client.EnableRetries();
+    const std::vector<Series> choices = GroupIntoSeries(AllAttempts(client, request));
+    if (choices.size() > 1) {
+      ThrowAmbiguous(command == "logs" ? "logs" : "attempts", CommandsFor(command, job, choices));
+    }
+    if (!choices.empty()) {
+      if (!arguments.Has("--attempt")) return DefaultAttempt(client, request, choices[0]);
+      const auto found = std::ranges::find(choices[0], number, &v1::Attempt::number);
+      if (found != choices[0].end()) return *found;
+    }
+    if (!waits || IsFinal(job.state())) ThrowNoSuchAttempt(job, choices, number);
+    if (!has_waited) Note("Waiting for it to start.");
+    absl::SleepFor(kPollInterval);
+  }
+}
+
+void ThrowAmbiguous(std::string_view plural, const Names& choices) {
+  constexpr size_t kMaxListed = 30;
+  const auto listed = std::span(choices).first(std::min(choices.size(), kMaxListed));
+  throw InvalidInput("{} {} match; choose one:\n  {}{}", choices.size(), plural, absl::StrJoin(listed, "\n  "),
+                     choices.size() > kMaxListed ? "\n  ..." : "");
+}
+
+}  // namespace harrow::cli

@@ -1,0 +1,32 @@
+#include <fmt/core.h>
+
+#include "cli/client/client.h"
+#include "cli/commands/commands.h"
+#include "cli/output/descriptions.h"
+
+namespace harrow::cli {
+namespace {
+
+ExitCode PrintDashboardLink(const Arguments& arguments) {
+  Client client;
+  const std::string view =
+      arguments.Has("JOB") ? fmt::format("/jobs/{}?", client.GetJob(arguments.Text("JOB")).id()) : "";
+  const v1::OpenDashboardResponse link = client.Call(v1::OpenDashboardRequest());
+  Out().PrintLine(fmt::format("{}#{}token={}", link.url(), view, link.secret()));
+  Note(
+      fmt::format("Until {}, this link lets whoever has it read the farm. To share a page, copy the browser's address.",
+                  LocalTime(link.expires_at())));
+  return ExitCode::kSuccess;
+}
+
+}  // namespace
+
+Commands DashboardCommands() {
+  return {{"dashboard",
+           "Print a link that signs a browser in to the dashboard",
+           "harrow dashboard last",
+           {Optional("JOB", "", "Go straight to this job")},
+           PrintDashboardLink}};
+}
+
+}  // namespace harrow::cli
