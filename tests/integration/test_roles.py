@@ -6,7 +6,7 @@ import secrets
 import pytest
 
 from support.api import Api, PlayedAgent, encoded, joined, methods, status_of
-from support.farm import wait_for
+from support.farm import PATIENCE, wait_for
 
 ADMINS = {"admin"}
 SUBMITTERS = {"submitter", *ADMINS}
@@ -193,6 +193,24 @@ def test_a_token_that_calls_too_often_is_refused_and_others_are_not(bare_farm):
     endings = {(client.wait(), b"--rate-limit" in client.stderr.read()) for client in clients}
     assert endings - {(0, False)} == {(4, True)}
     wait_for(lambda: greedy.status("ListJobs") == "OK", "the token to work again")
+
+
+def test_a_wait_outlasts_the_rate_limit(bare_farm):
+    farm = bare_farm
+    farm.suite("s", "true")
+    job = farm.out("submit", "--suite", "s", "--queue-anyway")
+    farm.coordinator.stop()
+    farm.coordinator.start("--rate-limit", 2)
+    token = farm.out("token", "create", "greedy")
+    waiter = farm.start("wait", job, variables={"HARROW_TOKEN": token})
+    assert b"waiting for an agent" in waiter.stderr.readline()
+    greedy = Api(token)
+    wait_for(lambda: greedy.status("ListJobs") == "RESOURCE_EXHAUSTED", "the token to reach its limit")
+
+    farm.run("cancel", job)
+
+    summary, _ = waiter.communicate(timeout=PATIENCE)
+    assert (waiter.returncode, b"cancelled" in summary) == (3, True)
 
 
 OUTSIDE = ["../escaped", "a/../../escaped", "/escaped"]
