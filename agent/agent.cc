@@ -6,11 +6,13 @@
 #include <array>
 #include <map>
 
-#include "agent/courier.h"
-#include "agent/crew.h"
-#include "agent/execution/conclusion.h"
-#include "agent/stream.h"
-#include "agent/workplace.h"
+#include "agent/execution/executor.h"
+#include "agent/execution/report.h"
+#include "agent/execution/thread_pool.h"
+#include "agent/link/retry.h"
+#include "agent/link/spool.h"
+#include "agent/link/stream.h"
+#include "agent/link/transfers.h"
 #include "common/base/digest.h"
 #include "common/base/log.h"
 #include "common/base/process.h"
@@ -25,14 +27,14 @@ namespace {
 
 constexpr absl::Duration kLogForwardInterval = absl::Milliseconds(200);
 // How long a stopping agent waits, after its processes have had their grace, to get its reports out.
-constexpr absl::Duration kFarewellTimeout = absl::Seconds(5);
+constexpr absl::Duration kLastReportTimeout = absl::Seconds(5);
 
 // An attempt from its assignment to its acknowledgement. Each has a thread, so slow work on one holds up no other.
 struct HeldAttempt {
-  HeldAttempt(SpoolEntry spooled, const v1::Assignment& assignment)
-      : entry(std::move(spooled)), device_ids(assignment.device_ids().begin(), assignment.device_ids().end()) {}
+  HeldAttempt(AttemptFolder spooled, const v1::Assignment& assignment)
+      : folder(std::move(spooled)), device_ids(assignment.device_ids().begin(), assignment.device_ids().end()) {}
 
-  SpoolEntry entry;
+  AttemptFolder folder;
   Names device_ids;
   StopFlag stop;
   LogCursor log_cursor;
@@ -57,36 +59,36 @@ class Agent {
         address_(credential.address),
         channel_(Connect(credential)),
         stub_(channel_),
-        courier_(credential, settings.upload_patience),
-        spool_(settings.data),
-        recovered_(spool_.Entries()),
-        workplace_(settings, recovered_, [this](const auto&... arguments) { courier_.Fetch(arguments...); },
-                   {.on_pause_change = [this](const std::string& reason) { OnPauseChange(reason); },
-                    .on_troubles = [this](const Troubles& troubles) { OnTroubles(troubles); }}) {}
+        transfers_(credential, settings.upload_timeout),
+        spool_(settings.host.storage.data),
+        recovered_(spool_.Folders()),
+        executor_(settings.host, recovered_, [this](const auto&... arguments) { transfers_.Fetch(arguments...); },
+                  {.on_pause_change = [this](const std::string& reason) { OnPauseChange(reason); },
+                   .on_troubles = [this](const Troubles& troubles) { OnTroubles(troubles); }}) {}
 
   void Run(const File& interrupt) {
-    workplace_.CheckDisks();
-    for (const SpoolEntry& entry : recovered_) Resume(entry);
-    std::thread conversation([this] { KeepConnected(); });
+    executor_.CheckDisks();
+    for (const AttemptFolder& folder : recovered_) Resume(folder);
+    std::thread connection([this] { KeepConnected(); });
     const std::jthread logs([this] { ForwardLogs(); });
-    const std::jthread disks([this] { workplace_.WatchDisks(exiting_); });
-    const std::jthread cards([this] { workplace_.WatchCards(exiting_); });
+    const std::jthread disks([this] { executor_.MonitorDisks(exiting_); });
+    const std::jthread cards([this] { executor_.MonitorCards(exiting_); });
 
-    AwaitReasonToLeave(interrupt);
+    AwaitShutdown(interrupt);
     Leave();
-    conversation.join();
-    crew_.Dismiss();
+    connection.join();
+    threads_.Join();
     if (refusal_) throw Error(*refusal_);
   }
 
  private:
-  void AwaitReasonToLeave(const File& interrupt) {
-    std::array<pollfd, 2> reasons = {{{interrupt.descriptor(), POLLIN, 0}, {turned_away_.descriptor(), POLLIN, 0}}};
+  void AwaitShutdown(const File& interrupt) {
+    std::array<pollfd, 2> reasons = {{{interrupt.descriptor(), POLLIN, 0}, {refused_.descriptor(), POLLIN, 0}}};
     while (true) {
       const absl::Time now = SteadyNow();
-      const absl::Time due = std::min(settings_.closes_at, IdleSince().value_or(now) + settings_.idle_time);
+      const absl::Time due = std::min(settings_.deadline, IdleSince().value_or(now) + settings_.idle_time);
       if (now >= due) {
-        log::Info("{}", now >= settings_.closes_at ? "its time is up" : "there is no work");
+        log::Info("{}", now >= settings_.deadline ? "its time is up" : "there is no work");
         return;
       }
       const timespec wait = absl::ToTimespec(std::min(due - now, absl::Hours(1)));
@@ -107,7 +109,7 @@ class Agent {
     leaving.mutable_leaving();
     if (stream_ != nullptr) stream_->Send(leaving);
     for (const auto& [id, attempt] : held_) attempt->stop.Raise();
-    changed_.wait_for(lock, absl::ToChronoMilliseconds(settings_.grace_period + kFarewellTimeout),
+    changed_.wait_for(lock, absl::ToChronoMilliseconds(settings_.host.grace_period + kLastReportTimeout),
                       [&] { return held_.empty() || stream_ == nullptr; });
     // What has not been acknowledged stays in the spool for the next start.
     exiting_.Raise();
@@ -116,22 +118,22 @@ class Agent {
   }
 
   void KeepConnected() {
-    std::string last_complaint;
+    std::string last_reason;
     do {
       bool was_welcomed = false;
-      const Error reason = Converse(was_welcomed);
+      const Error reason = RunStream(was_welcomed);
       if (exiting_.IsRaised()) return;
       if (IsFinalRefusal(reason)) {
         refusal_ = Error(reason.code(),
                          fmt::format("the coordinator at {} turned this agent away: {}", address_, reason.what()));
-        turned_away_.Raise();
+        refused_.Raise();
         return;
       }
-      if (std::exchange(last_complaint, reason.what()) != reason.what() || was_welcomed) {
+      if (std::exchange(last_reason, reason.what()) != reason.what() || was_welcomed) {
         log::Warning("no connection to the coordinator at {} ({}); trying on", address_, reason.what());
       }
       if (IsRejection(reason)) GiveUpOnRefusedReports(reason);
-      PauseAfter(reason, *channel_, exiting_);
+      BackOff(reason, *channel_, exiting_);
     } while (!exiting_.IsRaised());
   }
 
@@ -156,11 +158,11 @@ class Agent {
   }
 
   void OnTroubles(const Troubles& troubles) {
-    constexpr int kMaxUntoldTroubles = 1000;
+    constexpr int kMaxUnsentTroubles = 1000;
     const std::lock_guard lock(mutex_);
     for (const v1::DeviceTrouble& trouble : troubles) {
       log::Warning("device {}: {}", trouble.device_id(), trouble.reason());
-      if (!is_welcomed_ && condition_.troubles_size() < kMaxUntoldTroubles) *condition_.add_troubles() = trouble;
+      if (!is_welcomed_ && condition_.troubles_size() < kMaxUnsentTroubles) *condition_.add_troubles() = trouble;
     }
     SendCondition(troubles);
   }
@@ -174,13 +176,14 @@ class Agent {
   }
 
   // One stream, from the Hello to the reason why it ended.
-  Error Converse(bool& was_welcomed) {
+  Error RunStream(bool& was_welcomed) {
     Stream stream(stub_);
     {
       const std::lock_guard lock(mutex_);
       if (is_leaving_) return Unavailable("the agent is shutting down");
       stream_ = &stream;
-      stream.Send(Greeting());
+      stated_engine_ = executor_.container_engine();
+      stream.Send(MakeHello());
       for (const auto& [id, attempt] : held_) {
         if (attempt->report.has_report()) stream.Send(attempt->report);
       }
@@ -195,21 +198,21 @@ class Agent {
     return stream.Finish();
   }
 
-  v1::WorkRequest Greeting() const {
+  v1::WorkRequest MakeHello() const {
     v1::WorkRequest request;
     v1::Hello& hello = *request.mutable_hello();
     hello.set_protocol(kAgentProtocol);
     hello.set_version(kVersion);
     hello.set_instance(instance_);
-    hello.set_has_probe(!settings_.probe.empty());
-    hello.set_container_engine(settings_.container_engine.program);
-    if (settings_.closes_at != absl::InfiniteFuture()) {
-      *hello.mutable_time_left() = ToProto(settings_.closes_at - SteadyNow());
+    hello.set_has_probe(!settings_.host.probe.empty());
+    hello.set_container_engine(stated_engine_);
+    if (settings_.deadline != absl::InfiniteFuture()) {
+      *hello.mutable_time_left() = ToProto(settings_.deadline - SteadyNow());
     }
     if (first_task_at_) *hello.mutable_time_worked() = ToProto(SteadyNow() - *first_task_at_);
     *hello.mutable_condition() = condition_;
     hello.mutable_labels()->insert(settings_.labels.begin(), settings_.labels.end());
-    hello.mutable_devices()->Add(settings_.devices.begin(), settings_.devices.end());
+    hello.mutable_devices()->Add(settings_.host.devices.begin(), settings_.host.devices.end());
     for (const auto& [id, attempt] : held_) {
       v1::Hello::Held& held = *hello.add_held();
       held.set_attempt_id(id);
@@ -221,7 +224,7 @@ class Agent {
   void OnResponse(const v1::WorkResponse& response) {
     if (response.has_assignment()) {
       const auto& jobs = response.assignment().active_jobs();
-      workplace_.SetActiveJobs({jobs.begin(), jobs.end()});
+      executor_.SetActiveJobs({jobs.begin(), jobs.end()});
     }
     const std::lock_guard lock(mutex_);
     if (response.has_welcome()) {
@@ -229,7 +232,7 @@ class Agent {
       is_welcomed_ = true;
       condition_.clear_troubles();
       stream_->SetHeartbeatInterval(FromProto(response.welcome().heartbeat_interval()));
-      log::Info("online at {} as agent {}, with {}", address_, name_, Count(settings_.devices.size(), "device"));
+      log::Info("online at {} as agent {}, with {}", address_, name_, Count(settings_.host.devices.size(), "device"));
     } else if (response.has_assignment()) {
       Begin(response.assignment());
     } else if (response.has_stop()) {
@@ -248,83 +251,92 @@ class Agent {
   void Begin(const v1::Assignment& assignment) {
     if (held_.contains(assignment.attempt_id()) || !IsHex(assignment.attempt_id(), kAttemptIdDigits)) return;
     if (assignment.kind() == v1::ATTEMPT_KIND_TASK && !first_task_at_) first_task_at_ = SteadyNow();
-    const SpoolEntry entry = spool_.EntryFor(assignment.attempt_id());
+    const AttemptFolder folder = spool_.FolderOf(assignment.attempt_id());
     try {
-      Hold(entry, assignment, [this, assignment, name = name_](const HeldAttempt& attempt) {
-        spool_.Furnish(attempt.entry);
-        return workplace_.Run({.agent = name, .assignment = assignment, .entry = attempt.entry, .stop = attempt.stop});
+      Hold(folder, assignment, [this, assignment, name = name_, engine = stated_engine_](const HeldAttempt& attempt) {
+        spool_.ReuseSpare(attempt.folder);
+        return executor_.Run({.agent = name,
+                              .container_engine = engine,
+                              .assignment = assignment,
+                              .folder = attempt.folder,
+                              .stop = attempt.stop});
       });
     } catch (const std::system_error& exhaustion) {
       v1::WorkRequest request;
       *request.mutable_report() = TransientError(fmt::format("agent {}: {}", name_, exhaustion.what()));
-      request.mutable_report()->set_attempt_id(entry.id());
+      request.mutable_report()->set_attempt_id(folder.id());
       stream_->Send(std::move(request));
     }
   }
 
-  void Resume(const SpoolEntry& entry) {
-    const std::optional<v1::Assignment> assignment = entry.assignment();
+  void Resume(const AttemptFolder& folder) {
+    const std::optional<v1::Assignment> assignment = folder.assignment();
     if (!assignment) {
-      RemoveTree(entry.directory());
+      RemoveTree(folder.directory());
       return;
     }
-    std::optional<v1::Report> report = entry.report();
-    if (!report) report = workplace_.Recover(*assignment);
+    std::optional<v1::Report> report = folder.report();
+    if (!report) report = executor_.Recover(*assignment);
     const std::lock_guard lock(mutex_);
-    Hold(entry, *assignment, [report = *report](const HeldAttempt&) { return report; });
+    Hold(folder, *assignment, [report = *report](const HeldAttempt&) { return report; });
   }
 
   // Called with the mutex held.
-  void Hold(const SpoolEntry& entry, const v1::Assignment& assignment,
+  void Hold(const AttemptFolder& folder, const v1::Assignment& assignment,
             std::function<v1::Report(const HeldAttempt&)> produce) {
-    const auto attempt = std::make_shared<HeldAttempt>(entry, assignment);
+    const auto attempt = std::make_shared<HeldAttempt>(folder, assignment);
     if (is_leaving_) attempt->stop.Raise();
-    crew_.Run([this, attempt, produce = std::move(produce)] {
-      const auto cache = workplace_.UseCache();
+    threads_.Run([this, attempt, produce = std::move(produce)] {
+      const auto cache = executor_.UseCache();
       v1::Report report = produce(*attempt);
-      report.set_attempt_id(attempt->entry.id());
+      report.set_attempt_id(attempt->folder.id());
       // What an attempt that was cut short has had another service start may still have a way into the folder. So
       // may a process that cannot be killed, or another user's.
-      const bool is_vacated = report.outcome() == v1::OUTCOME_PASS && report.troubles().empty() && !settings_.task_user;
-      if (!HandOver(*attempt, std::move(report))) return;
-      if (is_vacated) {
-        spool_.Recycle(attempt->entry);
+      const bool is_reusable =
+          report.outcome() == v1::OUTCOME_PASS && report.troubles().empty() && !settings_.host.task_user;
+      if (!DeliverReport(*attempt, std::move(report))) return;
+      if (is_reusable) {
+        spool_.Recycle(attempt->folder);
       } else {
-        RemoveTree(attempt->entry.directory());
+        RemoveTree(attempt->folder.directory());
       }
     });
-    held_[entry.id()] = attempt;
+    held_[folder.id()] = attempt;
   }
 
   // Returns whether the coordinator acknowledged the report before the agent had to exit.
-  bool HandOver(HeldAttempt& attempt, v1::Report report) {
+  bool DeliverReport(HeldAttempt& attempt, v1::Report report) {
     try {
-      attempt.entry.RecordReport(report);
+      attempt.folder.RecordReport(report);
     } catch (const std::exception& failure) {
-      log::Warning("a restart would now lose the result of attempt {}: {}", attempt.entry.id(), failure.what());
+      log::Warning("a restart would now lose the result of attempt {}: {}", attempt.folder.id(), failure.what());
     }
     v1::WorkRequest request;
     try {
-      *request.mutable_report() = courier_.Deliver(attempt.entry, attempt.log_cursor, std::move(report), exiting_);
+      *request.mutable_report() = transfers_.Deliver(attempt.folder, attempt.log_cursor, std::move(report), exiting_);
     } catch (const Error&) {
       return false;
     }
     std::unique_lock lock(mutex_);
     attempt.report = request;
+    // Only a Hello states the engine. The next stream sends one, and then this report.
+    if (stream_ != nullptr && stated_engine_ != executor_.container_engine()) stream_->Cancel();
     if (stream_ != nullptr) stream_->Send(std::move(request));
-    const AttemptId id = attempt.entry.id();
+    const AttemptId id = attempt.folder.id();
     attempt.released.wait(lock, [&] { return !held_.contains(id) || exiting_.IsRaised(); });
     return !held_.contains(id);
   }
 
   void ForwardLogs() {
-    bool is_flood = false;
-    while (!exiting_.Await(std::exchange(is_flood, false) ? absl::ZeroDuration() : kLogForwardInterval)) {
+    bool has_backlog = false;
+    while (!exiting_.Await(std::exchange(has_backlog, false) ? absl::ZeroDuration() : kLogForwardInterval)) {
       std::unique_lock lock(mutex_);
       if (stream_ == nullptr) continue;
       const auto attempts = held_;
       lock.unlock();
-      for (const auto& [id, attempt] : attempts) is_flood |= courier_.ForwardLog(attempt->entry, attempt->log_cursor);
+      for (const auto& [id, attempt] : attempts) {
+        has_backlog |= transfers_.ForwardLog(attempt->folder, attempt->log_cursor);
+      }
     }
   }
 
@@ -333,14 +345,14 @@ class Agent {
   std::string instance_ = RandomHex(kAttemptIdDigits);
   std::shared_ptr<grpc::Channel> channel_;
   v1::AgentService::Stub stub_;
-  Courier courier_;
+  Transfers transfers_;
   Spool spool_;
-  std::vector<SpoolEntry> recovered_;
-  Workplace workplace_;
+  std::vector<AttemptFolder> recovered_;
+  Executor executor_;
 
   StopFlag exiting_;
-  StopFlag turned_away_;
-  // Written by the conversation's thread, and read once that has been joined.
+  StopFlag refused_;
+  // Written by the connection's thread, and read once that has been joined.
   std::optional<Error> refusal_;
 
   std::mutex mutex_;
@@ -351,12 +363,14 @@ class Agent {
   absl::Time last_release_ = SteadyNow();
   Stream* stream_ = nullptr;
   std::string name_;
+  // The container engine in the last Hello.
+  std::string stated_engine_;
   // For the next Hello. Its troubles are those that may not have reached the coordinator.
   v1::Condition condition_;
   bool is_welcomed_ = false;
   bool is_leaving_ = false;
 
-  Crew crew_;
+  ThreadPool threads_;
 };
 
 }  // namespace

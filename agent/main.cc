@@ -1,3 +1,4 @@
+#include <absl/cleanup/cleanup.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -7,8 +8,9 @@
 #include "agent/agent.h"
 #include "agent/devices/allocation.h"
 #include "agent/devices/discovery.h"
-#include "agent/enrolment.h"
 #include "agent/execution/task_user.h"
+#include "agent/link/enrolment.h"
+#include "agent/storage/data_directory.h"
 #include "common/base/log.h"
 #include "common/base/process.h"
 #include "common/base/sizes.h"
@@ -21,8 +23,6 @@
 
 namespace harrow::agent {
 namespace {
-
-constexpr std::string_view kDataFormat = "1";
 
 struct Options {
   std::string data;
@@ -37,7 +37,7 @@ struct Options {
   std::string min_free = "1GiB";
   std::string log_limit = "64MiB";
   std::string grace_period = "10s";
-  std::string upload_patience = "30m";
+  std::string upload_timeout = "30m";
   std::string probe;
   std::string containment = "auto";
   std::string task_user;
@@ -70,16 +70,6 @@ std::string FindProbe(const std::string& program) {
   return fs::absolute(program);
 }
 
-void CheckDataFormat(const fs::path& data) {
-  const std::optional<std::string> format = ReadFileIfExists(data / "format");
-  if (!format) {
-    ReplaceFile(data / "format", std::string(kDataFormat) + '\n');
-  } else if (Trimmed(*format) != kDataFormat) {
-    throw FailedPrecondition("{} has format {}, and this agent knows {}; run the newer Harrow that wrote it",
-                             data.string(), Quoted(Trimmed(*format)), kDataFormat);
-  }
-}
-
 Containment::Kind ParseContainment(const std::string& word) {
   if (word == "auto") return Containment::Kind::kAuto;
   if (word == "cgroup") return Containment::Kind::kCgroup;
@@ -105,77 +95,60 @@ devices::DiscoveryOptions DiscoveryOf(const Options& options) {
 Settings SettingsOf(const Options& options) {
   Settings settings;
   if (!options.time_limit.empty()) {
-    settings.closes_at = SteadyNow() + ParseOption("--time-limit", ParseDuration, options.time_limit);
+    settings.deadline = SteadyNow() + ParseOption("--time-limit", ParseDuration, options.time_limit);
   }
   if (!options.leave_when_idle.empty()) {
     settings.idle_time = ParseOption("--leave-when-idle", ParseDuration, options.leave_when_idle);
   }
-  settings.is_signalled_with_tasks = devices::InSlurmJob();
-  const auto find_engine = [&](const std::string& choice) {
-    return ContainerEngine::Find(choice, options.container_options);
+  settings.host.is_signalled_with_tasks = devices::InSlurmJob();
+  const auto find_engines = [&](const std::string& choice) {
+    return FindContainerEngines(choice, options.container_options);
   };
-  settings.container_engine = ParseOption("--container-engine", find_engine, options.container_engine);
+  settings.host.container_engines = ParseOption("--container-engine", find_engines, options.container_engine);
   settings.labels = ParseLabels(options.labels);
-  settings.storage_limit_bytes = ParseOption("--storage-limit", ParseSize, options.storage_limit);
-  settings.min_free_bytes = ParseOption("--min-free", ParseSize, options.min_free);
-  settings.log_limit_bytes = ParseOption("--log-limit", ParseLogLimit, options.log_limit);
-  settings.grace_period = ParseOption("--grace-period", ParseDuration, options.grace_period);
-  settings.upload_patience = ParseOption("--upload-patience", ParseDuration, options.upload_patience);
-  settings.health_interval = ParseOption("--health-interval", ParseDuration, options.health_interval);
-  settings.probe = FindProbe(options.probe);
-  settings.containment = ParseContainment(options.containment);
-  if (!options.task_user.empty()) settings.task_user = FindTaskUser(options.task_user);
-  settings.discovery = DiscoveryOf(options);
-  settings.devices = devices::Discover(settings.discovery);
-  if (settings.devices.empty()) throw InvalidInput("this agent would have no device; give it --cpu-slots 1");
+  settings.host.storage.limit_bytes = ParseOption("--storage-limit", ParseSize, options.storage_limit);
+  settings.host.storage.min_free_bytes = ParseOption("--min-free", ParseSize, options.min_free);
+  settings.host.log_limit_bytes = ParseOption("--log-limit", ParseLogLimit, options.log_limit);
+  settings.host.grace_period = ParseOption("--grace-period", ParseDuration, options.grace_period);
+  settings.upload_timeout = ParseOption("--upload-patience", ParseDuration, options.upload_timeout);
+  settings.host.health_interval = ParseOption("--health-interval", ParseDuration, options.health_interval);
+  settings.host.probe = FindProbe(options.probe);
+  settings.host.containment = ParseContainment(options.containment);
+  if (!options.task_user.empty()) settings.host.task_user = FindTaskUser(options.task_user);
+  settings.host.discovery = DiscoveryOf(options);
+  settings.host.devices = devices::Discover(settings.host.discovery);
+  if (settings.host.devices.empty()) throw InvalidInput("this agent would have no device; give it --cpu-slots 1");
   return settings;
 }
 
-// Removes a folder when it goes.
-class Sweeping {
- public:
-  explicit Sweeping(fs::path folder) : folder_(std::move(folder)) {}
-  Sweeping(const Sweeping&) = delete;
-  Sweeping& operator=(const Sweeping&) = delete;
-  ~Sweeping() { RemoveTree(folder_); }
-
- private:
-  fs::path folder_;
-};
-
-fs::path NewFolderIn(const fs::path& parent) {
-  fs::create_directories(parent);
-  std::string name = parent / "harrow-agent-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) ThrowErrno("make a folder in", parent);
-  return name;
-}
-
-void SetUpFolders(const fs::path& data, const Options& options, Settings& settings) {
-  settings.data = fs::canonical(data);
-  CheckDataFormat(settings.data);
-  settings.is_cache_ours = options.cache.empty();
-  settings.cache = settings.is_cache_ours ? settings.data / "cache" : fs::absolute(options.cache);
-  const bool is_cache_new = fs::create_directories(settings.cache);
+void SetUpFolders(const fs::path& data, const Options& options, HostSettings& host) {
+  StorageSettings& storage = host.storage;
+  storage.data = fs::canonical(data);
+  CheckDataFormat(storage.data);
+  storage.is_cache_ours = options.cache.empty();
+  storage.cache = storage.is_cache_ours ? storage.data / "cache" : fs::absolute(options.cache);
+  const bool is_cache_new = fs::create_directories(storage.cache);
   // A link leads to someone else's folder.
-  if (fs::is_symlink(settings.cache)) settings.is_cache_ours = false;
-  if (!settings.task_user) return;
-  if (is_cache_new || settings.is_cache_ours) GiveFolder(settings.cache, *settings.task_user);
-  AdmitTaskUser(*settings.task_user, settings.data, settings.cache);
+  if (fs::is_symlink(storage.cache)) storage.is_cache_ours = false;
+  if (!host.task_user) return;
+  if (is_cache_new || storage.is_cache_ours) GiveFolder(storage.cache, *host.task_user);
+  AdmitTaskUser(*host.task_user, storage.data, storage.cache);
 }
 
 void Work(const Options& options) {
   if (options.data.empty()) throw InvalidInput("--data DIR is required; see harrow-agent --help");
   Settings settings = SettingsOf(options);
   // Tasks must be able to read suites and inputs, and to write nowhere but in the folders that they are given.
-  if (settings.task_user) umask(022);
+  if (settings.host.task_user) umask(022);
   const File interrupt = CatchStopSignals();
-  const fs::path data = options.is_temporary ? NewFolderIn(options.data) : fs::path(options.data);
-  std::optional<Sweeping> sweeping;
-  if (options.is_temporary) sweeping.emplace(data);
+  const fs::path data = options.is_temporary ? MakeDataDirectoryIn(options.data) : fs::path(options.data);
+  const absl::Cleanup removal = [&] {
+    if (options.is_temporary) RemoveTree(data);
+  };
   const File lock = LockDataDirectory(data);
-  SetUpFolders(data, options, settings);
+  SetUpFolders(data, options, settings.host);
   const Enrolment enrolment = {Variable("HARROW_JOIN_TOKEN"), options.coordinator, settings.idle_time};
-  if (const std::optional<Token> credential = Enrol(settings.data, enrolment, interrupt)) {
+  if (const std::optional<Token> credential = Enrol(settings.host.storage.data, enrolment, interrupt)) {
     RunAgent(settings, *credential, interrupt);
   }
 }
@@ -209,7 +182,7 @@ void DefineOptions(CLI::App& app, Options& options) {
                  "A longer log keeps only its start and its end: 64KiB or more, or `none`")
       ->type_name("SIZE")
       ->capture_default_str();
-  app.add_option("--upload-patience", options.upload_patience, "How long a result waits for room on the coordinator")
+  app.add_option("--upload-patience", options.upload_timeout, "How long a result waits for room on the coordinator")
       ->type_name("DURATION")
       ->capture_default_str();
   app.add_option("--task-user", options.task_user, "Run tasks as this user, who cannot read the agent's credential")

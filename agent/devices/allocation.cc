@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "agent/devices/host.h"
+#include "agent/devices/sysfs.h"
 #include "common/base/process.h"
 #include "common/base/text.h"
 

@@ -7,8 +7,8 @@
 #include <set>
 
 #include "agent/devices/allocation.h"
-#include "agent/devices/host.h"
 #include "agent/devices/pinning.h"
+#include "agent/devices/sysfs.h"
 #include "agent/devices/vendors.h"
 #include "agent/devices/vitals.h"
 #include "common/base/error.h"
@@ -175,8 +175,9 @@ std::optional<uint64_t> UncorrectableErrorsIn(const fs::path& counts) {
 }  // namespace
 
 Vitals AmdVitals(const v1::Device& device, const DiscoveryOptions& options) {
-  const auto nodes = std::ranges::count(ReadKfdNodes(options.host_root), device.pci(), &KfdNode::pci);
-  if (nodes == 0) return {.defect = kVanished};
+  std::vector<KfdNode> nodes = ReadKfdNodes(options.host_root);
+  std::erase_if(nodes, [&](const KfdNode& node) { return node.pci != device.pci(); });
+  if (nodes.empty()) return {.defect = kVanished};
   Vitals vitals;
   const fs::path folder = PciFolder(options.host_root, device.pci());
   for (const char* block : {"umc", "gfx", "sdma"}) {
@@ -186,7 +187,7 @@ Vitals AmdVitals(const v1::Device& device, const DiscoveryOptions& options) {
   }
   const std::optional<uint64_t> used_bytes = ParseUnsigned(ReadAttribute(folder / "mem_info_vram_used"));
   // In a container, the card's other partitions may be hidden.
-  if (used_bytes && nodes == 1 && !device.name().ends_with(" CUs)")) vitals.used_mib = *used_bytes >> 20;
+  if (used_bytes && nodes.size() == 1 && nodes.front().partition == 0) vitals.used_mib = *used_bytes >> 20;
   return vitals;
 }
 

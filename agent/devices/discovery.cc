@@ -7,7 +7,7 @@
 
 #include "agent/devices/allocation.h"
 #include "agent/devices/cpu.h"
-#include "agent/devices/host.h"
+#include "agent/devices/sysfs.h"
 #include "agent/devices/vendors.h"
 #include "common/base/error.h"
 #include "common/base/log.h"

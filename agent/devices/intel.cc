@@ -5,8 +5,8 @@
 #include <array>
 
 #include "agent/devices/allocation.h"
-#include "agent/devices/host.h"
 #include "agent/devices/pinning.h"
+#include "agent/devices/sysfs.h"
 #include "agent/devices/tool.h"
 #include "agent/devices/vendors.h"
 #include "agent/devices/vitals.h"
@@ -174,6 +174,11 @@ v1::Device IntelTile(const IntelCard& card, size_t tile) {
   return device;
 }
 
+bool IsIntelTile(const v1::Device& device) {
+  const auto hierarchy = device.env().find("ZE_FLAT_DEVICE_HIERARCHY");
+  return hierarchy != device.env().end() && hierarchy->second == "FLAT";
+}
+
 void CheckNoIntelCard(const fs::path& root) {
   if (InKubernetesPod() && !IsPresent(root / "dev/dri")) return;
   for (const PciFunction& function : PciFunctions(root, 0x8086)) {
@@ -219,7 +224,7 @@ Vitals IntelVitals(const v1::Device& device, const DiscoveryOptions& options) {
   Vitals vitals;
   for (const auto& [column, number] : ParseXpuDump(dump.output)) {
     if (kErrorColumns.contains(column)) vitals.errors[kErrorColumns.at(column)] = number;
-    if (column == "GPU Memory Used (MiB)" && !device.name().ends_with(" tile)")) vitals.used_mib = number;
+    if (column == "GPU Memory Used (MiB)" && !IsIntelTile(device)) vitals.used_mib = number;
   }
   return vitals;
 }

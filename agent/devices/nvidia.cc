@@ -6,8 +6,8 @@
 #include <set>
 
 #include "agent/devices/allocation.h"
-#include "agent/devices/host.h"
 #include "agent/devices/pinning.h"
+#include "agent/devices/sysfs.h"
 #include "agent/devices/tool.h"
 #include "agent/devices/vendors.h"
 #include "agent/devices/vitals.h"

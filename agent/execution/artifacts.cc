@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <span>
 
-#include "agent/execution/task_user.h"
+#include "agent/storage/task_files.h"
 #include "common/base/digest.h"
 #include "common/base/error.h"
 #include "common/base/text.h"

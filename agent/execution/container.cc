@@ -16,19 +16,6 @@ constexpr absl::Duration kPullTimeout = absl::Hours(2);
 
 void Append(Names& words, const Names& more) { words.insert(words.end(), more.begin(), more.end()); }
 
-Values EngineEnvironment() {
-  Values environment = CurrentEnvironment();
-  std::erase_if(environment, [](const auto& variable) { return variable.first.starts_with("HARROW_"); });
-  return environment;
-}
-
-bool Works(const std::string& program) {
-  if (!HasProgram(program)) return false;
-  const ToolReply reply = CallTool({{program, "ps", "--quiet"}, absl::Seconds(30), EngineEnvironment()});
-  if (!reply.succeeded) log::Info("{} will not be used: {}", program, reply.account);
-  return reply.succeeded;
-}
-
 std::string Volume(const fs::path& folder, const char* mode) {
   if (folder.string().find(':') != std::string::npos) {
     throw FailedPrecondition("no container can mount {}; move the agent's folders to a path without a colon",
@@ -47,37 +34,19 @@ void PinWithin(const v1::Device& device, Values& variables) {
 
 }  // namespace
 
-ContainerEngine ContainerEngine::Find(const std::string& choice, Names options) {
-  for (const std::string program : {"podman", "docker"}) {
-    // One that was chosen is believed: its daemon may still be starting.
-    if (choice == program && !HasProgram(program)) throw InvalidInput("{} is not on PATH", program);
-    if (choice == program || (choice == "auto" && Works(program))) {
-      return {.program = program, .options = std::move(options)};
-    }
-  }
-  if (choice != "auto" && choice != "none") {
-    throw InvalidInput("give auto, podman, docker or none; not {}", Quoted(choice));
-  }
-  return {};
-}
-
 Container::Container(const ContainerEngine& engine, const v1::Assignment& assignment)
     : engine_(engine), assignment_(assignment), name_("harrow-" + assignment.attempt_id()) {}
 
-void Container::FetchImage(const StopFlag& stop) const {
+void Container::PullImage(const StopFlag& stop) const {
   const std::string& image = assignment_.image();
   CheckImageName(image);
-  if (engine_.program.empty()) throw FailedPrecondition("it has neither podman nor docker for the image {}", image);
-  const auto call = [&](Names arguments, absl::Duration timeout) {
-    return CallTool({std::move(arguments), timeout, EngineEnvironment(), stop.descriptor()});
-  };
-  if (call({engine_.program, "image", "inspect", "--format={{.Id}}", image}, kEngineTimeout).succeeded) return;
-  const ToolReply pull = call({engine_.program, "pull", "--quiet", image}, kPullTimeout);
+  if (engine_.Call({"image", "inspect", "--format={{.Id}}", image}, kEngineTimeout, &stop).succeeded) return;
+  const ToolReply pull = engine_.Call({"pull", "--quiet", image}, kPullTimeout, &stop);
   if (!pull.succeeded) throw Unavailable("cannot get the image {}: {}", image, pull.account);
 }
 
-ProcessSpec Container::Around(ProcessSpec command, const TaskPaths& paths, const v1::Device& device,
-                              const Account* user) const {
+ProcessSpec Container::Wrap(ProcessSpec command, const TaskPaths& paths, const v1::Device& device,
+                            const Account* user) const {
   // The agent keeps the log. Data loaders need more shared memory than the usual 64 MiB.
   Names run = {engine_.program,
                "run",
@@ -87,7 +56,7 @@ ProcessSpec Container::Around(ProcessSpec command, const TaskPaths& paths, const
                "--entrypoint=",
                "--workdir=" + command.directory.string()};
   // As process 1, the command would not die of SIGTERM or abort(). Podman's init is a package of its own.
-  if (!IsPodman() || HasProgram("catatonit")) run.emplace_back("--init");
+  if (!engine_.IsPodman() || HasProgram("catatonit")) run.emplace_back("--init");
   if (const uint64_t bytes = assignment_.memory_limit_bytes(); bytes > 0) {
     Append(run, {fmt::format("--memory={}", bytes), fmt::format("--memory-swap={}", bytes)});
   }
@@ -108,7 +77,7 @@ ProcessSpec Container::Around(ProcessSpec command, const TaskPaths& paths, const
 
 // What the container writes must be the agent's to read and remove. Root in a rootless podman is the agent already.
 Names Container::UserOptions(const Account* user) const {
-  if (user == nullptr && (IsPodman() || geteuid() == 0)) return {"--user=0:0"};
+  if (user == nullptr && (engine_.IsPodman() || geteuid() == 0)) return {"--user=0:0"};
   // The image knows no such user, and would give it / for a home.
   return {
       fmt::format("--user={}:{}", user != nullptr ? user->user : geteuid(), user != nullptr ? user->group : getegid()),
@@ -117,13 +86,15 @@ Names Container::UserOptions(const Account* user) const {
 
 Names Container::DeviceOptions(const v1::Device& device) const {
   if (device.vendor() == "cpu") return {};
-  if (device.vendor() == "nvidia") return {(IsPodman() ? "--device=nvidia.com/gpu=" : "--gpus=device=") + device.id()};
+  if (device.vendor() == "nvidia") {
+    return {(engine_.IsPodman() ? "--device=nvidia.com/gpu=" : "--gpus=device=") + device.id()};
+  }
   if (device.render_node().empty()) {
     throw FailedPrecondition("sysfs shows no render node of device {}, so no container can be given it", device.id());
   }
   Names nodes = {device.render_node()};
   if (device.vendor() == "amd") nodes.emplace_back("/dev/kfd");
-  const bool is_rootless = IsPodman() && geteuid() != 0;
+  const bool is_rootless = engine_.IsPodman() && geteuid() != 0;
   Names options;
   if (is_rootless) options.emplace_back("--group-add=keep-groups");
   for (const std::string& node : nodes) {
@@ -136,13 +107,31 @@ Names Container::DeviceOptions(const v1::Device& device) const {
 }
 
 std::optional<std::string> Container::Remove() const try {
-  Names remove = {engine_.program, "rm", "--force", "--volumes"};
-  if (IsPodman()) Append(remove, {"--ignore", "--time=0"});
+  Names remove = {"rm", "--force", "--volumes"};
+  if (engine_.IsPodman()) Append(remove, {"--ignore", "--time=0"});
   remove.push_back(name_);
-  const ToolReply reply = CallTool({std::move(remove), kEngineTimeout, EngineEnvironment()});
+  const ToolReply reply = engine_.Call(remove, kEngineTimeout);
   return reply.succeeded ? std::nullopt : std::optional(reply.account);
 } catch (const std::exception& failure) {
   return failure.what();
+}
+
+void RemoveLeftoverContainers(const std::vector<ContainerEngine>& engines,
+                              const std::vector<v1::Assignment>& assignments) {
+  if (assignments.empty()) return;
+  if (engines.empty()) log::Warning("the last agent's containers may still run: this one has no container engine");
+  for (const ContainerEngine& engine : engines) {
+    // Asked once, so that an engine that hangs does not cost a timeout for each container.
+    if (const std::optional<std::string> problem = engine.Check()) {
+      log::Warning("the last agent's containers may still run in {}: {}", engine.program, *problem);
+      continue;
+    }
+    for (const v1::Assignment& assignment : assignments) {
+      if (const std::optional<std::string> problem = Container(engine, assignment).Remove()) {
+        log::Warning("the container of attempt {} may still run: {}", assignment.attempt_id(), *problem);
+      }
+    }
+  }
 }
 
 }  // namespace harrow::agent

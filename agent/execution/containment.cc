@@ -12,6 +12,7 @@
 #include "common/base/text.h"
 #include "common/supervision/cgroup_tree.h"
 #include "common/supervision/keeper_tree.h"
+#include "common/supervision/kernel_files.h"
 
 namespace harrow::agent {
 namespace {
@@ -53,7 +54,7 @@ Containment::Containment(Kind kind, const fs::path& data)
   if (kind == Kind::kSubreaper) return;
   const std::string obstacle = TryCgroups();
   if (obstacle.empty()) {
-    HandDownMemoryController();
+    DelegateMemoryController();
     log::Info("attempts get cgroups in {}", own_cgroup_.string());
   } else if (kind == Kind::kAuto) {
     log::Info("attempts get a subreaper and no cgroup: {}", obstacle);
@@ -65,7 +66,7 @@ Containment::Containment(Kind kind, const fs::path& data)
 
 Containment::~Containment() {
   for (const fs::path& spare : spares_) rmdir(spare.c_str());
-  if (retreat_.empty()) return;
+  if (leaf_cgroup_.empty()) return;
   WriteCgroupFile(own_cgroup_ / "cgroup.subtree_control", "-memory");
   ReturnToOwnCgroup();
 }
@@ -86,23 +87,23 @@ std::string Containment::TryCgroups() {
   return "";
 }
 
-// A cgroup can hand down a controller only while it holds no process. So the agent steps aside, if it is alone there.
-void Containment::HandDownMemoryController() {
-  const fs::path handed_down = own_cgroup_ / "cgroup.subtree_control";
-  if (!ListsMemory(own_cgroup_ / "cgroup.controllers") || ListsMemory(handed_down)) return;
+// A cgroup can delegate a controller only while it holds no process. So the agent moves to a leaf, if it is alone.
+void Containment::DelegateMemoryController() {
+  const fs::path subtree_control = own_cgroup_ / "cgroup.subtree_control";
+  if (!ListsMemory(own_cgroup_ / "cgroup.controllers") || ListsMemory(subtree_control)) return;
   if (Trimmed(ReadKernelFile(own_cgroup_ / "cgroup.procs")) != std::to_string(getpid())) return;
-  retreat_ = own_cgroup_ / "agent";
-  if (mkdir(retreat_.c_str(), 0755) != 0) {
-    retreat_.clear();
-  } else if (!WriteCgroupFile(retreat_ / "cgroup.procs", "0") || !WriteCgroupFile(handed_down, "+memory")) {
+  leaf_cgroup_ = own_cgroup_ / "agent";
+  if (mkdir(leaf_cgroup_.c_str(), 0755) != 0) {
+    leaf_cgroup_.clear();
+  } else if (!WriteCgroupFile(leaf_cgroup_ / "cgroup.procs", "0") || !WriteCgroupFile(subtree_control, "+memory")) {
     ReturnToOwnCgroup();
   }
 }
 
 void Containment::ReturnToOwnCgroup() {
   WriteCgroupFile(own_cgroup_ / "cgroup.procs", "0");
-  rmdir(retreat_.c_str());
-  retreat_.clear();
+  rmdir(leaf_cgroup_.c_str());
+  leaf_cgroup_.clear();
 }
 
 std::unique_ptr<ProcessTree> Containment::NewTree(const AttemptId& attempt, bool has_memory_limit) {

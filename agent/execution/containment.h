@@ -33,14 +33,14 @@ class Containment {
  private:
   // Why cgroups cannot be used, or "".
   std::string TryCgroups();
-  void HandDownMemoryController();
+  void DelegateMemoryController();
   void ReturnToOwnCgroup();
 
   std::string name_prefix_;
   // The cgroup that the agent was started in. Empty with a subreaper.
   fs::path own_cgroup_;
   // Where the agent has moved within that, if it has.
-  fs::path retreat_;
+  fs::path leaf_cgroup_;
   std::mutex mutex_;
   std::vector<fs::path> spares_;  // Guarded by mutex_.
 };

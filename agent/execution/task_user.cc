@@ -1,7 +1,5 @@
 #include "agent/execution/task_user.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,8 +10,8 @@ namespace harrow::agent {
 namespace {
 
 // Asks test(1) as that user, since modes alone say nothing of access lists or of the folders above.
-bool HoldsFor(const Account& account, const std::string& question, const fs::path& path) {
-  const Launch launch({.arguments = {"test", question, path}, .output = STDERR_FILENO, .errors = STDERR_FILENO},
+bool TestAs(const Account& account, const std::string& test, const fs::path& path) {
+  const Launch launch({.arguments = {"test", test, path}, .output = STDERR_FILENO, .errors = STDERR_FILENO},
                       {.account = &account});
   int status = -1;
   waitpid(launch.Check(launch.Start(-1)), &status, 0);
@@ -33,15 +31,15 @@ Account FindTaskUser(const std::string& name) {
 
 void AdmitTaskUser(const Account& account, const fs::path& data, const fs::path& cache) {
   fs::permissions(data, fs::perms::group_exec | fs::perms::others_exec, fs::perm_options::add);
-  if (!HoldsFor(account, "-x", data)) {
+  if (!TestAs(account, "-x", data)) {
     throw InvalidInput("user {} cannot reach {}; let it pass the folders above (chmod o+x), or choose another --data",
                        account.name, data.string());
   }
-  if (HoldsFor(account, "-w", data) || HoldsFor(account, "-O", data) || HoldsFor(account, "-r", data / "credential")) {
+  if (TestAs(account, "-w", data) || TestAs(account, "-O", data) || TestAs(account, "-r", data / "credential")) {
     throw InvalidInput("user {} could take the agent's credential; run chown -R root {} and chmod -R go-rw on it",
                        account.name, data.string());
   }
-  if (!HoldsFor(account, "-w", cache)) {
+  if (!TestAs(account, "-w", cache)) {
     throw InvalidInput("user {} cannot write to the cache {}; give it to that user with chown", account.name,
                        cache.string());
   }
@@ -50,23 +48,5 @@ void AdmitTaskUser(const Account& account, const fs::path& data, const fs::path&
 void GiveFolder(const fs::path& folder, const Account& account) {
   if (lchown(folder.c_str(), account.user, account.group) != 0) ThrowErrno("hand over", folder);
 }
-
-std::optional<File> OpenTaskFile(const fs::path& folder, const fs::path& path) {
-  const fs::path whole = folder / path;
-  struct stat given = {};
-  if (lstat(folder.c_str(), &given) != 0 || given.st_uid == geteuid()) return File::OpenIfExists(whole);
-
-  // O_PATH opens nothing yet, and what it has found cannot be swapped after the check.
-  const File found(open(whole.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
-  if (!found && errno == ENOENT) return std::nullopt;
-  struct stat status = {};
-  if (!found || fstat(found.descriptor(), &status) != 0) ThrowErrno("open", whole);
-  if (!S_ISREG(status.st_mode) || status.st_uid != given.st_uid) {
-    throw PermissionDenied("{} is a link, or not a plain file of the task's user", Quoted(path.string()));
-  }
-  return File::Open(ProcPathOf(found), O_RDONLY);
-}
-
-fs::path ProcPathOf(const File& file) { return fmt::format("/proc/self/fd/{}", file.descriptor()); }
 
 }  // namespace harrow::agent

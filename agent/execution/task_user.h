@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "common/base/files.h"
@@ -9,7 +8,7 @@
 // The border between the agent and tasks that run as another user (--task-user).
 namespace harrow::agent {
 
-// InvalidInput unless the agent can become that user, and the user is a lesser one.
+// InvalidInput unless the agent can become that user, and the user is not root.
 Account FindTaskUser(const std::string& name);
 
 // Lets the user pass through `data` to the folders that it is given, and checks that it can reach these and no more.
@@ -17,12 +16,5 @@ void AdmitTaskUser(const Account& account, const fs::path& data, const fs::path&
 
 // Only the folder itself, which must be the agent's and in one that tasks cannot write to.
 void GiveFolder(const fs::path& folder, const Account& account);
-
-// Opens what a task has left at `path` within `folder`; nothing if there is none. In a folder that was given to another
-// user it takes only a plain file of that user's own, so no link can make the agent read what the task could not.
-std::optional<File> OpenTaskFile(const fs::path& folder, const fs::path& path);
-
-// A path that leads to an open file, whatever has become of its name.
-fs::path ProcPathOf(const File& file);
 
 }  // namespace harrow::agent

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/base/text.h"
+#include "common/supervision/kernel_files.h"
 
 namespace harrow {
 namespace {
@@ -31,15 +32,15 @@ bool CgroupTree::IsOurs(const fs::path& folder) {
 
 CgroupTree::~CgroupTree() {
   if (leader_id_ != 0) waitpid(leader_id_, nullptr, WNOHANG);
-  if (heir_ && IsAsNew()) {
-    heir_(folder_);
+  if (recycle_ && IsReusable()) {
+    recycle_(folder_);
     return;
   }
   if (rmdir(folder_.c_str()) == 0 || errno != EBUSY) return;
   for (const fs::path& cgroup : CgroupsFrom(folder_)) rmdir(cgroup.c_str());
 }
 
-bool CgroupTree::IsAsNew() const {
+bool CgroupTree::IsReusable() const {
   // A folder has two links, and one for each folder in it.
   struct stat status = {};
   return !kernel_limits_memory_ && IsEmpty() && last_events_ == "populated 0\nfrozen 0\n" &&
@@ -96,11 +97,6 @@ bool CgroupTree::HasExceededMemory(uint64_t limit_bytes) const {
 void CgroupTree::KillOnce() const {
   WriteCgroupFile(folder_ / "cgroup.kill", "1");
   if (leader_) SignalProcess(leader_, SIGKILL);
-}
-
-bool WriteCgroupFile(const fs::path& path, std::string_view value) {
-  const File file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-  return file && write(file.descriptor(), value.data(), value.size()) >= 0;
 }
 
 }  // namespace harrow

@@ -13,9 +13,10 @@ class CgroupTree : public ProcessTree {
   static bool IsOurs(const fs::path& folder);
 
   // Takes over a cgroup that is as good as new, in place of its removal.
-  using Heir = std::function<void(const fs::path&)>;
+  using Recycler = std::function<void(const fs::path&)>;
 
-  explicit CgroupTree(fs::path folder, Heir heir = {}) : folder_(std::move(folder)), heir_(std::move(heir)) {}
+  explicit CgroupTree(fs::path folder, Recycler recycle = {})
+      : folder_(std::move(folder)), recycle_(std::move(recycle)) {}
   ~CgroupTree() override;
 
   void Start(const Launch& launch, uint64_t memory_limit_bytes, const Recorder& record) override;
@@ -28,10 +29,10 @@ class CgroupTree : public ProcessTree {
  private:
   void KillOnce() const override;
 
-  bool IsAsNew() const;
+  bool IsReusable() const;
 
   fs::path folder_;
-  Heir heir_;
+  Recycler recycle_;
   // 0 unless it is our child, and has not been reaped.
   pid_t leader_id_ = 0;
   File leader_;
@@ -39,8 +40,5 @@ class CgroupTree : public ProcessTree {
   // Its cgroup.events, once it has run and is empty, which is for good.
   mutable std::string last_events_;
 };
-
-// Returns whether the kernel took it.
-bool WriteCgroupFile(const fs::path& path, std::string_view value);
 
 }  // namespace harrow

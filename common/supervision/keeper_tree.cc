@@ -20,17 +20,17 @@ struct LeaderEnd {
 };
 
 template <typename Message>
-void SendMessage(int line, const Message& message) {
-  send(line, &message, sizeof(message), MSG_NOSIGNAL);
+void SendMessage(int channel, const Message& message) {
+  send(channel, &message, sizeof(message), MSG_NOSIGNAL);
 }
 
 template <typename Message>
-bool ReceiveMessage(int line, Message& message) {
-  return TEMP_FAILURE_RETRY(recv(line, &message, sizeof(message), 0)) == sizeof(message);
+bool ReceiveMessage(int channel, Message& message) {
+  return TEMP_FAILURE_RETRY(recv(channel, &message, sizeof(message), 0)) == sizeof(message);
 }
 
 // Returns whether no child is left.
-bool ReapTheEnded() {
+bool ReapZombies() {
   pid_t reaped = 1;
   while (reaped > 0) reaped = waitpid(-1, nullptr, WNOHANG);
   return reaped < 0;
@@ -38,19 +38,19 @@ bool ReapTheEnded() {
 
 // The whole life of the keeper, with every signal blocked. Other threads held locks at the fork, so it must not
 // allocate.
-[[noreturn]] void RunKeeper(const Launch& launch, int line) {
-  launch.CloseDescriptorsExcept(line);
+[[noreturn]] void RunKeeper(const Launch& launch, int channel) {
+  launch.CloseDescriptorsExcept(channel);
   setsid();
   prctl(PR_SET_NAME, "harrow-keeper");
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  if (char go = 0; !ReceiveMessage(line, go)) _exit(0);
+  if (char go = 0; !ReceiveMessage(channel, go)) _exit(0);
   const Launch::Result leader = launch.Start(-1);
-  dup2(line, 0);
+  dup2(channel, 0);
   closefrom(1);
   SendMessage(0, leader);
   int status = 0;
   for (pid_t ended = 0; (ended = waitpid(-1, &status, 0)) > 0;) {
-    if (ended == leader.pid) SendMessage(0, LeaderEnd{.wait_status = status, .was_last = ReapTheEnded()});
+    if (ended == leader.pid) SendMessage(0, LeaderEnd{.wait_status = status, .was_last = ReapZombies()});
   }
   _exit(0);
 }
@@ -93,7 +93,7 @@ KeeperTree::KeeperTree(const ProcessIdentity& keeper) : keeper_id_(keeper.pid), 
 }
 
 KeeperTree::~KeeperTree() {
-  if (line_) waitpid(keeper_id_, nullptr, is_keeper_leaving_ ? 0 : WNOHANG);
+  if (channel_) waitpid(keeper_id_, nullptr, is_keeper_leaving_ ? 0 : WNOHANG);
 }
 
 void KeeperTree::Start(const Launch& launch, uint64_t /*memory_limit_bytes*/, const Recorder& record) {
@@ -111,14 +111,14 @@ void KeeperTree::Start(const Launch& launch, uint64_t /*memory_limit_bytes*/, co
       RunKeeper(launch, far_end.descriptor());
     }
   }
-  line_ = std::move(near_end);
+  channel_ = std::move(near_end);
   try {
     keeper_ = OpenProcess(keeper_id_);
     if (!keeper_) ThrowErrno("watch", "the new process");
     record(ProcessIdentity::Of(keeper_id_).ToString());
-    SendMessage(line_.descriptor(), 'g');
+    SendMessage(channel_.descriptor(), 'g');
     Launch::Result leader;
-    if (!ReceiveMessage(line_.descriptor(), leader)) leader = {.error = ECHILD};
+    if (!ReceiveMessage(channel_.descriptor(), leader)) leader = {.error = ECHILD};
     session_ = launch.Check(leader);
   } catch (...) {
     kill(keeper_id_, SIGKILL);
@@ -129,7 +129,7 @@ void KeeperTree::Start(const Launch& launch, uint64_t /*memory_limit_bytes*/, co
 
 int KeeperTree::WaitStatus() {
   LeaderEnd end;
-  if (!ReceiveMessage(line_.descriptor(), end)) {
+  if (!ReceiveMessage(channel_.descriptor(), end)) {
     was_keeper_killed_ = true;
     return W_EXITCODE(0, SIGKILL);
   }

@@ -14,7 +14,7 @@ class KeeperTree : public ProcessTree {
   ~KeeperTree() override;
 
   void Start(const Launch& launch, uint64_t memory_limit_bytes, const Recorder& record) override;
-  const File& ending() const override { return line_; }
+  const File& ending() const override { return channel_; }
   int WaitStatus() override;
   std::set<pid_t> Members() const override;
   bool IsEmpty() const override;
@@ -26,7 +26,7 @@ class KeeperTree : public ProcessTree {
   pid_t keeper_id_ = 0;
   File keeper_;
   // A socket to the keeper, if that is our child.
-  File line_;
+  File channel_;
   // The command's session. It is all that is left to go by if the keeper is killed.
   pid_t session_ = 0;
   bool was_keeper_killed_ = false;

@@ -31,7 +31,7 @@ void RestoreDefaultSignals() {
 }
 
 // A sandbox may forbid it, and the command can run without.
-void VolunteerForOomKiller() {
+void MaximiseOomScore() {
   constexpr std::string_view kHighest = "1000";
   const int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
   [[maybe_unused]] const ssize_t written = write(score, kHighest.data(), kHighest.size());
@@ -56,7 +56,7 @@ Account Account::Named(const std::string& name) {
   return account;
 }
 
-Launch::Launch(ProcessSpec command, Demotion demotion) : command_(std::move(command)), demotion_(demotion) {
+Launch::Launch(ProcessSpec command, LaunchOptions options) : command_(std::move(command)), options_(options) {
   if (command_.arguments.empty()) throw InvalidInput("the command is empty");
   for (const auto& [name, value] : command_.environment) variables_.push_back(fmt::format("{}={}", name, value));
   argument_pointers_ = PointersTo(command_.arguments);
@@ -88,9 +88,9 @@ Launch::Step Launch::BecomeCommand(int cgroup) const noexcept {
   }
   const int nothing = open("/dev/null", O_RDONLY);
   if (nothing < 0 || dup2(nothing, STDIN_FILENO) < 0) return Step::kSetUp;
-  if (demotion_.is_expendable) VolunteerForOomKiller();
+  if (options_.is_first_oom_victim) MaximiseOomScore();
   closefrom(STDERR_FILENO + 1);
-  if (demotion_.account != nullptr && !BecomeUser(*demotion_.account)) return Step::kChangeUser;
+  if (options_.account != nullptr && !BecomeUser(*options_.account)) return Step::kChangeUser;
   if (chdir(command_.directory.c_str()) != 0) return Step::kEnterDirectory;
   RestoreDefaultSignals();
   execvpe(command_.arguments[0].c_str(), argument_pointers_.data(), variable_pointers_.data());

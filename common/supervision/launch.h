@@ -22,12 +22,12 @@ struct Account {
   static Account Named(const std::string& name);
 };
 
-// How a command is made less than this process, before it runs its first instruction.
-struct Demotion {
+// What a command gives up, before it runs its first instruction.
+struct LaunchOptions {
   // Null for this process's own.
   const Account* account = nullptr;
   // The kernel kills it first when the host runs out of memory.
-  bool is_expendable = false;
+  bool is_first_oom_victim = false;
 };
 
 // Starts a command as Spawn does, with the steps that posix_spawn(3) lacks. All memory is allocated beforehand, so
@@ -42,7 +42,7 @@ class Launch {
     Step step = Step::kSetUp;
   };
 
-  Launch(ProcessSpec command, Demotion demotion);
+  Launch(ProcessSpec command, LaunchOptions options);
   Launch(const Launch&) = delete;
   Launch& operator=(const Launch&) = delete;
 
@@ -60,7 +60,7 @@ class Launch {
   Step BecomeCommand(int cgroup) const noexcept;
 
   ProcessSpec command_;
-  Demotion demotion_;
+  LaunchOptions options_;
   Names variables_;
   std::vector<char*> argument_pointers_;
   std::vector<char*> variable_pointers_;

@@ -4,13 +4,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 
-#include "common/base/text.h"
 #include "common/base/times.h"
-#include "common/supervision/cgroup_tree.h"
-#include "common/supervision/keeper_tree.h"
+#include "common/supervision/kernel_files.h"
 
 namespace harrow {
 namespace {
@@ -44,45 +41,19 @@ void ProcessTree::Signal(int signal) const {
   std::map<pid_t, File> processes;
   for (const pid_t pid : Members()) processes[pid] = OpenProcess(pid);
   if (processes.empty()) return;
-  // Listed again once the descriptors are open, so that no signal reaches a stranger that got a member's id.
+  // Listed again once the descriptors are open, so that no signal reaches another process that got a member's id.
   for (const pid_t pid : Members()) {
     if (const auto found = processes.find(pid); found != processes.end()) SignalProcess(found->second, signal);
   }
 }
 
-void ProcessTree::Kill(absl::Duration patience) const {
-  const absl::Time deadline = SteadyNow() + patience;
+void ProcessTree::Kill(absl::Duration timeout) const {
+  const absl::Time deadline = SteadyNow() + timeout;
   for (absl::Duration pause = absl::Milliseconds(1); !IsEmpty() && SteadyNow() < deadline;
        pause = std::min(2 * pause, absl::Milliseconds(100))) {
     KillOnce();
     absl::SleepFor(pause);
   }
-}
-
-std::unique_ptr<ProcessTree> RecoverTree(const std::string& record) {
-  if (CgroupTree::IsOurs(record)) return std::make_unique<CgroupTree>(record);
-  const std::optional<ProcessIdentity> keeper = ProcessIdentity::Parse(record);
-  return keeper ? std::make_unique<KeeperTree>(*keeper) : nullptr;
-}
-
-std::string ReadKernelFile(const fs::path& path) {
-  try {
-    return ReadFileIfExists(path).value_or("");
-  } catch (const std::system_error& error) {
-    // These would make a full tree look empty.
-    if (error.code() == std::errc::too_many_files_open || error.code() == std::errc::not_enough_memory) throw;
-    return "";
-  }
-}
-
-uint64_t NumberAfter(std::string_view label, std::string_view text) {
-  uint64_t number = 0;
-  for (const std::string_view line : Split(text, '\n')) {
-    if (!line.starts_with(label)) continue;
-    const std::string_view rest = Trimmed(line.substr(label.size()));
-    std::from_chars(rest.data(), rest.data() + rest.size(), number);
-  }
-  return number;
 }
 
 }  // namespace harrow

@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <set>
 #include <string>
 
@@ -38,20 +37,11 @@ class ProcessTree {
 
   void Signal(int signal) const;
 
-  // Kills until nothing is left, or gives up after `patience` on a process that is stuck in the kernel.
-  void Kill(absl::Duration patience) const;
+  // Kills until nothing is left, or gives up after `timeout` on a process that is stuck in the kernel.
+  void Kill(absl::Duration timeout) const;
 
  protected:
   virtual void KillOnce() const { Signal(SIGKILL); }
 };
-
-// What is left of a tree that an earlier process recorded. Null if `record` is damaged.
-std::unique_ptr<ProcessTree> RecoverTree(const std::string& record);
-
-// A file of /proc or of a cgroup. Empty if it has gone with its process or may not be read.
-std::string ReadKernelFile(const fs::path& path);
-
-// The number after `label` at the start of a line, as in "oom_kill 1" or "RssAnon:  12 kB". 0 if there is none.
-uint64_t NumberAfter(std::string_view label, std::string_view text);
 
 }  // namespace harrow

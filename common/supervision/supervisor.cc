@@ -27,7 +27,7 @@ class Supervisor {
     Exit exit = cause == Exit::Cause::kExited ? ExitOfLeader() : Exit{.cause = cause};
     exit.elapsed = SteadyNow() - start;
     // With a grace period it could go on to exhaust the host.
-    if (exit.cause == Exit::Cause::kOverMemory || !Terminate()) tree_.Kill(KillPatience(supervision_.grace_period));
+    if (exit.cause == Exit::Cause::kOverMemory || !Terminate()) tree_.Kill(KillTimeout(supervision_.grace_period));
     // Bounded, because a process that cannot be killed may still be writing.
     for (int reads = 0; reads < 64 && output_ && AwaitReadable(output_, absl::ZeroDuration()); ++reads) PassOutputOn();
     return exit;
@@ -40,7 +40,7 @@ class Supervisor {
     output_ = File(ends[0]);
     const File input(ends[1]);
     command.output = command.errors = input.descriptor();
-    tree_.Start(Launch(std::move(command), supervision_.demotion), limits_.memory_bytes, supervision_.record);
+    tree_.Start(Launch(std::move(command), supervision_.launch_options), limits_.memory_bytes, supervision_.record);
   }
 
   Exit::Cause AwaitEnd(absl::Time deadline) {
@@ -70,7 +70,7 @@ class Supervisor {
     return {.cause = Exit::Cause::kSignalled, .code = WTERMSIG(status)};
   }
 
-  // Returns whether SIGTERM was enough. Output keeps flowing, or a process with last words would block on the pipe.
+  // Returns whether SIGTERM was enough. Output keeps flowing, or a process that prints as it exits would block.
   bool Terminate() {
     if (tree_.IsEmpty()) return true;
     tree_.Signal(SIGTERM);
@@ -111,13 +111,13 @@ class Supervisor {
 
 }  // namespace
 
-absl::Duration KillPatience(absl::Duration grace_period) { return std::max(3 * grace_period, absl::Seconds(5)); }
+absl::Duration KillTimeout(absl::Duration grace_period) { return std::max(3 * grace_period, absl::Seconds(5)); }
 
 Exit Supervise(ProcessSpec command, ProcessTree& tree, const Supervision& supervision) {
   try {
     return Supervisor(tree, supervision).Run(std::move(command));
   } catch (...) {
-    tree.Kill(KillPatience(supervision.grace_period));
+    tree.Kill(KillTimeout(supervision.grace_period));
     throw;
   }
 }

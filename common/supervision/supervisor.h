@@ -31,7 +31,7 @@ struct Supervision {
   ProcessLimits limits;
   // Between SIGTERM and SIGKILL.
   absl::Duration grace_period;
-  Demotion demotion;
+  LaunchOptions launch_options;
   const StopFlag& stop;
   ProcessTree::Recorder record;
   // Standard output and standard error, in the order in which they were written.
@@ -39,7 +39,7 @@ struct Supervision {
 };
 
 // How long SIGKILL may take. Freeing a large model's memory takes seconds.
-absl::Duration KillPatience(absl::Duration grace_period);
+absl::Duration KillTimeout(absl::Duration grace_period);
 
 // Runs a command in `tree` until it exits, passes a limit or is stopped. Afterwards, also after an exception, the tree
 // holds only what cannot be killed.

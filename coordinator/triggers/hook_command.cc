@@ -6,6 +6,7 @@
 #include "common/base/times.h"
 #include "common/supervision/keeper_tree.h"
 #include "common/supervision/masker.h"
+#include "common/supervision/recovery.h"
 #include "common/supervision/supervisor.h"
 #include "coordinator/triggers/hook_rules.h"
 
@@ -92,7 +93,7 @@ HookEnding RunHook(const HookTry& hook, const fs::path& folder, const StopFlag& 
 
 void KillLeftovers(const fs::path& folder) {
   if (const auto tree = RecoverTree(ReadFileIfExists(folder / "tree").value_or(""))) {
-    tree->Kill(KillPatience(kGracePeriod));
+    tree->Kill(KillTimeout(kGracePeriod));
   }
 }
 

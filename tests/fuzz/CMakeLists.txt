@@ -2,7 +2,7 @@
 harrow_target(
   harrow_fuzz_targets COLD
   SOURCES device_targets.cc file_targets.cc result_targets.cc stand_ins.cc target.cc text_targets.cc
-  LINKS cli_pure agent_devices agent_execution coordinator_triggers coordinator_verdict)
+  LINKS cli_pure agent_devices agent_health common_formats coordinator_triggers coordinator_verdict)
 
 # libFuzzer has the main function. Without it, this is still compiled and linted.
 if(NOT HARROW_FUZZ)

@@ -4,7 +4,7 @@
 
 #include "agent/devices/vendors.h"
 #include "agent/devices/vitals.h"
-#include "agent/execution/fault_signatures.h"
+#include "agent/health/fault_signatures.h"
 #include "tests/fuzz/stand_ins.h"
 #include "tests/fuzz/target.h"
 
@@ -74,11 +74,11 @@ std::string ReadAmdCounters(std::string_view text) {
 }
 
 std::string ReadFaults(std::string_view log) {
-  agent::FaultWatch watch;
+  agent::FaultScanner scanner;
   const size_t piece = 1 + log.size() % 23;
-  for (size_t at = 0; at < log.size(); at += piece) watch.Feed(log.substr(at, piece));
+  for (size_t at = 0; at < log.size(); at += piece) scanner.Feed(log.substr(at, piece));
   const std::optional<agent::Fault> whole = agent::FindFault(log);
-  const std::optional<agent::Fault>& in_pieces = watch.gravest();
+  const std::optional<agent::Fault>& in_pieces = scanner.worst();
   Require(whole && in_pieces ? whole->blame == in_pieces->blame : !whole && !in_pieces,
           "a log in pieces is judged as the whole");
   return whole ? whole->signature : "";

@@ -152,7 +152,18 @@ def test_a_shortage_that_has_passed_excuses_no_failure(bare_farm, disk):
     assert [attempt["outcome"] for attempt in farm.json("attempts", "last")] == ["fail"]
 
 
-def test_a_result_that_the_coordinator_rejects_becomes_an_error(farm):
+def with_bad_digest(report):
+    digest = hashlib.sha256(b"made\n").hexdigest().encode()
+    return report.replace(digest, b"?" * len(digest))
+
+
+def with_huge_message(report):
+    field_3_of_64_mib = b"\x1a\x80\x80\x80\x20"
+    return report + field_3_of_64_mib + b"x" * (64 * MIB)
+
+
+@pytest.mark.parametrize("spoil", [with_bad_digest, with_huge_message])
+def test_a_result_that_the_coordinator_rejects_becomes_an_error(farm, spoil):
     agent = farm.agents["a1"]
     farm.suite("s", 'echo x >>"$SCRATCH/started"; await go; echo made >artifact', artifacts=["artifact"])
     farm.run("submit", "--suite", "s", "--retries", "0")
@@ -161,8 +172,7 @@ def test_a_result_that_the_coordinator_rejects_becomes_an_error(farm):
     farm.release("go")
     report = agent.await_spooled_report()
     agent.kill()
-    digest = hashlib.sha256(b"made\n").hexdigest().encode()
-    content = report.read_bytes().partition(b"\n")[2].replace(digest, b"?" * len(digest))
+    content = spoil(report.read_bytes().partition(b"\n")[2])
     report.write_bytes(
         f"{report.parent.name} {hashlib.sha256(content).hexdigest()} {len(content)}\n".encode() + content
     )

@@ -16,6 +16,20 @@ def add_host(farm, engine="docker", make=hosts.Host, **cards):
     return farm.add_agent("boxed", "--container-engine", engine, *host.options, variables=host.variables), host
 
 
+def add_host_with_both_engines(farm):
+    host = hosts.Host(farm.root / "host")
+    for engine in ("podman", "docker"):
+        (host.bin / engine).symlink_to(STAND_IN)
+    return farm.add_agent("boxed", "--container-engine", "auto", *host.options, variables=host.variables)
+
+
+def break_engine(farm, engine):
+    """It fails until the file that this returns is removed."""
+    marker = farm.scratch / f"broken-{engine}"
+    marker.touch()
+    return marker
+
+
 def calls(farm, verb):
     return [call for call in map(json.loads, farm.lines("engine")) if call[0] == verb]
 
@@ -112,16 +126,67 @@ def test_an_image_that_cannot_be_had_is_blamed_on_no_model(bare_farm):
     assert "manifest unknown" in result["message"]
 
 
-def test_an_engine_that_does_not_answer_is_passed_over(bare_farm):
-    host = hosts.Host(bare_farm.root / "host")
-    host.tool("podman", "echo permission denied >&2; exit 125")
-    (host.bin / "docker").symlink_to(STAND_IN)
-    agent = bare_farm.add_agent("a1", "--container-engine", "auto", *host.options, variables=host.variables)
-    bare_farm.suite("s", "true")
+def test_no_engine_is_called_until_a_run_has_an_image(bare_farm):
+    farm = bare_farm
+    agent = add_host_with_both_engines(farm)
+    farm.suite("s", "true", ["a", "b"])
 
-    bare_farm.submit("runs: [{suite: s, image: local, runner: {containers: docker}}]", "--wait")
+    farm.submit("runs: [{suite: s, runner: {containers: podman}}]", "--wait")
+    agent.stop()
+    agent.start()
+    farm.submit("runs: [{suite: s}]", "--wait")
+    assert farm.lines("engine") == []
 
+    farm.submit("runs: [{suite: s, image: local}]", "--wait")
+    assert_all_removed(farm)
+
+
+def test_an_agent_whose_first_engine_does_not_work_uses_and_states_the_other(bare_farm):
+    farm = bare_farm
+    broken = break_engine(farm, "podman")
+    agent = add_host_with_both_engines(farm)
+    farm.suite("s", 'echo "$ENGINE"')
+
+    job = farm.submit("runs: [{suite: s, image: local, retries: 0}]", "--wait")
+
+    assert farm.out("logs", job) == "docker"
+    assert "podman does not work" in farm.json("attempts", job)[0]["message"]
     assert "permission denied" in agent.log.read_text()
+    broken.unlink()
+    job = farm.submit("runs: [{suite: s, image: local, runner: {containers: docker}}]", "--wait")
+    assert farm.out("logs", job) == "docker"
+
+
+def test_an_engine_that_does_not_work_is_named_in_the_error_and_tried_again(bare_farm):
+    farm = bare_farm
+    broken = break_engine(farm, "docker")
+    add_host(farm)
+    farm.suite("s", "true")
+
+    farm.submit("runs: [{suite: s, image: local}]", "--wait", code=3)
+
+    [result] = farm.results().values()
+    assert result["verdict"] == "missing"
+    assert "no container engine works" in result["message"]
+    assert "permission denied" in result["message"]
+    broken.unlink()
+    farm.submit("runs: [{suite: s, image: local}]", "--wait")
+
+
+def test_a_killed_agent_removes_its_container_from_the_engine_that_is_not_its_first(bare_farm):
+    farm = bare_farm
+    break_engine(farm, "podman")
+    agent = add_host_with_both_engines(farm)
+    farm.suite("s", 'echo started >> "$SCRATCH/started"; await go')
+    job = farm.submit("runs: [{suite: s, image: local}]")
+    farm.await_lines("started")
+
+    agent.kill()
+    farm.run("cancel", job)
+    agent.start()
+
+    assert calls(farm, "run")
+    assert_all_removed(farm)
 
 
 def test_a_name_that_is_no_image_and_a_farm_without_an_engine_are_refused(bare_farm):

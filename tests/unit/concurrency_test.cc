@@ -6,7 +6,7 @@
 #include <future>
 #include <mutex>
 
-#include "agent/storehouse.h"
+#include "agent/storage/host_cache.h"
 #include "common/base/random.h"
 #include "common/program/version.h"
 #include "coordinator/api/jobs.h"
@@ -148,32 +148,32 @@ TEST_CASE("a write that races with Stop is either stored or refused") {
   CHECK(farm.data.Read([](store::Database& db) { return store::Agents(db).size(); }) == acknowledged);
 }
 
-TEST_CASE("a storehouse makes a folder once for all who ask") {
+TEST_CASE("a host cache makes a folder once for all who ask") {
   const fuzz::Scratch directory;
-  agent::Storehouse house(directory.path(), 1000);
+  agent::HostCache cache(directory.path(), 1000);
   const StopFlag stop;
   std::atomic<int> made = 0;
   auto threads = OnThreads(
-      8, [&](int job) { return house.Obtain("env", job, stop, [&](const fs::path&) { return ++made > 0; }); });
+      8, [&](int job) { return cache.FindOrMake("env", job, stop, [&](const fs::path&) { return ++made > 0; }); });
   for (auto& thread : threads) CHECK(thread.get() != nullptr);
   CHECK(made == 1);
 }
 
-TEST_CASE("a storehouse that is always over its limit never evicts a folder that is held") {
+TEST_CASE("a host cache that is always over its limit never evicts a folder that is pinned") {
   constexpr int kRounds = 20;
   const fuzz::Scratch directory;
-  agent::Storehouse house(directory.path(), 1);
+  agent::HostCache cache(directory.path(), 1);
   const StopFlag stop;
   auto threads = OnThreads(4, [&](int job) {
     int intact = 0;
     for (int round = 0; round < kRounds; ++round) {
       const std::string name = fmt::format("env{}", (job + round) % 6);
-      const auto hold = house.Obtain(name, job, stop, [&](const fs::path& folder) {
+      const auto pin = cache.FindOrMake(name, job, stop, [&](const fs::path& folder) {
         ReplaceFile(folder / "name", name, Survives::kProcessCrash);
         return true;
       });
-      house.SetActiveJobs({});
-      if (hold && house.Find(name, job) == hold && ReadFile(*hold / "name") == name) ++intact;
+      cache.SetActiveJobs({});
+      if (pin && cache.Find(name, job) == pin && ReadFile(*pin / "name") == name) ++intact;
     }
     return intact;
   });

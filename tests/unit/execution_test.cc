@@ -2,8 +2,8 @@
 
 #include "agent/execution/artifacts.h"
 #include "agent/execution/attempt_log.h"
-#include "agent/execution/conclusion.h"
-#include "agent/execution/fault_signatures.h"
+#include "agent/execution/report.h"
+#include "agent/health/fault_signatures.h"
 #include "common/base/random.h"
 #include "common/base/sizes.h"
 #include "common/model/task_command.h"
@@ -20,32 +20,32 @@ v1::Case Row(const std::string& name, v1::Outcome outcome) {
   return row;
 }
 
-v1::Report ConcludeWith(Exit exit, results::Cases rows) {
-  return Conclude({.exit = exit, .expects_rows = true, .rows = std::move(rows)});
+v1::Report ReportOf(Exit exit, results::Cases rows) {
+  return MakeReport({.exit = exit, .expects_rows = true, .rows = std::move(rows)});
 }
 
 }  // namespace
 
 TEST_CASE("a passing row does not outweigh how the process ended") {
   const results::Cases passed = {Row("", v1::OUTCOME_PASS)};
-  CHECK(ConcludeWith({}, passed).outcome() == v1::OUTCOME_PASS);
-  CHECK(ConcludeWith({.code = 1}, passed).outcome() == v1::OUTCOME_FAIL);
-  CHECK(ConcludeWith({.code = 128 + SIGSEGV}, passed).outcome() == v1::OUTCOME_CRASH);
-  CHECK(ConcludeWith({.cause = Exit::Cause::kTimedOut}, passed).outcome() == v1::OUTCOME_TIMEOUT);
-  CHECK(ConcludeWith({.code = 75}, passed).transient());
-  CHECK(ConcludeWith({.code = 1}, passed).cases(0).status() == "its own word");
+  CHECK(ReportOf({}, passed).outcome() == v1::OUTCOME_PASS);
+  CHECK(ReportOf({.code = 1}, passed).outcome() == v1::OUTCOME_FAIL);
+  CHECK(ReportOf({.code = 128 + SIGSEGV}, passed).outcome() == v1::OUTCOME_CRASH);
+  CHECK(ReportOf({.cause = Exit::Cause::kTimedOut}, passed).outcome() == v1::OUTCOME_TIMEOUT);
+  CHECK(ReportOf({.code = 75}, passed).transient());
+  CHECK(ReportOf({.code = 1}, passed).cases(0).status() == "its own word");
 }
 
 TEST_CASE("a crash keeps the cases before it, and adds one of its own") {
   const v1::Report report =
-      ConcludeWith({.cause = Exit::Cause::kSignalled, .code = SIGABRT}, {Row("test_a", v1::OUTCOME_PASS)});
+      ReportOf({.cause = Exit::Cause::kSignalled, .code = SIGABRT}, {Row("test_a", v1::OUTCOME_PASS)});
   REQUIRE(report.cases_size() == 2);
   CHECK(report.cases(0).outcome() == v1::OUTCOME_PASS);
   CHECK(report.cases(1).message() == "killed by SIGABRT");
 }
 
 TEST_CASE("failing cases explain a failing exit code") {
-  CHECK(ConcludeWith({.code = 1}, {Row("a", v1::OUTCOME_PASS), Row("b", v1::OUTCOME_FAIL)}).cases_size() == 2);
+  CHECK(ReportOf({.code = 1}, {Row("a", v1::OUTCOME_PASS), Row("b", v1::OUTCOME_FAIL)}).cases_size() == 2);
 }
 
 TEST_CASE("a secret is masked wherever the output is split") {
@@ -78,11 +78,11 @@ TEST_CASE("a fault signature is found wherever the output is split") {
   const std::string padding(100, '.');
   const std::string output = padding + "UR_RESULT_ERROR_DEVICE_LOST\nNVRM: Xid (PCI:0000:9b:00): 119, pid=1" + padding;
   for (size_t split = 0; split <= output.size(); ++split) {
-    FaultWatch watch;
-    watch.Feed(output.substr(0, split));
-    watch.Feed(output.substr(split));
-    watch.Feed("GPU HANG");
-    REQUIRE(watch.gravest().value_or(Fault()).signature == "Xid 119");
+    FaultScanner scanner;
+    scanner.Feed(output.substr(0, split));
+    scanner.Feed(output.substr(split));
+    scanner.Feed("GPU HANG");
+    REQUIRE(scanner.worst().value_or(Fault()).signature == "Xid 119");
   }
 }
 

@@ -1,0 +1,306 @@
+#include "agent/execution/attempt.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <system_error>
+
+#include "agent/execution/artifacts.h"
+#include "agent/execution/attempt_log.h"
+#include "agent/execution/container.h"
+#include "agent/execution/report.h"
+#include "agent/execution/task_user.h"
+#include "agent/health/fault_signatures.h"
+#include "agent/storage/task_files.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/model/task_command.h"
+#include "common/model/words.h"
+
+namespace harrow::agent {
+namespace {
+
+// How much later than a task the agent may get a signal that was sent to both.
+constexpr absl::Duration kSignalLag = absl::Seconds(1);
+
+// Processes that this thread starts inherit its CPUs. It may still have those of its last device.
+void BindThreadTo(const v1::Device& device) {
+  cpu_set_t cpus;
+  if (sched_getaffinity(getpid(), sizeof(cpus), &cpus) == 0) sched_setaffinity(0, sizeof(cpus), &cpus);
+  if (device.cpus().empty()) return;
+  CPU_ZERO(&cpus);
+  for (const uint32_t cpu : device.cpus()) CPU_SET(cpu, &cpus);
+  sched_setaffinity(0, sizeof(cpus), &cpus);
+}
+
+Names SecretsOf(const v1::Assignment& assignment) {
+  Names secrets;
+  for (const auto& [name, value] : assignment.secrets()) secrets.push_back(value);
+  return secrets;
+}
+
+bool IsOwnProbe(const v1::Assignment& assignment) {
+  return assignment.kind() == v1::ATTEMPT_KIND_PROBE && assignment.command().empty();
+}
+
+v1::ResultFormat ResultFormatOf(const v1::Assignment& assignment) {
+  return IsOwnProbe(assignment) ? v1::RESULT_FORMAT_EXIT_CODE : assignment.results();
+}
+
+ProcessLimits LimitsOf(const v1::Assignment& assignment) {
+  ProcessLimits limits = {.timeout = FromProto(assignment.timeout()), .memory_bytes = assignment.memory_limit_bytes()};
+  if (assignment.has_no_output_timeout()) limits.no_output_timeout = FromProto(assignment.no_output_timeout());
+  return limits;
+}
+
+class AttemptRun {
+ public:
+  AttemptRun(const HostResources& host, const Attempt& attempt, const v1::Device& device, ProcessTree& tree)
+      : host_(host),
+        settings_(host.settings),
+        agent_(attempt.agent),
+        stated_engine_(attempt.container_engine),
+        device_(device),
+        assignment_(attempt.assignment),
+        folder_(attempt.folder),
+        stop_(attempt.stop),
+        tree_(tree),
+        staging_(host.host_cache, host.fetch, assignment_, folder_, stop_),
+        masker_(SecretsOf(assignment_)),
+        log_(folder_.log(), masker_, AttemptLog::Limits::Within(settings_.log_limit_bytes)),
+        // Neither another user nor a container may write beside the spool's records.
+        results_folder_(settings_.task_user || HasImage() ? folder_.directory() / "answers" : folder_.directory()),
+        paths_{.work = folder_.work(),
+               .inputs = folder_.inputs(),
+               .cache = settings_.storage.cache,
+               .results = results_folder_ / results::FileName(ResultFormatOf(assignment_)),
+               .outputs = results_folder_ / "outputs"} {}
+
+  v1::Report Run() { return assignment_.kind() == v1::ATTEMPT_KIND_PREPARE ? Prepare() : RunTask(); }
+
+ private:
+  JobId job() const { return static_cast<JobId>(assignment_.job_id()); }
+  bool HasImage() const { return !assignment_.image().empty(); }
+  const Account* task_user() const { return settings_.task_user ? &*settings_.task_user : nullptr; }
+  std::string EnvironmentItem() const { return "env-" + assignment_.environment(); }
+
+  v1::Report Prepare() {
+    v1::Report report = TransientError("the agent was stopped before the attempt began");
+    bool was_run = false;
+    const HostCache::Pin item =
+        host_.host_cache.FindOrMake(EnvironmentItem(), job(), stop_, [&](const fs::path& folder) {
+          was_run = true;
+          paths_.environment = folder / "env";
+          paths_.versions = results_folder_ / "versions";
+          MakeTaskFolder(paths_.environment);
+          report = RunCommand();
+          if (report.outcome() != v1::OUTCOME_PASS) return false;
+          ReplaceFile(folder / "versions", masker_.Mask(ReadResultFile(paths_.versions).value_or("")),
+                      Survives::kProcessCrash);
+          return true;
+        });
+    if (!item) return report;
+    if (!was_run) {
+      log_.Write(fmt::format("[harrow: reusing the environment in {}]\n", (*item / "env").string()));
+      log_.Close();
+      report = MakeReport({});
+      report.set_message("reused");
+    }
+    const Values versions = ParseNameValueLines(ReadFileIfExists(*item / "versions").value_or(""));
+    report.mutable_versions()->insert(versions.begin(), versions.end());
+    return report;
+  }
+
+  v1::Report RunTask() {
+    if (assignment_.environment().empty()) {
+      paths_.environment = folder_.environment();
+      MakeTaskFolder(paths_.environment);
+    } else if (environment_ = host_.host_cache.Find(EnvironmentItem(), job()); environment_) {
+      paths_.environment = *environment_ / "env";
+    } else {
+      v1::Report report = TransientError("the prepared environment is no longer on this host");
+      report.set_environment_missing(true);
+      return report;
+    }
+    return RunCommand();
+  }
+
+  void MakeTaskFolder(const fs::path& folder) const {
+    fs::create_directory(folder);
+    if (settings_.task_user) GiveFolder(folder, *settings_.task_user);
+  }
+
+  v1::Report RunCommand() {
+    if (settings_.task_user || HasImage()) {
+      MakeTaskFolder(paths_.work);
+      MakeTaskFolder(results_folder_);
+    }
+    if (!IsOwnProbe(assignment_)) paths_.suite = staging_.FetchSuite();
+    staging_.FetchInputs();
+    ProcessResult result = {.limits = LimitsOf(assignment_),
+                            .expects_rows = ResultFormatOf(assignment_) != v1::RESULT_FORMAT_EXIT_CODE};
+    result.exit = HasImage() ? RunInContainer(result.limits) : RunProcess(Command(), task_user(), result.limits);
+    result.last_line = log_.LastLine();
+    const Values outputs = ReadResultFiles(result);
+
+    v1::Report report = MakeReport(std::move(result));
+    if (report.outcome() != v1::OUTCOME_PASS) AddFault(report);
+    if (stuck_container_) {
+      AddTrouble(report,
+                 fmt::format("the container of {} may still run: {}", SubjectOf(assignment_), *stuck_container_));
+    }
+    report.mutable_outputs()->insert(outputs.begin(), outputs.end());
+    const auto& patterns = assignment_.artifact_patterns();
+    const auto [artifacts, left_out] = FindArtifacts(paths_.work, {patterns.begin(), patterns.end()});
+    report.mutable_artifacts()->Add(artifacts.begin(), artifacts.end());
+    if (left_out > 0) {
+      log_.Write(fmt::format("[harrow: {} not kept: too many, unreadable, or not named in UTF-8]\n",
+                             Count(left_out, "artifact")));
+    }
+    log_.Close();
+    return report;
+  }
+
+  void AddFault(v1::Report& report) {
+    // A harness may catch the error, and write it only into its results.
+    for (const v1::Case& row : report.cases()) {
+      if (IsFailure(row.outcome())) faults_.Feed('\n' + row.message());
+    }
+    if (const std::optional<Fault>& fault = faults_.worst()) {
+      AddTrouble(report, fmt::format("{} met '{}'", SubjectOf(assignment_), fault->signature));
+    }
+  }
+
+  void AddTrouble(v1::Report& report, const std::string& reason) const {
+    v1::DeviceTrouble& trouble = *report.add_troubles();
+    trouble.set_device_id(device_.id());
+    trouble.set_reason(reason);
+  }
+
+  ProcessSpec Command() const {
+    ProcessSpec command = TaskCommand(assignment_, agent_, device_, paths_, host_.inherited_environment);
+    if (IsOwnProbe(assignment_)) {
+      if (settings_.probe.empty()) throw FailedPrecondition("it has no --probe");
+      command.arguments = {settings_.probe};
+    }
+    return command;
+  }
+
+  void OnOutput(std::string_view output) {
+    faults_.Feed(output);
+    log_.Write(output);
+  }
+
+  Exit RunInContainer(const ProcessLimits& limits) {
+    const ContainerEngine& engine = host_.engines.Select(stop_);
+    // The run may have asked for the engine by name. The retry is placed by the right one.
+    if (engine.program != stated_engine_) {
+      throw Unavailable("{} does not work, so it uses {} from now on", stated_engine_, engine.program);
+    }
+    const Container container(engine, assignment_);
+    container.PullImage(stop_);
+    Exit exit;
+    {
+      const absl::Cleanup removal = [&] { stuck_container_ = container.Remove(); };
+      const ProcessSpec command = TaskCommand(assignment_, agent_, device_, paths_, {});
+      exit = RunProcess(container.Wrap(command, paths_, device_, task_user()), nullptr, limits);
+    }
+    if (exit.cause == Exit::Cause::kExited && exit.code == kEngineFailure) {
+      const std::string last_line = log_.LastLine();
+      log_.Close();
+      throw Unavailable("{} could not run the container: {}", engine.program, last_line);
+    }
+    return exit;
+  }
+
+  // A task that dies of the SIGTERM which is on its way to the agent too has not failed.
+  Exit CountSignalAsStop(Exit exit) const {
+    if (!settings_.is_signalled_with_tasks) return exit;
+    const bool is_clean = exit.cause == Exit::Cause::kExited && exit.code == 0;
+    if (stop_.Await(is_clean ? absl::ZeroDuration() : kSignalLag)) exit.cause = Exit::Cause::kStopped;
+    return exit;
+  }
+
+  Exit RunProcess(ProcessSpec command, const Account* account, const ProcessLimits& limits) {
+    BindThreadTo(device_);
+    try {
+      return CountSignalAsStop(Supervise(std::move(command), tree_,
+                                         {.limits = limits,
+                                          .grace_period = settings_.grace_period,
+                                          .launch_options = {.account = account, .is_first_oom_victim = true},
+                                          .stop = stop_,
+                                          .record = [&](const std::string& record) { folder_.RecordTree(record); },
+                                          .on_output = [&](std::string_view output) { OnOutput(output); }}));
+    } catch (const SpawnError& error) {
+      // As a shell would have it, so that a missing program fails alike with and without a script around it.
+      if (error.code() != std::errc::no_such_file_or_directory && error.code() != std::errc::permission_denied) throw;
+      log_.Write(fmt::format("{}\n", error.what()));
+      return {.code = 127};
+    }
+  }
+
+  // Adds the rows to `result`, and returns the outputs.
+  Values ReadResultFiles(ProcessResult& result) const {
+    const auto read = [&](const char* variable, const auto& action) {
+      try {
+        action();
+      } catch (const std::exception& error) {
+        result.unreadable = ValidUtf8(masker_.Mask(fmt::format("cannot read {}: {}", variable, error.what())));
+      }
+    };
+    Values outputs;
+    read("HARROW_OUTPUTS", [&] { outputs = ReadNameValueFile(paths_.outputs); });
+    if (!paths_.versions.empty()) read("HARROW_VERSIONS", [&] { ReadNameValueFile(paths_.versions); });
+    read("HARROW_RESULTS", [&] {
+      const std::optional<std::string> bytes = result.expects_rows ? ReadResultFile(paths_.results) : std::nullopt;
+      if (bytes) {
+        result.rows = results::Read(assignment_.results(), *bytes, assignment_.model(),
+                                    [&](auto text) { return masker_.Mask(text); });
+      }
+    });
+    return outputs;
+  }
+
+  std::optional<std::string> ReadResultFile(const fs::path& path) const {
+    const std::optional<File> file = OpenTaskFile(results_folder_, path.filename());
+    return file ? std::optional(file->ReadToEnd(kMaxFileBytes)) : std::nullopt;
+  }
+
+  Values ReadNameValueFile(const fs::path& path) const {
+    return ParseNameValueLines(masker_.Mask(ReadResultFile(path).value_or("")));
+  }
+
+  const HostResources& host_;
+  const HostSettings& settings_;
+  const std::string& agent_;
+  const std::string& stated_engine_;
+  const v1::Device& device_;
+  const v1::Assignment& assignment_;
+  const AttemptFolder& folder_;
+  const StopFlag& stop_;
+  ProcessTree& tree_;
+  Staging staging_;
+  Masker masker_;
+  AttemptLog log_;
+  FaultScanner faults_;
+  // Why the container could not be removed.
+  std::optional<std::string> stuck_container_;
+  fs::path results_folder_;
+  TaskPaths paths_;
+  HostCache::Pin environment_;
+};
+
+}  // namespace
+
+std::string SubjectOf(const v1::Assignment& assignment) {
+  if (IsOwnProbe(assignment)) return "the probe";
+  return assignment.model().empty() ? "the prepare of " + assignment.suite() : assignment.model();
+}
+
+v1::Report RunAttempt(const HostResources& host, const Attempt& attempt, const v1::Device& device, ProcessTree& tree) {
+  return AttemptRun(host, attempt, device, tree).Run();
+}
+
+}  // namespace harrow::agent

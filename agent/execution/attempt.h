@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include "agent/execution/host_settings.h"
+#include "agent/execution/staging.h"
+#include "agent/storage/attempt_folder.h"
+#include "agent/storage/host_cache.h"
+#include "common/supervision/process_tree.h"
+#include "common/supervision/stop_flag.h"
+
+namespace harrow::agent {
+
+// What all attempts on a host share.
+struct HostResources {
+  const HostSettings& settings;
+  HostCache& host_cache;
+  EngineSelector& engines;
+  FetchBlob fetch;
+  Values inherited_environment;
+};
+
+// One attempt, and where it takes place.
+struct Attempt {
+  // The name and the container engine by which the coordinator knew this agent when it made the assignment.
+  const std::string& agent;
+  const std::string& container_engine;
+  const v1::Assignment& assignment;
+  const AttemptFolder& folder;
+  const StopFlag& stop;
+};
+
+// What an assignment runs, for a message: as a rule, its model.
+std::string SubjectOf(const v1::Assignment& assignment);
+
+// Carries out one assignment on this thread, from fetching its suite to its report. It throws if the host fails it.
+v1::Report RunAttempt(const HostResources& host, const Attempt& attempt, const v1::Device& device, ProcessTree& tree);
+
+}  // namespace harrow::agent

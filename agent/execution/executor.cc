@@ -1,0 +1,146 @@
+#include "agent/execution/executor.h"
+
+#include <algorithm>
+
+#include "agent/execution/container.h"
+#include "agent/execution/report.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/supervision/recovery.h"
+
+namespace harrow::agent {
+namespace {
+
+constexpr absl::Duration kDiskCheckInterval = absl::Seconds(1);
+
+Values EnvironmentForTasks(const HostSettings& settings) {
+  Values environment = CurrentEnvironment();
+  if (const std::optional<Account>& user = settings.task_user) {
+    environment["HOME"] = user->home;
+    environment["USER"] = environment["LOGNAME"] = user->name;
+  } else if (!environment.contains("HOME")) {
+    fs::create_directories(settings.storage.data / "home");
+    environment["HOME"] = settings.storage.data / "home";
+  }
+  return environment;
+}
+
+}  // namespace
+
+Executor::Executor(const HostSettings& settings, const std::vector<AttemptFolder>& recovered, FetchBlob fetch,
+                   Listener listener)
+    : settings_(settings),
+      listener_(std::move(listener)),
+      containment_(settings.containment, settings.storage.data),
+      leftovers_(EndLeftovers(recovered)),
+      host_cache_(settings.storage.data / "store", settings.storage.limit_bytes),
+      engines_(settings.container_engines),
+      host_{.settings = settings,
+            .host_cache = host_cache_,
+            .engines = engines_,
+            .fetch = std::move(fetch),
+            .inherited_environment = EnvironmentForTasks(settings)},
+      cards_(settings.devices, settings.discovery),
+      disks_(settings.storage, host_cache_, listener_.on_pause_change) {}
+
+// Returns those that would not die.
+Executor::Trees Executor::EndLeftovers(const std::vector<AttemptFolder>& recovered) const {
+  const absl::Duration timeout = KillTimeout(settings_.grace_period);
+  for (const auto& tree : containment_.ExistingTrees()) tree->Kill(timeout);
+  Trees survivors;
+  std::vector<v1::Assignment> with_images;
+  for (const AttemptFolder& folder : recovered) {
+    std::unique_ptr<ProcessTree> tree = RecoverTree(folder.tree_record());
+    if (tree) tree->Kill(timeout);
+    if (tree && !tree->IsEmpty()) survivors[folder.id()] = std::move(tree);
+    const std::optional<v1::Assignment> assignment = folder.assignment();
+    if (assignment && !assignment->image().empty()) with_images.push_back(*assignment);
+  }
+  RemoveLeftoverContainers(settings_.container_engines, with_images);
+  return survivors;
+}
+
+v1::Report Executor::Run(const Attempt& attempt) {
+  const v1::Device* device = DeviceOf(attempt.assignment);
+  if (device == nullptr) return TransientError("the agent has no such device");
+  const absl::Time start = SteadyNow();
+  cards_.Occupy(device->id());
+  std::unique_ptr<ProcessTree> tree =
+      containment_.NewTree(attempt.folder.id(), attempt.assignment.memory_limit_bytes() > 0);
+  v1::Report report = TryToRun(attempt, *device, *tree);
+  MarkTransientIfDiskWasFull(report, start);
+  Release(*device, attempt.assignment, std::move(tree), report);
+  return report;
+}
+
+v1::Report Executor::Recover(const v1::Assignment& assignment) {
+  v1::Report report = TransientError("the agent died while the attempt ran");
+  report.set_lost_with_host(true);
+  const auto survivors = leftovers_.find(assignment.attempt_id());
+  if (const v1::Device* device = DeviceOf(assignment); device != nullptr && survivors != leftovers_.end()) {
+    Release(*device, assignment, std::move(survivors->second), report);
+  }
+  return report;
+}
+
+void Executor::MonitorDisks(const StopFlag& stop) {
+  while (!stop.Await(kDiskCheckInterval)) disks_.Check();
+}
+
+void Executor::MonitorCards(const StopFlag& stop) {
+  do {
+    for (const v1::Device& device : settings_.devices) {
+      if (stop.IsRaised()) return;
+      try {
+        if (const Troubles troubles = cards_.CheckIdle(device.id()); !troubles.empty()) listener_.on_troubles(troubles);
+      } catch (const std::exception& failure) {
+        log::Warning("cannot check device {}: {}", device.id(), failure.what());
+      }
+    }
+  } while (!stop.Await(settings_.health_interval));
+}
+
+const v1::Device* Executor::DeviceOf(const v1::Assignment& assignment) const {
+  const auto found = std::ranges::find_first_of(settings_.devices, assignment.device_ids(), {}, &v1::Device::id);
+  return found == settings_.devices.end() ? nullptr : &*found;
+}
+
+v1::Report Executor::TryToRun(const Attempt& attempt, const v1::Device& device, ProcessTree& tree) try {
+  attempt.folder.RecordStart(attempt.assignment);
+  if (attempt.assignment.kind() == v1::ATTEMPT_KIND_PROBE) {
+    if (const std::string fault = cards_.KnownFault(device.id()); !fault.empty()) {
+      return PlainReport(v1::OUTCOME_FAIL, fault);
+    }
+  }
+  return RunAttempt(host_, attempt, device, tree);
+} catch (const std::exception& failure) {
+  return TransientError(ValidUtf8(fmt::format("agent {}: {}", attempt.agent, failure.what())));
+}
+
+// The check also comes before the report, so that the coordinator hears of a pause before it sends more work.
+void Executor::MarkTransientIfDiskWasFull(v1::Report& report, absl::Time start) {
+  disks_.Check();
+  if (report.transient() || report.outcome() == v1::OUTCOME_PASS || report.outcome() == v1::OUTCOME_SKIP) return;
+  const std::string shortage = disks_.ShortageSince(start);
+  if (shortage.empty()) return;
+  report.set_outcome(v1::OUTCOME_ERROR);
+  report.set_transient(true);
+  report.set_message(fmt::format("{}; {}", shortage, report.message()));
+  report.clear_cases();
+  report.clear_artifacts();
+  report.clear_outputs();
+}
+
+void Executor::Release(const v1::Device& device, const v1::Assignment& assignment, std::unique_ptr<ProcessTree> tree,
+                       v1::Report& report) try {
+  // Before those from the output, since the coordinator keeps the first reason and these say more.
+  Troubles troubles = cards_.Release(device.id(), SubjectOf(assignment), std::move(tree));
+  troubles.insert(troubles.end(), report.troubles().begin(), report.troubles().end());
+  for (const v1::DeviceTrouble& trouble : troubles) log::Warning("device {}: {}", device.id(), trouble.reason());
+  report.mutable_troubles()->Assign(troubles.begin(), troubles.end());
+} catch (const std::exception& failure) {
+  log::Warning("cannot check device {}: {}", device.id(), failure.what());
+}
+
+}  // namespace harrow::agent

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "agent/execution/attempt.h"
+#include "agent/health/card_monitor.h"
+#include "agent/storage/disk_monitor.h"
+
+namespace harrow::agent {
+
+// Runs attempts on this host. It leaves each device clean, and keeps the host's faults from being taken for a model's.
+// It knows nothing of the coordinator.
+class Executor {
+ public:
+  // Called from any thread, with what no report carries.
+  struct Listener {
+    std::function<void(const std::string& reason)> on_pause_change;
+    std::function<void(const Troubles&)> on_troubles;
+  };
+
+  // First ends the processes and containers that the last agent left.
+  Executor(const HostSettings& settings, const std::vector<AttemptFolder>& recovered, FetchBlob fetch,
+           Listener listener);
+
+  // Whatever goes wrong is in the report.
+  v1::Report Run(const Attempt& attempt);
+
+  // The report on an attempt that the last agent did not finish.
+  v1::Report Recover(const v1::Assignment& assignment);
+
+  // What the agent should state. It changes if an attempt finds that only another engine works.
+  std::string container_engine() const { return engines_.name(); }
+
+  void SetActiveJobs(std::set<JobId> jobs) { host_cache_.SetActiveJobs(std::move(jobs)); }
+
+  // To be held until an attempt's folder is gone, or its scratch files could cost the host its cache.
+  std::shared_lock<std::shared_mutex> UseCache() { return disks_.UseCache(); }
+
+  void CheckDisks() { disks_.Check(); }
+  // Each runs until `stop`.
+  void MonitorDisks(const StopFlag& stop);
+  void MonitorCards(const StopFlag& stop);
+
+ private:
+  using Trees = std::map<AttemptId, std::unique_ptr<ProcessTree>>;
+
+  Trees EndLeftovers(const std::vector<AttemptFolder>& recovered) const;
+  const v1::Device* DeviceOf(const v1::Assignment& assignment) const;
+  v1::Report TryToRun(const Attempt& attempt, const v1::Device& device, ProcessTree& tree);
+  void MarkTransientIfDiskWasFull(v1::Report& report, absl::Time start);
+  void Release(const v1::Device& device, const v1::Assignment& assignment, std::unique_ptr<ProcessTree> tree,
+               v1::Report& report);
+
+  const HostSettings& settings_;
+  Listener listener_;
+  Containment containment_;
+  // Before the host cache clears away what they work on, and before the cards' idle memory is measured.
+  Trees leftovers_;
+  HostCache host_cache_;
+  EngineSelector engines_;
+  HostResources host_;
+  CardMonitor cards_;
+  DiskMonitor disks_;
+};
+
+}  // namespace harrow::agent

@@ -1,0 +1,199 @@
+#include "agent/health/card_monitor.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/time/clock.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "agent/health/fault_signatures.h"
+#include "common/base/log.h"
+#include "common/base/sizes.h"
+#include "common/base/times.h"
+
+namespace harrow::agent {
+namespace {
+
+// A report waits for the tool, so it gets less time than at discovery.
+constexpr absl::Duration kMaxToolTime = absl::Seconds(10);
+constexpr absl::Duration kToolBackOff = absl::Minutes(5);
+// A driver frees memory some time after the process has gone, and keeps a little for itself.
+constexpr absl::Duration kTimeToFreeMemory = absl::Seconds(5);
+constexpr uint64_t kLeakToleranceMib = 256;
+
+bool HoldsTooMuch(const devices::Vitals& vitals, std::optional<uint64_t> idle_mib) {
+  return vitals.used_mib && idle_mib && *vitals.used_mib > *idle_mib + kLeakToleranceMib;
+}
+
+v1::DeviceTrouble TroubleOf(const v1::Device& device, const std::string& reason, bool is_certain = false) {
+  v1::DeviceTrouble trouble;
+  trouble.set_device_id(device.id());
+  trouble.set_reason(reason);
+  trouble.set_is_certain(is_certain);
+  return trouble;
+}
+
+// Without the function, which NVIDIA's driver leaves out.
+bool MentionsCard(const std::string& line, const v1::Device& device) {
+  return !device.pci().empty() &&
+         absl::AsciiStrToLower(line).find(device.pci().substr(0, device.pci().find('.'))) != std::string::npos;
+}
+
+}  // namespace
+
+CardMonitor::CardMonitor(const std::vector<v1::Device>& devices, devices::DiscoveryOptions options)
+    : options_(std::move(options)), kernel_log_(options_.host_root) {
+  options_.tool_timeout = std::min(options_.tool_timeout, kMaxToolTime);
+  for (const v1::Device& device : devices) cards_[device.id()].device = device;
+  std::vector<std::jthread> readers;
+  for (const v1::Device& device : devices) {
+    if (device.vendor() == "cpu") continue;
+    readers.emplace_back([this, &card = cards_.at(device.id())] {
+      devices::Vitals vitals = Read(card.device);
+      // The first CheckIdle finds it again, and reports it as new.
+      vitals.defect.clear();
+      Update(card, vitals, "");
+    });
+  }
+}
+
+void CardMonitor::Occupy(const std::string& device) {
+  const std::lock_guard lock(mutex_);
+  Card& card = cards_.at(device);
+  card.is_occupied = true;
+  ++card.attempts;
+}
+
+Troubles CardMonitor::Release(const std::string& device, const std::string& subject,
+                              std::unique_ptr<ProcessTree> tree) {
+  Card& card = cards_.at(device);
+  std::string survivors_reason;
+  if (tree && !tree->IsEmpty()) {
+    survivors_reason =
+        fmt::format("{} left a process that cannot be killed ({})", subject, fmt::join(tree->Members(), ", "));
+  } else {
+    tree.reset();
+  }
+  std::unique_lock lock(mutex_);
+  // There is no use in waiting for memory that is known to be held.
+  const std::optional<uint64_t> idle_mib = card.leak.empty() && !tree ? card.idle_mib : std::nullopt;
+  lock.unlock();
+  const devices::Vitals vitals = ReadOnceFreed(card.device, idle_mib);
+  lock.lock();
+  card.is_occupied = false;
+  if (tree) {
+    card.survivors = std::move(tree);
+    card.survivors_reason = survivors_reason;
+  }
+  if (!card.device.pci().empty()) ReadKernelLog();
+  Update(card, vitals, subject);
+  Troubles troubles = OngoingTroubles(card);
+  std::ranges::move(TakeEvents(card), std::back_inserter(troubles));
+  return troubles;
+}
+
+std::string CardMonitor::KnownFault(const std::string& device) {
+  Card& card = cards_.at(device);
+  const devices::Vitals vitals = Read(card.device);
+  const std::lock_guard lock(mutex_);
+  ReadKernelLog();
+  Update(card, vitals, "");
+  // Such things are why it is probed, and must not be held against the probe.
+  card.events.clear();
+  const Troubles troubles = OngoingTroubles(card);
+  return troubles.empty() ? "" : troubles.front().reason();
+}
+
+Troubles CardMonitor::CheckIdle(const std::string& device) {
+  Card& card = cards_.at(device);
+  std::unique_lock lock(mutex_);
+  if (card.is_occupied) return {};
+  const uint64_t attempts = card.attempts;
+  lock.unlock();
+  const devices::Vitals vitals = Read(card.device);
+  lock.lock();
+  if (card.attempts != attempts) return {};
+  if (!vitals.defect.empty() && card.defect.empty()) card.events.push_back("the card " + vitals.defect);
+  ReadKernelLog();
+  Update(card, vitals, "");
+  return TakeEvents(card);
+}
+
+devices::Vitals CardMonitor::Read(const v1::Device& device) {
+  const std::string& vendor = device.vendor();
+  if (const std::lock_guard lock(mutex_); back_off_until_.contains(vendor) && SteadyNow() < back_off_until_[vendor]) {
+    return {};
+  }
+  try {
+    if (vendor == "nvidia") return devices::NvidiaVitals(device, options_);
+    if (vendor == "amd") return devices::AmdVitals(device, options_);
+    if (vendor == "intel") return devices::IntelVitals(device, options_);
+  } catch (const std::exception& failure) {
+    log::Warning("the health of {} cards goes unchecked for {}: {}", vendor, HumanDuration(kToolBackOff),
+                 failure.what());
+    const std::lock_guard lock(mutex_);
+    back_off_until_[vendor] = SteadyNow() + kToolBackOff;
+  }
+  return {};
+}
+
+devices::Vitals CardMonitor::ReadOnceFreed(const v1::Device& device, std::optional<uint64_t> idle_mib) {
+  devices::Vitals vitals = Read(device);
+  const absl::Time deadline = SteadyNow() + kTimeToFreeMemory;
+  while (HoldsTooMuch(vitals, idle_mib) && SteadyNow() < deadline) {
+    absl::SleepFor(absl::Milliseconds(250));
+    vitals = Read(device);
+  }
+  return vitals;
+}
+
+void CardMonitor::ReadKernelLog() {
+  for (const std::string& line : kernel_log_.NewLines()) {
+    const std::optional<Fault> fault = FindFault(line);
+    if (!fault) continue;
+    const std::string event = fmt::format("the kernel logged '{}'", fault->signature);
+    for (auto& [id, card] : cards_) {
+      if (MentionsCard(line, card.device) && std::ranges::count(card.events, event) == 0) card.events.push_back(event);
+    }
+  }
+}
+
+// `subject` is what has just run, or "" if nothing has.
+void CardMonitor::Update(Card& card, const devices::Vitals& vitals, const std::string& subject) {
+  const std::string when = subject.empty() ? "" : fmt::format(" while {} ran", subject);
+  for (const auto& [name, count] : vitals.errors) {
+    if (const auto known = card.errors.find(name); known != card.errors.end() && count > known->second) {
+      card.events.push_back(fmt::format("{} rose from {} to {}{}", name, known->second, count, when));
+    }
+    card.errors[name] = count;
+  }
+  card.defect = vitals.defect.empty() ? "" : "the card " + vitals.defect;
+  if (card.survivors && card.survivors->IsEmpty()) card.survivors.reset();
+
+  if (!vitals.used_mib) return;
+  // What grows on an idle card is another program's, and no leak of ours.
+  if (!HoldsTooMuch(vitals, card.idle_mib) || (subject.empty() && card.leak.empty())) {
+    card.leak.clear();
+    card.idle_mib = vitals.used_mib;
+  } else if (card.leak.empty()) {
+    const uint64_t leaked_mib = *vitals.used_mib - card.idle_mib.value_or(0);
+    card.leak = fmt::format("{} left {} of the card's memory in use", subject, HumanSize(leaked_mib << 20));
+  }
+}
+
+Troubles CardMonitor::OngoingTroubles(const Card& card) {
+  Troubles troubles;
+  if (card.survivors) troubles.push_back(TroubleOf(card.device, card.survivors_reason, true));
+  if (!card.defect.empty()) troubles.push_back(TroubleOf(card.device, card.defect));
+  if (!card.leak.empty()) troubles.push_back(TroubleOf(card.device, card.leak));
+  return troubles;
+}
+
+Troubles CardMonitor::TakeEvents(Card& card) {
+  Troubles troubles;
+  for (const std::string& event : std::exchange(card.events, {})) troubles.push_back(TroubleOf(card.device, event));
+  return troubles;
+}
+
+}  // namespace harrow::agent

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/devices/vitals.h"
+#include "agent/health/kernel_log.h"
+#include "common/supervision/process_tree.h"
+#include "harrow/v1/agent.pb.h"
+
+namespace harrow::agent {
+
+using Troubles = std::vector<v1::DeviceTrouble>;
+
+// What the host knows of its devices' health. It only reports: the coordinator decides. Any thread may call.
+class CardMonitor {
+ public:
+  // Takes the baselines.
+  CardMonitor(const std::vector<v1::Device>& devices, devices::DiscoveryOptions options);
+
+  // These two enclose each attempt. `subject` names what ran, and `tree` is whatever is left of its processes.
+  void Occupy(const std::string& device);
+  Troubles Release(const std::string& device, const std::string& subject, std::unique_ptr<ProcessTree> tree);
+
+  // Why an occupied device must fail a probe, or "".
+  std::string KnownFault(const std::string& device);
+
+  // Looks at an idle device, and returns what is new.
+  Troubles CheckIdle(const std::string& device);
+
+ private:
+  struct Card {
+    v1::Device device;
+    bool is_occupied = false;
+    // Tells CheckIdle that an attempt came and went while it was reading.
+    uint64_t attempts = 0;
+
+    // The baselines.
+    std::map<std::string, uint64_t> errors;
+    std::optional<uint64_t> idle_mib;
+
+    // Faults that last until they are seen to have ended.
+    std::string defect;
+    std::string leak;
+    std::unique_ptr<ProcessTree> survivors;
+    std::string survivors_reason;
+
+    // What has happened since the last report.
+    Names events;
+  };
+
+  // These two block, and so are called without the mutex.
+  devices::Vitals Read(const v1::Device& device);
+  devices::Vitals ReadOnceFreed(const v1::Device& device, std::optional<uint64_t> idle_mib);
+
+  void ReadKernelLog();
+  static void Update(Card& card, const devices::Vitals& vitals, const std::string& subject);
+  static Troubles OngoingTroubles(const Card& card);
+  static Troubles TakeEvents(Card& card);
+
+  devices::DiscoveryOptions options_;
+
+  std::mutex mutex_;
+  // All guarded by mutex_, but for the map's keys and each card's `device`, which never change.
+  std::map<std::string, Card> cards_;
+  KernelLog kernel_log_;
+  // By vendor: a tool that hung is left alone until then.
+  std::map<std::string, absl::Time> back_off_until_;
+};
+
+}  // namespace harrow::agent

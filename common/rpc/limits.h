@@ -1,0 +1,10 @@
+#pragma once
+
+#include <cstddef>
+
+namespace harrow {
+
+// The largest message that a coordinator takes.
+inline constexpr size_t kMaxRequestBytes = size_t{64} << 20;
+
+}  // namespace harrow
