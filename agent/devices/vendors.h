@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "agent/devices/discovery.h"
+#include "agent/devices/discovery_options.h"
 #include "harrow/v1/types.pb.h"
 
 namespace harrow::devices {

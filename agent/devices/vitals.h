@@ -5,7 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "agent/devices/discovery.h"
+#include "agent/devices/discovery_options.h"
+#include "harrow/v1/types.pb.h"
 
 namespace harrow::devices {
 
