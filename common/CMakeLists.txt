@@ -4,6 +4,7 @@ harrow_folder(
   LINKS
     absl::strings absl::time fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto spdlog::spdlog Threads::Threads
     yaml-cpp::yaml-cpp)
+target_link_libraries(common_base PRIVATE PkgConfig::UTF8PROC)
 harrow_folder(model LINKS common_base harrow_proto)
 harrow_folder(formats LINKS common_model pugixml::pugixml)
 harrow_folder(supervision LINKS common_base)

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "common/base/files.h"
+#include "common/base/user_file.h"
 
 namespace harrow::cli {
 
@@ -13,8 +14,7 @@ std::string ReadSecret(std::string_view prompt) {
     const char* typed = getpass(std::string(prompt).c_str());
     return typed == nullptr ? "" : typed;
   }
-  std::string secret = ReadStandardInput();
-  if (secret.starts_with("\uFEFF")) secret.erase(0, 3);
+  std::string secret = DecodeUserFileVerbatim(ReadStandardInput(), "standard input");
   while (secret.ends_with('\n') || secret.ends_with('\r')) secret.pop_back();
   return secret;
 }

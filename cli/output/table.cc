@@ -31,7 +31,7 @@ void Table::PrintBlock(bool is_whole_table) {
   std::vector<size_t> columns;
   for (size_t i = 0; i < header_.size(); ++i) {
     if (widths_[i] > 0 || !is_whole_table) columns.push_back(i);
-    widths_[i] = std::max(widths_[i], header_[i].size());
+    widths_[i] = std::max(widths_[i], WidthOf(header_[i]));
   }
   const auto print = [&](const Names& row, bool is_header) {
     std::string line;

@@ -25,8 +25,6 @@ winsize SizeOf(std::FILE* file) {
   return size;
 }
 
-bool StartsCharacter(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; }
-
 }  // namespace
 
 Output::Output(std::FILE* file)
@@ -92,16 +90,6 @@ Colour ColourOf(std::string_view word) {
       {"faster", Colour::kGreen},    {"known_failure", Colour::kDim}};
   const auto found = kColours.find(word);
   return found == kColours.end() ? Colour::kNone : found->second;
-}
-
-size_t WidthOf(std::string_view text) { return std::ranges::count_if(text, StartsCharacter); }
-
-std::string CutToWidth(std::string_view text, size_t width) {
-  if (WidthOf(text) <= width) return std::string(text);
-  size_t characters = 0;
-  const auto* const end =
-      std::ranges::find_if(text, [&](char byte) { return StartsCharacter(byte) && ++characters >= width; });
-  return std::string(text.begin(), end) + "…";
 }
 
 std::string ShellQuoted(std::string_view word) {

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "common/base/width.h"
+
 // Data goes to standard output, and progress to standard error. Colour and redrawing are only for terminals.
 namespace harrow::cli {
 
@@ -41,10 +43,6 @@ void PrintError(std::string_view message);
 
 // For the words of outcomes, verdicts and states.
 Colour ColourOf(std::string_view word);
-
-// In characters.
-size_t WidthOf(std::string_view text);
-std::string CutToWidth(std::string_view text, size_t width);
 
 // As it must be typed in a shell.
 std::string ShellQuoted(std::string_view word);

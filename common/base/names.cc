@@ -83,7 +83,11 @@ void CheckImageName(std::string_view name) {
 }
 
 void CheckModelName(std::string_view name) {
-  if (name.empty() || name.size() > kMaxModelNameLength || std::ranges::any_of(name, absl::ascii_iscntrl)) {
+  if (std::ranges::any_of(name, absl::ascii_iscntrl)) {
+    throw InvalidInput("{} cannot name a model: remove its tab, line end, colour code or other control character",
+                       Quoted(name));
+  }
+  if (name.empty() || name.size() > kMaxModelNameLength) {
     throw InvalidInput("{} cannot name a model: use one line of at most {} bytes", Quoted(name), kMaxModelNameLength);
   }
 }

@@ -10,7 +10,7 @@ namespace harrow {
 // Replaces each byte that is not UTF-8 with U+FFFD. Protobuf fails a whole call over one such byte in a string.
 std::string ValidUtf8(std::string_view bytes);
 
-// A file as people save it, as UTF-8 with LF line ends. It reads UTF-16, Windows-1252, a BOM, CRLF and CR.
+// What a program wrote, as UTF-8 with LF line ends and U+FFFD for invalid bytes. For a person's file, see user_file.h.
 std::string DecodeText(std::string_view bytes);
 
 // Valid UTF-8 of at most `max_bytes`, ending in "…" if it was cut.

@@ -12,6 +12,7 @@
 #include "common/base/placeholders.h"
 #include "common/base/text.h"
 #include "common/base/times.h"
+#include "common/base/user_file.h"
 
 namespace harrow {
 namespace {
@@ -157,11 +158,11 @@ class Yaml::Builder {
 
 namespace {
 
-// What is wrong with a line's white space, if anything. yaml-cpp would read it as something else, or blame another
-// line.
-std::string_view WhiteSpaceFault(std::string_view line) {
+// A slip of typing or pasting, if any. yaml-cpp would read it as something else, or blame another line.
+std::string_view TypingFault(std::string_view line) {
   const std::string_view content = Trimmed(line);
   if (content.empty() || content.starts_with('#')) return "";
+  if (line.starts_with("```")) return "this line is a Markdown fence, as text pasted from a page has; remove it";
   if (line.starts_with('\t')) return "this line is indented with a tab; YAML needs spaces";
   const bool is_in_indent = line.find("\u00A0") < static_cast<size_t>(content.data() - line.data());
   const bool is_after_key = line.substr(std::min(line.find(':'), line.size())).starts_with(":\u00A0");
@@ -175,12 +176,12 @@ std::string_view WhiteSpaceFault(std::string_view line) {
 Yaml Yaml::Parse(std::string_view bytes, const std::string& file_name) {
   Builder builder(file_name);
   if (bytes.size() > kMaxYamlBytes) builder.At({}).Fail(fmt::format("the file is over {} MiB", kMaxYamlBytes >> 20));
-  const std::string text = DecodeText(bytes);
+  const std::string text = DecodeUserFile(bytes, file_name);
   // JSON may be indented as it likes.
   if (!Trimmed(text).starts_with('{')) {
     YAML::Mark mark;
     for (const std::string_view line : Split(text, '\n')) {
-      if (const std::string_view fault = WhiteSpaceFault(line); !fault.empty()) builder.At(mark).Fail(fault);
+      if (const std::string_view fault = TypingFault(line); !fault.empty()) builder.At(mark).Fail(fault);
       ++mark.line;
     }
   }

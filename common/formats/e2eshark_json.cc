@@ -2,7 +2,6 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
-#include <absl/strings/str_replace.h>
 
 #include <cmath>
 #include <set>
@@ -40,9 +39,7 @@ void RefuseRepeatedEntries(std::string_view text) {
     }
     return depth == 0;
   };
-  const std::string strict =
-      absl::StrReplaceAll(std::string(text), {{"NaN", "null"}, {"Infinity", "null"}, {"-Infinity", "null"}});
-  std::ignore = nlohmann::json::parse(strict, check, /*allow_exceptions=*/false);
+  std::ignore = nlohmann::json::parse(AsStrictJson(text), check, /*allow_exceptions=*/false);
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include "common/base/error.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "common/base/user_file.h"
 #include "common/formats/csv.h"
 #include "common/formats/statuses.h"
 
@@ -107,6 +108,12 @@ class BaselineReader {
     return cell.starts_with('\'') && cell.find_first_of("=+-@#'", 1) == 1 ? cell.substr(1) : cell;
   }
 
+  // A spreadsheet's last row, which has numbers and no status.
+  static bool IsSum(const Names& cells) {
+    const auto has_word = [](const std::string& cell) { return std::ranges::any_of(cell, absl::ascii_isalpha); };
+    return absl::AsciiStrToLower(cells.front()) == "total" && std::ranges::count_if(cells, has_word) == 1;
+  }
+
   static bool IsRemarkColumn(std::string_view column) {
     if (column.ends_with('s')) column.remove_suffix(1);
     return column == "reason" || column == "comment" || column == "note" || column == "remark" || column == "issue";
@@ -183,7 +190,7 @@ class BaselineReader {
       AddComment(absl::StrJoin(cells, std::string(1, separator_)));
       return;
     }
-    if (KeysOfCells(cells) == header_) return;
+    if (KeysOfCells(cells) == header_ || IsSum(cells)) return;
     if (!std::all_of(cells.begin() + std::min(std::ssize(cells), std::ssize(header_)), cells.end(), IsBlank)) {
       throw InvalidInput("the row has {} cells and the header {}", cells.size(), header_.size());
     }
@@ -277,7 +284,7 @@ Values ScopeOfExpectationFile(const std::string& file_name, const plan::SuiteSpe
 
 std::vector<v1::Expectation> ParseExpectationFile(std::string_view bytes, const std::string& file_name,
                                                   const plan::SuiteSpec& suite, const Values& variant) {
-  const std::string text = DecodeText(bytes);
+  const std::string text = DecodeUserFile(bytes, file_name);
   BaselineReader reader(file_name, suite, variant);
   int number = 0;
   try {

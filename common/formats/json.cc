@@ -1,5 +1,7 @@
 #include "common/formats/json.h"
 
+#include <absl/strings/ascii.h>
+
 #include "common/base/bounds.h"
 #include "common/base/error.h"
 #include "common/base/text.h"
@@ -29,13 +31,27 @@ void CheckJsonSize(std::string_view text) {
   }
 }
 
-std::string WithoutNonFiniteNumbers(std::string_view text) {
+// Whether `text` starts with the escape of a surrogate, whose second digit is one of `digits`.
+bool StartsWithSurrogate(std::string_view text, std::string_view digits) {
+  return text.size() >= 6 && (text.starts_with("\\ud") || text.starts_with("\\uD")) &&
+         digits.find(absl::ascii_tolower(text[3])) != std::string_view::npos && absl::ascii_isxdigit(text[4]) &&
+         absl::ascii_isxdigit(text[5]);
+}
+
+}  // namespace
+
+std::string AsStrictJson(std::string_view text) {
   std::string plain;
   plain.reserve(text.size());
   for (bool in_string = false; !text.empty();) {
     size_t length = in_string && text.front() == '\\' ? std::min<size_t>(2, text.size()) : 1;
     std::string_view piece = text.substr(0, length);
     if (piece == "\"") in_string = !in_string;
+    if (StartsWithSurrogate(text, "89ab") && StartsWithSurrogate(text.substr(6), "cdef")) {
+      std::tie(piece, length) = std::pair(text.substr(0, 12), 12);
+    } else if (StartsWithSurrogate(text, "89abcdef")) {
+      std::tie(piece, length) = std::pair("\\ufffd", 6);
+    }
     for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
       if (!in_string && text.starts_with(word)) std::tie(piece, length) = std::pair("null", word.size());
     }
@@ -45,12 +61,10 @@ std::string WithoutNonFiniteNumbers(std::string_view text) {
   return plain;
 }
 
-}  // namespace
-
 nlohmann::json ParseJson(std::string_view text) {
   CheckJsonSize(text);
   try {
-    return nlohmann::json::parse(WithoutNonFiniteNumbers(text));
+    return nlohmann::json::parse(AsStrictJson(text));
   } catch (const nlohmann::json::exception& error) {
     // Drops the library's "[json.exception.parse_error.101]".
     const std::string_view reason = error.what();

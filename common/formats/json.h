@@ -7,8 +7,10 @@
 
 namespace harrow::results {
 
-// Parses JSON as Python writes it, where NaN and Infinity stand bare; they are read as null.
-// Throws InvalidInput.
+// Python writes NaN and Infinity bare, and an invalid byte as half a surrogate pair. They become null and U+FFFD.
+std::string AsStrictJson(std::string_view text);
+
+// Parses JSON as Python writes it. Throws InvalidInput.
 nlohmann::json ParseJson(std::string_view text);
 
 // An object's text field: empty if absent or null. Throws InvalidInput if it is a list or an object.

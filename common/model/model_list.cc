@@ -1,6 +1,7 @@
 #include "common/model/model_list.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include "common/base/bounds.h"
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "common/base/user_file.h"
 
 namespace harrow {
 namespace {
@@ -51,6 +53,14 @@ void CheckOnlyNumbersFollow(const Names& fields) {
   }
 }
 
+// Without a batch size, the name can only be a model's.
+void CheckIsNoSum(const Names& fields) {
+  if (fields.size() > 1 && absl::EqualsIgnoreCase(fields.front(), "total") && !fields.back().empty()) {
+    throw InvalidInput("{} looks like a spreadsheet's sum; remove the line, or leave only the name if it is a model",
+                       Quoted(fields.front()));
+  }
+}
+
 Names NamesIn(const std::string& field) {
   CheckAtMost(kMaxListedModels, "names", std::ranges::count(field, ' '));
   Names words = absl::StrSplit(field, ' ', absl::SkipEmpty());
@@ -66,7 +76,7 @@ Names NamesIn(const std::string& field) {
 }  // namespace
 
 Names ParseModelList(std::string_view bytes, std::string_view file_name) {
-  const std::string text = DecodeText(bytes);
+  const std::string text = DecodeUserFile(bytes, file_name);
   try {
     CheckTableSize(text, kMaxListedModels);
   } catch (const InvalidInput& error) {
@@ -90,6 +100,7 @@ Names ParseModelList(std::string_view bytes, std::string_view file_name) {
   for (size_t i = first_line; i < lines.size(); ++i) {
     const Names fields = FieldsOf(lines[i]);
     try {
+      CheckIsNoSum(fields);
       if (first_line == 0) CheckOnlyNumbersFollow(fields);
       if (column < fields.size()) std::ranges::move(NamesIn(fields[column]), std::back_inserter(names));
       CheckAtMost(kMaxListedModels, "names", names.size());

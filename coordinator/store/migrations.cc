@@ -5,6 +5,7 @@
 #include <array>
 
 #include "common/base/error.h"
+#include "coordinator/store/migration_010.h"
 
 namespace harrow::store {
 namespace {
@@ -30,7 +31,9 @@ Database OpenForWriting(const fs::path& path) {
   // A savepoint's journal would spill into a temporary file, and a large batch out of the default cache of 2 MiB.
   db.RunScript("PRAGMA temp_store = MEMORY; PRAGMA cache_size = -65536");
   for (size_t next = version + 1; next <= kMigrations.size(); ++next) {
-    db.RunScript(fmt::format("BEGIN; {}; PRAGMA user_version = {}; COMMIT", kMigrations.at(next - 1), next));
+    db.RunScript(fmt::format("BEGIN; {}", kMigrations.at(next - 1)));
+    if (next == 10) ConvertScheduleFilesToUtf8(db);
+    db.RunScript(fmt::format("PRAGMA user_version = {}; COMMIT", next));
   }
   return db;
 }

@@ -39,8 +39,9 @@ install_build_packages() {
   # Python's headers and venv are for torch-zoo.
   install_packages ca-certificates ccache cmake g++ mold ninja-build pkg-config \
     "$boost" libabsl-dev libcli11-dev libfmt-dev libgrpc++-dev libjemalloc-dev libprotobuf-dev libpugixml-dev \
-    libre2-dev libspdlog-dev libsqlite3-dev libssl-dev libxlsxwriter-dev libyaml-cpp-dev nlohmann-json3-dev \
-    prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc python3 python3-dev python3-venv tzdata "$@"
+    libre2-dev libspdlog-dev libsqlite3-dev libssl-dev libutf8proc-dev libxlsxwriter-dev libyaml-cpp-dev \
+    nlohmann-json3-dev prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc python3 python3-dev python3-venv \
+    tzdata "$@"
 }
 
 install_test_packages() {

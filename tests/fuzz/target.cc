@@ -76,8 +76,9 @@ const Targets& AllTargets() {
 bool Check(const Target& target, std::string_view input) {
   const google::protobuf::LogSilencer silencer;
   const Reading reading = ReadingOf(target, input);
-  if (target.input == Target::Input::kFile) {
-    Require(ReadingOf(target, AsPeopleSaveIt(DecodeText(input))) == reading,
+  // After UTF-16's mark, a NUL would make it UTF-32's.
+  if (const std::string clean = DecodeText(input); target.input == Target::Input::kFile && !clean.starts_with('\0')) {
+    Require(ReadingOf(target, AsPeopleSaveIt(clean)) == (clean == input ? reading : ReadingOf(target, clean)),
             "a file as people save it reads as the clean one");
   }
   return reading.accepted;

@@ -55,6 +55,7 @@ def test_malformed_suites(farm):
 BAD_JOBS = [
     ("", 1, "the file is empty"),
     ("name: x\n", 1, "no `runs`"),
+    ("```yaml\nruns: [{suite: ./good}]\n```", 1, "Markdown fence"),
     ("runs:\n  - suite: ./good\n    modles: [bert]", 3, "did you mean 'models'?"),
     ("runs:\n  - suite: ./good\n  - suite: ./nowhere", 3, "is not a folder"),
     ("runs:\n  - suite: ./good\n  - suite: stored", 3, "unknown suite 'stored'"),
@@ -88,7 +89,7 @@ def test_malformed_jobs(farm):
     assert_nothing_is_stored(farm)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
 def test_files_as_windows_saves_them_give_the_same_plan(bare_farm, encoding):
     farm = bare_farm
     (farm.root / "s").mkdir()
@@ -104,6 +105,20 @@ def test_files_as_windows_saves_them_give_the_same_plan(bare_farm, encoding):
 
     assert (plan["name"], plan["tasks"]) == ("café", 2)
     assert_nothing_is_stored(farm)
+
+
+def test_a_sum_or_a_colour_code_does_not_become_a_model(bare_farm):
+    farm = bare_farm
+    farm.suite("s", "true", ["bert"])
+    for line, cause in [("Total,8", "a spreadsheet's sum"), ("\x1b[32mgpt\x1b[0m,8", "colour code")]:
+        message = farm.refusal("list", "set", "s", "extra", farm.write("list.csv", f"name,batch\nbert,8\n{line}\n"))
+        assert "list.csv:3: " in message
+        assert cause in message
+
+    known = farm.write("known.csv", "name,accuracy,graph_breaks\nbert,pass,2\nTotal,,2\n")
+    farm.run("expect", "import", known, "--suite", "s")
+
+    assert [row["model"] for row in farm.json("expect", "list")] == ["bert"]
 
 
 def test_mistakes_on_the_command_line_name_the_next_step(farm):

@@ -9,6 +9,7 @@
 #include "common/base/bounds.h"
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "common/base/user_file.h"
 
 namespace harrow::cli::bisect {
 namespace {
@@ -32,7 +33,7 @@ Names WordsOnLine(std::string_view line) {
 }  // namespace
 
 Names ParseValueList(std::string_view bytes, const std::string& file_name, const std::string& param) {
-  const std::string text = DecodeText(bytes);
+  const std::string text = DecodeUserFile(bytes, file_name);
   CheckTableSize(text);
   std::vector<Names> lines;
   std::ranges::transform(Split(text, '\n'), std::back_inserter(lines), WordsOnLine);

@@ -8,6 +8,7 @@
 #include "cli/commands/import/e2eshark_md.h"
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "common/base/user_file.h"
 
 namespace harrow::cli {
 namespace {
@@ -66,8 +67,13 @@ ResultFile ReadResultFile(const fs::path& path, const ImportFormat& format) {
       if (!row.model.empty()) CheckModelName(row.model);
     }
   } catch (const InvalidInput& error) {
+    // UTF-16 without a mark fails as any format, so name the cause.
+    if (DecodeText(bytes).find('\0') != std::string::npos) DecodeUserFile(bytes, path.string());
     throw InvalidInput("cannot read {} as {}: {}", Printable(path.string()), format.name, error.what());
   }
+  // A harness may write an invalid byte in a message. In a model's name, it would file results under another model.
+  const auto is_garbled = [](const results::Row& row) { return row.model.find("\uFFFD") != std::string::npos; };
+  if (std::ranges::any_of(file.rows, is_garbled)) DecodeUserFile(bytes, path.string());
   if (!file.rows.empty()) return file;
   if (format.stored_as != v1::RESULT_FORMAT_JUNIT_XML || Trimmed(bytes).empty()) {
     throw InvalidInput("{} has no results; leave it out, or get the whole file", Printable(path.string()));

@@ -5,6 +5,7 @@
 #include "cli/arguments/filters.h"
 #include "cli/commands/expect/baseline_files.h"
 #include "common/base/text.h"
+#include "common/base/user_file.h"
 #include "common/model/job_file.h"
 #include "common/model/suite_folder.h"
 
@@ -79,7 +80,7 @@ v1::SubmitJobRequest JobRequestOf(const Arguments& arguments) {
                          (fs::path(".") / path).string());
     }
     request.set_file_name(path);
-    request.set_job_file(DecodeText(ReadFile(path, size_t{16} << 20)));
+    request.set_job_file(DecodeUserFile(ReadFile(path, size_t{16} << 20), path));
   } else if (arguments.Has("--suite")) {
     request.set_job_file(OneRunJobFile(arguments));
   } else {

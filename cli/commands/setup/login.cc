@@ -8,6 +8,7 @@
 #include "common/base/error.h"
 #include "common/base/process.h"
 #include "common/base/text.h"
+#include "common/base/user_file.h"
 
 namespace harrow::cli {
 namespace {
@@ -17,8 +18,8 @@ ExitCode Login(const Arguments& arguments) {
   if (path.starts_with("harrow1~")) {
     throw InvalidInput("others can read a command line; run `harrow login` alone, and paste the token then");
   }
-  const Token token = path == "-" ? Token::Parse(DecodeText(ReadSecret("Token: ")), "the input")
-                                  : Token::Parse(DecodeText(ReadFile(path)), path);
+  const Token token = path == "-" ? Token::Parse(ReadSecret("Token: "), "the input")
+                                  : Token::Parse(DecodeUserFile(ReadFile(path), path), path);
   v1::ListJobsRequest probe;
   probe.set_page_size(1);
   Client(token).Call(probe);
