@@ -26,6 +26,8 @@
 namespace harrow::api {
 namespace {
 
+using AttemptIds = std::map<const planning::ImportedTask*, AttemptId>;
+
 store::AttemptContext ImportContext(const v1::ImportJobRequest& request) {
   store::AttemptContext context = {.reason = "imported", .labels = Sorted(request.labels())};
   Values facts = context.labels;
@@ -66,15 +68,39 @@ std::optional<std::string> ImportIdOf(const v1::ImportJobRequest& request) {
 }
 
 // The files go first, so that nothing in the database refers to one that a crash has lost.
-std::map<const planning::ImportedTask*, AttemptId> StoreImportedFiles(const store::DataDirectory& data,
-                                                                      const v1::ImportJobRequest& request) {
-  std::map<const planning::ImportedTask*, AttemptId> attempts;
+AttemptIds StoreImportedFiles(const store::DataDirectory& data, const v1::ImportJobRequest& request) {
+  AttemptIds attempts;
   for (const planning::ImportedTask& task : request.tasks()) {
     const AttemptId& attempt = attempts[&task] = RandomHex(kAttemptIdDigits);
     if (!task.log().empty()) data.logs().Append(attempt, 0, task.log(), true);
     for (const auto& [path, content] : task.files()) data.blobs().Put(content);
   }
   return attempts;
+}
+
+// Gives each task of the stored job one attempt, and ends the job, all as of its date.
+void RecordResults(store::Database& db, store::JobRecord& job, const planning::TasksBySuite& suites,
+                   const AttemptIds& attempts, const store::AttemptContext& context) {
+  const absl::Time date = job.submitted_at;
+  int position = 0;
+  for (const auto& [suite, tasks] : suites) {
+    const StageId stage = job.runs[0].stages[position];
+    const judging::Criteria criteria = judging::CriteriaOf(db, job, 0, position++);
+    const std::vector<store::UnstartedTask> stored = store::UnstartedTasks(db, stage);
+    for (size_t i = 0; i < tasks.size(); ++i) {
+      store::AttemptRecord attempt = {.id = attempts.at(tasks[i]),
+                                      .job = job.id,
+                                      .stage = stage,
+                                      .task = stored[i].id,
+                                      .number = 1,
+                                      .started_at = date};
+      attempt.row = store::InsertAttempt(db, attempt, context);
+      store::FinishAttempt(db, attempt, ReportOn(*tasks[i]), date);
+      judging::TaskJudge(db, criteria, stored[i].id).Conclude();
+    }
+  }
+  judging::ConcludeRun(db, job, 0, "");
+  store::FinishJob(db, job.id, job.runs[0].state, job.runs[0].reason, date);
 }
 
 }  // namespace
@@ -87,7 +113,6 @@ v1::ImportJobResponse ImportJob(const Call& call, const v1::ImportJobRequest& re
   planning::NewJob job = call.data.Read([&](store::Database& db) { return planning::PlanImport(db, request, suites); });
   call.data.reserve().CheckRoomFor(request.ByteSizeLong());
   const auto attempts = StoreImportedFiles(call.data, request);
-  const store::AttemptContext context = ImportContext(request);
   store::JobRecord& record = job.record;
   record.submitted_by = call.caller.name;
   record.submitter_role = call.caller.role;
@@ -100,29 +125,10 @@ v1::ImportJobResponse ImportJob(const Call& call, const v1::ImportJobRequest& re
       job.warnings = {fmt::format("job {} already has these results, so nothing was stored", record.id)};
       return;
     }
-    const absl::Time date = request.has_date() ? std::min(FromProto(request.date()), tx.now) : tx.now;
-    record.submitted_at = date;
+    record.submitted_at = request.has_date() ? std::min(FromProto(request.date()), tx.now) : tx.now;
     planning::StoreJob(tx.db, job, tx.now);
     call.audit.subject = JobSubject(record.id);
-    int position = 0;
-    for (const auto& [suite, tasks] : suites) {
-      const StageId stage = record.runs[0].stages[position];
-      const judging::Criteria criteria = judging::CriteriaOf(tx.db, record, 0, position++);
-      const std::vector<store::UnstartedTask> stored = store::UnstartedTasks(tx.db, stage);
-      for (size_t i = 0; i < tasks.size(); ++i) {
-        store::AttemptRecord attempt = {.id = attempts.at(tasks[i]),
-                                        .job = record.id,
-                                        .stage = stage,
-                                        .task = stored[i].id,
-                                        .number = 1,
-                                        .started_at = date};
-        attempt.row = store::InsertAttempt(tx.db, attempt, context);
-        store::FinishAttempt(tx.db, attempt, ReportOn(*tasks[i]), date);
-        judging::TaskJudge(tx.db, criteria, stored[i].id).Conclude();
-      }
-    }
-    judging::ConcludeRun(tx.db, record, 0, "");
-    store::FinishJob(tx.db, record.id, record.runs[0].state, record.runs[0].reason, date);
+    RecordResults(tx.db, record, suites, attempts, ImportContext(request));
   });
 
   v1::ImportJobResponse response;

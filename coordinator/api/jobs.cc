@@ -142,8 +142,9 @@ v1::WaitJobResponse AnswerWait(Farm& farm, const std::string& secret, const v1::
   v1::WaitJobResponse response;
   *response.mutable_job() = farm.data.Read(
       [&](store::Database& db) { return query::DescribeJob(db, farm.forecaster, store::LoadJob(db, job)); });
-  if (!request.has_timeout() && !IsFinal(response.job().state()))
+  if (!request.has_timeout() && !IsFinal(response.job().state())) {
     throw Unavailable("the wait was interrupted; call again");
+  }
   return response;
 }
 

@@ -100,8 +100,9 @@ DeviceDecisions WeighTroubles(const Live& live, const std::string& agent,
                               const google::protobuf::RepeatedPtrField<v1::DeviceTrouble>& troubles) {
   DeviceDecisions decisions;
   for (const v1::DeviceTrouble& trouble : troubles) {
-    if (std::ranges::count(live.sessions.at(agent).hello.devices(), trouble.device_id(), &v1::Device::id) == 0)
+    if (std::ranges::count(live.sessions.at(agent).hello.devices(), trouble.device_id(), &v1::Device::id) == 0) {
       continue;
+    }
     decisions.push_back({trouble.is_certain() ? kQuarantine : kSuspect,
                          {agent, trouble.device_id()},
                          Shortened(trouble.reason(), kMaxTroubleBytes)});

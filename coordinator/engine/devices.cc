@@ -110,8 +110,9 @@ void Restore(Live& live, const Place& place) {
 }
 
 void LoadDevices(Live& live) {
-  for (const store::UnhealthyDevice& device : store::UnhealthyDevices(live.db))
+  for (const store::UnhealthyDevice& device : store::UnhealthyDevices(live.db)) {
     live.unhealthy[{device.agent, device.device}] = device;
+  }
   for (const auto& [place, device] : live.unhealthy) UpdateStanding(live, place);
   for (const auto& [agent, device] : store::DevicesWithStreaks(live.db)) UpdateStanding(live, {agent, device});
 }

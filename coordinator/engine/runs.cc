@@ -134,8 +134,9 @@ void FinishRunIfDone(Live& live, store::JobRecord& job, int run) {
 }
 
 void FinishRun(Live& live, store::JobRecord& job, int run, const std::string& reason) {
-  for (const StageId stage : job.runs[run].stages)
+  for (const StageId stage : job.runs[run].stages) {
     CloseStage(live, stage, reason.empty() ? "the run ended first" : reason);
+  }
   judging::ConcludeRun(live.db, job, run, reason);
 }
 

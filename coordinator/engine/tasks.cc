@@ -42,8 +42,9 @@ void CloseStage(Live& live, StageId stage, const std::string& reason) {
       SendStop(live, lease.place.agent, lease.attempt);
     }
     for (const TaskId task : store::StartedTasks(live.db, stage)) {
-      if (const judging::TaskJudge judge(live.db, active.mapped().criteria, task); judge.HasEvidence())
+      if (const judging::TaskJudge judge(live.db, active.mapped().criteria, task); judge.HasEvidence()) {
         judge.Conclude();
+      }
     }
   }
   store::AbandonTasks(live.db, stage, reason);
@@ -58,8 +59,9 @@ void VoidFailuresOf(Live& live, const scheduler::Place& place) {
       // One that had no result waits or runs, and is judged when that attempt ends.
       if (!store::ReopenTask(live.db, task)) continue;
       store::RemoveFromHistory(live.db, task);
-      if (judging::JudgeTask(live.db, stage.criteria, task).wants_rerun)
+      if (judging::JudgeTask(live.db, stage.criteria, task).wants_rerun) {
         live.scheduler.EnqueueRerun(id, RerunOf(live.db, task));
+      }
     }
   }
 }

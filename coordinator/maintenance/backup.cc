@@ -64,8 +64,9 @@ class BackupDraft {
 
     store::Database copy(database, store::Database::Access::kWrite);
     for (const std::string& digest : store::NeededBlobs(copy)) {
-      if (!Copy(chores_.data.blobs().PathOf(digest)))
+      if (!Copy(chores_.data.blobs().PathOf(digest))) {
         log::Warning("blob {} is missing, so the backup lacks it too", digest);
+      }
     }
     // Not the logs of running attempts: after a restore, each is sent again from its start, or run again.
     for (const JobId job : store::JobsWithLogs(copy)) {

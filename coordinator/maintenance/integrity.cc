@@ -27,8 +27,9 @@ void CheckRecords(const Chores& chores, v1::CheckIntegrityResponse& findings) {
     findings.set_jobs(store::CountJobs(db));
     for (const std::string& damage : store::DamageIn(db, kMaxProblems)) AddProblem(findings, path, damage);
     for (const std::string& digest : store::NeededBlobs(db)) {
-      if (!chores.data.blobs().Has(digest))
+      if (!chores.data.blobs().Has(digest)) {
         AddProblem(findings, chores.data.blobs().PathOf(digest), "the blob is missing");
+      }
     }
   } catch (const std::runtime_error& failure) {
     chores.GiveWayToShutdown();

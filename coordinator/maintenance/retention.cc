@@ -48,8 +48,9 @@ void Sweeper::RemoveOldLogs() {
   const std::vector<JobId> jobs =
       chores_.data.Read([&](store::Database& db) { return store::JobsWithOldLogs(db, before); });
   // Every file before the first commit, which may need the room.
-  for (const JobId job : jobs)
+  for (const JobId job : jobs) {
     remove(chores_.data.Read([&](store::Database& db) { return store::EndedAttemptsOf(db, job); }));
+  }
   for (const JobId job : jobs) {
     chores_.engine.Write([&](engine::Transaction& tx) { store::MarkLogsRemoved(tx.db, job, tx.now); });
     log::Info("removed the logs of job {}", job);

@@ -8,8 +8,8 @@
 #include "coordinator/auth/tokens.h"
 #include "coordinator/engine/transaction.h"
 
-// Decides when a pool gets another Slurm job, and when one goes. It calls nothing of Slurm's: the PoolDriver
-// does, and says here how each call went.
+// Decides when a pool gets another Slurm job, and when one goes. It calls nothing of Slurm's: the PoolDriver does, and
+// says here how each call went.
 namespace harrow::pools {
 
 // A job in Slurm's queue.

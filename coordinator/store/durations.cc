@@ -96,8 +96,9 @@ void ForEachEndedAttempt(Database& db, JobId job, const std::function<void(const
   Rows row = db.Query(R"(SELECT stage, agent, device, started_at, finished_at, seconds FROM attempts
                          WHERE job = ? AND finished_at IS NOT NULL)",
                       job);
-  for (EndedAttempt s; row.Next(); visit(s))
+  for (EndedAttempt s; row.Next(); visit(s)) {
     row.ReadInto(s.stage, s.agent, s.device, s.started_at, s.finished_at, s.seconds);
+  }
 }
 
 }  // namespace harrow::store

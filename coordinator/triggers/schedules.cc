@@ -77,8 +77,9 @@ void ScheduleRunner::Run() {
       if (data_.Read(is_any_due) && !data_.reserve().Shortage()) engine_.Write(FireSchedules);
       last_failure.clear();
     } catch (const std::exception& failure) {
-      if (std::exchange(last_failure, failure.what()) != failure.what())
+      if (std::exchange(last_failure, failure.what()) != failure.what()) {
         log::Error("cannot submit scheduled jobs: {}", failure.what());
+      }
     }
   }
 }

@@ -20,7 +20,7 @@ import {
 } from "./words.js";
 
 /** @typedef {{from: number, to: number}} Span In milliseconds. */
-/** @typedef {Span & {attempt: Attempt}} Stint */
+/** @typedef {Span & {attempt: Attempt}} TimedAttempt */
 /** @typedef {Span & {attempts: [Attempt, ...Attempt[]]}} Bar */
 
 const LANES_PER_PAGE = 32;
@@ -35,7 +35,7 @@ const standingOf = (attempt) => (isUnfinished(attempt) ? "running" : wordOf(atte
 /** @param {Attempt} attempt */
 const isTrouble = (attempt) => !["running", "pass", "skip"].includes(standingOf(attempt));
 
-/** @param {Stint[]} lane @param {Span} view */
+/** @param {TimedAttempt[]} lane @param {Span} view */
 function barsOf(lane, view) {
   const narrowest = (view.to - view.from) * NARROWEST_SHARE;
   /** @type {Bar[]} */
@@ -97,20 +97,20 @@ export const timelineTab = (route) => async (/** @type {Job} */ job) => {
   if (job.is_imported) return note("This job ran elsewhere, so it has no timeline.");
   const pages = await allPages("ListAttempts", { job: job.id });
   const now = Date.now();
-  const stints = pages
+  const timed = pages
     .flatMap((page) => page.attempts)
     .map((attempt) => {
       const from = Date.parse(attempt.started_at);
       return { attempt, from, to: Math.max(from, attempt.finished_at ? Date.parse(attempt.finished_at) : now) };
     });
-  if (stints.length === 0) return note(isUnfinished(job) ? "Nothing has started yet." : "Nothing was started.");
+  if (timed.length === 0) return note(isUnfinished(job) ? "Nothing has started yet." : "Nothing was started.");
 
-  const origin = stints.reduce((least, { from }) => Math.min(least, from), Number.POSITIVE_INFINITY);
-  const end = stints.reduce((most, { to }) => Math.max(most, to), origin + 1);
+  const origin = timed.reduce((least, { from }) => Math.min(least, from), Number.POSITIVE_INFINITY);
+  const end = timed.reduce((most, { to }) => Math.max(most, to), origin + 1);
   const chosen = { from: Number(route.query.get("from")), to: Number(route.query.get("to")) };
   const isZoomed = chosen.from > 0 && chosen.from < chosen.to;
   const view = isZoomed ? chosen : { from: origin, to: end };
-  const seen = stints.filter(({ from, to }) => from <= view.to && to >= view.from);
+  const seen = timed.filter(({ from, to }) => from <= view.to && to >= view.from);
   const lanes = [...grouped(seen, ({ attempt }) => `${attempt.agent}\n${attempt.device.id}`).values()]
     .map((lane) => ({ lane, name: `${lane[0].attempt.agent} ${deviceName(lane[0].attempt.device)}` }))
     .sort((a, b) => naturalOrder(a.name, b.name));
@@ -135,7 +135,7 @@ export const timelineTab = (route) => async (/** @type {Job} */ job) => {
         ? link(changed(route, { from: "", to: "" }), "Show the whole job")
         : "A bar of several short attempts zooms in.",
     ),
-    isCutShort(pages) && note(`These are the job's first ${whole(stints.length)} attempts.`),
+    isCutShort(pages) && note(`These are the job's first ${whole(timed.length)} attempts.`),
     el("div", { class: "timeline", "data-arrows": true }, el("div"), axis(view, origin), rows),
     pager,
   ];
