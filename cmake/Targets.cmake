@@ -3,17 +3,17 @@
 # means that names which are private to a file must differ within its folder.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
 
-# Code is COLD if no benchmark spends its time there. A release build optimises it less, in two thirds of the time.
-set(optimisation_HOT "")
-set(optimisation_COLD $<$<CONFIG:Release>:-O1>)
+# A release build gives each target one of these levels. O2 is for the code that handles every task. O1 compiles in two
+# thirds of the time, and is for the rest of what benchmarks wait for. Og, in little more than half, is for all else.
+set(levels O2 O1 Og)
 
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/empty.cc CONTENT "")
-foreach(heat HOT COLD)
-  add_library(precompiled_${heat} OBJECT ${PROJECT_BINARY_DIR}/generated/empty.cc)
-  target_link_libraries(precompiled_${heat} PRIVATE absl::time fmt::fmt protobuf::libprotobuf)
-  target_compile_options(precompiled_${heat} PRIVATE ${optimisation_${heat}})
+foreach(level IN LISTS levels)
+  add_library(precompiled_${level} OBJECT ${PROJECT_BINARY_DIR}/generated/empty.cc)
+  target_link_libraries(precompiled_${level} PRIVATE absl::time fmt::fmt protobuf::libprotobuf)
+  target_compile_options(precompiled_${level} PRIVATE $<$<CONFIG:Release>:-${level}>)
   target_precompile_headers(
-    precompiled_${heat} PRIVATE
+    precompiled_${level} PRIVATE
     <absl/status/status.h> <absl/strings/ascii.h> <absl/strings/str_join.h> <absl/time/time.h> <fmt/format.h>
     <fmt/ranges.h> <google/protobuf/duration.pb.h> <google/protobuf/generated_enum_reflection.h>
     <google/protobuf/generated_message_bases.h> <google/protobuf/map_entry.h> <google/protobuf/map_field_inl.h>
@@ -21,15 +21,15 @@ foreach(heat HOT COLD)
     <memory> <optional> <ranges> <set> <span> <string> <thread> <unordered_map> <vector>)
 endforeach()
 
-function(harrow_compile_as heat target)
-  target_compile_options(${target} PRIVATE ${optimisation_${heat}})
-  target_precompile_headers(${target} REUSE_FROM precompiled_${heat})
+function(harrow_compile_at level target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-${level}>)
+  target_precompile_headers(${target} REUSE_FROM precompiled_${level})
   target_link_libraries(${target} PRIVATE fmt::fmt)
 endfunction()
 
-# harrow_target(NAME [PROGRAM] [COLD] SOURCES ... LINKS ...) declares a static library, or a program.
-function(harrow_target name)
-  cmake_parse_arguments(ARG "PROGRAM;COLD" "" "SOURCES;LINKS" ${ARGN})
+# harrow_target(NAME LEVEL [PROGRAM] SOURCES ... LINKS ...) declares a static library, or a program.
+function(harrow_target name level)
+  cmake_parse_arguments(ARG "PROGRAM" "" "SOURCES;LINKS" ${ARGN})
   if(ARG_PROGRAM)
     add_executable(${name} ${ARG_SOURCES})
   else()
@@ -42,28 +42,28 @@ function(harrow_target name)
   target_compile_options(${name} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
                                          $<$<BOOL:${HARROW_WERROR}>:-Werror>)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    # g++ takes an included source for a header, whose classes may not have private types. And g++ 12 reports
-    # overlapping copies inside std::string that cannot happen (GCC bug 105651).
-    target_compile_options(${name} PRIVATE -Wno-subobject-linkage -Wno-restrict)
+    # It takes an included source for a header, whose classes may not have private types.
+    target_compile_options(${name} PRIVATE -Wno-subobject-linkage)
+    if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+      # Depending on what it inlines, it reports overruns inside std::string that cannot happen (GCC bug 105651).
+      target_compile_options(${name} PRIVATE -Wno-restrict -Wno-array-bounds -Wno-stringop-overflow
+                                             -Wno-stringop-overread)
+    endif()
   endif()
-  if(ARG_COLD)
-    harrow_compile_as(COLD ${name})
-  else()
-    harrow_compile_as(HOT ${name})
-  endif()
+  harrow_compile_at(${level} ${name})
 endfunction()
 
-# harrow_folder(FOLDER [COLD] [APART FILES...] [EXCEPT FILES...] LINKS ...) makes a library of all the sources under a
+# harrow_folder(FOLDER LEVEL [APART FILES...] [EXCEPT FILES...] LINKS ...) makes a library of all the sources under a
 # folder, named after its path: coordinator/store is coordinator_store. APART files are compiled on their own, and
 # EXCEPT files are left to other targets.
-function(harrow_folder folder)
+function(harrow_folder folder level)
   cmake_parse_arguments(ARG "" "" "APART;EXCEPT;LINKS" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
   list(TRANSFORM ARG_EXCEPT PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/)
   list(REMOVE_ITEM sources ${ARG_EXCEPT})
   file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
   string(MAKE_C_IDENTIFIER ${path} name)
-  harrow_target(${name} ${ARG_UNPARSED_ARGUMENTS} SOURCES ${sources} LINKS ${ARG_LINKS})
+  harrow_target(${name} ${level} SOURCES ${sources} LINKS ${ARG_LINKS})
   list(TRANSFORM ARG_APART PREPEND ${folder}/)
   set_property(SOURCE ${ARG_APART} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()

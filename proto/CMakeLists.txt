@@ -15,5 +15,5 @@ target_link_libraries(harrow_grpc PUBLIC harrow_proto gRPC::grpc++)
 
 # Generated files have private names in common.
 set_target_properties(harrow_proto PROPERTIES UNITY_BUILD OFF)
-harrow_compile_as(COLD harrow_proto)
-harrow_compile_as(COLD harrow_grpc)
+harrow_compile_at(O1 harrow_proto)
+harrow_compile_at(Og harrow_grpc)

@@ -4,7 +4,7 @@
 
 namespace harrow {
 
-// The largest message that a coordinator takes.
+// The largest message that a coordinator takes: above the largest suite folder.
 inline constexpr size_t kMaxRequestBytes = size_t{64} << 20;
 
 }  // namespace harrow

@@ -12,6 +12,7 @@
 #include <thread>
 #include <utility>
 
+#include "common/rpc/limits.h"
 #include "common/supervision/stop_flag.h"
 #include "coordinator/api/tokens.h"
 #include "coordinator/engine/engine.h"
@@ -86,8 +87,7 @@ Server::Server(api::Farm& farm, const Addresses& addresses, auth::RateLimit& rat
   // Or a second coordinator would bind the same port without an error, and take half the calls.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 10'000);
-  // Above the largest suite folder, and the largest report.
-  builder.SetMaxReceiveMessageSize(64 << 20);
+  builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
   for (const auto& service : parts_->services) builder.RegisterService(service.get());
   parts_->server = builder.BuildAndStart();
   if (!parts_->server) {

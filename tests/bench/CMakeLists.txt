@@ -1,3 +1,3 @@
-harrow_target(harrow-noise-replay PROGRAM SOURCES noise_replay.cc LINKS coordinator_verdict)
-harrow_target(harrow-schedule-replay PROGRAM SOURCES schedule_replay.cc LINKS coordinator_scheduler)
-harrow_target(harrow-load PROGRAM SOURCES load/main.cc LINKS common_rpc common_model)
+harrow_target(harrow-noise-replay O1 PROGRAM SOURCES noise_replay.cc LINKS coordinator_verdict)
+harrow_target(harrow-schedule-replay O1 PROGRAM SOURCES schedule_replay.cc LINKS coordinator_scheduler)
+harrow_target(harrow-load O2 PROGRAM SOURCES load/main.cc LINKS common_rpc common_model)
