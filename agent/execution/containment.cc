@@ -9,6 +9,7 @@
 #include "common/base/digest.h"
 #include "common/base/error.h"
 #include "common/base/log.h"
+#include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/supervision/cgroup_tree.h"
 #include "common/supervision/keeper_tree.h"
@@ -106,9 +107,10 @@ void Containment::ReturnToOwnCgroup() {
   leaf_cgroup_.clear();
 }
 
-std::unique_ptr<ProcessTree> Containment::NewTree(const AttemptId& attempt, bool has_memory_limit) {
+std::unique_ptr<ProcessTree> Containment::NewTree(bool has_memory_limit) {
   if (own_cgroup_.empty()) return std::make_unique<KeeperTree>();
-  fs::path folder = own_cgroup_ / (name_prefix_ + attempt);
+  // Not named after its attempt: it outlives that as a spare, and a restored coordinator can send an attempt again.
+  fs::path folder = own_cgroup_ / (name_prefix_ + RandomHex(16));
   if (has_memory_limit) return std::make_unique<CgroupTree>(folder);
   if (const std::lock_guard lock(mutex_); !spares_.empty()) {
     folder = std::move(spares_.back());

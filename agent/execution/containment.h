@@ -25,7 +25,7 @@ class Containment {
   // Making a cgroup costs about as much as starting a process, so an attempt may get one that another has left. One
   // with a memory limit never does, since it would inherit the other's page cache and counts. The tree must not outlive
   // this.
-  std::unique_ptr<ProcessTree> NewTree(const AttemptId& attempt, bool has_memory_limit);
+  std::unique_ptr<ProcessTree> NewTree(bool has_memory_limit);
 
   // The cgroups that were made for this data directory, whether or not the spool still knows them.
   std::vector<std::unique_ptr<ProcessTree>> ExistingTrees() const;

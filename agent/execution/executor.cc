@@ -66,8 +66,7 @@ v1::Report Executor::Run(const Attempt& attempt) {
   if (device == nullptr) return TransientError("the agent has no such device");
   const absl::Time start = SteadyNow();
   cards_.Occupy(device->id());
-  std::unique_ptr<ProcessTree> tree =
-      containment_.NewTree(attempt.folder.id(), attempt.assignment.memory_limit_bytes() > 0);
+  std::unique_ptr<ProcessTree> tree = containment_.NewTree(attempt.assignment.memory_limit_bytes() > 0);
   v1::Report report = TryToRun(attempt, *device, *tree);
   MarkTransientIfDiskWasFull(report, start);
   Release(*device, attempt.assignment, std::move(tree), report);

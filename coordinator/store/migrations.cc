@@ -5,7 +5,7 @@
 #include <array>
 
 #include "common/base/error.h"
-#include "coordinator/store/migration_010.h"
+#include "coordinator/store/migrations/010_schedule_files.h"
 
 namespace harrow::store {
 namespace {

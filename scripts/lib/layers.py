@@ -19,7 +19,8 @@ LAYERS = {
     ],
     "coordinator": [
         ["scheduler", "verdict", "health"],
-        ["store/sql", "store/files"],
+        ["store/files", "store/sql"],
+        ["store/migrations"],
         ["store"],
         ["planning", "auth"],
         ["judging"],

@@ -14,7 +14,7 @@ import pytest
 from support.api import Api, PlayedAgent, encoded
 from support.disks import small_disk
 from support.environment import BIN
-from support.farm import PATIENCE, Farm, wait_for
+from support.farm import PATIENCE, Farm, is_running, wait_for
 
 PIPELINE = "runs: [{suite: build}, {suite: use, needs: [build]}]"
 
@@ -68,18 +68,25 @@ def test_a_restored_backup_is_the_farm_as_it_was(farm):
 
 
 def test_agents_recover_from_work_that_a_restore_has_undone(farm):
-    farm.suite("s", 'echo "$HARROW_MODEL" | tee -a "$SCRATCH/started"; await "$HARROW_MODEL"', ["held", "done", "new"])
+    script = """
+        [ "$HARROW_MODEL" != new ] || { trap '' TERM; echo $$ >"$SCRATCH/stubborn"; }
+        echo "$HARROW_MODEL" | tee -a "$SCRATCH/started"; await "$HARROW_MODEL"
+        """
+    farm.suite("s", script, ["held", "done", "new"])
     job = farm.out("submit", "--suite", "s", "--model", "held,done")
     farm.await_lines("started", 2)
     backup = farm.out("backup", "saved")
     farm.release("done")
     farm.run("submit", "--suite", "s", "--model", "new")
     farm.await_lines("started", 3)
+    (farm.scratch / "done").unlink()
 
     restore(farm, backup)
 
-    # The slot of `new`, which the coordinator has never heard of, runs `done` again.
+    # `done` runs again, and the end of `new`, which the coordinator has never heard of, does not touch it.
     farm.await_lines("started", 4)
+    wait_for(lambda: not is_running(farm.lines("stubborn")[0]), "`new` to be killed")
+    farm.release("done")
     farm.release("held")
     farm.run("wait", job)
     assert sorted(farm.lines("started")) == ["done", "done", "held", "new"]

@@ -1,4 +1,4 @@
-#include "coordinator/store/migration_010.h"
+#include "coordinator/store/migrations/010_schedule_files.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
