@@ -1,6 +1,6 @@
 # How our code is compiled. Most of a file's time would go into parsing and instantiating the same headers as its
 # neighbours. So the libraries' headers are precompiled, and a folder's files are compiled several at a time, which
-# means that names which are private to a file must differ within its folder.
+# means that names which are private to a file must differ within its namespace.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
 
 # A release build gives each target one of these levels. O2 is for the code that handles every task. O1 compiles in two

@@ -1,9 +1,9 @@
 #include "cli/arguments/standard_input.h"
 
+#include <absl/strings/strip.h>
 #include <unistd.h>
 
 #include "common/base/files.h"
-#include "common/base/user_file.h"
 
 namespace harrow::cli {
 
@@ -14,7 +14,8 @@ std::string ReadSecret(std::string_view prompt) {
     const char* typed = getpass(std::string(prompt).c_str());
     return typed == nullptr ? "" : typed;
   }
-  std::string secret = DecodeUserFileVerbatim(ReadStandardInput(), "standard input");
+  // Bytes, and not text: decoding them could change a password.
+  std::string secret(absl::StripPrefix(ReadStandardInput(), "\uFEFF"));
   while (secret.ends_with('\n') || secret.ends_with('\r')) secret.pop_back();
   return secret;
 }

@@ -13,6 +13,8 @@
 #include "common/base/times.h"
 #include "common/program/version.h"
 #include "common/rpc/connection.h"
+#include "common/rpc/limits.h"
+#include "common/rpc/trailers.h"
 #include "harrow/v1/admin.grpc.pb.h"
 #include "harrow/v1/farm.grpc.pb.h"
 
@@ -22,7 +24,6 @@ namespace {
 constexpr absl::Duration kMaxOutage = absl::Minutes(15);
 
 void CheckRequestSize(const google::protobuf::Message& request) {
-  constexpr size_t kMaxRequestBytes = size_t{64} << 20;
   if (const size_t bytes = request.ByteSizeLong(); bytes > kMaxRequestBytes) {
     throw InvalidInput("this takes {} MiB, and the coordinator accepts {} MiB at once; split it", (bytes >> 20) + 1,
                        kMaxRequestBytes >> 20);
@@ -36,10 +37,9 @@ absl::Duration TimeoutFor(const google::protobuf::Message& request) {
   return is_long ? absl::Hours(24) : absl::Minutes(5);
 }
 
-// Only the rate limit's refusal has one. A full disk has the same status code, and is not worth waiting for.
 std::optional<absl::Duration> RetryAfter(const grpc::ClientContext& context) {
   const auto& trailers = context.GetServerTrailingMetadata();
-  const auto found = trailers.find("retry-after-ms");
+  const auto found = trailers.find(kRetryAfterTrailer);
   uint32_t milliseconds = 0;
   if (found == trailers.end() || !absl::SimpleAtoi({found->second.data(), found->second.size()}, &milliseconds)) {
     return std::nullopt;
@@ -77,7 +77,7 @@ struct Client::Connection {
       } catch (const Error& error) {
         if (error.code() == absl::StatusCode::kUnimplemented) throw UnknownCall(request.GetDescriptor()->name());
         if (!IsOutage(error)) throw;
-        if (!may_retry) throw Explained(error);
+        if (!may_retry) throw context.GetServerTrailingMetadata().contains(kVersionTrailer) ? error : Explained(error);
       }
       if (!std::exchange(has_warned, true)) {
         Note(fmt::format("Lost the coordinator at {}; trying again for {}.", address, HumanDuration(retry_for)));
@@ -104,7 +104,6 @@ struct Client::Connection {
 
   Error Explained(const Error& outage) const {
     const std::string_view detail = outage.what();
-    if (detail.starts_with("the coordinator")) return outage;
     if (is_local) return Unavailable("the local farm is not running; start it with `harrow up`");
     if (detail.find("handshake") != std::string_view::npos) {
       return Unavailable(

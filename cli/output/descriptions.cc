@@ -108,8 +108,9 @@ std::string CommandFor(std::string_view command, const v1::Job& job, const v1::A
     }
   }
   if (attempt.number() > 0) filters += fmt::format(" --attempt {}", attempt.number());
-  if (is_prepare)
+  if (is_prepare) {
     return fmt::format("harrow {} {} --prepare{} --agent {}", command, job.id(), filters, attempt.agent());
+  }
   const std::string model = Printable(ShellQuoted(attempt.model()));
   if (attempt.model().starts_with('-')) return fmt::format("harrow {}{} -- {} {}", command, filters, job.id(), model);
   return fmt::format("harrow {} {} {}{}", command, job.id(), model, filters);

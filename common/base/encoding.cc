@@ -77,8 +77,9 @@ Decoded FromEncoding(std::string_view bytes, const char* encoding, size_t unit_b
 Decoded FromUnicode(std::string_view bytes) {
   using std::string_view_literals::operator""sv;
   // Under these names, iconv takes the byte order from the mark.
-  if (bytes.starts_with("\xFF\xFE\0\0"sv) || bytes.starts_with("\0\0\xFE\xFF"sv))
+  if (bytes.starts_with("\xFF\xFE\0\0"sv) || bytes.starts_with("\0\0\xFE\xFF"sv)) {
     return FromEncoding(bytes, "UTF-32", 4);
+  }
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) return FromEncoding(bytes, "UTF-16", 2);
   return FromUtf8(bytes.substr(bytes.starts_with("\uFEFF") ? 3 : 0));
 }

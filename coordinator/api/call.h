@@ -12,8 +12,8 @@
 
 namespace harrow::api {
 
-// All that the handler of a call is given besides its request. It can write only through Write, so no handler can
-// forget the audit trail.
+// All that the handler of a call is given besides its request. Its way to the engine is Write, which adds to the audit
+// trail.
 class Call {
  public:
   // Throws unless the secret has the role.

@@ -1,6 +1,6 @@
 #include "coordinator/api/farm.h"
 
-#include "coordinator/triggers/hook_calls.h"
+#include "coordinator/triggers/hook_queue.h"
 
 namespace harrow::api {
 

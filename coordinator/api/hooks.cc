@@ -5,7 +5,7 @@
 #include "common/base/times.h"
 #include "coordinator/engine/transaction.h"
 #include "coordinator/store/hooks.h"
-#include "coordinator/triggers/hook_calls.h"
+#include "coordinator/triggers/hook_queue.h"
 #include "coordinator/triggers/hook_rules.h"
 
 namespace harrow::api {

@@ -42,7 +42,7 @@ bool GiveOpinion(store::Database& db, const Place& last, TaskId task, Sign sign,
   return had_failed;
 }
 
-DeviceDecisions WeighTask(const Live& live, const Lease& lease, absl::Time started_at, Sign sign) {
+DeviceDecisions WeighTask(Live& live, const Lease& lease, absl::Time started_at, Sign sign) {
   if (sign == Sign::kNone || !lease.task) return {};
   DeviceDecisions decisions;
   const Place& place = lease.place;
@@ -87,7 +87,7 @@ DeviceDecisions WeighProbe(const Live& live, const Lease& lease, const v1::Repor
 
 }  // namespace
 
-DeviceDecisions WeighAttempt(const Live& live, const Lease& lease, const store::AttemptRecord& attempt,
+DeviceDecisions WeighAttempt(Live& live, const Lease& lease, const store::AttemptRecord& attempt,
                              const v1::Report& report, const judging::Ruling& ruling) {
   if (lease.purpose == Purpose::kPrepare) return {};
   if (lease.purpose == Purpose::kProbe || lease.purpose == Purpose::kRetrial) return WeighProbe(live, lease, report);

@@ -9,7 +9,7 @@
 #include "coordinator/scheduler/work.h"
 #include "coordinator/store/attempts.h"
 
-// Decides what should happen to a device, from what happens on it. devices.h carries that out.
+// Keeps each device's streak of failures, and decides what should happen to the device. devices.h carries that out.
 namespace harrow::engine {
 
 struct DeviceDecision {
@@ -37,7 +37,7 @@ struct DeviceDecision {
 using DeviceDecisions = std::vector<DeviceDecision>;
 
 // For an attempt that has just ended. It also stores the streaks that the attempt adds to or ends.
-DeviceDecisions WeighAttempt(const Live& live, const scheduler::Lease& lease, const store::AttemptRecord& attempt,
+DeviceDecisions WeighAttempt(Live& live, const scheduler::Lease& lease, const store::AttemptRecord& attempt,
                              const v1::Report& report, const judging::Ruling& ruling);
 
 // For what an agent has seen for itself.

@@ -10,6 +10,7 @@
 #include "common/base/paths.h"
 #include "common/base/random.h"
 #include "common/base/times.h"
+#include "coordinator/store/integrity.h"
 #include "coordinator/store/jobs.h"
 #include "coordinator/store/tokens.h"
 
@@ -165,6 +166,8 @@ void Engine::Run() {
       next_review = SteadyNow() + kWaitReviewInterval;
       events.push_back({.apply = [this](Transaction& tx) { waits_.Review(tx.db); }});
     }
+    // A batch that writes nothing would commit on a broken disk too.
+    if (!last_failure_.empty()) events.push_back({.apply = [](Transaction& tx) { store::TestWrite(tx.db); }});
     RunBatch(events);
   }
   loop_.Reset(ShuttingDown());
@@ -175,7 +178,7 @@ void Engine::RunBatch(const std::vector<Event>& events) try {
   const EventLoop::Batch batch = loop_.Run(events);
   meters_.Count(batch.readings);
   waits_.WakeFor(batch.ended_jobs);
-  if (!events.empty()) last_failure_.clear();
+  last_failure_.clear();
   const std::lock_guard lock(mutex_);
   last_commit_ = SteadyNow();
 } catch (const std::exception& failure) {

@@ -34,8 +34,7 @@ EventLoop::Batch EventLoop::Run(const std::vector<Event>& events) {
     for (const Event& event : events) refusals.push_back(Apply(event));
     if (live_->steady_now - last_tick_ >= kTickInterval) Tick();
     AssignWork(*live_);
-    Transaction tx(*live_);
-    for (const JobId job : live_->ended_jobs) on_job_end_(tx, job);
+    for (const JobId job : live_->ended_jobs) Apply({.apply = [&](Transaction& tx) { on_job_end_(tx, job); }});
     machine_.Commit(db_);
   } catch (const std::exception& failure) {
     // Memory is now ahead of the disk. Agents will reconnect and say again what they have.
@@ -71,9 +70,12 @@ void EventLoop::Begin() {
 // Returns the event's refusal, if it made one.
 std::optional<Error> EventLoop::Apply(const Event& event) {
   Transaction tx(*live_);
+  const size_t earlier_effects = live_->after_commit.size();
   std::optional<Error> refusal = db_.Try([&] { event.apply(tx); });
-  if (refusal && tx.has_changed_memory()) throw Error(*refusal);
-  if (refusal && refusal->code() == absl::StatusCode::kInternal) log::Error("{}", refusal->what());
+  if (!refusal) return std::nullopt;
+  if (tx.has_changed_memory()) throw Error(*refusal);
+  live_->after_commit.resize(earlier_effects);
+  if (refusal->code() == absl::StatusCode::kInternal) log::Error("{}", refusal->what());
   return refusal;
 }
 

@@ -64,7 +64,10 @@ void EndAttempt(Live& live, const Lease& lease, v1::Report report) {
   if (const std::optional<Error> failure = live.db.Try(record_and_judge)) {
     log::Error("the report of attempt {} from agent {} is not stored: {}", lease.attempt, lease.place.agent,
                failure->what());
-    report = ReportInPlaceOfAgent(live, lease, v1::OUTCOME_ERROR, failure->what());
+    v1::Report error = ReportInPlaceOfAgent(live, lease, v1::OUTCOME_ERROR, failure->what());
+    error.set_lost_with_host(report.lost_with_host());
+    *error.mutable_troubles() = report.troubles();
+    report = std::move(error);
     record_and_judge();
   }
   if (lease.purpose == Purpose::kTask) live.readings.outcomes.push_back(report.outcome());

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "common/base/log.h"
 #include "coordinator/engine/tasks.h"
 #include "coordinator/judging/criteria.h"
 #include "coordinator/judging/prepare_judge.h"
@@ -137,7 +138,15 @@ void FinishRun(Live& live, store::JobRecord& job, int run, const std::string& re
   for (const StageId stage : job.runs[run].stages) {
     CloseStage(live, stage, reason.empty() ? "the run ended first" : reason);
   }
-  judging::ConcludeRun(live.db, job, run, reason);
+  store::RunRecord& record = job.runs[run];
+  if (const std::optional<Error> failure = live.db.Try([&] { judging::ConcludeRun(live.db, job, run, reason); })) {
+    // It must end all the same, or every later event that advances its job would fail too.
+    log::Error("a run of job {} cannot be judged: {}", job.id, failure->what());
+    record.state = v1::STATE_INCOMPLETE;
+    record.reason = failure->what();
+    record.handoff.Clear();
+    store::UpdateRun(live.db, record);
+  }
 }
 
 }  // namespace harrow::engine

@@ -64,7 +64,7 @@ bool Transaction::IsConnected(const std::string& agent) const { return live_.ses
 
 bool Transaction::HasWorked(const std::string& agent) const { return live_.scheduler.HasWorked(agent); }
 
-void Transaction::AfterCommit(std::function<void()> effect) { Change().after_commit.push_back(std::move(effect)); }
+void Transaction::AfterCommit(std::function<void()> effect) { live_.after_commit.push_back(std::move(effect)); }
 
 Live& Transaction::Change() {
   has_changed_memory_ = true;

@@ -7,6 +7,7 @@
 namespace harrow::health {
 namespace {
 
+// It bounds `wait_after` too, or a streak could never be overdue.
 constexpr size_t kMaxUnexplained = 100;
 
 }  // namespace

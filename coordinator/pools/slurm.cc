@@ -1,5 +1,6 @@
 #include "coordinator/pools/slurm.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 
 #include <algorithm>

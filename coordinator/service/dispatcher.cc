@@ -6,6 +6,8 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/base/times.h"
+#include "common/program/version.h"
+#include "common/rpc/trailers.h"
 
 namespace harrow::service {
 namespace {
@@ -38,11 +40,11 @@ grpc::ServerUnaryReactor* Dispatcher::Answer(grpc::CallbackServerContext* contex
 }
 
 grpc::Status Dispatcher::Admit(grpc::CallbackServerContext& context) {
+  context.AddTrailingMetadata(kVersionTrailer, kVersion);
   grpc::Status admission = StatusOf([&] { rate_limit_.Admit(SecretOf(context), SteadyNow()); });
   if (!admission.ok()) {
-    // A full disk has the same code. This tells a client that trying again will help.
     const absl::Duration pause = absl::Ceil(rate_limit_.Interval(), absl::Milliseconds(1));
-    context.AddTrailingMetadata("retry-after-ms", std::to_string(absl::ToInt64Milliseconds(pause)));
+    context.AddTrailingMetadata(kRetryAfterTrailer, std::to_string(absl::ToInt64Milliseconds(pause)));
   }
   return admission;
 }

@@ -7,14 +7,11 @@
 namespace harrow::store {
 namespace {
 
-// The history is `t`, so that a FilterClause applies.
-constexpr const char* kPastTaskColumns = R"(
-    t.task, t.job, j.name, j.state, j.rerun_of IS NOT NULL, t.dated, t.attempt, t.card_model, t.outcome, t.verdict,
-    t.suite, t.model, t.variant)";
-
-std::string SelectPastTasks() {
-  return fmt::format("SELECT {} FROM history t CROSS JOIN jobs j ON j.id = t.job", kPastTaskColumns);
-}
+// As `t`, so that a FilterClause applies.
+constexpr const char* kSelectPastTasks = R"(
+    SELECT t.task, t.job, j.name, j.state, j.rerun_of IS NOT NULL, t.dated, t.attempt, t.card_model, t.outcome,
+           t.verdict, t.suite, t.model, t.variant
+    FROM history t CROSS JOIN jobs j ON j.id = t.job)";
 
 PastTask ReadPastTask(Rows& row) {
   PastTask t;
@@ -70,7 +67,7 @@ std::vector<PastTask> PastTasks(Database& db, const SeriesKey& key, absl::Time b
   std::vector<PastTask> tasks;
   Rows row = db.Query(fmt::format(R"({} WHERE (t.suite, t.model, t.variant) = (?, ?, ?) AND t.dated < ?
                                      ORDER BY t.dated DESC, t.task DESC LIMIT ?)",
-                                  SelectPastTasks()),
+                                  kSelectPastTasks),
                       key.suite, key.model, key.variant, before, limit);
   while (row.Next()) tasks.push_back(ReadPastTask(row));
   return tasks;
@@ -82,7 +79,7 @@ std::optional<PastTask> TaskInJob(Database& db, const SeriesKey& key, JobId job,
                                      WHERE (t.suite, t.model, t.variant, t.job) = (?1, ?2, ?3, ?4)
                                        AND t.dated = (SELECT submitted_at FROM jobs WHERE id = ?4)
                                      ORDER BY r.name != ?5, t.task)",
-                                  SelectPastTasks()),
+                                  kSelectPastTasks),
                       key.suite, key.model, key.variant, job, run);
   return row.Next() ? std::optional(ReadPastTask(row)) : std::nullopt;
 }
@@ -103,18 +100,27 @@ std::map<SeriesKey, std::set<std::string>> CardModelsBySeries(Database& db, cons
   return card_models;
 }
 
+// On meeting a job of another name, it jumps to the date of the next older job of this name. So it costs as much as the
+// series or the list of such jobs, whichever is shorter.
 void GoBackThrough(Database& db, const SeriesKey& key, const std::string& job_name,
                    const std::function<bool(const PastTask&)>& visit) {
-  // With a name, it goes through the jobs of that name, and looks the series up in each.
-  const char* source = job_name.empty() ? R"(history t CROSS JOIN jobs j ON j.id = t.job
-                                             WHERE (t.suite, t.model, t.variant, '') = (?, ?, ?, ?)
-                                             ORDER BY t.dated DESC, t.task DESC)"
-                                        : R"(jobs j CROSS JOIN history t ON (t.dated, t.job) = (j.submitted_at, j.id)
-                                             WHERE (t.suite, t.model, t.variant, j.name) = (?, ?, ?, ?)
-                                             ORDER BY j.submitted_at DESC, j.id DESC, t.task DESC)";
-  Rows row =
-      db.Query(fmt::format("SELECT {} FROM {}", kPastTaskColumns, source), key.suite, key.model, key.variant, job_name);
-  while (row.Next() && visit(ReadPastTask(row))) {
+  const std::string sql = fmt::format(R"({} WHERE (t.suite, t.model, t.variant) = (?, ?, ?) AND t.dated <= ?
+                                         ORDER BY t.dated DESC, t.task DESC)",
+                                      kSelectPastTasks);
+  for (std::optional<absl::Time> jump = absl::InfiniteFuture(); jump;) {
+    absl::Time reached = *jump;
+    jump.reset();
+    for (Rows row = db.Query(sql, key.suite, key.model, key.variant, reached); row.Next();) {
+      const PastTask task = ReadPastTask(row);
+      if (job_name.empty() || task.job_name == job_name) {
+        if (!visit(task)) return;
+        reached = task.dated;
+      } else if (task.dated < reached) {
+        jump = db.Find<absl::Time>("SELECT submitted_at FROM jobs WHERE name = ? AND submitted_at <= ? ORDER BY 1 DESC",
+                                   job_name, task.dated);
+        break;
+      }
+    }
   }
 }
 
@@ -123,7 +129,7 @@ void ForEachSeries(Database& db, const v1::Filter& filter, absl::Time since, con
   const FilterClause clause = FilterClause::OverHistory(filter);
   Rows row = db.Query(fmt::format(R"({} WHERE t.dated >= ? AND ? IN ('', j.name) {}
                                      ORDER BY t.suite, t.model, t.variant, t.dated, t.task)",
-                                  SelectPastTasks(), clause.sql()),
+                                  kSelectPastTasks, clause.sql()),
                       since, job_name);
   clause.BindTo(row);
   SeriesKey current;

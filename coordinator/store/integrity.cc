@@ -22,4 +22,8 @@ Names DamageIn(Database& db, size_t limit) {
 
 uint64_t CountJobs(Database& db) { return db.Find<uint64_t>("SELECT count(*) FROM jobs").value_or(0); }
 
+void TestWrite(Database& db) {
+  db.RunScript(fmt::format("PRAGMA user_version = {}", db.Find<int>("PRAGMA user_version").value_or(0)));
+}
+
 }  // namespace harrow::store

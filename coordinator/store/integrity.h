@@ -11,4 +11,7 @@ Names DamageIn(Database& db, size_t limit);
 
 uint64_t CountJobs(Database& db);
 
+// Changes nothing, but makes the transaction write to the disk.
+void TestWrite(Database& db);
+
 }  // namespace harrow::store

@@ -10,14 +10,14 @@
 #include "common/base/process.h"
 #include "common/base/random.h"
 #include "coordinator/engine/transaction.h"
-#include "coordinator/triggers/hook_calls.h"
 #include "coordinator/triggers/hook_command.h"
+#include "coordinator/triggers/hook_queue.h"
 
 namespace harrow::triggers {
 namespace {
 
 // After a failure of the coordinator's own, such as a full disk.
-constexpr absl::Duration kPause = absl::Seconds(5);
+constexpr absl::Duration kPauseAfterOwnFault = absl::Seconds(5);
 
 void Ring(const File& bell) { eventfd_write(bell.descriptor(), 1); }
 
@@ -50,7 +50,7 @@ class HookRunner::Worker {
       }
     } catch (const std::exception& failure) {
       log::Error("cannot record a hook's try: {}", failure.what());
-      stop_.Await(kPause);
+      stop_.Await(kPauseAfterOwnFault);
     }
     is_done_ = true;
     Ring(HookBell());
@@ -81,7 +81,7 @@ void HookRunner::Run(const std::stop_token& stop) {
   const File& bell = HookBell();
   const std::stop_callback wake(stop, [&] { Ring(bell); });
   while (!stop.stop_requested()) {
-    absl::Duration sleep = kPause;
+    absl::Duration sleep = kPauseAfterOwnFault;
     try {
       const absl::Time next = StartDueRounds();
       sleep = absl::Ceil(next - absl::Now(), absl::Milliseconds(1));

@@ -2,6 +2,7 @@
 
 #include <absl/time/clock.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "common/base/log.h"
@@ -35,20 +36,21 @@ planning::NewJob TakeTurn(engine::Transaction& tx, store::ScheduleRecord& schedu
   return job;
 }
 
-void FireSchedules(engine::Transaction& tx) {
-  for (store::ScheduleRecord& schedule : store::SchedulesDue(tx.db, tx.now)) {
-    schedule.last_at = schedule.next_at;
-    schedule.last_job.reset();
-    schedule.last_problem.clear();
-    planning::NewJob job;
-    if (const std::optional<Error> problem = tx.db.Try([&] { job = TakeTurn(tx, schedule); })) {
-      schedule.last_problem = problem->what();
-      log::Warning("schedule {} made no job: {}", schedule.request.name(), problem->what());
-    } else {
-      schedule.last_job = tx.AdmitJob(std::move(job));
-    }
-    store::PutSchedule(tx.db, schedule);
+void Fire(engine::Transaction& tx, const std::string& name) {
+  std::vector<store::ScheduleRecord> due = store::SchedulesDue(tx.db, tx.now);
+  const auto schedule = std::ranges::find(due, name, [](const auto& one) { return one.request.name(); });
+  // An admin may have changed it since it was read.
+  if (schedule == due.end()) return;
+  schedule->last_at = schedule->next_at;
+  schedule->last_job.reset();
+  schedule->last_problem.clear();
+  const std::optional<Error> problem = tx.db.Try([&] { schedule->last_job = tx.AdmitJob(TakeTurn(tx, *schedule)); });
+  if (problem && tx.has_changed_memory()) throw Error(*problem);
+  if (problem) {
+    schedule->last_problem = problem->what();
+    log::Warning("schedule {} made no job: {}", name, problem->what());
   }
+  store::PutSchedule(tx.db, *schedule);
 }
 
 }  // namespace
@@ -69,12 +71,15 @@ ScheduleRunner::ScheduleRunner(store::DataDirectory& data, engine::Engine& engin
     : data_(data), engine_(engine), thread_([this] { Run(); }) {}
 
 void ScheduleRunner::Run() {
-  const auto is_any_due = [](store::Database& db) { return !store::SchedulesDue(db, absl::Now()).empty(); };
+  const auto due = [](store::Database& db) { return store::SchedulesDue(db, absl::Now()); };
   std::string last_failure;
   while (!stop_.Await(kPollInterval)) {
     try {
-      // A schedule that finds no room stays due, and catches up as it would after an outage.
-      if (data_.Read(is_any_due) && !data_.reserve().Shortage()) engine_.Write(FireSchedules);
+      for (const store::ScheduleRecord& schedule : data_.Read(due)) {
+        // A schedule that finds no room stays due, and catches up as it would after an outage.
+        if (data_.reserve().Shortage()) break;
+        engine_.Write([&](engine::Transaction& tx) { Fire(tx, schedule.request.name()); });
+      }
       last_failure.clear();
     } catch (const std::exception& failure) {
       if (std::exchange(last_failure, failure.what()) != failure.what()) {

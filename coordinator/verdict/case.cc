@@ -37,7 +37,8 @@ Assessment ChangedFrom(const std::string& known) {
 
 Assessment ExpectedFailure(const v1::Case& row, const v1::Expectation& expected) {
   const bool is_same =
-      row.outcome() == expected.outcome() && (expected.status().empty() || expected.status() == row.status());
+      row.outcome() == expected.outcome() &&
+      (expected.status().empty() || expected.status() == row.status() || expected.status() == WordOf(row));
   return is_same ? Assessment{v1::VERDICT_KNOWN_FAILURE, Because("expected", expected)}
                  : ChangedFrom(Because(WordOf(expected), expected));
 }

@@ -85,6 +85,8 @@ def may_include(folder: str, other: str) -> bool:
 
 
 def objection(folder: str, header: str) -> str | None:
+    if ".." in PurePosixPath(header).parts:
+        return f"{header} must be named from the repository's root"
     if part_of(header) in (*LAYERS, "tests") and not may_include(folder, folder_of(header)):
         return f"{folder}/ may not depend on {header}"
     if folder_of(header) == "coordinator/engine" != folder and not ENGINE_INTERFACE.fullmatch(header):
@@ -117,4 +119,5 @@ def violations(paths: list[str]) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    sys.exit("\n".join(violations([path for path in sys.argv[1:] if part_of(path) in LAYERS])) or 0)
+    ours = [path for path in sys.argv[1:] if part_of(path) in LAYERS]
+    sys.exit("\n".join(violations(ours)) or 0 if ours else "no path is under " + ", ".join(LAYERS))

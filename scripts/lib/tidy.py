@@ -1,6 +1,7 @@
 """Runs clang-tidy on every source of a finished build, and skips what has passed before with the same inputs.
 
-Most of clang-tidy's time goes into library headers, so each target's sources are checked together as one unit.
+Most of clang-tidy's time goes into library headers, so all of a program's targets that need checking are checked
+together as one unit. Names that are private to a file must therefore differ within its namespace.
 """
 
 import argparse
@@ -74,22 +75,31 @@ def fingerprint(build: Path, target: Target, checks: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def check(build: Path, cache: Path, checks: str, target: Target) -> bool:
-    passed = cache / fingerprint(build, target, checks)
-    if passed.exists():
-        return True
+def unit_of(target: Target) -> Path:
+    source = target.sources[0].relative_to(ROOT)
+    # Several tests' targets have a main function.
+    return source if source.parts[0] == "tests" else Path(source.parts[0])
+
+
+def check(build: Path, checks: str, unit: dict[Path, Target]) -> bool:
+    """`unit` has each target under the file that records its pass."""
+    targets = list(unit.values())
+    sources = sorted(source for target in targets for source in target.sources)
+    flags = max((target.flags for target in targets), key=len)
+    flags += [flag for target in targets for flag in target.flags if flag.startswith("-D") and flag not in flags]
     # The static analyzer looks into included sources only if the file's name starts like this.
-    combined = build / f"UnifiedSource-{passed.name}.cc"
-    combined.write_text("".join(f'#include "{source}"  // NOLINT\n' for source in sorted(target.sources)))
-    options = ["--quiet", f"--config-file={target.config}", f"--checks={checks}"]
-    command = [TIDY, *options, str(combined), "--", *target.flags]
+    combined = build / f"UnifiedSource-{next(iter(unit)).name}.cc"
+    combined.write_text("".join(f'#include "{source}"  // NOLINT\n' for source in sources))
+    options = ["--quiet", f"--config-file={targets[0].config}", f"--checks={checks}"]
+    command = [TIDY, *options, str(combined), "--", *flags]
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
     combined.unlink()
-    if result.returncode == 0:
-        passed.touch()
-    else:
+    if result.returncode != 0:
         print(result.stdout, flush=True)
-    return result.returncode == 0
+        return False
+    for passed in unit:
+        passed.touch()
+    return True
 
 
 def main() -> int:
@@ -99,13 +109,18 @@ def main() -> int:
     parser.add_argument("cache", type=Path)
     options = parser.parse_args()
 
-    targets = sorted(read_targets(options.build), key=lambda target: -len(target.sources))
+    targets = read_targets(options.build)
     if missed := unchecked(targets):
         print("No target builds these, so clang-tidy cannot check them:", *missed, sep="\n  ", file=sys.stderr)
         return 1
     options.cache.mkdir(parents=True, exist_ok=True)
+    units: dict[Path, dict[Path, Target]] = defaultdict(dict)
+    for target in targets:
+        if not (passed := options.cache / fingerprint(options.build, target, options.checks)).exists():
+            units[unit_of(target)][passed] = target
+    largest_first = sorted(units.values(), key=lambda unit: -sum(len(target.sources) for target in unit.values()))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(functools.partial(check, options.build, options.cache, options.checks), targets))
+        results = list(pool.map(functools.partial(check, options.build, options.checks), largest_first))
     return 0 if all(results) else 1
 
 

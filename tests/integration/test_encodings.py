@@ -49,14 +49,13 @@ def test_a_file_in_an_undeclared_encoding_is_refused_with_its_line(bare_farm, en
         assert "save the file as UTF-8" in message
 
 
-def test_a_secret_is_read_as_its_mark_declares_and_keeps_its_line_ends(farm):
-    assert "standard input:1: " in farm.refusal("secret", "set", "KEY", stdin="секретный ключ".encode("cp1251"))
-    farm.run("secret", "set", "KEY", stdin="секретный\r\nключ\r\n".encode("utf-16"))
+def test_a_secret_keeps_its_bytes(farm):
+    farm.run("secret", "set", "KEY", stdin=b"mot de\r\npass\xe9\r\n")
     farm.suite("s", 'printf %s "$KEY" >"$SCRATCH/key"', secrets=["KEY"])
 
     farm.run("submit", "--suite", "s", "--wait")
 
-    assert (farm.scratch / "key").read_bytes() == "секретный\r\nключ".encode()
+    assert (farm.scratch / "key").read_bytes() == b"mot de\r\npass\xe9"
 
 
 @pytest.mark.parametrize("result_format", FAILURES)

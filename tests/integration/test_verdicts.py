@@ -283,7 +283,12 @@ def test_the_noise_rule_meets_its_targets_on_recorded_nights():
 def test_history_by_name_has_only_the_jobs_and_card_models_of_that_name(bare_farm):
     farm = bare_farm
     nights = [("nightly", 3, "fail", "A100"), ("pr", 4, "pass", "H100"), ("nightly", 1, "pass", "A100")]
-    for name, day, outcome, card in [*nights, ("pr", 2, "fail", "A100"), ("old", 5, "pass", "")]:
+    for name, day, outcome, card in [
+        *nights,
+        ("pr", 2, "fail", "A100"),
+        ("old", 5, "pass", ""),
+        ("pr", 3, "pass", "A100"),
+    ]:
         past = farm.write("past.jsonl", json.dumps({"model": "m", "outcome": outcome}))
         options = ["--name", name, "--date", f"2024-01-0{day}", *(["--card-model", card] if card else [])]
         farm.run("import", "--suite", "s", "--from", "harrow-jsonl", past, *options)
@@ -292,6 +297,14 @@ def test_history_by_name_has_only_the_jobs_and_card_models_of_that_name(bare_far
         return [(row["card_model"], row["job"]) for row in farm.json("history", "s", "m", "--name", name)]
 
     assert history("nightly") == [("A100", 3), ("A100", 1)]
-    assert history("pr") == [("A100", 4), ("H100", 2)]
+    assert history("pr") == [("A100", 4), ("A100", 6), ("H100", 2)]
     assert history("old") == [("", 5)]
     assert "none in a job named 'weekly'" in farm.refusal("history", "s", "m", "--name", "weekly")
+
+
+def test_a_plain_failure_is_what_a_baseline_files_fail_expects(farm):
+    farm.suite("s", "false", ["m"])
+
+    farm.run("submit", "--suite", "s", "--expect", farm.write("known.csv", "name,accuracy\nm,fail\n"), "--wait")
+
+    assert farm.results()["m"]["note"] == "expected"

@@ -32,6 +32,8 @@ def test_an_include_may_point_down(tmp_path):
         ({"coordinator/api/a.cc": "grpcpp/grpcpp.h"}, "may not use gRPC"),
         ({"agent/link/a.cc": "agent/link/b.h", "agent/link/b.h": "agent/link/a.h"}, "include each other"),
         ({f"agent/link/m{n}.cc": "string" for n in range(21)}, "has 21 modules"),
+        ({"coordinator/api/a.cc": "../engine/live.h"}, "from the repository's root"),
+        ({"elsewhere/a.cc": "string"}, "no path is under"),
         ({"agent/new/a.cc": "string"}, "has no place"),
     ],
 )

@@ -49,7 +49,7 @@ v1::Outcome OutcomeToExpect(const Arguments& arguments) {
 
 // Without this, an entry that narrower ones outrank would seem to have been ignored.
 void NoteWhatOutranks(const v1::Expectation& set, Expectations others) {
-  std::erase_if(others, [&](const v1::Expectation& other) { return !Overrules(other, set); });
+  std::erase_if(others, [&](const v1::Expectation& stored) { return !Overrules(stored, set); });
   if (others.empty()) return;
   std::string options;
   for (const auto& [name, value] : Sorted(others.front().variant())) {

@@ -65,11 +65,14 @@ const ReportFormat& ReportFormatImpliedBy(const fs::path& output) {
 
 void CheckReportOutput(const ReportFormat& format, const fs::path& output) {
   const bool is_tree = !format.file_type;
-  if (output.empty() && is_tree)
+  if (output.empty() && is_tree) {
     throw InvalidInput("{} is a tree of files; name a folder for it with -o DIR", format.name);
-  if (output.empty() && format.kind == ReportFormat::Kind::kXlsx)
+  }
+  if (output.empty() && format.kind == ReportFormat::Kind::kXlsx) {
     throw InvalidInput("a workbook is not text; name a file with -o report.xlsx");
-  if (fs::exists(output) && fs::is_directory(output) != is_tree) {
+  }
+  const bool names_folder = fs::is_directory(output) || (!output.empty() && !output.has_filename());
+  if (is_tree ? fs::exists(output) && !names_folder : names_folder) {
     throw InvalidInput("{} is a {}, and {} needs a {}; give -o another path", Quoted(output.string()),
                        is_tree ? "file" : "folder", format.name, is_tree ? "folder" : "file");
   }

@@ -63,7 +63,8 @@ std::string JobPhrase(const Entry& entry) {
 
 void PrintFirstBad(const v1::Series& series) {
   const Entry& bad = series.first_bad();
-  Out().PrintLine(fmt::format("\nFirst bad: {}: {}", JobPhrase(bad), CutToWidth(Detail(bad.result()), 200)));
+  const std::string detail = CutToWidth(Detail(bad.result()), 200);
+  Out().PrintLine(fmt::format("\nFirst bad: {}{}{}", JobPhrase(bad), detail.empty() ? "" : ": ", detail));
   if (const std::string params = Assignments(bad.params()); !params.empty()) Out().PrintLine("  params   " + params);
   if (!series.has_last_good()) {
     Out().PrintLine("It has never passed.");

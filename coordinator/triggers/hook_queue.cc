@@ -1,4 +1,4 @@
-#include "coordinator/triggers/hook_calls.h"
+#include "coordinator/triggers/hook_queue.h"
 
 #include <sys/eventfd.h>
 
