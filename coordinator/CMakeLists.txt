@@ -1,5 +1,5 @@
 harrow_folder(scheduler O2 LINKS common_model)
-harrow_folder(verdict O2 LINKS common_formats PkgConfig::RE2)
+harrow_folder(verdict O2 LINKS common_formats absl::flat_hash_map PkgConfig::RE2)
 harrow_folder(health O2 LINKS common_model)
 harrow_folder(store O2 LINKS common_model SQLite::SQLite3)
 harrow_folder(planning O1 LINKS coordinator_scheduler coordinator_store common_formats)

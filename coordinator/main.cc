@@ -37,6 +37,7 @@ struct Options {
   std::string lease_timeout = "2m";
   std::string quarantine_wait = "30m";
   std::string reprobe_after = "10m";
+  std::string try_again_for = "10m";
   std::string ageing = "5m";
   uint32_t rate_limit = 10'000;
   std::string reserve;
@@ -94,6 +95,7 @@ api::Farm::Settings SettingsOf(const Options& options) {
   settings.timeouts = {.lease_timeout = ParseOption("--lease-timeout", ParseDuration, options.lease_timeout),
                        .quarantine_wait = ParseOption("--quarantine-wait", ParseDuration, options.quarantine_wait),
                        .reprobe_after = ParseOption("--reprobe-after", ParseDuration, options.reprobe_after),
+                       .try_again_for = ParseOption("--try-again-for", ParseDuration, options.try_again_for),
                        .ageing = ParsePeriod("--ageing", options.ageing, "never")};
   if (!options.reserve.empty()) settings.reserve_bytes = ParseOption("--reserve", ParseSize, options.reserve);
   settings.chores = MaintenanceOf(options);
@@ -175,6 +177,9 @@ int main(int argc, char** argv) try {
       ->capture_default_str();
   app.add_option("--quarantine-wait", options.quarantine_wait,
                  "How long work waits when all its devices are quarantined")
+      ->type_name("DURATION")
+      ->capture_default_str();
+  app.add_option("--try-again-for", options.try_again_for, "How long a task that exits with 75 is tried again")
       ->type_name("DURATION")
       ->capture_default_str();
   app.add_option("--reprobe-after", options.reprobe_after, "When a quarantined device is first probed again")

@@ -255,10 +255,10 @@ class AttemptRun {
     if (!paths_.versions.empty()) read("HARROW_VERSIONS", [&] { ReadNameValueFile(paths_.versions); });
     read("HARROW_RESULTS", [&] {
       const std::optional<std::string> bytes = result.expects_rows ? ReadResultFile(paths_.results) : std::nullopt;
-      if (bytes) {
-        result.rows = results::Read(assignment_.results(), *bytes, assignment_.model(),
-                                    [&](auto text) { return masker_.Mask(text); });
-      }
+      if (!bytes) return;
+      const v1::ResultFormat format = assignment_.results();
+      result.rows = results::Read(format, *bytes, assignment_.model(), [&](auto text) { return masker_.Mask(text); });
+      result.is_failure_code = results::IsFailureCode(format, *bytes, result.exit.code);
     });
     return outputs;
   }

@@ -1,26 +1,17 @@
 #include "agent/execution/attempt_log.h"
 
-#include <absl/strings/ascii.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <ranges>
 
-#include "common/base/text.h"
+#include "common/formats/cause.h"
 
 namespace harrow::agent {
 namespace {
 
-constexpr size_t kLastLineWindow = 8192;
-constexpr int kLinesSearched = 20;
-
-bool NamesAnError(std::string_view line) {
-  const std::string text = absl::AsciiStrToLower(std::string(Trimmed(line.substr(0, 200)))) + ':';
-  return std::ranges::any_of(std::array{"error:", "exception:", "fatal:"},
-                             [&](const char* mark) { return text.find(mark) != std::string::npos; });
-}
+// Room for Python's dump of its stacks, and the long list of extension modules after it.
+constexpr size_t kLastLineWindow = 32'768;
 
 }  // namespace
 
@@ -53,13 +44,6 @@ void AttemptLog::Close() {
   file_.Write(std::string_view(tail_).substr(tail_.size() - kept));
 }
 
-std::string AttemptLog::LastLine() const {
-  const std::vector<std::string_view> lines = Split(Trimmed(tail_), '\n');
-  // Programs go on talking after their error: PyTorch warns as it exits, and scripts clean up.
-  const auto recent = lines | std::views::reverse | std::views::take(kLinesSearched);
-  const auto error = std::ranges::find_if(recent, NamesAnError);
-  const std::string_view line = Trimmed(error == recent.end() ? lines.back() : *error);
-  return std::string(Trimmed(Printable(Shortened(line.substr(line.rfind('\r') + 1), 500))));
-}
+std::string AttemptLog::LastLine() const { return results::CauseIn(tail_); }
 
 }  // namespace harrow::agent

@@ -10,6 +10,7 @@
 
 #include "common/base/sizes.h"
 #include "common/base/times.h"
+#include "common/formats/statuses.h"
 #include "common/model/words.h"
 
 namespace harrow::agent {
@@ -55,9 +56,15 @@ std::optional<ProcessOutcome> OutcomeOfProcess(const ProcessResult& result) {
         {v1::OUTCOME_CRASH, fmt::format("exit code {} ({}){}", code, SignalName(code - kShellSignalBase), last_line)}};
   }
   if (code != 0) {
-    // Failing rows explain a failing exit code better than it does.
-    if (std::ranges::any_of(result.rows, IsFailure, &v1::Case::outcome)) return std::nullopt;
-    return {{v1::OUTCOME_FAIL, fmt::format("exit code {}{}", code, last_line)}};
+    const bool has_failures = std::ranges::any_of(result.rows, IsFailure, &v1::Case::outcome);
+    // A model that is one case has nothing left to stop short of.
+    const bool is_one_case = result.rows.size() == 1 && result.rows.front().name().empty();
+    if (has_failures && (result.is_failure_code || is_one_case)) return std::nullopt;
+    // Nothing says what the other cases would have done, so no expectation may excuse it.
+    const bool was_cut_short =
+        has_failures || std::ranges::count(result.rows, results::kInterrupted, &v1::Case::status) > 0;
+    return {{was_cut_short ? v1::OUTCOME_ERROR : v1::OUTCOME_FAIL,
+             fmt::format("{}exit code {}{}", was_cut_short ? "stopped early with " : "", code, last_line)}};
   }
   if (!result.unreadable.empty()) return {{v1::OUTCOME_ERROR, result.unreadable}};
   if (!result.expects_rows) return {{v1::OUTCOME_PASS, ""}};

@@ -15,6 +15,8 @@ struct ProcessResult {
   // False for the format `exit-code`.
   bool expects_rows = false;
   results::Cases rows;
+  // The exit code is the one by which the harness says that it ran to its end, and that cases failed.
+  bool is_failure_code = false;
   // Why the results or the outputs could not be read, if they could not.
   std::string unreadable;
   std::string last_line;

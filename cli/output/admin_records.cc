@@ -55,7 +55,10 @@ Record RecordOf(const std::string& suite, const v1::Suite::List& list) {
 }
 
 Record RecordOf(const v1::ListTokensResponse::Token& token) {
-  return Record({{"name", token.name()}, {"role", Word(token.role())}, {"created_at", TimeJson(token.created_at())}});
+  return Record({{"name", token.name()},
+                 {"role", Word(token.role())},
+                 {"created_at", TimeJson(token.created_at())},
+                 {"job_names", TextsJson(token.job_names())}});
 }
 
 Record RecordOf(const v1::ListSecretsResponse::Secret& secret) {

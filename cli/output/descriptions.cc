@@ -96,6 +96,12 @@ std::string RerunOf(const v1::Job& job) {
   return job.rerun_of() == 0 ? "" : fmt::format("{}job {}", job.is_partial() ? "part of " : "", job.rerun_of());
 }
 
+std::string ReasonOf(const v1::Job& job) {
+  if (!job.is_held_to_nothing()) return job.reason();
+  return job.reason() + (job.reason().empty() ? "" : "; ") +
+         "held to nothing, since no earlier job says which cases to expect";
+}
+
 std::string CommandFor(std::string_view command, const v1::Job& job, const v1::Attempt& attempt) {
   const bool is_prepare = attempt.kind() == v1::ATTEMPT_KIND_PREPARE;
   std::string filters = job.runs_size() > 1 ? " --run " + ShellQuoted(attempt.run()) : "";

@@ -38,6 +38,8 @@ std::string TimeToGo(const v1::Job& job);
 
 // "job 7", "part of job 7", or "".
 std::string RerunOf(const v1::Job& job);
+// Why it ended as it did, and that it was held to nothing, if so. Empty for a plain pass.
+std::string ReasonOf(const v1::Job& job);
 
 // "harrow logs 7 resnet18 --attempt 2", with only the filters that it takes to be unambiguous in this job.
 std::string CommandFor(std::string_view command, const v1::Job& job, const v1::Attempt& attempt);

@@ -33,6 +33,8 @@ Json RunJson(const v1::Run& run) {
             {"matrix", ChoicesJson(suite.matrix())}};
   });
   json["baseline"] = run.baseline_job_id() == 0 ? Json() : Json(run.baseline_job_id());
+  json["held_to"] = run.held_to_job_id() == 0 ? Json() : Json(run.held_to_job_id());
+  json["lost"] = run.lost();
   json["runner"] = ChoicesJson(run.runner());
   json["image"] = run.image();
   json["outputs"] = Sorted(run.outputs());
@@ -55,7 +57,8 @@ Json JobJson(const v1::Job& job) {
                {"submitted_by", job.submitted_by()},
                {"submitted_at", TimeJson(job.submitted_at())},
                {"started_at", TimeJson(job.started_at())},
-               {"finished_at", TimeJson(job.finished_at())}});
+               {"finished_at", TimeJson(job.finished_at())},
+               {"lost", job.lost()}});
   return json;
 }
 

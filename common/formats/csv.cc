@@ -1,6 +1,9 @@
 #include "common/formats/csv.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
+#include <array>
 
 #include "common/base/error.h"
 #include "common/base/text.h"
@@ -20,9 +23,12 @@ std::string TakeCell(std::string_view& text, char separator, int& line) {
       cell += is_first ? text.substr(1, close - 1) : text.substr(0, close);
       text.remove_prefix(close + 1);
     }
-    line += static_cast<int>(std::ranges::count(cell, '\n'));
   }
   const std::string_view rest = text.substr(0, text.find_first_of(std::string{separator, '\n'}));
+  const auto breaks = static_cast<int>(std::ranges::count(cell, '\n'));
+  // The quote that seemed to close it opens a cell of a later row.
+  if (breaks > 0 && !Trimmed(rest).empty()) throw InvalidInput("line {}: a quote is never closed", line);
+  line += breaks;
   text.remove_prefix(rest.size());
   return std::string(Trimmed(cell.append(rest)));
 }
@@ -44,6 +50,13 @@ std::vector<CsvRow> ParseCsv(std::string_view text, char separator) {
     text.remove_prefix(end == std::string_view::npos ? text.size() : end + 1);
   }
   return rows;
+}
+
+bool IsTotalLabel(std::string_view cell) {
+  if (cell.ends_with(':')) cell.remove_suffix(1);
+  const std::string label = absl::AsciiStrToLower(std::string(cell));
+  constexpr std::array kLabels = {"total", "totals", "grand total", "sum", "average", "mean", "geomean"};
+  return std::ranges::count(kLabels, label) > 0;
 }
 
 }  // namespace harrow

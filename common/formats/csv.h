@@ -17,4 +17,7 @@ struct CsvRow {
 // A quote that is never closed is InvalidInput.
 std::vector<CsvRow> ParseCsv(std::string_view text, char separator);
 
+// Whether a spreadsheet, or its user, would label a row of sums or means so.
+bool IsTotalLabel(std::string_view cell);
+
 }  // namespace harrow

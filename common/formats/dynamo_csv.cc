@@ -57,15 +57,24 @@ std::optional<double> CellNumber(std::string cell, bool has_decimal_comma) {
   return absl::SimpleAtod(cell, &number) ? std::optional(number) : std::nullopt;
 }
 
+// Dropped, it would leave a metric unjudged, and under `speedup` it would make a failure.
+bool IsGarbledNumber(const std::string& column, const std::string& cell) {
+  // Some models have a list of them.
+  if (column == "batch_size") return false;
+  const auto is_digit_or_foreign = [](char c) { return absl::ascii_isdigit(c) || !absl::ascii_isascii(c); };
+  const bool is_judged = UsualMetrics(v1::RESULT_FORMAT_DYNAMO_CSV).contains(column) || IsLimitedCounter(column);
+  return is_judged ? std::ranges::any_of(cell, is_digit_or_foreign) : LooksNumeric(cell);
+}
+
 v1::Case ReadDynamoRow(const Values& cells, char separator) {
   v1::Case row;
   auto& metrics = *row.mutable_metrics();
   // Spreadsheets that write a decimal comma separate with `;`.
-  const bool has_decimal_comma =
-      separator == ';' && std::ranges::any_of(cells, [](const auto& named) {
-        const std::string& cell = named.second;
-        return LooksNumeric(cell) && cell.find(',') != std::string::npos && cell[cell.find_last_of(",.")] == ',';
-      });
+  const bool has_decimal_comma = separator == ';' && std::ranges::any_of(cells, [](const auto& named) {
+                                   const auto& [column, cell] = named;
+                                   return column != "batch_size" && LooksNumeric(cell) &&
+                                          cell.find(',') != std::string::npos && cell[cell.find_last_of(",.")] == ',';
+                                 });
   for (const auto& [column, cell] : cells) {
     const bool is_text = column.empty() || column == "dev" || column == "name" || column == "tag" ||
                          column == "accuracy" || IsAppendedFileName(column);
@@ -73,13 +82,16 @@ v1::Case ReadDynamoRow(const Values& cells, char separator) {
       row.set_message(cell);
     } else if (const std::optional<double> number = is_text ? std::nullopt : CellNumber(cell, has_decimal_comma)) {
       metrics[column] = *number;
-    } else if (!is_text && LooksNumeric(cell)) {
+    } else if (!is_text && IsGarbledNumber(column, cell)) {
       throw InvalidInput("{} under `{}` is not a plain number; write it as in 1234.5", Quoted(cell), Printable(column));
     }
   }
   if (const auto accuracy = cells.find("accuracy"); accuracy != cells.end()) {
     row.set_status(accuracy->second);
     row.set_outcome(OutcomeOfAccuracy(accuracy->second));
+    if (row.outcome() == v1::OUTCOME_FAIL && MayMeanPass(row.status())) {
+      throw InvalidInput("{} under `accuracy` is no word of the harness; did you mean 'pass'?", Quoted(row.status()));
+    }
   } else if (metrics.contains("speedup") && metrics.at("speedup") > 0 && std::isfinite(metrics.at("speedup"))) {
     row.set_outcome(v1::OUTCOME_PASS);
   } else {
@@ -94,6 +106,23 @@ v1::Case ReadDynamoRow(const Values& cells, char separator) {
 // Stray text between the rows, or under them.
 bool IsRemark(const Names& cells, const Values& by_column) {
   return by_column.at("name").empty() && std::ranges::count(cells, "") + 1 == std::ssize(cells);
+}
+
+// A spreadsheet's closing row. It has no status, and its label comes first.
+bool IsTotal(const Names& cells, const Values& by_column) {
+  const auto accuracy = by_column.find("accuracy");
+  if (accuracy != by_column.end()) {
+    return std::ranges::none_of(accuracy->second, absl::ascii_isalpha) && std::ranges::any_of(cells, IsTotalLabel);
+  }
+  return IsTotalLabel(*std::ranges::find_if_not(cells, &std::string::empty));
+}
+
+// Colours get in where a file was put together from a terminal's output.
+Names WithoutColours(Names cells) {
+  for (std::string& cell : cells) {
+    if (cell.find('\x1B') != std::string::npos) cell = std::string(Trimmed(Printable(cell)));
+  }
+  return cells;
 }
 
 void CheckRowIsWhole(const Names& header, const Names& cells, const Values& by_column) {
@@ -112,7 +141,9 @@ Rows ReadDynamoCsv(std::string_view text, OnlyModel only) {
   Rows rows;
   Names header;
   const std::vector<CsvRow> table = ParseCsv(text, separator);
-  for (const auto& [line, cells] : table) {
+  for (const auto& [line, written] : table) {
+    const Names cells = WithoutColours(written);
+    if (std::ranges::all_of(cells, &std::string::empty)) continue;
     // Files that were joined have a header before each part.
     if (Names columns = AsDynamoHeader(cells); !columns.empty()) {
       CheckHeaderSize(columns);
@@ -123,6 +154,7 @@ Rows ReadDynamoCsv(std::string_view text, OnlyModel only) {
     Values by_column;
     for (size_t i = 0; i < header.size(); ++i) by_column.emplace(header[i], i < cells.size() ? cells[i] : "");
     if (header.empty() || IsRemark(cells, by_column) || (only && by_column["name"] != *only)) continue;
+    if (!only && IsTotal(cells, by_column)) continue;
     Row& row = rows.emplace_back();
     row.model = by_column["name"];
     if (const auto name = std::ranges::find_if(cells, IsAppendedFileName); name != cells.end()) row.origin = *name;

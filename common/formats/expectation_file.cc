@@ -4,6 +4,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 
 #include <algorithm>
 #include <cmath>
@@ -35,16 +36,21 @@ bool Spells(const std::string& file_name, const std::string& words) {
   return absl::StrContains(SpacedWords(fs::path(file_name).stem()), SpacedWords(words));
 }
 
-// The longest value that the name spells, or else the first whose part before a hyphen it does. Empty if there is none.
+// The longest value that the name spells, with the parts before and after its first hyphen anywhere in it. Or else the
+// first whose part before that hyphen it spells. Empty if there is none.
 std::string ValueInFileName(const std::string& file_name, const Axis& axis) {
+  const std::string words =
+      absl::StrReplaceAll(SpacedWords(fs::path(file_name).stem()), {{" without ", " no "}, {" non ", " no "}});
+  const auto spells = [&](const std::string& part) { return absl::StrContains(words, SpacedWords(part)); };
   std::string longest;
+  std::string first;
   for (const std::string& value : axis.values()) {
-    if (value.size() > longest.size() && Spells(file_name, value)) longest = value;
+    const size_t hyphen = value.find('-');
+    if (!spells(value.substr(0, hyphen))) continue;
+    if (first.empty()) first = value;
+    if (value.size() > longest.size() && spells(value.substr(hyphen + 1))) longest = value;
   }
-  if (!longest.empty()) return longest;
-  for (const std::string& value : axis.values()) {
-    if (Spells(file_name, value.substr(0, value.find('-')))) return value;
-  }
+  if (!first.empty()) return longest.empty() ? first : longest;
   return std::ranges::count(axis.values(), "accuracy") > 0 ? "accuracy" : "";
 }
 
@@ -58,14 +64,44 @@ std::string ColumnKey(std::string cell) {
   return cell;
 }
 
-// Empty for a line that has nothing in it.
-Names CellsOfLine(std::string_view line, char separator) {
-  if (std::ranges::count(line, '"') % 2 != 0) throw InvalidInput("a quote is never closed");
-  const std::vector<CsvRow> rows = ParseCsv(line, separator);
+// Empty for a row that has nothing in it.
+Names CellsOfRow(std::string_view row, char separator) {
+  const std::vector<CsvRow> rows = ParseCsv(row, separator);
   return rows.empty() ? Names() : rows.front().cells;
 }
 
-// Takes the lines of a file in turn.
+struct WrittenRow {
+  std::string_view cells;
+  // From its `#`, or empty.
+  std::string_view comment;
+};
+
+// Consumes a line, and the further lines that a quoted cell in it takes.
+WrittenRow TakeRow(std::string_view& text, char separator) {
+  size_t at = 0;
+  bool is_cell_start = true;
+  for (; at < text.size() && text[at] != '\n'; ++at) {
+    if (text[at] == '#' && (Trimmed(text.substr(0, at)).empty() || text[at - 1] == ' ')) break;
+    if (text[at] != '"' || !is_cell_start) {
+      is_cell_start = text[at] == separator || (is_cell_start && text[at] == ' ');
+      continue;
+    }
+    // A doubled quote closes one stretch, and opens the next.
+    const size_t close = text.find('"', at + 1);
+    const bool spans_lines = text.substr(at, close - at).find('\n') != std::string_view::npos;
+    const size_t next = close == std::string_view::npos ? close : text.find_first_not_of(' ', close + 1);
+    const bool ends_cell =
+        next == std::string_view::npos || std::string{separator, '\n', '"', '#'}.find(text[next]) != std::string::npos;
+    if (close == std::string_view::npos || (spans_lines && !ends_cell)) throw InvalidInput("a quote is never closed");
+    at = close;
+  }
+  const size_t end = std::min(text.find('\n', at), text.size());
+  const WrittenRow row = {text.substr(0, at), text.substr(at, end - at)};
+  text.remove_prefix(std::min(end + 1, text.size()));
+  return row;
+}
+
+// Takes the rows of a file in turn.
 class BaselineReader {
  public:
   BaselineReader(const std::string& file_name, const plan::SuiteSpec& suite, const Values& variant)
@@ -78,14 +114,17 @@ class BaselineReader {
     blank_.mutable_variant()->insert(scope.begin(), scope.end());
   }
 
-  void Read(std::string_view line, int number) {
+  // Consumes the row that `text` starts with.
+  void Read(std::string_view& text, int line) {
     if (header_.empty()) {
-      LookForHeader(line);
-    } else if (Trimmed(line).starts_with('#')) {
-      AddComment(Trimmed(line));
-    } else if (Names cells = CellsOfLine(WithoutComment(line), separator_); !cells.empty()) {
-      ReadRow(std::move(cells), number);
+      const size_t end = std::min(text.find('\n'), text.size());
+      LookForHeader(text.substr(0, end));
+      text.remove_prefix(std::min(end + 1, text.size()));
+      return;
     }
+    const auto [written, comment] = TakeRow(text, separator_);
+    if (!comment.empty()) AddComment(Trimmed(comment));
+    if (Names cells = CellsOfRow(written, separator_); !cells.empty()) ReadRow(std::move(cells), line);
   }
 
   bool HasHeader() const { return !header_.empty(); }
@@ -111,7 +150,7 @@ class BaselineReader {
   // A spreadsheet's last row, which has numbers and no status.
   static bool IsSum(const Names& cells) {
     const auto has_word = [](const std::string& cell) { return std::ranges::any_of(cell, absl::ascii_isalpha); };
-    return absl::AsciiStrToLower(cells.front()) == "total" && std::ranges::count_if(cells, has_word) == 1;
+    return IsTotalLabel(cells.front()) && std::ranges::count_if(cells, has_word) == 1;
   }
 
   static bool IsRemarkColumn(std::string_view column) {
@@ -123,7 +162,7 @@ class BaselineReader {
     const std::string lower = absl::AsciiStrToLower(word);
     const v1::Outcome outcome = results::OutcomeOfAccuracy(word);
     // A slip here would excuse every failure of the model.
-    const bool may_mean_pass = lower.starts_with("pas") || lower == "ok" || AreAlike(lower, "pass") ||
+    const bool may_mean_pass = results::MayMeanPass(word) || lower.starts_with("pas") || AreAlike(lower, "pass") ||
                                std::ranges::none_of(word, absl::ascii_isalnum);
     if (outcome == v1::OUTCOME_FAIL && may_mean_pass) {
       throw InvalidInput("{} would expect a failure; did you mean 'pass' or 'pass_due_to_skip'?", Quoted(word));
@@ -136,7 +175,7 @@ class BaselineReader {
   void LookForHeader(std::string_view line) {
     if (std::ranges::count(line, '"') % 2 != 0) return;
     for (const char separator : {',', ';', '\t', '|'}) {
-      Names keys = KeysOfCells(CellsOfLine(Trimmed(line).starts_with('#') ? "" : line, separator));
+      Names keys = KeysOfCells(CellsOfRow(Trimmed(line).starts_with('#') ? "" : line, separator));
       if (keys.size() < 2 || std::ranges::count(keys, "name") == 0) continue;
       CheckHeaderSize(keys);
       header_ = std::move(keys);
@@ -174,17 +213,6 @@ class BaselineReader {
     if (!text.empty()) comments_.emplace_back(text);
   }
 
-  std::string_view WithoutComment(std::string_view line) {
-    bool is_quoted = false;
-    for (size_t at = 0; at < line.size(); ++at) {
-      if (line[at] == '"') is_quoted = !is_quoted;
-      if (is_quoted || !line.substr(at).starts_with(" #")) continue;
-      AddComment(line.substr(at + 1));
-      return line.substr(0, at);
-    }
-    return line;
-  }
-
   void ReadRow(Names cells, int line) {
     if (cells.front().starts_with('#')) {
       AddComment(absl::StrJoin(cells, std::string(1, separator_)));
@@ -198,6 +226,8 @@ class BaselineReader {
     cells.resize(header_.size());
     for (size_t i = 0; i < header_.size(); ++i) {
       if (IsRemarkColumn(header_[i]) && !IsBlank(cells[i])) comments_.push_back(std::exchange(cells[i], ""));
+      // A terminal's colours, in a word that was pasted from one.
+      if (header_[i] != "name") cells[i] = std::string(Trimmed(Printable(cells[i])));
     }
     v1::Expectation row = blank_;
     row.set_model(Unescaped(cells[std::ranges::find(header_, "name") - header_.begin()]));
@@ -234,7 +264,7 @@ class BaselineReader {
   }
 
   static void SetCounter(v1::Expectation& row, const std::string& column, const std::string& cell) {
-    const bool is_limit = column == "graph_breaks" || column == "fallbacks_to_eager";
+    const bool is_limit = results::IsLimitedCounter(column);
     double number = 0;
     if (!absl::SimpleAtod(cell, &number) || !std::isfinite(number) || number < 0 ||
         (is_limit && number != std::floor(number))) {
@@ -286,12 +316,16 @@ std::vector<v1::Expectation> ParseExpectationFile(std::string_view bytes, const 
                                                   const plan::SuiteSpec& suite, const Values& variant) {
   const std::string text = DecodeUserFile(bytes, file_name);
   BaselineReader reader(file_name, suite, variant);
-  int number = 0;
+  int line = 1;
   try {
     CheckTableSize(text);
-    for (const std::string_view line : Split(text, '\n')) reader.Read(line, ++number);
+    for (std::string_view rest = text; !rest.empty();) {
+      const std::string_view before = rest;
+      reader.Read(rest, line);
+      line += static_cast<int>(std::ranges::count(before.substr(0, before.size() - rest.size()), '\n'));
+    }
   } catch (const InvalidInput& error) {
-    throw InvalidInput("{}:{}: {}", file_name, std::max(number, 1), error.what());
+    throw InvalidInput("{}:{}: {}", file_name, line, error.what());
   }
   if (!reader.HasHeader()) {
     throw InvalidInput("{}: no line is a header such as `name,float32,bfloat16` or `name,accuracy,graph_breaks`",

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "common/base/digest.h"
 #include "common/base/names.h"
 #include "common/base/text.h"
 #include "common/model/words.h"
@@ -26,8 +27,15 @@ Rows ReadRows(v1::ResultFormat format, std::string_view bytes, OnlyModel only) {
   }
 }
 
+// A digest stands in for what is cut off, so that two long names stay two.
+std::string BoundedName(const std::string& name) {
+  constexpr size_t kDigits = 16;
+  if (name.size() <= kMaxMessageBytes) return name;
+  return Shortened(name, kMaxMessageBytes - kDigits) + Digest(name).substr(0, kDigits);
+}
+
 void Tidy(v1::Case& row, const Redact& redact) {
-  row.set_name(Shortened(redact(row.name()), kMaxMessageBytes));
+  row.set_name(BoundedName(ValidUtf8(redact(row.name()))));
   row.set_status(Shortened(redact(row.status()), kMaxStatusBytes));
   row.set_message(Shortened(redact(row.message()), kMaxMessageBytes));
   if (!std::isfinite(row.seconds())) row.clear_seconds();
@@ -62,6 +70,12 @@ Rows ReadAll(v1::ResultFormat format, std::string_view bytes) {
   Rows rows = ReadRows(format, bytes, std::nullopt);
   for (Row& row : rows) Tidy(row.result, [](std::string_view text) { return std::string(text); });
   return rows;
+}
+
+bool IsFailureCode(v1::ResultFormat format, std::string_view bytes, int exit_code) {
+  if (exit_code <= 1 || format != v1::RESULT_FORMAT_JUNIT_XML) return exit_code == 1;
+  const std::string text = DecodeText(bytes);
+  return !Trimmed(text).empty() && IsJunitFailureCode(text, exit_code);
 }
 
 std::string FileName(v1::ResultFormat format) {

@@ -31,6 +31,10 @@ Cases Read(v1::ResultFormat format, std::string_view bytes, const std::string& m
 // Every row of a file that was made elsewhere, repeated ones included, within the same bounds. It is all or nothing.
 Rows ReadAll(v1::ResultFormat format, std::string_view bytes);
 
+// Whether this is how the file's producer exits when it ran to its end, and cases failed. Read must have taken the
+// file.
+bool IsFailureCode(v1::ResultFormat format, std::string_view bytes, int exit_code);
+
 // What to call the file, for harnesses that go by the extension.
 std::string FileName(v1::ResultFormat format);
 
@@ -39,6 +43,7 @@ using OnlyModel = std::optional<std::string_view>;
 
 Rows ReadHarrowJsonl(std::string_view text, OnlyModel only);
 Rows ReadJunitXml(std::string_view text);
+bool IsJunitFailureCode(std::string_view text, int exit_code);
 Rows ReadDynamoCsv(std::string_view text, OnlyModel only);
 Rows ReadE2esharkJson(std::string_view text, OnlyModel only);
 

@@ -6,6 +6,35 @@
 #include <array>
 
 namespace harrow::results {
+namespace {
+
+std::optional<int> E2esharkRank(std::string word) {
+  static constexpr auto kStages = std::to_array<std::string_view>(
+      {"setup", "import_model", "preprocessing", "compilation", "construct_inputs", "native_inference",
+       "compiled_inference", "postprocessing", "results_summary", "numerics", "pass"});
+  std::ranges::replace(word, '-', '_');
+  const auto* const stage = std::ranges::find(kStages, word);
+  return stage == kStages.end() ? std::nullopt : std::optional(static_cast<int>(stage - kStages.begin()));
+}
+
+// The harness loads the model, runs it eagerly twice, compiles and runs it, and compares.
+std::optional<int> DynamoRank(const std::string& word) {
+  static const std::map<std::string, int> kRanks = {{"model_fail_to_load", 0},
+                                                    {"eager_fail_to_run", 0},
+                                                    {"eager_1st_run_fail", 1},
+                                                    {"eager_1st_run_oom", 1},
+                                                    {"eager_2nd_run_fail", 2},
+                                                    {"eager_2nd_run_oom", 2},
+                                                    {"eager_two_runs_differ", 3},
+                                                    {"fail_to_run", 4},
+                                                    {"oom", 4},
+                                                    {"fail_accuracy", 5},
+                                                    {"pass", 6}};
+  const auto rank = kRanks.find(word);
+  return rank == kRanks.end() ? std::nullopt : std::optional(rank->second);
+}
+
+}  // namespace
 
 v1::Outcome OutcomeOfAccuracy(std::string_view status) {
   static const std::map<std::string, v1::Outcome> kOutcomes = {{"pass", v1::OUTCOME_PASS},
@@ -21,16 +50,23 @@ v1::Outcome OutcomeOfAccuracy(std::string_view status) {
   return known == kOutcomes.end() ? v1::OUTCOME_FAIL : known->second;
 }
 
+bool MayMeanPass(std::string_view status) {
+  const std::string word = absl::AsciiStrToLower(std::string(status));
+  return word == "passed" || word == "ok" || !std::ranges::all_of(word, absl::ascii_isascii);
+}
+
+bool IsLimitedCounter(std::string_view column) { return column == "graph_breaks" || column == "fallbacks_to_eager"; }
+
+bool HasNamedCases(v1::ResultFormat format) {
+  return format == v1::RESULT_FORMAT_HARROW_JSONL || format == v1::RESULT_FORMAT_JUNIT_XML;
+}
+
 std::optional<int> RankOf(v1::ResultFormat format, std::string_view status) {
-  static constexpr auto kE2esharkStages = std::to_array<std::string_view>(
-      {"setup", "import_model", "preprocessing", "compilation", "construct_inputs", "native_inference",
-       "compiled_inference", "postprocessing", "results_summary", "numerics", "pass"});
-  if (format != v1::RESULT_FORMAT_E2ESHARK_JSON) return std::nullopt;
-  std::string word = absl::AsciiStrToLower(std::string(status));
-  std::ranges::replace(word, '-', '_');
-  const auto* const stage = std::ranges::find(kE2esharkStages, word);
-  if (stage == kE2esharkStages.end()) return std::nullopt;
-  return static_cast<int>(stage - kE2esharkStages.begin());
+  const std::string word = absl::AsciiStrToLower(std::string(status));
+  if (format == v1::RESULT_FORMAT_E2ESHARK_JSON) return E2esharkRank(word);
+  // Suites of their own, such as torch-zoo, borrow dynamo's words.
+  return format == v1::RESULT_FORMAT_DYNAMO_CSV || format == v1::RESULT_FORMAT_HARROW_JSONL ? DynamoRank(word)
+                                                                                            : std::nullopt;
 }
 
 std::map<std::string, bool> UsualMetrics(v1::ResultFormat format) {

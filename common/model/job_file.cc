@@ -1,5 +1,6 @@
 #include "common/model/job_file.h"
 
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
@@ -88,10 +89,24 @@ void CheckRunParams(const Yaml& written, const Yaml& filled) {
   for (const Yaml& param : filled.Entries()) param.Blame([&] { CheckParamsSize(bytes += param.Text().size()); });
 }
 
+plan::LossLimit ParseLossLimit(const Yaml& written) {
+  const std::string& text = written.Text();
+  plan::LossLimit limit;
+  if (uint32_t cases = 0; absl::SimpleAtoi(text, &cases)) limit.set_cases(cases);
+  if (double percent = 0; text.ends_with('%') && absl::SimpleAtod(text.substr(0, text.size() - 1), &percent) &&
+                          percent >= 0 && percent <= 100) {
+    limit.set_percent(percent);
+  }
+  if (limit.limit_case() == plan::LossLimit::LIMIT_NOT_SET) {
+    written.Fail(fmt::format("max_lost is a count such as 20, or a share from 0% to 100%, not {}", Quoted(text)));
+  }
+  return limit;
+}
+
 RunFile ParseRun(const Yaml& source, const Values& params) {
   if (!source.IsMap()) source.Fail("a run is a map, such as {suite: NAME}");
   source.AllowKeys({"id", "suite", "needs", "params", "matrix", "list", "models", "exclude", "runner", "retries",
-                    "gate", "baseline", "expect", "image"});
+                    "gate", "baseline", "max_lost", "expect", "image"});
   const Yaml run = source.Filled(params);
   RunFile parsed = {.source = run,
                     .suites = run["suite"].Items(),
@@ -131,6 +146,7 @@ RunFile ParseRun(const Yaml& source, const Values& params) {
   parsed.plan.set_retries(retries.IsSet() ? retries.Integer(0, kMaxRetries) : 1);
   const Yaml gate = run["gate"];
   parsed.plan.set_gate(gate.IsSet() ? gate.Blame([&] { return ParseWord<v1::Gate>(gate.Text()); }) : v1::GATE_EXPECTED);
+  if (const Yaml limit = run["max_lost"]; limit.IsSet()) *parsed.plan.mutable_max_lost() = ParseLossLimit(limit);
   return parsed;
 }
 

@@ -20,22 +20,22 @@ std::string EnumPrefix(const google::protobuf::EnumDescriptor& type) {
 
 }  // namespace
 
-std::string detail::Word(const google::protobuf::EnumDescriptor& type, int number) {
-  const auto* value = type.FindValueByNumber(number);
-  if (value == nullptr || number == 0) return "";
-  std::string word = absl::AsciiStrToLower(value->name().substr(EnumPrefix(type).size()));
-  if (&type == v1::ResultFormat_descriptor()) std::ranges::replace(word, '_', '-');
-  return word;
+std::vector<std::string> detail::WordsOf(const google::protobuf::EnumDescriptor& type) {
+  std::vector<std::string> words(1);
+  for (int i = 1; i < type.value_count(); ++i) {
+    const auto& value = *type.value(i);
+    words.resize(std::max<size_t>(words.size(), value.number() + 1));
+    std::string& word = words[value.number()] = absl::AsciiStrToLower(value.name().substr(EnumPrefix(type).size()));
+    if (&type == v1::ResultFormat_descriptor()) std::ranges::replace(word, '_', '-');
+  }
+  return words;
 }
 
 int detail::ParseWord(const google::protobuf::EnumDescriptor& type, std::string_view word) {
-  if (word.empty()) return 0;
-  const std::string lower_case = absl::AsciiStrToLower(std::string(word));
-  std::vector<std::string> choices;
-  for (int i = 1; i < type.value_count(); ++i) {
-    const int number = type.value(i)->number();
-    if (choices.emplace_back(Word(type, number)) == lower_case) return number;
-  }
+  std::vector<std::string> choices = WordsOf(type);
+  const auto found = std::ranges::find(choices, absl::AsciiStrToLower(std::string(word)));
+  if (found != choices.end()) return static_cast<int>(found - choices.begin());
+  std::erase(choices, "");
   std::string noun = absl::AsciiStrToLower(EnumPrefix(type));
   noun.pop_back();
   std::ranges::replace(noun, '_', ' ');

@@ -2,6 +2,7 @@
 
 #include <google/protobuf/generated_enum_reflection.h>
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,19 +13,32 @@
 namespace harrow {
 
 namespace detail {
-std::string Word(const google::protobuf::EnumDescriptor& type, int number);
+
+// By number. Unspecified and unused numbers have an empty word.
+std::vector<std::string> WordsOf(const google::protobuf::EnumDescriptor& type);
 int ParseWord(const google::protobuf::EnumDescriptor& type, std::string_view word);
+
+template <typename Enum>
+const std::vector<std::string>& WordsOf() {
+  static const std::vector<std::string> kWords = WordsOf(*google::protobuf::GetEnumDescriptor<Enum>());
+  return kWords;
+}
+
 }  // namespace detail
 
 // Empty for the unspecified value.
 template <typename Enum>
 std::string Word(Enum value) {
-  return detail::Word(*google::protobuf::GetEnumDescriptor<Enum>(), value);
+  const std::vector<std::string>& words = detail::WordsOf<Enum>();
+  return value >= 0 && value < std::ssize(words) ? words[value] : "";
 }
 
 // The inverse of Word, in any letter case. An unknown word is refused with the choices.
 template <typename Enum>
 Enum ParseWord(std::string_view word) {
+  const std::vector<std::string>& words = detail::WordsOf<Enum>();
+  const auto exact = std::ranges::find(words, word);
+  if (exact != words.end()) return static_cast<Enum>(exact - words.begin());
   return static_cast<Enum>(detail::ParseWord(*google::protobuf::GetEnumDescriptor<Enum>(), word));
 }
 

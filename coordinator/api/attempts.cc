@@ -23,7 +23,7 @@ v1::SuiteFolder LoadSuiteFolder(const store::Blobs& blobs, const std::string& ve
 
 v1::ListAttemptsResponse ListAttempts(const Call& call, const v1::ListAttemptsRequest& request) {
   auto page = call.data.Read([&](store::Database& db) {
-    const JobId job = query::ResolveFiltered(db, request.job(), request.filter()).id;
+    const JobId job = query::ResolveFiltered(db, request.job(), call.caller.name, request.filter()).id;
     return store::ListAttempts(db, job, request.filter(), request.kind(), query::PageSize(request.page_size()),
                                request.page_token());
   });

@@ -10,6 +10,7 @@ Call::Call(Farm& farm, const auth::Identity& own_identity, const std::string& se
     : data(farm.data),
       chores(farm.chores),
       forecaster(farm.forecaster),
+      comparisons(farm.comparisons),
       identity(own_identity),
       caller(farm.Authorize(secret, needed)),
       engine_(farm.engine) {

@@ -27,9 +27,16 @@ class Call {
     return engine_.Write(change, caller.role == v1::ROLE_AGENT ? nullptr : &audit);
   }
 
+  // One of many steps that lead up to a Write, which alone is audited. Others' events go in between.
+  template <typename Change>
+  auto WriteStep(const Change& change) const {
+    return engine_.Write(change);
+  }
+
   store::DataDirectory& data;
   maintenance::Chores& chores;
   query::Forecaster& forecaster;
+  query::ComparisonPages& comparisons;
   const auth::Identity& identity;
   const auth::Caller caller;
   // Filled in from the request. A handler that knows better may change it, up to the end of its Write.

@@ -17,6 +17,7 @@
 #include "coordinator/planning/placement.h"
 #include "coordinator/query/filters.h"
 #include "coordinator/scheduler/selector.h"
+#include "coordinator/store/cases/losses.h"
 #include "coordinator/store/expectations.h"
 #include "coordinator/store/suites.h"
 
@@ -123,6 +124,23 @@ void StoreExpectation(engine::Transaction& tx, const auth::Caller& caller, v1::E
   store::PutExpectation(tx.db, expectation);
 }
 
+void CheckSubmitterMayAccept(const auth::Caller& caller, const store::JobRecord& job,
+                             const v1::AcceptResultsResponse& found) {
+  if (job.submitted_by != caller.name) {
+    throw PermissionDenied("job {} is {}'s; only that token can accept its lost cases, and only an admin its failures",
+                           job.id, job.submitted_by);
+  }
+  if (found.lost() == 0 && found.left_for_admin() > 0) {
+    throw PermissionDenied("job {} has lost no case, and only an admin can accept failures", job.id);
+  }
+}
+
+// One that has passed needs no acceptance for that.
+bool CanBeBaseline(const store::JobRecord& job) {
+  const bool went_wrong = job.state == v1::STATE_FAILED || job.state == v1::STATE_INCOMPLETE;
+  return went_wrong && !job.plan.is_partial() && !job.plan.is_trial();
+}
+
 }  // namespace
 
 v1::SetExpectationsResponse SetExpectations(const Call& call, const v1::SetExpectationsRequest& request) {
@@ -150,17 +168,37 @@ v1::DeleteExpectationsResponse DeleteExpectations(const Call& call, const v1::De
 }
 
 v1::AcceptResultsResponse AcceptResults(const Call& call, const v1::AcceptResultsRequest& request) {
-  const std::vector<v1::Expectation> accepted = call.data.Read([&](store::Database& db) {
-    const JobId job = query::ResolveFiltered(db, request.job(), request.filter()).id;
-    call.audit.subject = JobSubject(job);
-    return judging::ExpectationsFrom(db, job, request, absl::Now());
+  const v1::Filter& filter = request.filter();
+  const bool is_admin = call.caller.role == v1::ROLE_ADMIN;
+  v1::AcceptResultsResponse response;
+  std::vector<v1::Expectation> accepted;
+  const store::JobRecord job = call.data.Read([&](store::Database& db) {
+    store::JobRecord found = query::ResolveFiltered(db, request.job(), call.caller.name, filter);
+    accepted = judging::ExpectationsFrom(db, found.id, request, absl::Now());
+    response.set_lost(store::CountLostCases(db, found.id, filter));
+    return found;
   });
+  call.audit.subject = JobSubject(job.id);
+  if (response.lost() > 0 && (request.has_expires_at() || !request.labels().empty())) {
+    if (accepted.empty() || !is_admin) {
+      throw InvalidInput("lost cases are accepted for good and on every device; leave out --expires and --label");
+    }
+    response.clear_lost();
+  }
+  if (!is_admin) {
+    response.set_left_for_admin(std::ranges::count_if(accepted, IsFailure, &v1::Expectation::outcome));
+    CheckSubmitterMayAccept(call.caller, job, response);
+    accepted.clear();
+  }
+  // As a baseline, it would also excuse the failures that a filter leaves out, and go on after an expiry.
+  response.set_is_baseline(is_admin && CanBeBaseline(job) && filter.ByteSizeLong() == 0 && !request.has_expires_at());
   if (!request.dry_run()) {
     call.Write([&](engine::Transaction& tx) {
       for (const v1::Expectation& expectation : accepted) StoreExpectation(tx, call.caller, expectation);
+      if (response.lost() > 0) store::AcceptLostCases(tx.db, job.id, filter, is_admin ? "" : call.caller.name);
+      if (response.is_baseline()) store::AcceptJob(tx.db, job.id);
     });
   }
-  v1::AcceptResultsResponse response;
   response.set_total(accepted.size());
   response.mutable_expectations()->Add(
       accepted.begin(), accepted.begin() + std::min<ptrdiff_t>(std::ssize(accepted), query::PageSize(0)));

@@ -7,6 +7,7 @@
 #include "coordinator/engine/engine.h"
 #include "coordinator/engine/timeouts.h"
 #include "coordinator/maintenance/chores.h"
+#include "coordinator/query/comparison_pages.h"
 #include "coordinator/query/forecast.h"
 #include "coordinator/store/data_directory.h"
 
@@ -32,6 +33,7 @@ struct Farm {
   engine::Engine engine;
   maintenance::Chores chores;
   query::Forecaster forecaster;
+  query::ComparisonPages comparisons;
 };
 
 }  // namespace harrow::api

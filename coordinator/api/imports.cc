@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "common/base/digest.h"
 #include "common/base/random.h"
@@ -19,6 +18,7 @@
 #include "coordinator/planning/new_job.h"
 #include "coordinator/query/jobs.h"
 #include "coordinator/store/attempts.h"
+#include "coordinator/store/cases/cases.h"
 #include "coordinator/store/data_directory.h"
 #include "coordinator/store/jobs.h"
 #include "coordinator/store/tasks.h"
@@ -26,7 +26,9 @@
 namespace harrow::api {
 namespace {
 
-using AttemptIds = std::map<const planning::ImportedTask*, AttemptId>;
+// One step takes about a tenth of a second, which is how long others' writes wait.
+constexpr int kTasksPerStep = 1000;
+constexpr int kCasesPerStep = 20'000;
 
 store::AttemptContext ImportContext(const v1::ImportJobRequest& request) {
   store::AttemptContext context = {.reason = "imported", .labels = Sorted(request.labels())};
@@ -44,7 +46,7 @@ v1::Report ReportOn(const planning::ImportedTask& task) {
   report.set_outcome(worst.outcome());
   report.set_message(worst.message());
   report.set_seconds(std::isfinite(task.seconds()) ? std::max(0.0, task.seconds()) : 0);
-  *report.mutable_cases() = task.cases();
+  report.set_first_case(task.cases_size());
   for (const auto& [path, content] : task.files()) {
     v1::Artifact& artifact = *report.add_artifacts();
     artifact.set_path(path);
@@ -67,41 +69,115 @@ std::optional<std::string> ImportIdOf(const v1::ImportJobRequest& request) {
   return "import " + Digest(bytes);
 }
 
-// The files go first, so that nothing in the database refers to one that a crash has lost.
-AttemptIds StoreImportedFiles(const store::DataDirectory& data, const v1::ImportJobRequest& request) {
-  AttemptIds attempts;
-  for (const planning::ImportedTask& task : request.tasks()) {
-    const AttemptId& attempt = attempts[&task] = RandomHex(kAttemptIdDigits);
-    if (!task.log().empty()) data.logs().Append(attempt, 0, task.log(), true);
-    for (const auto& [path, content] : task.files()) data.blobs().Put(content);
-  }
-  return attempts;
-}
+// A task of the import, on its way into the database.
+struct ImportedAttempt {
+  const planning::ImportedTask* task = nullptr;
+  const store::TaskSpec* spec = nullptr;
+  int stage = 0;
+  store::AttemptRecord record;
+  int stored_cases = 0;
+};
 
-// Gives each task of the stored job one attempt, and ends the job, all as of its date.
-void RecordResults(store::Database& db, store::JobRecord& job, const planning::TasksBySuite& suites,
-                   const AttemptIds& attempts, const store::AttemptContext& context) {
-  const absl::Time date = job.submitted_at;
-  int position = 0;
-  for (const auto& [suite, tasks] : suites) {
-    const StageId stage = job.runs[0].stages[position];
-    const judging::Criteria criteria = judging::CriteriaOf(db, job, 0, position++);
-    const std::vector<store::UnstartedTask> stored = store::UnstartedTasks(db, stage);
-    for (size_t i = 0; i < tasks.size(); ++i) {
-      store::AttemptRecord attempt = {.id = attempts.at(tasks[i]),
-                                      .job = job.id,
-                                      .stage = stage,
-                                      .task = stored[i].id,
-                                      .number = 1,
-                                      .started_at = date};
-      attempt.row = store::InsertAttempt(db, attempt, context);
-      store::FinishAttempt(db, attempt, ReportOn(*tasks[i]), date);
-      judging::TaskJudge(db, criteria, stored[i].id).Conclude();
+// Stores a job in many short transactions. Until the last, it is no baseline, and it can be discarded.
+class Importer {
+ public:
+  Importer(const Call& call, const v1::ImportJobRequest& request, const planning::TasksBySuite& suites,
+           planning::NewJob& job)
+      : call_(call), request_(request), context_(ImportContext(request)), job_(job) {
+    int stage = 0;
+    for (const auto& [suite, tasks] : suites) {
+      for (size_t i = 0; i < tasks.size(); ++i) {
+        attempts_.push_back({tasks[i], &job.tasks[stage][i], stage, {.id = RandomHex(kAttemptIdDigits), .number = 1}});
+      }
+      ++stage;
     }
   }
-  judging::ConcludeRun(db, job, 0, "");
-  store::FinishJob(db, job.id, job.runs[0].state, job.runs[0].reason, date);
-}
+
+  // Returns the job that has the results, which is another if the same import got there first.
+  JobId Store(const std::optional<std::string>& request_id) try {
+    // The files go first, so that nothing in the database refers to one that a crash has lost.
+    for (const ImportedAttempt& attempt : attempts_) StoreFiles(attempt);
+    job_id_ = call_.WriteStep([&](engine::Transaction& tx) { return Begin(tx); });
+    while (next_ < attempts_.size()) call_.WriteStep([&](engine::Transaction& tx) { StoreSome(tx.db); });
+    const JobId stored = call_.Write([&](engine::Transaction& tx) { return Finish(tx.db, request_id); });
+    if (stored != job_id_) Discard();
+    return stored;
+  } catch (const std::exception&) {
+    Discard();
+    throw;
+  }
+
+ private:
+  void StoreFiles(const ImportedAttempt& attempt) const {
+    if (!attempt.task->log().empty()) call_.data.logs().Append(attempt.record.id, 0, attempt.task->log(), true);
+    for (const auto& [path, content] : attempt.task->files()) call_.data.blobs().Put(content);
+  }
+
+  JobId Begin(engine::Transaction& tx) {
+    store::JobRecord& record = job_.record;
+    record.submitted_at = request_.has_date() ? std::min(FromProto(request_.date()), tx.now) : tx.now;
+    planning::StoreJobWithoutTasks(tx.db, job_, tx.now);
+    store::BeginImport(tx.db, record);
+    for (int stage = 0; stage < std::ssize(job_.tasks); ++stage) {
+      criteria_.push_back(judging::CriteriaOf(tx.db, record, 0, stage));
+    }
+    return record.id;
+  }
+
+  // Gives each task one attempt, as of the job's date.
+  void StoreSome(store::Database& db) {
+    const store::JobRecord& job = job_.record;
+    int cases_left = kCasesPerStep;
+    for (const size_t end = std::min(next_ + kTasksPerStep, attempts_.size()); next_ < end; ++next_) {
+      auto& [task, spec, stage, attempt, stored_cases] = attempts_[next_];
+      if (!attempt.task) {
+        attempt.job = job.id;
+        attempt.stage = job.runs[0].stages[stage];
+        attempt.task = store::InsertTask(db, job.id, attempt.stage, *spec);
+        attempt.started_at = job.submitted_at;
+        attempt.row = store::InsertAttempt(db, attempt, context_);
+      }
+      for (; stored_cases < task->cases_size() && cases_left > 0; ++stored_cases, --cases_left) {
+        store::PutCase(db, attempt.row, stored_cases, task->cases(stored_cases));
+      }
+      if (cases_left == 0) return;
+      store::FinishAttempt(db, attempt, ReportOn(*task), job.submitted_at);
+      judging::TaskJudge(db, criteria_[stage], *attempt.task).Conclude();
+    }
+  }
+
+  JobId Finish(store::Database& db, const std::optional<std::string>& request_id) {
+    store::JobRecord& job = job_.record;
+    const JobId stored = (request_id ? store::FindJobByRequest(db, *request_id) : std::nullopt).value_or(job.id);
+    call_.audit.subject = JobSubject(stored);
+    if (stored != job.id) return stored;
+    store::SetRequestId(db, job.id, request_id);
+    judging::ConcludeRun(db, job, 0, "");
+    store::FinishJob(db, job.id, job.runs[0].state, job.runs[0].reason, job.submitted_at);
+    return stored;
+  }
+
+  // If the engine cannot write now either, its next start does this.
+  void Discard() const {
+    for (const ImportedAttempt& attempt : attempts_) {
+      if (!attempt.task->log().empty()) fs::remove(call_.data.logs().PathOf(attempt.record.id));
+    }
+    const auto discard_some = [&](engine::Transaction& tx) {
+      return store::DiscardImport(tx.db, job_id_, kTasksPerStep);
+    };
+    for (bool is_gone = job_id_ == 0; !is_gone;) is_gone = call_.WriteStep(discard_some);
+  }
+
+  const Call& call_;
+  const v1::ImportJobRequest& request_;
+  const store::AttemptContext context_;
+  planning::NewJob& job_;
+  // 0 until the job is committed.
+  JobId job_id_ = 0;
+  std::vector<judging::Criteria> criteria_;
+  std::vector<ImportedAttempt> attempts_;
+  size_t next_ = 0;
+};
 
 }  // namespace
 
@@ -111,29 +187,21 @@ v1::ImportJobResponse ImportJob(const Call& call, const v1::ImportJobRequest& re
     throw InvalidInput("the date is in the future; give the day on which the results were made");
   }
   planning::NewJob job = call.data.Read([&](store::Database& db) { return planning::PlanImport(db, request, suites); });
-  call.data.reserve().CheckRoomFor(request.ByteSizeLong());
-  const auto attempts = StoreImportedFiles(call.data, request);
-  store::JobRecord& record = job.record;
-  record.submitted_by = call.caller.name;
-  record.submitter_role = call.caller.role;
-  record.request_id = ImportIdOf(request);
+  job.record.submitted_by = call.caller.name;
+  job.record.submitter_role = call.caller.role;
 
-  call.Write([&](engine::Transaction& tx) {
-    if (const auto earlier = record.request_id ? store::FindJobByRequest(tx.db, *record.request_id) : std::nullopt) {
-      for (const auto& [task, attempt] : attempts) fs::remove(call.data.logs().PathOf(attempt));
-      record.id = *earlier;
-      job.warnings = {fmt::format("job {} already has these results, so nothing was stored", record.id)};
-      return;
-    }
-    record.submitted_at = request.has_date() ? std::min(FromProto(request.date()), tx.now) : tx.now;
-    planning::StoreJob(tx.db, job, tx.now);
-    call.audit.subject = JobSubject(record.id);
-    RecordResults(tx.db, record, suites, attempts, ImportContext(request));
-  });
+  const std::optional<std::string> request_id = ImportIdOf(request);
+  std::optional<JobId> id;
+  if (request_id) id = call.data.Read([&](store::Database& db) { return store::FindJobByRequest(db, *request_id); });
+  if (!id) {
+    call.data.reserve().CheckRoomFor(request.ByteSizeLong());
+    id = Importer(call, request, suites, job).Store(request_id);
+  }
+  if (id != job.record.id) job.warnings = {fmt::format("job {} already has these results, so nothing was stored", *id)};
 
   v1::ImportJobResponse response;
   *response.mutable_job() =
-      call.data.Read([&](store::Database& db) { return query::DescribeJob(db, store::LoadJob(db, record.id)); });
+      call.data.Read([&](store::Database& db) { return query::DescribeJob(db, store::LoadJob(db, *id)); });
   response.mutable_warnings()->Add(job.warnings.begin(), job.warnings.end());
   return response;
 }

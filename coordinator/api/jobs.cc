@@ -10,6 +10,7 @@
 #include "coordinator/planning/rerun.h"
 #include "coordinator/query/filters.h"
 #include "coordinator/query/jobs.h"
+#include "coordinator/store/job_names.h"
 #include "coordinator/store/jobs.h"
 #include "coordinator/store/sql/json.h"
 
@@ -84,7 +85,8 @@ v1::RerunJobResponse RerunJob(const Call& call, const v1::RerunJobRequest& reque
   std::optional<JobId> id = call.data.Read(earlier);
   if (!id) {
     planning::NewJob job = call.data.Read([&](store::Database& db) {
-      return planning::PlanRerun(db, query::ResolveFiltered(db, request.job(), request.filter()), request);
+      return planning::PlanRerun(db, query::ResolveFiltered(db, request.job(), call.caller.name, request.filter()),
+                                 request);
     });
     SetOrigin(job.record, call.caller, request.request_id(), digest);
     const JobId old = job.record.rerun_of.value_or(0);
@@ -103,7 +105,11 @@ v1::RerunJobResponse RerunJob(const Call& call, const v1::RerunJobRequest& reque
 
 v1::CancelJobResponse CancelJob(const Call& call, const v1::CancelJobRequest& request) {
   const JobId id = call.Write([&](engine::Transaction& tx) {
-    const JobId job = store::ResolveJob(tx.db, request.job());
+    const JobId job = store::ResolveJob(tx.db, request.job(), call.caller.name);
+    if (const store::JobRecord record = store::LoadJob(tx.db, job);
+        record.plan.is_imported() && !IsFinal(record.state)) {
+      throw FailedPrecondition("job {} is being imported, which cannot be cancelled", job);
+    }
     tx.CancelJob(job, "cancelled by " + call.caller.name);
     call.audit.subject = JobSubject(job);
     return job;
@@ -116,7 +122,8 @@ v1::CancelJobResponse CancelJob(const Call& call, const v1::CancelJobRequest& re
 v1::GetJobResponse GetJob(const Call& call, const v1::GetJobRequest& request) {
   v1::GetJobResponse response;
   *response.mutable_job() = call.data.Read([&](store::Database& db) {
-    return query::DescribeJob(db, call.forecaster, store::LoadJob(db, store::ResolveJob(db, request.job())));
+    return query::DescribeJob(db, call.forecaster,
+                              store::LoadJob(db, store::ResolveJob(db, request.job(), call.caller.name)));
   });
   return response;
 }
@@ -127,8 +134,9 @@ v1::ListJobsResponse ListJobs(const Call& call, const v1::ListJobsRequest& reque
 
 void WaitJob(Farm& farm, const std::string& secret, const v1::WaitJobRequest& request, std::function<bool()> has_left,
              std::function<void(JobId)> wake) {
-  farm.Authorize(secret, v1::ROLE_VIEWER);
-  const JobId job = farm.data.Read([&](store::Database& db) { return store::ResolveJob(db, request.job()); });
+  const auth::Caller caller = farm.Authorize(secret, v1::ROLE_VIEWER);
+  const JobId job =
+      farm.data.Read([&](store::Database& db) { return store::ResolveJob(db, request.job(), caller.name); });
   farm.engine.AwaitJob({.job = job,
                         .timeout = request.has_timeout() ? FromProto(request.timeout()) : absl::InfiniteDuration(),
                         .secret = secret,

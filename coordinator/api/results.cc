@@ -3,19 +3,19 @@
 #include <algorithm>
 
 #include "coordinator/query/causes.h"
-#include "coordinator/query/comparison.h"
 #include "coordinator/query/filters.h"
 #include "coordinator/query/flaky.h"
 #include "coordinator/query/history.h"
-#include "coordinator/store/jobs.h"
+#include "coordinator/store/cases/losses.h"
+#include "coordinator/store/job_names.h"
 #include "coordinator/store/results.h"
 
 namespace harrow::api {
 
 v1::ListTasksResponse ListTasks(const Call& call, const v1::ListTasksRequest& request) {
   auto page = call.data.Read([&](store::Database& db) {
-    return store::ListTasks(db, store::ResolveJob(db, request.job()), query::PageSize(request.page_size()),
-                            request.page_token());
+    return store::ListTasks(db, store::ResolveJob(db, request.job(), call.caller.name),
+                            query::PageSize(request.page_size()), request.page_token());
   });
   v1::ListTasksResponse response;
   *response.mutable_tasks() = std::move(page.rows);
@@ -25,8 +25,9 @@ v1::ListTasksResponse ListTasks(const Call& call, const v1::ListTasksRequest& re
 
 v1::ListResultsResponse ListResults(const Call& call, const v1::ListResultsRequest& request) {
   auto page = call.data.Read([&](store::Database& db) {
-    const JobId job = query::ResolveFiltered(db, request.job(), request.filter()).id;
-    return store::ListResults(db, job, request.filter(), query::PageSize(request.page_size()), request.page_token());
+    const JobId job = query::ResolveFiltered(db, request.job(), call.caller.name, request.filter()).id;
+    const auto list = request.lost() ? store::ListLostCases : store::ListResults;
+    return list(db, job, request.filter(), query::PageSize(request.page_size()), request.page_token());
   });
   std::ranges::for_each(page.rows, query::AddSignature);
   v1::ListResultsResponse response;
@@ -36,11 +37,11 @@ v1::ListResultsResponse ListResults(const Call& call, const v1::ListResultsReque
 }
 
 v1::ListCausesResponse ListCauses(const Call& call, const v1::ListCausesRequest& request) {
-  return call.data.Read([&](store::Database& db) { return query::ListCauses(db, request); });
+  return call.data.Read([&](store::Database& db) { return query::ListCauses(db, request, call.caller.name); });
 }
 
 v1::CompareJobsResponse CompareJobs(const Call& call, const v1::CompareJobsRequest& request) {
-  return call.data.Read([&](store::Database& db) { return query::CompareJobs(db, request); });
+  return call.data.Read([&](store::Database& db) { return call.comparisons.Answer(db, request, call.caller.name); });
 }
 
 v1::GetHistoryResponse GetHistory(const Call& call, const v1::GetHistoryRequest& request) {

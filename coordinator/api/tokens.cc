@@ -6,9 +6,11 @@
 
 #include "common/base/text.h"
 #include "common/base/times.h"
+#include "common/model/job_file.h"
 #include "coordinator/engine/transaction.h"
 #include "coordinator/store/audit.h"
 #include "coordinator/store/data_directory.h"
+#include "coordinator/store/job_names.h"
 #include "coordinator/store/tokens.h"
 
 namespace harrow::api {
@@ -71,13 +73,34 @@ v1::OpenDashboardResponse OpenDashboard(const Call& call, const v1::OpenDashboar
 
 v1::ListTokensResponse ListTokens(const Call& call, const v1::ListTokensRequest& /*request*/) {
   v1::ListTokensResponse response;
-  for (const store::TokenRecord& record : call.data.Read(RevocableTokens)) {
-    auto& token = *response.add_tokens();
-    token.set_name(record.name);
-    token.set_role(record.role);
-    *token.mutable_created_at() = ToProto(record.created_at);
-  }
+  call.data.Read([&](store::Database& db) {
+    for (const store::TokenRecord& record : RevocableTokens(db)) {
+      auto& token = *response.add_tokens();
+      token.set_name(record.name);
+      token.set_role(record.role);
+      *token.mutable_created_at() = ToProto(record.created_at);
+      if (!auth::IsUserRole(record.role)) continue;
+      for (const std::string& name : store::TrustedNamesOf(db, record.name)) token.add_job_names(name);
+    }
+  });
   return response;
+}
+
+v1::TrustTokenResponse TrustToken(const Call& call, const v1::TrustTokenRequest& request) {
+  constexpr int kMaxNames = 100;
+  if (request.job_names_size() > kMaxNames) {
+    throw InvalidInput("a token is trusted with at most {} names; let * stand for what differs", kMaxNames);
+  }
+  for (const std::string& name : request.job_names()) CheckJobName(name);
+  call.Write([&](engine::Transaction& tx) {
+    // A revoked token's jobs still count, so its names can still be taken away.
+    const Names tokens = NamesOf(store::UserTokens(tx.db));
+    if (std::ranges::count(tokens, request.name()) == 0 && store::TrustedNamesOf(tx.db, request.name()).empty()) {
+      throw NotFound("{}", UnknownName("token", request.name(), tokens));
+    }
+    store::SetTrustedNames(tx.db, request.name(), {request.job_names().begin(), request.job_names().end()});
+  });
+  return {};
 }
 
 v1::RevokeTokenResponse RevokeToken(const Call& call, const v1::RevokeTokenRequest& request) {

@@ -8,6 +8,7 @@
 #include "coordinator/maintenance/retention.h"
 #include "coordinator/planning/stage.h"
 #include "coordinator/store/attempts.h"
+#include "coordinator/store/cases/cases.h"
 #include "coordinator/store/jobs.h"
 
 namespace harrow::api {

@@ -73,13 +73,21 @@ void MakeStorable(v1::Report& report, const store::Blobs& blobs) {
   report = std::move(error);
 }
 
+void DiscardInterruptedImports(Transaction& tx) {
+  constexpr int kAllTasks = -1;
+  for (const JobId job : store::UnfinishedImports(tx.db)) {
+    log::Warning("the import of job {} was interrupted, so it is removed; import it again", job);
+    for (bool is_gone = false; !is_gone;) is_gone = store::DiscardImport(tx.db, job, kAllTasks);
+  }
+}
+
 }  // namespace
 
 Engine::Engine(store::DataDirectory& data, const Timeouts& timeouts, JobEndListener on_job_end)
     : blobs_(data.blobs()),
       machine_(std::make_unique<RealMachine>(meters_)),
       loop_(data.writer(), *machine_, timeouts, std::move(on_job_end)) {
-  meters_.Count(loop_.Run({}).readings);
+  meters_.Count(loop_.Run({{.apply = DiscardInterruptedImports}}).readings);
   last_commit_ = SteadyNow();
   thread_ = std::thread([this] { Run(); });
 }

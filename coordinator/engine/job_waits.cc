@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/base/times.h"
+#include "coordinator/store/jobs.h"
 #include "coordinator/store/tokens.h"
 
 namespace harrow::engine {
@@ -12,7 +13,10 @@ void JobWaits::Add(JobWait wait) { waiters_.push_back({.due = SteadyNow() + wait
 
 void JobWaits::Review(store::Database& db) {
   for (auto& [due, wait] : waiters_) {
-    if (wait.has_left() || !store::FindToken(db, wait.secret)) due = absl::InfinitePast();
+    // An import ends without the engine's knowledge.
+    if (wait.has_left() || !store::FindToken(db, wait.secret) || !store::IsUnfinished(db, wait.job)) {
+      due = absl::InfinitePast();
+    }
   }
 }
 

@@ -18,7 +18,7 @@ namespace {
 std::string ReasonsOfRuns(const store::JobRecord& job) {
   Names reasons;
   for (int run = 0; run < job.plan.runs_size(); ++run) {
-    if (job.runs[run].state == v1::STATE_PASSED) continue;
+    if (job.runs[run].state == v1::STATE_PASSED && job.runs[run].lost == 0) continue;
     reasons.push_back(job.runs.size() == 1 ? job.runs[run].reason
                                            : job.plan.runs(run).id() + ": " + job.runs[run].reason);
   }

@@ -6,9 +6,9 @@
 #include "coordinator/engine/devices.h"
 #include "coordinator/engine/jobs.h"
 #include "coordinator/engine/tasks.h"
-#include "coordinator/judging/prepare_judge.h"
 #include "coordinator/judging/task_judge.h"
 #include "coordinator/store/attempts.h"
+#include "coordinator/store/cases/cases.h"
 
 namespace harrow::engine {
 namespace {
@@ -38,19 +38,18 @@ void Reschedule(Live& live, const Lease& lease, const v1::Report& report, const 
   const std::string& agent = lease.place.agent;
   if (lease.purpose == Purpose::kPrepare) {
     const ActiveStage& stage = live.stages.at(lease.stage);
-    const auto prepares = store::PreparesOf(live.db, stage.job, stage.setup.environment);
-    live.scheduler.SetPreparation(lease.stage, agent, judging::PreparationAfter(prepares, agent));
+    UpdatePreparation(live, lease.stage, agent, store::PreparesOf(live.db, stage.job, stage.setup.environment));
   }
   if (!lease.task) return;
   if (report.environment_missing() && live.scheduler.PreparationOf(lease.stage, agent) == Preparation::kReady) {
     live.scheduler.SetPreparation(lease.stage, agent, Preparation::kNone);
   }
-  if (ruling.wants_rerun) live.scheduler.EnqueueRerun(lease.stage, RerunOf(live.db, *lease.task));
+  if (ruling.wants_rerun) EnqueueRerun(live, lease.stage, *lease.task);
 }
 
 judging::Ruling Judge(Live& live, const Lease& lease) {
   if (lease.purpose != Purpose::kTask || !lease.task) return {};
-  return judging::JudgeTask(live.db, live.stages.at(lease.stage).criteria, *lease.task);
+  return judging::JudgeTask(live.db, live.stages.at(lease.stage).criteria, *lease.task, live.timeouts.try_again_for);
 }
 
 void EndAttempt(Live& live, const Lease& lease, v1::Report report) {

@@ -39,7 +39,7 @@ void RestorePreparations(Live& live, StageId stage) {
     if (attempt->IsOpen()) {
       if (attempt->stage == stage) live.scheduler.Restore(LeaseOf(*attempt), live.steady_now);
     } else {
-      live.scheduler.SetPreparation(stage, agent, judging::PreparationAfter(attempts, agent));
+      UpdatePreparation(live, stage, agent, attempts);
       // So that a host that never comes back expires, and is no longer counted on.
       live.scheduler.Expect(agent, live.steady_now);
     }
@@ -49,13 +49,12 @@ void RestorePreparations(Live& live, StageId stage) {
 // One that has had an attempt, and has no result.
 void RestoreTask(Live& live, StageId stage, TaskId task) {
   const std::vector<store::AttemptRecord> attempts = store::AttemptsOf(live.db, task);
-  const scheduler::Rerun rerun = RerunOf(live.db, task);
   if (!attempts.back().IsOpen()) {
-    live.scheduler.EnqueueRerun(stage, rerun);
+    EnqueueRerun(live, stage, task);
     return;
   }
   scheduler::Lease lease = LeaseOf(attempts.back());
-  lease.is_alone = rerun.is_alone;
+  lease.is_alone = RerunOf(live.db, task).is_alone;
   if (attempts.size() > 1) {
     const scheduler::Place before = LeaseOf(attempts[attempts.size() - 2]).place;
     if (before != lease.place) lease.after = before;

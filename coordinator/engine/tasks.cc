@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "coordinator/engine/attempts.h"
+#include "coordinator/judging/prepare_judge.h"
 #include "coordinator/judging/task_judge.h"
 #include "coordinator/planning/estimates.h"
 #include "coordinator/scheduler/selector.h"
@@ -10,6 +11,7 @@
 #include "coordinator/store/devices.h"
 #include "coordinator/store/history.h"
 #include "coordinator/store/tasks.h"
+#include "coordinator/verdict/backoff.h"
 #include "coordinator/verdict/task.h"
 
 namespace harrow::engine {
@@ -17,12 +19,25 @@ namespace {
 
 constexpr int kMaxDevicesVoided = 3;
 
+// By the steady clock. Absent unless the last of these attempts exited with 75.
+std::optional<absl::Time> EndOfPause(const Live& live, const std::vector<store::AttemptRecord>& attempts) {
+  if (attempts.empty() || !attempts.back().asked_to_try_again_at) return std::nullopt;
+  std::vector<absl::Time> asked_at;
+  for (const store::AttemptRecord& attempt : attempts) {
+    if (attempt.asked_to_try_again_at && !attempt.is_voided) asked_at.push_back(*attempt.asked_to_try_again_at);
+  }
+  const absl::Duration period = live.timeouts.try_again_for;
+  const absl::Duration pause = verdict::NextTry(asked_at, period).value_or(live.now) - live.now;
+  return live.steady_now + std::clamp(pause, absl::ZeroDuration(), period);
+}
+
 }  // namespace
 
 scheduler::Rerun RerunOf(store::Database& db, TaskId task) {
   const std::vector<store::AttemptRecord> attempts = store::AttemptsOf(db, task);
   scheduler::Rerun rerun = {.task = task, .last = {attempts.back().agent, attempts.back().device}};
   rerun.expected = planning::ExpectedTime(store::ExpectedSeconds(db, task));
+  rerun.was_lost = attempts.back().is_lost;
   rerun.is_alone = std::ranges::count_if(attempts, &store::AttemptRecord::is_lost) >= verdict::kLossesBeforeAlone;
   const auto answer = std::ranges::find_if(attempts.rbegin(), attempts.rend(), [](const store::AttemptRecord& attempt) {
     return !attempt.IsOpen() && !IsMissing(attempt.outcome) && !attempt.is_voided;
@@ -32,6 +47,22 @@ scheduler::Rerun RerunOf(store::Database& db, TaskId task) {
     rerun.like = scheduler::FactsOf(answer->agent, context.labels, context.device);
   }
   return rerun;
+}
+
+void EnqueueRerun(Live& live, StageId stage, TaskId task) {
+  if (const std::optional<absl::Time> time = EndOfPause(live, store::AttemptsOf(live.db, task))) {
+    live.scheduler.EnqueueRerunAt(stage, RerunOf(live.db, task), *time);
+  } else {
+    live.scheduler.EnqueueRerun(stage, RerunOf(live.db, task));
+  }
+}
+
+void UpdatePreparation(Live& live, StageId stage, const std::string& agent,
+                       std::vector<store::AttemptRecord> prepares) {
+  std::erase_if(prepares, [&](const store::AttemptRecord& attempt) { return attempt.agent != agent; });
+  live.scheduler.SetPreparation(stage, agent, judging::PreparationAfter(prepares, agent, live.timeouts.try_again_for));
+  if (const std::optional<absl::Time> time = EndOfPause(live, prepares))
+    live.scheduler.PausePreparing(stage, agent, *time);
 }
 
 void CloseStage(Live& live, StageId stage, const std::string& reason) {
@@ -59,8 +90,8 @@ void VoidFailuresOf(Live& live, const scheduler::Place& place) {
       // One that had no result waits or runs, and is judged when that attempt ends.
       if (!store::ReopenTask(live.db, task)) continue;
       store::RemoveFromHistory(live.db, task);
-      if (judging::JudgeTask(live.db, stage.criteria, task).wants_rerun) {
-        live.scheduler.EnqueueRerun(id, RerunOf(live.db, task));
+      if (judging::JudgeTask(live.db, stage.criteria, task, live.timeouts.try_again_for).wants_rerun) {
+        EnqueueRerun(live, id, task);
       }
     }
   }

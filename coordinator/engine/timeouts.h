@@ -11,6 +11,8 @@ struct Timeouts {
   absl::Duration quarantine_wait = absl::Minutes(30);
   // From a quarantine to the first probe that could lift it.
   absl::Duration reprobe_after = absl::Minutes(10);
+  // How long a task or a prepare that keeps exiting with 75 is tried again.
+  absl::Duration try_again_for = absl::Minutes(10);
   // A job that higher ones keep back gains one level of priority in this time.
   absl::Duration ageing = absl::Minutes(5);
 };

@@ -4,27 +4,19 @@
 #include "coordinator/store/expectations.h"
 
 namespace harrow::judging {
-namespace {
-
-absl::Time FirstSubmitted(store::Database& db, store::JobRecord job) {
-  while (job.rerun_of) job = store::LoadJob(db, *job.rerun_of);
-  return job.submitted_at;
-}
-
-}  // namespace
 
 Criteria CriteriaOf(store::Database& db, const store::JobRecord& job, int run, int position) {
   const plan::RunPlan& plan = job.plan.runs(run);
   Criteria criteria = {.run = job.runs[run].id,
-                       .run_name = plan.id(),
+                       .has_several_tasks = planning::TaskCount(plan) > 1,
                        .job_name = job.plan.name(),
+                       .submitter = job.submitted_by,
                        .is_trial = job.plan.is_trial(),
                        .submitted_at = job.submitted_at,
-                       .history_ends = FirstSubmitted(db, job),
                        .retries = static_cast<int>(plan.retries()),
                        .gate = planning::GateInForce(job.plan, run),
+                       .lineage = Lineage(db, job, run),
                        .suite = plan.stages(position).suite()};
-  if (plan.baseline() != 0) criteria.baseline = plan.baseline();
   plan::Expectations pinned = store::PinnedExpectations(db, job.runs[run].stages[position]);
   for (v1::Expectation& expectation : *pinned.mutable_all()) criteria.expectations.Add(std::move(expectation));
   return criteria;

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
+#include "coordinator/judging/lineage.h"
 #include "coordinator/store/jobs.h"
 #include "coordinator/verdict/expectations.h"
 
@@ -11,15 +11,15 @@ namespace harrow::judging {
 // What a stage's results are held against: chosen when its job is submitted, and the same ever after.
 struct Criteria {
   RunId run = 0;
-  std::string run_name;
+  // So a case can move from one to another.
+  bool has_several_tasks = false;
   std::string job_name;
+  std::string submitter;
   bool is_trial = false;
   absl::Time submitted_at;
-  // A rerun's metrics are judged as its original's were, or rerunning would make a slowdown the norm.
-  absl::Time history_ends;
   int retries = 0;
   v1::Gate gate = v1::GATE_UNSPECIFIED;
-  std::optional<JobId> baseline;
+  Lineage lineage;
   plan::SuiteSpec suite;
   verdict::Expectations expectations;
 };

@@ -8,7 +8,7 @@
 
 #include "common/model/facts.h"
 #include "common/model/variant.h"
-#include "coordinator/store/jobs.h"
+#include "coordinator/store/cases/cases.h"
 #include "coordinator/verdict/noise.h"
 #include "coordinator/verdict/signature.h"
 
@@ -34,26 +34,23 @@ void AddMeasurements(store::Database& db, const store::PastTask& task, Measureme
   }
 }
 
-verdict::PastResult PastResultOf(store::Database& db, const store::PastTask& task) {
-  verdict::PastResult past = {.job = task.job};
-  for (v1::Case& row : store::CasesOf(db, task.attempt)) {
+verdict::PastResult PastResultOf(store::Database& db, const store::PastTask& task, const Names& and_these = {}) {
+  verdict::PastResult past = {.job = task.job, .has_task = true};
+  for (v1::Case& row : store::FailuresOf(db, task.attempt, and_these)) {
     const std::string name = row.name();
     past.cases[name] = std::move(row);
   }
   return past;
 }
 
-// Where the baseline left the task out, an earlier job of its name that passed stands in. Otherwise one night with a
-// short list would excuse every model that it lacks.
-std::optional<store::PastTask> TaskInBaseline(store::Database& db, const Criteria& criteria,
-                                              const store::SeriesKey& key) {
-  if (!criteria.baseline) return std::nullopt;
-  if (auto task = store::TaskInJob(db, key, *criteria.baseline, criteria.run_name)) return task;
-  const store::JobRecord baseline = store::LoadJob(db, *criteria.baseline);
-  for (const store::PastTask& task : store::PastTasks(db, key, baseline.submitted_at, kTasksSearched)) {
-    if (task.job_name == baseline.plan.name() && task.job_state == v1::STATE_PASSED) return task;
+Names FailedCases(std::span<const verdict::Attempt> attempts) {
+  Names names;
+  for (const verdict::Attempt& attempt : attempts) {
+    for (const v1::Case& row : attempt.cases) {
+      if (IsFailure(row.outcome())) names.push_back(row.name());
+    }
   }
-  return std::nullopt;
+  return names;
 }
 
 template <typename Visit>
@@ -73,7 +70,8 @@ void ForEachReference(const Measurements& measurements, const plan::SuiteSpec& s
 void AddReferences(store::Database& db, const Criteria& criteria, const store::SeriesKey& key,
                    const std::string& card_model, const store::PastTask* baseline, verdict::Background& background) {
   const bool is_gated = baseline != nullptr && criteria.gate == v1::GATE_BASELINE;
-  const absl::Time end = is_gated ? baseline->dated + absl::Milliseconds(1) : criteria.history_ends;
+  // A rerun's metrics are judged as its original's were, or rerunning would make a slowdown the norm.
+  const absl::Time end = is_gated ? baseline->dated + absl::Milliseconds(1) : criteria.lineage.first_submitted_at();
   ForEachReference(MeasurementsBefore(db, key, card_model, criteria.job_name, end), criteria.suite, "its history",
                    [&](const auto& name, const auto& metric, size_t values, const verdict::Reference& reference) {
                      if (values >= verdict::kMinHistory) background.references[name][metric] = reference;
@@ -125,9 +123,11 @@ verdict::Background BackgroundOf(store::Database& db, const Criteria& criteria, 
       .format = criteria.suite.results(),
       .expected = criteria.expectations.For(task.model, ParseVariant(task.variant), FactsAt(context, witness.agent))};
 
-  const std::optional<store::PastTask> in_baseline = TaskInBaseline(db, criteria, key);
-  if (criteria.baseline && criteria.gate == v1::GATE_BASELINE) {
-    background.baseline = in_baseline ? PastResultOf(db, *in_baseline) : verdict::PastResult{.job = *criteria.baseline};
+  const std::optional<store::PastTask> in_baseline = criteria.lineage.InBaseline(db, key);
+  if (const std::optional<JobId>& baseline = criteria.lineage.baseline();
+      baseline && criteria.gate == v1::GATE_BASELINE) {
+    background.baseline =
+        in_baseline ? PastResultOf(db, *in_baseline, FailedCases(attempts)) : verdict::PastResult{.job = *baseline};
   }
   if (std::ranges::any_of(attempts, IsFailure, &verdict::Attempt::outcome)) {
     const std::vector<store::PastTask> past = AnswersBefore(db, key, card_model, criteria.submitted_at);

@@ -4,6 +4,7 @@
 
 #include "coordinator/judging/criteria.h"
 #include "coordinator/store/attempts.h"
+#include "coordinator/store/tasks.h"
 #include "coordinator/verdict/case.h"
 #include "coordinator/verdict/task.h"
 
@@ -17,7 +18,7 @@ class TaskJudge {
 
   // Whether any attempt got further than a transient error.
   bool HasEvidence() const;
-  bool WantsRerun() const;
+  bool WantsRerun(absl::Duration try_again_for) const;
   // Whether its last attempt had an error or a new failure, also one that repeats the last job's: the same dead card
   // may have caused both.
   bool WasSurprised() const;
@@ -25,9 +26,12 @@ class TaskJudge {
   void Conclude() const;
 
  private:
+  v1::Verdict StoreCases(const verdict::Judgement& judgement) const;
+
   store::Database& db_;
   const Criteria& criteria_;
   TaskId task_;
+  store::TaskSpec spec_;
   std::vector<store::AttemptRecord> records_;
   std::vector<verdict::Attempt> attempts_;
   verdict::Background background_;
@@ -39,6 +43,6 @@ struct Ruling {
 };
 
 // Stores the task's result, unless it should run again.
-Ruling JudgeTask(store::Database& db, const Criteria& criteria, TaskId task);
+Ruling JudgeTask(store::Database& db, const Criteria& criteria, TaskId task, absl::Duration try_again_for);
 
 }  // namespace harrow::judging

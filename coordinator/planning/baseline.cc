@@ -7,39 +7,21 @@
 #include "common/base/times.h"
 #include "common/formats/expectation_file.h"
 #include "coordinator/store/expectations.h"
+#include "coordinator/store/job_names.h"
 
 namespace harrow::planning {
 namespace {
 
-bool IsWhole(const plan::JobPlan& job) { return !job.is_partial() && !job.is_trial(); }
-
-// Anyone can give a job any name, so only the submitter's own jobs count, and those of admins and schedules.
-JobId LastPassed(store::Database& db, const std::string& name, const std::string& submitter) {
-  for (const JobId id : store::JobsNamed(db, name, {"passed"})) {
-    const store::JobRecord job = store::LoadJob(db, id);
-    if (IsWhole(job.plan) && (job.submitter_role == v1::ROLE_ADMIN || job.submitted_by == submitter)) return id;
-  }
-  return 0;
-}
-
-JobId NamedBaseline(store::Database& db, const Yaml& reference) {
-  const std::string& name = reference.Text();
+store::JobRecord NamedBaseline(store::Database& db, const std::string& name, const std::string& submitter) {
   // A name stands for its latest job that can serve, so that a pull request need not wait for tonight's nightly.
-  for (const JobId id : store::JobsNamed(db, name, {"passed", "failed", "incomplete"})) {
-    if (IsWhole(store::LoadJob(db, id).plan)) return id;
+  const auto can_serve = [](const store::NamedJob& job) { return job.HasRun() && !job.is_partial; };
+  const auto named = store::LatestJobNamed(db, name, store::TokenMeantBy(db, name, submitter), can_serve);
+  store::JobRecord job = store::LoadJob(db, named ? *named : store::ResolveJob(db, name, submitter));
+  if (!IsFinal(job.state) || job.plan.is_trial() || (!named && job.plan.name() == name)) {
+    throw NotFound("{} cannot be a baseline: it takes a job that ran to its end and is no trial; see `harrow jobs`",
+                   Quoted(name));
   }
-  store::JobRecord job;
-  try {
-    job = store::LoadJob(db, store::ResolveJob(db, name));
-  } catch (const Error& error) {
-    reference.Fail(fmt::format("baseline: {}", error.what()));
-  }
-  if (!IsFinal(job.state) || job.plan.is_trial() || job.plan.name() == name) {
-    reference.Fail(
-        fmt::format("{} cannot be a baseline: it takes a job that ran to its end and is no trial; see `harrow jobs`",
-                    Quoted(name)));
-  }
-  return job.id;
+  return job;
 }
 
 plan::Expectations PinnedByOriginal(store::Database& db, JobId original, const std::string& run,
@@ -57,10 +39,29 @@ plan::Expectations PinnedByOriginal(store::Database& db, JobId original, const s
 
 }  // namespace
 
-JobId ChooseBaseline(store::Database& db, const RunFile& run, const std::string& job_name,
-                     const std::string& submitter) {
-  if (run.baseline.IsSet()) return NamedBaseline(db, run.baseline);
-  return run.plan.gate() == v1::GATE_BASELINE ? LastPassed(db, job_name, submitter) : 0;
+JobId ChooseBaseline(store::Database& db, const RunFile& run, const std::string& job_name, const std::string& submitter,
+                     Names& warnings) {
+  // So one file serves a branch and its pull requests, and a job that failed is not the next one's baseline.
+  if (run.baseline.IsSet() && run.baseline.Text() != job_name + '?') {
+    const std::string& written = run.baseline.Text();
+    const bool is_optional = written.ends_with('?');
+    const std::string name = written.substr(0, written.size() - (is_optional ? 1 : 0));
+    try {
+      const store::JobRecord job = NamedBaseline(db, name, submitter);
+      if (job.state != v1::STATE_PASSED && run.plan.gate() == v1::GATE_BASELINE) {
+        warnings.push_back(fmt::format("baseline job {} did not pass, and what failed there is excused here", job.id));
+      }
+      return job.id;
+    } catch (const Error& error) {
+      if (!is_optional || error.code() != absl::StatusCode::kNotFound) {
+        run.baseline.Fail(fmt::format("baseline: {}", error.what()));
+      }
+      warnings.push_back(fmt::format("no job named {} has ended yet, so it is not the baseline", Quoted(name)));
+    }
+  }
+  if (run.plan.gate() != v1::GATE_BASELINE) return 0;
+  const auto can_serve = [](const store::NamedJob& job) { return job.IsGood() && !job.is_partial; };
+  return store::LatestJobNamed(db, job_name, submitter, can_serve).value_or(0);
 }
 
 std::optional<plan::Expectations> OwnExpectations(const RunFile& run, const plan::RunPlan& plan, int position,

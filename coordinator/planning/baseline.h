@@ -12,8 +12,8 @@
 namespace harrow::planning {
 
 // The run's `baseline`, or what its gate takes without one. 0 if there is none.
-JobId ChooseBaseline(store::Database& db, const RunFile& run, const std::string& job_name,
-                     const std::string& submitter);
+JobId ChooseBaseline(store::Database& db, const RunFile& run, const std::string& job_name, const std::string& submitter,
+                     Names& warnings);
 
 // What the run's `expect` says about one of its suites. Absent if no file covers the suite.
 using Files = google::protobuf::Map<std::string, std::string>;

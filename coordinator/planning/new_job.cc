@@ -26,19 +26,28 @@ void SummarizeTasks(const std::vector<store::TaskSpec>& tasks, plan::StagePlan& 
   stage.set_tasks(tasks.size());
 }
 
-void StoreJob(store::Database& db, NewJob& job, absl::Time now) {
+void StoreJobWithoutTasks(store::Database& db, NewJob& job, absl::Time now) {
   store::JobRecord& record = job.record;
   store::InsertJob(db, record);
   size_t index = 0;
   for (int run = 0; run < record.plan.runs_size(); ++run) {
     for (int position = 0; position < record.plan.runs(run).stages_size(); ++position, ++index) {
       const StageId stage = record.runs[run].stages[position];
-      for (const store::TaskSpec& task : job.tasks[index]) store::InsertTask(db, record.id, stage, task);
       const auto own = job.own_expectations.find(index);
       store::PinExpectations(db, stage,
                              own == job.own_expectations.end()
                                  ? ExpectationsToPin(db, record, run, position, job.tasks[index], now)
                                  : own->second);
+    }
+  }
+}
+
+void StoreJob(store::Database& db, NewJob& job, absl::Time now) {
+  StoreJobWithoutTasks(db, job, now);
+  auto tasks = job.tasks.begin();
+  for (const store::RunRecord& run : job.record.runs) {
+    for (const StageId stage : run.stages) {
+      for (const store::TaskSpec& task : *tasks++) store::InsertTask(db, job.record.id, stage, task);
     }
   }
 }

@@ -23,5 +23,6 @@ void SummarizeTasks(const std::vector<store::TaskSpec>& tasks, plan::StagePlan& 
 
 // Stores the job with its tasks and its expectations, and fills in its ids.
 void StoreJob(store::Database& db, NewJob& job, absl::Time now);
+void StoreJobWithoutTasks(store::Database& db, NewJob& job, absl::Time now);
 
 }  // namespace harrow::planning

@@ -10,6 +10,8 @@
 #include "common/base/times.h"
 #include "coordinator/store/agents.h"
 #include "coordinator/store/devices.h"
+#include "coordinator/store/job_names.h"
+#include "coordinator/store/jobs.h"
 #include "coordinator/store/pools.h"
 
 namespace harrow::planning {
@@ -53,6 +55,22 @@ Devices WorkingDevices(store::Database& db) {
     }
   }
   return devices;
+}
+
+bool HasArch(const Devices& devices, const scheduler::Selector& runner, const std::string& arch) {
+  return std::ranges::any_of(devices, [&](const scheduler::DeviceFacts& device) {
+    return scheduler::Matches(runner, device) && device.facts.at("arch") == arch;
+  });
+}
+
+Values LastArchs(store::Database& db, const std::string& job_name, const std::string& submitter) {
+  const std::optional<JobId> last = store::LatestJobNamed(
+      db, job_name, submitter, [](const store::NamedJob& job) { return job.has_started && !job.is_rerun; });
+  if (!last) return {};
+  const store::JobRecord job = store::LoadJob(db, *last);
+  Values archs;
+  for (int run = 0; run < job.plan.runs_size(); ++run) archs[job.plan.runs(run).id()] = job.runs[run].arch;
+  return archs;
 }
 
 Names ChoicesNobodyHas(const scheduler::Selector& runner, const Devices& devices) {

@@ -32,4 +32,9 @@ std::string ExplainNoFit(const scheduler::Selector& runner, const Devices& devic
 // How long each of a pool's agents has: a little less than its allocation, so that it leaves before Slurm ends it.
 absl::Duration LifetimeOf(const v1::Pool& pool);
 
+// Whether a device of this architecture fits the runner.
+bool HasArch(const Devices& devices, const scheduler::Selector& runner, const std::string& arch);
+// By run: the architectures of the latest job of this name that has started.
+Values LastArchs(store::Database& db, const std::string& job_name, const std::string& submitter);
+
 }  // namespace harrow::planning

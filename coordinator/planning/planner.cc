@@ -123,9 +123,16 @@ Names CheckParams(const JobFile& file, const std::vector<NamedRun>& runs) {
 }
 
 // Empty if the run must wait for a device to turn up.
-std::string ChooseArch(const NamedRun& run, const PlanningContext& context, Names& warnings) {
+std::string ChooseArch(const NamedRun& run, const Values& last_archs, const PlanningContext& context, Names& warnings) {
   const scheduler::Selector& runner = run.file->plan.runner();
   const Names archs = scheduler::ArchitecturesFor(runner, context.devices);
+  // Its history and its cases are there.
+  if (const auto last = last_archs.find(run.id);
+      last != last_archs.end() && archs != Names{last->second} && HasArch(context.devices, runner, last->second)) {
+    warnings.push_back(fmt::format("run {} stays on {}, where it last ran; to move it, add `runner: {{arch: {}}}`",
+                                   run.id, last->second, archs.front() == last->second ? archs.back() : archs.front()));
+    return last->second;
+  }
   if (archs.size() == 1) {
     for (const std::string& choice : ChoicesNobodyHas(runner, context.devices)) {
       warnings.push_back(fmt::format("run {} allows {}, which no known device has", run.id, choice));
@@ -173,10 +180,11 @@ void AddRun(const NamedRun& run, NewJob& job) {
 void AddBaseline(const NamedRun& run, const PlanningContext& context, size_t first_stage, plan::RunPlan& planned,
                  NewJob& job) {
   const std::string& name = job.record.plan.name();
-  planned.set_baseline(ChooseBaseline(context.db, *run.file, name, context.submitter));
+  planned.set_baseline(ChooseBaseline(context.db, *run.file, name, context.submitter, job.warnings));
   if (planned.gate() == v1::GATE_BASELINE && planned.baseline() == 0) {
     job.warnings.push_back(
-        fmt::format("no job named {} has passed yet, so run {} has no baseline to fail against", name, run.id));
+        fmt::format("no job named {} has passed yet, so run {} has no baseline, and fails on any unexpected failure",
+                    name, run.id));
   }
   for (int position = 0; position < planned.stages_size(); ++position) {
     const std::string& suite = planned.stages(position).suite().name();
@@ -220,7 +228,12 @@ NewJob PlanJob(const JobFile& file, const std::string& file_name, const Planning
     first_stage += planned.stages_size();
   }
   // Last, so that a mistake in the file is reported whatever agents there are.
-  for (const NamedRun& run : runs) job.record.runs.push_back({.arch = ChooseArch(run, context, job.warnings)});
+  // Only a file is meant to be the same job every time.
+  const Values last_archs =
+      file_name.empty() ? Values() : LastArchs(context.db, job.record.plan.name(), context.submitter);
+  for (const NamedRun& run : runs)
+    job.record.runs.push_back({.arch = ChooseArch(run, last_archs, context, job.warnings)});
+  job.warnings = WithoutRepeats(job.warnings);
   EstimateTasks(context.db, job);
   return job;
 }

@@ -13,7 +13,7 @@ namespace harrow::planning {
 struct PlanningContext {
   // Takes a run's `suite` as it is written.
   std::function<const Suite&(const std::string&)> find_suite;
-  // For baselines.
+  // For the earlier jobs of its name.
   store::Database& db;
   std::string submitter;
   const Files& files;

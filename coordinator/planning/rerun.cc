@@ -61,7 +61,10 @@ RunTasks FailedTasksOf(store::Database& db, const store::RunRecord& run, v1::Gat
     verdicts.insert(verdicts.end(), {v1::VERDICT_KNOWN_FAILURE, v1::VERDICT_FLAKY, v1::VERDICT_SKIPPED});
   }
   RunTasks stages;
-  for (const StageId stage : run.stages) stages.push_back(store::TasksJudged(db, stage, verdicts));
+  const bool may_have_lost_too_much = run.state != v1::STATE_PASSED && run.lost > 0;
+  for (const StageId stage : run.stages) {
+    stages.push_back(store::TasksJudged(db, stage, verdicts, may_have_lost_too_much));
+  }
   // A run that went wrong with no task to blame is repeated whole, or the new job would pass by leaving it out.
   return run.state != v1::STATE_PASSED && HasNoTasks(stages) ? AllTasksOf(db, run) : stages;
 }
@@ -205,9 +208,13 @@ class RerunPlanner {
       job.tasks.push_back(std::move(fate.tasks[stage]));
     }
     const store::RunRecord& ended = old_.runs[run];
+    // A share of fewer tasks would allow fewer losses.
+    if (job.record.plan.is_partial() && ended.held_to) plan.mutable_max_lost()->set_cases(ended.max_lost);
     store::RunRecord& record =
         job.record.runs.emplace_back(fate.is_kept ? ended : store::RunRecord{.arch = ended.arch});
-    if (fate.is_kept && record.reason.empty()) record.reason = fmt::format("kept from job {}", old_.id);
+    if (fate.is_kept && (record.reason.empty() || record.lost > 0))
+      record.reason = fmt::format("kept from job {}", old_.id);
+    record.lost = 0;
   }
 
   store::Database& db_;

@@ -81,12 +81,14 @@ bool IsNeeded(const plan::JobPlan& job, int run) {
   });
 }
 
+bool LacksBaseline(const plan::RunPlan& run) { return run.gate() == v1::GATE_BASELINE && run.baseline() == 0; }
+
 v1::Gate GateInForce(const plan::JobPlan& job, int run) {
   const plan::RunPlan& plan = job.runs(run);
   const bool is_lenient = plan.gate() == v1::GATE_NONE || plan.gate() == v1::GATE_BASELINE;
   // Others build on a run that they need, so no gate excuses its failures.
   if (is_lenient && IsNeeded(job, run)) return v1::GATE_EXPECTED;
-  return plan.gate() == v1::GATE_BASELINE && plan.baseline() == 0 ? v1::GATE_NONE : plan.gate();
+  return LacksBaseline(plan) ? v1::GATE_EXPECTED : plan.gate();
 }
 
 absl::Duration TimeoutOf(const plan::JobPlan& job) {

@@ -26,6 +26,8 @@ std::vector<std::pair<std::string, const store::RunRecord*>> NeedsOf(const store
 
 bool IsNeeded(const plan::JobPlan& job, int run);
 
+// Whether its gate is `baseline`, and no job could serve as one.
+bool LacksBaseline(const plan::RunPlan& run);
 v1::Gate GateInForce(const plan::JobPlan& job, int run);
 uint32_t TaskCount(const plan::RunPlan& run);
 

@@ -7,6 +7,7 @@
 
 #include "coordinator/query/filters.h"
 #include "coordinator/store/attempts.h"
+#include "coordinator/store/cases/cases.h"
 #include "coordinator/store/results.h"
 #include "coordinator/verdict/locality.h"
 #include "coordinator/verdict/signature.h"
@@ -46,8 +47,7 @@ std::vector<Observation> ObservationsOf(store::Database& db, const store::TaskRe
     if (attempt.is_voided) continue;
     Observation& observation =
         observations.emplace_back(Observation{.stage = attempt.stage, .site = SiteOf(db, attempt)});
-    for (const v1::Case& row : store::CasesOf(db, attempt.row)) {
-      if (!IsFailure(row.outcome())) continue;
+    for (const v1::Case& row : store::FailuresOf(db, attempt.row)) {
       observation.signatures[row.name()] = verdict::Signature(row, task.results.front().model());
     }
   }
@@ -61,7 +61,7 @@ std::string CauseSignature(const v1::Result& result, const std::vector<Observati
       const std::string* signature = observation.SignatureOf(result.case_());
       if (result.verdict() == v1::VERDICT_FLAKY && signature != nullptr) return *signature;
     }
-    row.set_message(result.note());
+    if (result.message().empty() || result.verdict() != v1::VERDICT_FLAKY) row.set_message(result.note());
   }
   return verdict::Signature(row, result.model());
 }
@@ -118,12 +118,13 @@ std::map<StageId, std::vector<verdict::Site>> SitesByStage(store::Database& db, 
 
 }  // namespace
 
-v1::ListCausesResponse ListCauses(store::Database& db, const v1::ListCausesRequest& request) {
+v1::ListCausesResponse ListCauses(store::Database& db, const v1::ListCausesRequest& request,
+                                  const std::string& caller) {
   v1::Filter filter = request.filter();
   if (filter.verdicts().empty()) {
     for (const auto v : {v1::VERDICT_NEW_FAILURE, v1::VERDICT_FLAKY, v1::VERDICT_MISSING}) filter.add_verdicts(v);
   }
-  const JobId job = ResolveFiltered(db, request.job(), filter).id;
+  const JobId job = ResolveFiltered(db, request.job(), caller, filter).id;
   std::vector<CauseEvidence> causes = GatherEvidence(db, job, filter);
   v1::ListCausesResponse response;
   response.set_total(causes.size());

@@ -6,6 +6,6 @@
 namespace harrow::query {
 
 // Groups a job's failures by signature, and says whether each follows a driver, a host or a card.
-v1::ListCausesResponse ListCauses(store::Database& db, const v1::ListCausesRequest& request);
+v1::ListCausesResponse ListCauses(store::Database& db, const v1::ListCausesRequest& request, const std::string& caller);
 
 }  // namespace harrow::query

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <map>
 #include <span>
 #include <unordered_map>
@@ -11,9 +10,7 @@
 #include "coordinator/judging/history.h"
 #include "coordinator/query/filters.h"
 #include "coordinator/store/history.h"
-#include "coordinator/store/jobs.h"
 #include "coordinator/store/results.h"
-#include "coordinator/store/sql/page.h"
 #include "coordinator/verdict/change.h"
 #include "coordinator/verdict/noise.h"
 
@@ -128,27 +125,17 @@ class Comparison {
     }
   }
 
-  v1::CompareJobsResponse Page(const v1::Filter& filter, size_t first) && {
+  Differences Finish(const v1::Filter& filter) && {
     std::erase_if(changes_, [&](const v1::Change& change) { return !MatchesNew(filter, change.new_result()); });
     std::ranges::stable_sort(changes_, {}, &v1::Change::kind);
-    v1::CompareJobsResponse page;
-    page.set_compared(compared_);
+    Differences differences = {.changes = std::move(changes_), .compared = compared_};
     for (auto& [key, geomean] : geomeans_) {
-      if (first > 0 || geomean.models().empty()) continue;
+      if (geomean.models().empty()) continue;
       geomean.set_old_value(std::exp(geomean.old_value() / geomean.models_size()));
       geomean.set_new_value(std::exp(geomean.new_value() / geomean.models_size()));
-      *page.add_geomeans() = std::move(geomean);
+      differences.geomeans.push_back(std::move(geomean));
     }
-    size_t next = first;
-    for (store::PageBudget budget(std::numeric_limits<int>::max()); next < changes_.size() && !budget.IsSpent();
-         ++next) {
-      v1::Change& change = *page.add_changes() = std::move(changes_[next]);
-      if (change.has_old_result()) AddSignature(*change.mutable_old_result());
-      if (change.has_new_result()) AddSignature(*change.mutable_new_result());
-      budget.Spend(change);
-    }
-    if (next < changes_.size()) page.set_next_page_token(std::to_string(next));
-    return page;
+    return differences;
   }
 
  private:
@@ -205,7 +192,7 @@ class Comparison {
     if (after != nullptr) *change.mutable_new_result() = *after;
   }
 
-  // Until Page, the values are sums of logarithms.
+  // Until Finish, the values are sums of logarithms.
   void AddToGeomeans(const TaskPair& pair) {
     const v1::Result& any = pair.Any();
     for (const auto& [metric, lower_is_better] : suites_.at(any.suite())->lower_is_better()) {
@@ -243,38 +230,38 @@ class Comparison {
   uint32_t compared_ = 0;
 };
 
-store::JobRecord EndedJob(store::Database& db, const std::string& reference) {
-  store::JobRecord job = store::LoadJob(db, store::ResolveJob(db, reference));
-  if (!IsFinal(job.state)) {
-    throw FailedPrecondition("job {0} is still {1}; run `harrow wait {0}` first", job.id, Word(job.state));
+// Without the rows that only say how a task ended: where it died, its death is the one change.
+std::vector<store::TaskResults> ReportedResults(store::Database& db, JobId job, const v1::Filter& filter) {
+  std::vector<store::TaskResults> tasks = store::ResultsByTask(db, job, filter);
+  for (auto& [task, rows] : tasks) {
+    if (rows.size() == 1) continue;
+    const bool was_cut_short = WasCutShort(&rows);
+    std::erase_if(rows, [&](const v1::Result& row) {
+      return row.case_().empty() ? row.verdict() == v1::VERDICT_FIXED && row.metrics().empty()
+                                 : was_cut_short && row.outcome() == v1::OUTCOME_NOT_RUN;
+    });
   }
-  return job;
+  return tasks;
 }
 
 }  // namespace
 
-v1::CompareJobsResponse CompareJobs(store::Database& db, const v1::CompareJobsRequest& request) {
-  v1::Filter tasks = request.filter();
+Differences DifferencesOf(store::Database& db, const store::JobRecord& before, const store::JobRecord& after,
+                          const v1::Filter& filter) {
+  v1::Filter tasks = filter;
   tasks.clear_outcomes();
   tasks.clear_verdicts();
   tasks.clear_agents();
-  std::vector<store::JobRecord> jobs;
-  for (const std::string& reference : {request.old_job(), request.new_job()}) jobs.push_back(EndedJob(db, reference));
-  CheckFilter(db, jobs, request.filter());
   // A run that only the new job has by that name is still compared with the old job's tasks.
   v1::Filter old_tasks = tasks;
   const auto is_chosen = [&](const plan::RunPlan& run) { return std::ranges::count(tasks.runs(), run.id()) > 0; };
-  if (std::ranges::none_of(jobs[0].plan.runs(), is_chosen)) old_tasks.clear_runs();
-  const auto before = store::ResultsByTask(db, jobs[0].id, old_tasks);
-  const auto after = store::ResultsByTask(db, jobs[1].id, tasks);
+  if (std::ranges::none_of(before.plan.runs(), is_chosen)) old_tasks.clear_runs();
+  const auto old_results = ReportedResults(db, before.id, old_tasks);
+  const auto new_results = ReportedResults(db, after.id, tasks);
 
-  Comparison comparison(db, jobs[0], jobs[1]);
-  for (const TaskPair& pair : PairTasks(before, after)) comparison.AddTask(pair);
-  v1::CompareJobsResponse page =
-      std::move(comparison).Page(request.filter(), store::PagePosition(request.page_token(), 0));
-  page.set_old_job_id(jobs[0].id);
-  page.set_new_job_id(jobs[1].id);
-  return page;
+  Comparison comparison(db, before, after);
+  for (const TaskPair& pair : PairTasks(old_results, new_results)) comparison.AddTask(pair);
+  return std::move(comparison).Finish(filter);
 }
 
 }  // namespace harrow::query

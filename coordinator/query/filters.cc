@@ -6,6 +6,7 @@
 #include "common/base/error.h"
 #include "common/model/model_list.h"
 #include "coordinator/store/agents.h"
+#include "coordinator/store/job_names.h"
 #include "coordinator/store/results.h"
 #include "coordinator/verdict/signature.h"
 
@@ -59,8 +60,9 @@ void CheckFilter(store::Database& db, std::span<const store::JobRecord> jobs, co
   for (const std::string& agent : filter.agents()) CheckKnown("agent", agent, of_all_jobs(store::AgentNames));
 }
 
-store::JobRecord ResolveFiltered(store::Database& db, const std::string& reference, const v1::Filter& filter) {
-  store::JobRecord job = store::LoadJob(db, store::ResolveJob(db, reference));
+store::JobRecord ResolveFiltered(store::Database& db, const std::string& reference, const std::string& caller,
+                                 const v1::Filter& filter) {
+  store::JobRecord job = store::LoadJob(db, store::ResolveJob(db, reference, caller));
   CheckFilter(db, {&job, 1}, filter);
   return job;
 }

@@ -15,7 +15,8 @@ int PageSize(uint32_t requested);
 
 // A misspelt filter would otherwise look like good news: no failures. Each name must be known to one of the jobs.
 void CheckFilter(store::Database& db, std::span<const store::JobRecord> jobs, const v1::Filter& filter);
-store::JobRecord ResolveFiltered(store::Database& db, const std::string& reference, const v1::Filter& filter);
+store::JobRecord ResolveFiltered(store::Database& db, const std::string& reference, const std::string& caller,
+                                 const v1::Filter& filter);
 void CheckKnown(std::string_view noun, const std::string& name, const Names& known);
 
 // Its outcome, status and message.

@@ -152,7 +152,9 @@ class Script {
     if (!part.spec.environment.empty()) {
       const auto prepares = store::PreparesOf(db_, job.id, part.spec.environment);
       for (const store::AttemptRecord& attempt : prepares) {
-        part.preparations.try_emplace(attempt.agent, judging::PreparationAfter(prepares, attempt.agent));
+        // A forecast takes an outage to end in time.
+        part.preparations.try_emplace(attempt.agent,
+                                      judging::PreparationAfter(prepares, attempt.agent, absl::InfiniteDuration()));
       }
     }
 

@@ -26,6 +26,8 @@ v1::Run DescribeRun(store::Database& db, const store::JobRecord& job, int positi
   run.set_tasks(planning::TaskCount(plan));
   run.set_gate(plan.gate());
   run.set_baseline_job_id(plan.baseline());
+  run.set_held_to_job_id(record.held_to.value_or(0));
+  run.set_lost(record.lost);
   run.set_arch(record.arch);
   *run.mutable_runner() = plan.runner().facts();
   *run.mutable_needs() = plan.needs();
@@ -49,6 +51,12 @@ v1::Run DescribeRun(store::Database& db, const store::JobRecord& job, int positi
   return run;
 }
 
+bool IsHeldToNothing(const store::JobRecord& job) {
+  return IsFinal(job.state) && job.state != v1::STATE_CANCELLED &&
+         std::ranges::any_of(job.runs, [](const store::RunRecord& run) { return run.held_to == 0; }) &&
+         std::ranges::none_of(job.runs, [](const store::RunRecord& run) { return run.held_to > 0; });
+}
+
 v1::Job SummarizeJob(store::Database& db, const store::JobRecord& record) {
   v1::Job job;
   job.set_id(record.id);
@@ -69,7 +77,9 @@ v1::Job SummarizeJob(store::Database& db, const store::JobRecord& record) {
   for (const plan::RunPlan& run : record.plan.runs()) job.set_tasks(job.tasks() + planning::TaskCount(run));
   for (const store::RunRecord& run : record.runs) {
     for (const StageId stage : run.stages) store::AddTally(db, stage, *job.mutable_tally());
+    job.set_lost(job.lost() + run.lost);
   }
+  job.set_is_held_to_nothing(IsHeldToNothing(record));
   return job;
 }
 
@@ -82,7 +92,7 @@ v1::Job DescribeJob(store::Database& db, const store::JobRecord& record) {
   RunWaits waits(db, record);
   for (int position = 0; position < record.plan.runs_size(); ++position) {
     v1::Run& run = *job.add_runs() = DescribeRun(db, record, position);
-    if (record.id == 0 || IsFinal(run.state())) continue;
+    if (record.id == 0 || IsFinal(run.state()) || record.plan.is_imported()) continue;
     const bool is_under_way = std::ranges::find(job.running(), run.id(), &v1::Attempt::run) != job.running().end();
     const Waiting waiting = is_under_way ? Waiting() : waits.Of(position);
     run.set_waits_for(waiting.what);
@@ -94,7 +104,7 @@ v1::Job DescribeJob(store::Database& db, const store::JobRecord& record) {
 
 v1::Job DescribeJob(store::Database& db, Forecaster& forecaster, const store::JobRecord& record) {
   v1::Job job = DescribeJob(db, record);
-  if (!IsFinal(record.state)) forecaster.AddForecast(db, record, job);
+  if (!IsFinal(record.state) && !record.plan.is_imported()) forecaster.AddForecast(db, record, job);
   return job;
 }
 

@@ -9,6 +9,7 @@
 
 #include "coordinator/planning/stage.h"
 #include "coordinator/query/pools.h"
+#include "coordinator/store/attempts.h"
 #include "coordinator/store/durations.h"
 #include "coordinator/store/tasks.h"
 
@@ -62,7 +63,11 @@ Waiting RunWaits::Of(int run) {
   const scheduler::Selector& asked = job_.plan.runs(run).runner();
   const scheduler::Selector runner = arch.empty() ? asked : scheduler::PinnedTo(arch, asked);
   if (working_.empty()) working_ = planning::WorkingDevices(db_);
-  if (!scheduler::ArchitecturesFor(runner, working_).empty()) return {v1::WAIT_FREE_DEVICE, ForDevices(runner)};
+  if (!scheduler::ArchitecturesFor(runner, working_).empty()) {
+    const std::optional<store::AttemptRecord> last = store::LatestAttemptOf(db_, job_.id, job_.runs[run].id);
+    if (last && last->asked_to_try_again_at) return {v1::WAIT_PAUSE, "pausing after " + last->message};
+    return {v1::WAIT_FREE_DEVICE, ForDevices(runner)};
+  }
   if (const auto reason = WaitForPool(db_, runner, job_.plan.runs(run))) return {v1::WAIT_POOL, *reason};
   return {v1::WAIT_AGENT, "waiting for an agent: " + WhyNoAgent(runner)};
 }

@@ -56,9 +56,24 @@ size_t Scheduler::FittingDevices(const Stage& stage, const std::string& agent) c
   });
 }
 
-void Scheduler::ForgetEnvironments(JobId job) { environments_.erase(job); }
+void Scheduler::PausePreparing(StageId stage, const std::string& agent, absl::Time until) {
+  const StageSpec& spec = stages_.at(stage).spec;
+  paused_prepares_[spec.job][{spec.environment, agent}] = until;
+}
+
+void Scheduler::ForgetEnvironments(JobId job) {
+  environments_.erase(job);
+  paused_prepares_.erase(job);
+}
 
 bool Scheduler::ShouldPrepare(const Stage& stage, const std::string& agent, absl::Time now) {
+  if (const auto job = paused_prepares_.find(stage.spec.job); job != paused_prepares_.end()) {
+    const auto until = job->second.find({stage.spec.environment, agent});
+    if (until != job->second.end() && now < until->second) {
+      reconsider_at_ = std::min(reconsider_at_, until->second);
+      return false;
+    }
+  }
   if (!NeedsAnotherHost(stage)) return false;
   if (stage.spec.warm_hosts.contains(agent) || !IsSoonerOnOtherHosts(stage, now)) return true;
   // That rests on estimates, and no event says that an attempt is late.

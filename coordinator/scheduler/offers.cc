@@ -8,6 +8,7 @@
 namespace harrow::scheduler {
 
 std::vector<Lease> Scheduler::Dispatch(absl::Time now) {
+  ResumeReruns(now);
   if (std::exchange(idle_may_have_work_, false) || now >= reconsider_at_) {
     reconsider_at_ = absl::InfiniteFuture();
     freed_.merge(idle_);

@@ -73,7 +73,7 @@ Scheduler::Fitness Scheduler::FitnessFor(const Rerun& rerun, const std::string& 
   const Standing standing = StandingOf(agent, device.id);
   if (standing >= Standing::kSuspect) return standing == Standing::kSuspect ? Fitness::kSuspect : Fitness::kOut;
   if (rerun.like && !rerun.like->IsLike(device)) return Fitness::kUnlike;
-  if (agent == rerun.last.agent && device.id == rerun.last.device) return Fitness::kSameDevice;
+  if (agent == rerun.last.agent && device.id == rerun.last.device && !rerun.was_lost) return Fitness::kSameDevice;
   if (standing != Standing::kTrusted) return Fitness::kDoubted;
   // A host's CPU slots are one and the same hardware.
   return agent != rerun.last.agent || (rerun.like && !device.IsCpuSlot()) ? Fitness::kBest : Fitness::kSameHost;
@@ -100,7 +100,9 @@ bool Scheduler::HasSecondOpinion(StageId stage, const Rerun& rerun) const {
 }
 
 bool Scheduler::HasOpinionComing(const Place& place) const {
-  return opinions_under_way_.contains(place) || std::ranges::any_of(stages_, [&](const auto& entry) {
+  const auto ran_there = [&](const auto& paused) { return paused.second.rerun.last == place; };
+  return opinions_under_way_.contains(place) || std::ranges::any_of(paused_reruns_, ran_there) ||
+         std::ranges::any_of(stages_, [&](const auto& entry) {
            return std::ranges::count(entry.second.reruns, place, &Rerun::last) > 0;
          });
 }

@@ -29,9 +29,22 @@ void Scheduler::EnqueueRerun(StageId stage, Rerun rerun) {
   idle_may_have_work_ = true;
 }
 
+void Scheduler::EnqueueRerunAt(StageId stage, Rerun rerun, absl::Time time) {
+  ++stages_.at(stage).paused_tasks;
+  paused_reruns_.emplace(time, PausedRerun{stage, std::move(rerun)});
+}
+
+void Scheduler::ResumeReruns(absl::Time now) {
+  while (!paused_reruns_.empty() && paused_reruns_.begin()->first <= now) {
+    auto [stage, rerun] = std::move(paused_reruns_.extract(paused_reruns_.begin()).mapped());
+    --stages_.at(stage).paused_tasks;
+    EnqueueRerun(stage, std::move(rerun));
+  }
+}
+
 bool Scheduler::IsDrained(StageId stage) const {
   const Stage& found = stages_.at(stage);
-  return found.fresh.empty() && found.reruns.empty() && found.running_tasks == 0 &&
+  return found.fresh.empty() && found.reruns.empty() && found.running_tasks == 0 && found.paused_tasks == 0 &&
          std::ranges::none_of(reservations_, [&](const auto& entry) { return entry.second.stage == stage; });
 }
 
@@ -42,6 +55,7 @@ std::vector<Lease> Scheduler::RemoveStage(StageId stage) {
   }
   for (const Lease& lease : ended) End(lease.attempt);
   std::erase_if(reservations_, [&](const auto& entry) { return entry.second.stage == stage; });
+  std::erase_if(paused_reruns_, [&](const auto& entry) { return entry.second.stage == stage; });
   idle_may_have_work_ = true;
   turns_.Leave(*stages_.at(stage).claim, &stages_.at(stage));
   stages_.erase(stage);

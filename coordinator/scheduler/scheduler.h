@@ -25,6 +25,7 @@ struct Stage {
   // What a rerun is taken to cost: the longest of the tasks that it came with.
   absl::Duration rerun_time;
   size_t running_tasks = 0;
+  size_t paused_tasks = 0;
 };
 
 // A host that must stop takes a task only if it could run this many times as long as expected.
@@ -42,6 +43,8 @@ class Scheduler {
   void AddStage(StageSpec spec, std::vector<Waiting> tasks);
   // The task waits for the best kind of device that could run it: see Rerun.
   void EnqueueRerun(StageId stage, Rerun rerun);
+  // The same, from the given time on. Until then its devices do other work.
+  void EnqueueRerunAt(StageId stage, Rerun rerun, absl::Time time);
   // Whether no task of the stage waits or runs.
   bool IsDrained(StageId stage) const;
   // Returns the leases that this ends. Their devices stay taken until Release.
@@ -49,6 +52,8 @@ class Scheduler {
 
   void SetPreparation(StageId stage, const std::string& agent, Preparation preparation);
   Preparation PreparationOf(StageId stage, const std::string& agent) const;
+  // The host does not try to build the stage's environment before this time.
+  void PausePreparing(StageId stage, const std::string& agent, absl::Time until);
   // Whether no host has the stage's environment or is building it, and it has failed on one or been given up on all.
   bool IsUnpreparable(StageId stage) const;
   void ForgetEnvironments(JobId job);
@@ -135,7 +140,12 @@ class Scheduler {
     std::string device;
     Rerun rerun;
   };
+  struct PausedRerun {
+    StageId stage = 0;
+    Rerun rerun;
+  };
 
+  void ResumeReruns(absl::Time now);
   const Preparations& PreparationsOf(const Stage& stage) const;
   size_t FittingDevices(const Stage& stage, const std::string& agent) const;
   Standing StandingOf(const std::string& agent, const std::string& device) const;
@@ -172,6 +182,9 @@ class Scheduler {
   std::unordered_map<StageId, Stage> stages_;
   Turns turns_;
   std::map<JobId, std::map<std::string, Preparations>> environments_;
+  // By job, and then by environment and agent.
+  std::map<JobId, std::map<std::pair<std::string, std::string>, absl::Time>> paused_prepares_;
+  std::multimap<absl::Time, PausedRerun> paused_reruns_;
   std::map<std::string, Host> hosts_;
   std::unordered_map<AttemptId, Lease> leases_;
   // Only those that are not trusted.

@@ -87,6 +87,8 @@ struct Rerun {
   Place last;
   // Absent after a fault of the farm's.
   std::optional<DeviceFacts> like;
+  // The whole host went down, so its other devices are no better than the last.
+  bool was_lost = false;
   bool is_control = false;
   // A host runs dry for it.
   bool is_alone = false;

@@ -1,6 +1,6 @@
 #include "coordinator/store/attempts.h"
 
-#include "coordinator/store/sql/json.h"
+#include "coordinator/store/cases/cases.h"
 
 namespace harrow::store {
 namespace {
@@ -10,14 +10,14 @@ std::vector<AttemptRecord> AttemptsWhere(Database& db, const std::string& condit
   std::vector<AttemptRecord> attempts;
   Rows row = db.Query(
       R"(SELECT id, lease, job, stage, kind, task, number, agent, instance, device, started_at, outcome, transient,
-                lost, withdrawn, voided, message
+                lost, withdrawn, voided, message, iif(asked_to_try_again, finished_at, NULL)
          FROM attempts WHERE )" +
           condition + " ORDER BY id",
       args...);
   while (row.Next()) {
     AttemptRecord& a = attempts.emplace_back();
     row.ReadInto(a.row, a.id, a.job, a.stage, a.kind, a.task, a.number, a.agent, a.instance, a.device, a.started_at,
-                 a.outcome, a.transient, a.is_lost, a.is_withdrawn, a.is_voided, a.message);
+                 a.outcome, a.transient, a.is_lost, a.is_withdrawn, a.is_voided, a.message, a.asked_to_try_again_at);
   }
   return attempts;
 }
@@ -38,25 +38,8 @@ int64_t InsertAttempt(Database& db, const AttemptRecord& attempt, const AttemptC
   return row;
 }
 
-void PutCases(Database& db, int64_t attempt, uint32_t first,
-              const google::protobuf::RepeatedPtrField<v1::Case>& cases) {
-  for (const v1::Case& row : cases) {
-    db.Execute(R"(INSERT OR IGNORE INTO cases (attempt, number, name, outcome, status, message, seconds, metrics)
-                  VALUES (?, ?, ?, ?, ?, ?, ?, ?))",
-               attempt, first++, row.name(), row.outcome(), row.status(), row.message(),
-               row.has_seconds() ? std::optional(row.seconds()) : std::nullopt, ToJson(Sorted(row.metrics())));
-  }
-}
-
-uint32_t CountCasesOf(Database& db, int64_t attempt) {
-  return db.Find<uint32_t>("SELECT count(*) FROM cases WHERE attempt = ?", attempt).value_or(0);
-}
-
 void FinishAttempt(Database& db, const AttemptRecord& attempt, const v1::Report& report, absl::Time now) {
-  // A DELETE sets up a temporary table even if it finds nothing, as it nearly always would.
-  if (db.Find<bool>("SELECT 1 FROM cases WHERE attempt = ? AND number >= ?", attempt.row, report.first_case())) {
-    db.Execute("DELETE FROM cases WHERE attempt = ? AND number >= ?", attempt.row, report.first_case());
-  }
+  DeleteCasesFrom(db, attempt.row, report.first_case());
   PutCases(db, attempt.row, report.first_case(), report.cases());
   for (const v1::Artifact& artifact : report.artifacts()) {
     db.Execute("INSERT OR IGNORE INTO artifacts (attempt, path, digest, size, executable) VALUES (?, ?, ?, ?, ?)",
@@ -64,10 +47,10 @@ void FinishAttempt(Database& db, const AttemptRecord& attempt, const v1::Report&
   }
   db.Execute(
       R"(UPDATE attempts SET finished_at = ?, outcome = ?, transient = ?, lost = ?, withdrawn = ?, message = ?,
-                             seconds = ?, outputs = ?
+                             seconds = ?, asked_to_try_again = ?, outputs = ?
          WHERE id = ?)",
       now, report.outcome(), report.transient(), report.transient() && report.lost_with_host(), attempt.is_withdrawn,
-      report.message(), report.seconds(),
+      report.message(), report.seconds(), report.transient() && report.asked_to_try_again(),
       report.outputs().empty() ? std::nullopt : std::optional(Sorted(report.outputs())), attempt.row);
 }
 
@@ -95,24 +78,13 @@ std::vector<AttemptRecord> PreparesOf(Database& db, JobId job, const std::string
   return AttemptsWhere(db, "kind = 'prepare' AND job = ? AND environment = ?", job, environment);
 }
 
-std::vector<v1::Case> CasesOf(Database& db, int64_t attempt) {
-  std::vector<v1::Case> cases;
-  Rows row =
-      db.Query("SELECT name, status, message, outcome, metrics FROM cases WHERE attempt = ? ORDER BY number", attempt);
-  while (row.Next()) {
-    v1::Case& found = cases.emplace_back();
-    row.ReadInto(*found.mutable_name(), *found.mutable_status(), *found.mutable_message());
-    found.set_outcome(row.Read<v1::Outcome>());
-    const Metrics metrics = MetricsFromJson(row.Read<std::string>());
-    found.mutable_metrics()->insert(metrics.begin(), metrics.end());
-  }
-  return cases;
-}
-
-void SetCaseVerdict(Database& db, int64_t attempt, size_t number, const verdict::Assessment& assessment) {
-  db.Execute(
-      "UPDATE cases SET verdict = ?, note = ?, is_regression = ?, status_changed = ? WHERE attempt = ? AND number = ?",
-      assessment.verdict, assessment.note, assessment.is_regression, assessment.status_changed, attempt, number);
+std::optional<AttemptRecord> LatestAttemptOf(Database& db, JobId job, RunId run) {
+  std::vector<AttemptRecord> found =
+      AttemptsWhere(db,
+                    R"(id = (SELECT a.id FROM attempts a CROSS JOIN stages s ON s.id = a.stage
+               WHERE a.job = ? AND s.run = ? AND a.kind != 'probe' ORDER BY a.id DESC))",
+                    job, run);
+  return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
 }
 
 void RecordVersion(Database& db, JobId job, const std::string& agent, const std::string& component,

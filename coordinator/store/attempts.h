@@ -6,7 +6,6 @@
 
 #include "common/model/ids.h"
 #include "coordinator/store/sql/database.h"
-#include "coordinator/verdict/assessment.h"
 #include "harrow/v1/agent.pb.h"
 
 // Attempts are only appended: each is inserted when it starts, and finished once.
@@ -33,6 +32,8 @@ struct AttemptRecord {
   bool is_withdrawn = false;
   bool is_voided = false;
   std::string message;
+  // When it ended, if that was with exit code 75.
+  std::optional<absl::Time> asked_to_try_again_at;
 
   bool IsOpen() const { return outcome == v1::OUTCOME_UNSPECIFIED; }
 };
@@ -48,10 +49,6 @@ struct AttemptContext {
 // Returns its row. An imported attempt has no agent.
 int64_t InsertAttempt(Database& db, const AttemptRecord& attempt, const AttemptContext& context);
 
-// A case that is already there stays as it is.
-void PutCases(Database& db, int64_t attempt, uint32_t first, const google::protobuf::RepeatedPtrField<v1::Case>& cases);
-uint32_t CountCasesOf(Database& db, int64_t attempt);
-
 // Stores the report, and the record's `is_withdrawn`. Cases beyond those that it accounts for are dropped.
 void FinishAttempt(Database& db, const AttemptRecord& attempt, const v1::Report& report, absl::Time now);
 
@@ -62,11 +59,8 @@ AttemptContext ContextOf(Database& db, int64_t attempt);
 std::vector<AttemptRecord> AttemptsOf(Database& db, TaskId task);
 std::vector<AttemptRecord> TaskAttemptsOf(Database& db, JobId job);
 std::vector<AttemptRecord> PreparesOf(Database& db, JobId job, const std::string& environment);
-
-// Without their seconds.
-std::vector<v1::Case> CasesOf(Database& db, int64_t attempt);
-
-void SetCaseVerdict(Database& db, int64_t attempt, size_t number, const verdict::Assessment& assessment);
+// Of a task or a prepare.
+std::optional<AttemptRecord> LatestAttemptOf(Database& db, JobId job, RunId run);
 
 void RecordVersion(Database& db, JobId job, const std::string& agent, const std::string& component,
                    const std::string& version);

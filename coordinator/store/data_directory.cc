@@ -1,6 +1,6 @@
 #include "coordinator/store/data_directory.h"
 
-#include "coordinator/store/migrations.h"
+#include "coordinator/store/migrations/migrations.h"
 
 namespace harrow::store {
 namespace {

@@ -84,6 +84,15 @@ std::optional<PastTask> TaskInJob(Database& db, const SeriesKey& key, JobId job,
   return row.Next() ? std::optional(ReadPastTask(row)) : std::nullopt;
 }
 
+RunOfTask RunOf(Database& db, TaskId task) {
+  RunOfTask run;
+  Rows row = db.Query(
+      "SELECT r.name, r.arch FROM tasks t JOIN stages s ON s.id = t.stage JOIN runs r ON r.id = s.run WHERE t.id = ?",
+      task);
+  if (row.Next()) row.ReadInto(run.name, run.arch);
+  return run;
+}
+
 std::map<SeriesKey, std::set<std::string>> CardModelsBySeries(Database& db, const v1::Filter& filter,
                                                               const std::string& job_name) {
   const FilterClause clause = FilterClause::OverHistory(filter);

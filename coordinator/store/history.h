@@ -48,6 +48,12 @@ std::vector<PastTask> PastTasks(Database& db, const SeriesKey& key, absl::Time b
 // From the run of this name, if the job has the task in several.
 std::optional<PastTask> TaskInJob(Database& db, const SeriesKey& key, JobId job, const std::string& run);
 
+struct RunOfTask {
+  std::string name;
+  std::string arch;
+};
+RunOfTask RunOf(Database& db, TaskId task);
+
 // An empty `job_name` means all, here and below.
 std::map<SeriesKey, std::set<std::string>> CardModelsBySeries(Database& db, const v1::Filter& filter,
                                                               const std::string& job_name);

@@ -1,28 +1,9 @@
 #include "coordinator/store/jobs.h"
 
-#include <absl/strings/numbers.h>
-
 #include "common/base/error.h"
-#include "common/base/text.h"
+#include "coordinator/store/history.h"
 
 namespace harrow::store {
-namespace {
-
-// A partial rerun that passes must not make its name look green. Trials have a name of their own.
-std::optional<JobId> NthLatestWholeJob(Database& db, const std::string& name, uint32_t n) {
-  Rows row = db.Query(
-      "SELECT id, iif(rerun_of IS NULL, NULL, plan) FROM jobs WHERE name = ? ORDER BY submitted_at DESC, id DESC",
-      name);
-  while (row.Next()) {
-    const auto id = row.Read<JobId>();
-    // Plans are large and only a rerun's matters, so the others read as empty.
-    const auto plan = row.Read<plan::JobPlan>();
-    if ((!plan.is_partial() || plan.is_trial()) && n-- == 0) return id;
-  }
-  return std::nullopt;
-}
-
-}  // namespace
 
 void InsertJob(Database& db, JobRecord& job) {
   job.id = db.Insert(
@@ -54,13 +35,18 @@ JobRecord LoadJob(Database& db, JobId job) {
   row.ReadInto(record.plan, record.request_id, record.request_digest, record.rerun_of, record.submitted_by,
                record.submitter_role, record.submitted_at, record.started_at, record.finished_at, record.state,
                record.reason);
-  for (Rows runs = db.Query("SELECT id, arch, state, reason, handoff FROM runs WHERE job = ? ORDER BY id", job);
-       runs.Next();) {
+  Rows runs = db.Query(
+      "SELECT id, arch, state, reason, handoff, lost, max_lost, held_to FROM runs WHERE job = ? ORDER BY id", job);
+  while (runs.Next()) {
     RunRecord& run = record.runs.emplace_back();
-    runs.ReadInto(run.id, run.arch, run.state, run.reason, run.handoff);
+    runs.ReadInto(run.id, run.arch, run.state, run.reason, run.handoff, run.lost, run.max_lost, run.held_to);
     run.stages = db.Column<StageId>("SELECT id FROM stages WHERE run = ? ORDER BY id", run.id);
   }
   return record;
+}
+
+bool IsUnfinished(Database& db, JobId job) {
+  return db.Find<bool>("SELECT 1 FROM jobs WHERE id = ? AND state IN ('queued', 'running')", job).has_value();
 }
 
 void StartRun(Database& db, JobId job, RunId run, absl::Time now) {
@@ -69,47 +55,47 @@ void StartRun(Database& db, JobId job, RunId run, absl::Time now) {
 }
 
 void UpdateRun(Database& db, const RunRecord& run) {
-  db.Execute("UPDATE runs SET arch = ?, state = ?, reason = ?, handoff = ? WHERE id = ?", run.arch, run.state,
-             run.reason, run.handoff, run.id);
+  db.Execute(
+      "UPDATE runs SET arch = ?, state = ?, reason = ?, handoff = ?, lost = ?, max_lost = ?, held_to = ? WHERE id = ?",
+      run.arch, run.state, run.reason, run.handoff, run.lost, run.max_lost, run.held_to, run.id);
 }
 
 void FinishJob(Database& db, JobId job, v1::State state, const std::string& reason, absl::Time now) {
   db.Execute("UPDATE jobs SET state = ?, reason = ?, finished_at = ? WHERE id = ?", state, reason, now, job);
 }
 
-JobId ResolveJob(Database& db, const std::string& reference) {
-  if (JobId id = 0;
-      reference.find_first_not_of("0123456789") == std::string::npos && absl::SimpleAtoi(reference, &id)) {
-    if (!db.Find<JobId>("SELECT id FROM jobs WHERE id = ?", id)) {
-      throw NotFound("there is no job {}; `harrow jobs` lists them", id);
-    }
-    return id;
-  }
-  const size_t tilde = reference.find('~');
-  const std::string name = reference.substr(0, tilde);
-  uint32_t back = 0;
-  if (name.empty() || (tilde != std::string::npos && !absl::SimpleAtoi(reference.substr(tilde + 1), &back))) {
-    throw InvalidInput("{} does not name a job; give an id, `last`, a name, or NAME~1 for the one before",
-                       Quoted(reference));
-  }
-  const auto nth_latest = [&](uint32_t n) {
-    return name == "last" ? db.Find<JobId>("SELECT id FROM jobs ORDER BY id DESC LIMIT 1 OFFSET ?", n)
-                          : NthLatestWholeJob(db, name, n);
-  };
-  if (const std::optional<JobId> id = nth_latest(back)) return *id;
-  if (nth_latest(0)) {
-    throw NotFound("{} goes further back than there are jobs; `harrow jobs` lists them", Quoted(reference));
-  }
-  const Names names =
-      db.Column<std::string>("SELECT DISTINCT name FROM (SELECT name FROM jobs ORDER BY id DESC LIMIT 1000)");
-  if (names.empty()) throw NotFound("there are no jobs yet; submit one with `harrow submit JOB.yaml`");
-  throw NotFound("{}", UnknownName("job", name, names));
+void AcceptJob(Database& db, JobId job) { db.Execute("UPDATE jobs SET accepted = 1 WHERE id = ?", job); }
+
+void BeginImport(Database& db, const JobRecord& job) { FinishJob(db, job.id, v1::STATE_RUNNING, "", job.submitted_at); }
+
+void SetRequestId(Database& db, JobId job, const std::optional<std::string>& request_id) {
+  db.Execute("UPDATE jobs SET request_id = ? WHERE id = ?", request_id, job);
 }
 
-std::vector<JobId> JobsNamed(Database& db, const std::string& name, const Names& states) {
-  return db.Column<JobId>(R"(SELECT id FROM jobs WHERE name = ? AND state IN (SELECT value FROM json_each(?))
-                             ORDER BY submitted_at DESC, id DESC)",
-                          name, states);
+std::vector<JobId> UnfinishedImports(Database& db) {
+  return db.Column<JobId>("SELECT id FROM jobs WHERE state = 'running' AND finished_at IS NOT NULL");
+}
+
+bool DiscardImport(Database& db, JobId job, int max_tasks) {
+  const auto tasks = db.Column<TaskId>("SELECT id FROM tasks WHERE job = ? LIMIT ?", job, max_tasks);
+  for (const TaskId task : tasks) {
+    RemoveFromHistory(db, task);
+    for (const char* sql : {"DELETE FROM cases WHERE attempt IN (SELECT id FROM attempts WHERE task = ?)",
+                            "DELETE FROM artifacts WHERE attempt IN (SELECT id FROM attempts WHERE task = ?)",
+                            "DELETE FROM attempts WHERE task = ?", "DELETE FROM lost_cases WHERE task = ?",
+                            "DELETE FROM tasks WHERE id = ?"}) {
+      db.Execute(sql, task);
+    }
+  }
+  if (!tasks.empty()) return false;
+  for (const char* sql :
+       {"DELETE FROM tallies WHERE stage IN (SELECT s.id FROM runs r JOIN stages s ON s.run = r.id WHERE r.job = ?)",
+        "DELETE FROM stages WHERE run IN (SELECT id FROM runs WHERE job = ?)",
+        "DELETE FROM new_cases WHERE run IN (SELECT id FROM runs WHERE job = ?)", "DELETE FROM runs WHERE job = ?",
+        "DELETE FROM retention WHERE job = ?", "DELETE FROM jobs WHERE id = ?"}) {
+    db.Execute(sql, job);
+  }
+  return true;
 }
 
 std::optional<JobId> FindJobByRequest(Database& db, const std::string& request_id) {

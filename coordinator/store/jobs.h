@@ -17,6 +17,11 @@ struct RunRecord {
   v1::State state = v1::STATE_QUEUED;
   std::string reason;
   plan::Handoff handoff;
+  // Once it has ended: how many cases it lost, and how many it was allowed to.
+  uint32_t lost = 0;
+  uint32_t max_lost = 0;
+  // Once it has ended: the job whose cases it was held to, or 0 if there was none. Absent if it needs none.
+  std::optional<JobId> held_to;
   // One for each of the plan's.
   std::vector<StageId> stages;
 };
@@ -42,16 +47,23 @@ struct JobRecord {
 // Stores the job with its runs and stages, and fills in their ids.
 void InsertJob(Database& db, JobRecord& job);
 JobRecord LoadJob(Database& db, JobId job);
+// False also for one that is gone.
+bool IsUnfinished(Database& db, JobId job);
 
 // Marks the run, and the job, as running.
 void StartRun(Database& db, JobId job, RunId run, absl::Time now);
 void UpdateRun(Database& db, const RunRecord& run);
 void FinishJob(Database& db, JobId job, v1::State state, const std::string& reason, absl::Time now);
+void AcceptJob(Database& db, JobId job);
 
-// Reads an id, `last` or a name, the last two with an optional `~N`. Throws NotFound.
-JobId ResolveJob(Database& db, const std::string& reference);
-// Newest first.
-std::vector<JobId> JobsNamed(Database& db, const std::string& name, const Names& states);
+// An import is stored in many transactions. Meanwhile it is running, and yet has its finish, so the engine never takes
+// it for work. It gets its request id at the end.
+void BeginImport(Database& db, const JobRecord& job);
+void SetRequestId(Database& db, JobId job, const std::optional<std::string>& request_id);
+std::vector<JobId> UnfinishedImports(Database& db);
+// Removes so many of its tasks, or the job itself once it has none. Returns whether it is gone.
+bool DiscardImport(Database& db, JobId job, int max_tasks);
+
 std::optional<JobId> FindJobByRequest(Database& db, const std::string& request_id);
 
 // Oldest first.

@@ -1,5 +1,7 @@
 #include "coordinator/store/tasks.h"
 
+#include "coordinator/store/cases/cases.h"
+#include "coordinator/store/cases/losses.h"
 #include "coordinator/store/sql/filter.h"
 
 namespace harrow::store {
@@ -23,9 +25,9 @@ void CountFinished(Database& db, StageId stage, v1::Outcome outcome, v1::Verdict
 
 }  // namespace
 
-void InsertTask(Database& db, JobId job, StageId stage, const TaskSpec& task) {
-  db.Execute("INSERT INTO tasks (job, stage, variant, model, list, expected_seconds) VALUES (?, ?, ?, ?, ?, ?)", job,
-             stage, task.variant, task.model, task.list, task.expected_seconds);
+TaskId InsertTask(Database& db, JobId job, StageId stage, const TaskSpec& task) {
+  return db.Insert("INSERT INTO tasks (job, stage, variant, model, list, expected_seconds) VALUES (?, ?, ?, ?, ?, ?)",
+                   job, stage, task.variant, task.model, task.list, task.expected_seconds);
 }
 
 TaskSpec LoadTask(Database& db, TaskId task) {
@@ -36,14 +38,18 @@ std::optional<double> ExpectedSeconds(Database& db, TaskId task) {
   return db.Find<double>("SELECT expected_seconds FROM tasks WHERE id = ? AND expected_seconds IS NOT NULL", task);
 }
 
-std::vector<TaskSpec> TasksOf(Database& db, StageId stage) {
-  return ReadTasks(db.Query("SELECT variant, model, list FROM tasks WHERE stage = ? ORDER BY id", stage));
+std::vector<TaskSpec> TasksOf(Database& db, StageId stage, int limit) {
+  return ReadTasks(
+      db.Query("SELECT variant, model, list FROM tasks WHERE stage = ? ORDER BY id LIMIT ?", stage, limit));
 }
 
-std::vector<TaskSpec> TasksJudged(Database& db, StageId stage, const std::vector<v1::Verdict>& verdicts) {
+std::vector<TaskSpec> TasksJudged(Database& db, StageId stage, const std::vector<v1::Verdict>& verdicts,
+                                  bool or_losing) {
   return ReadTasks(db.Query(R"(SELECT variant, model, list FROM tasks
-                               WHERE stage = ? AND verdict IN (SELECT value FROM json_each(?)) ORDER BY id)",
-                            stage, WordsOf<v1::Verdict>(verdicts)));
+                               WHERE stage = ? AND (verdict IN (SELECT value FROM json_each(?)) OR
+                                                    (? AND EXISTS (SELECT 1 FROM lost_cases WHERE task = tasks.id)))
+                               ORDER BY id)",
+                            stage, WordsOf<v1::Verdict>(verdicts), or_losing));
 }
 
 std::vector<UnstartedTask> UnstartedTasks(Database& db, StageId stage) {
@@ -75,6 +81,8 @@ bool ReopenTask(Database& db, TaskId task) {
                                        task) > 0;
   db.Execute("DELETE FROM tallies WHERE tasks = 0 AND stage = (SELECT stage FROM tasks WHERE id = ?)", task);
   db.Execute("UPDATE tasks SET attempt = NULL, outcome = NULL, verdict = NULL, message = NULL WHERE id = ?", task);
+  ForgetVerdicts(db, task);
+  ForgetLosses(db, task);
   return was_finished;
 }
 
@@ -94,22 +102,23 @@ void AddTally(Database& db, StageId stage, v1::Tally& tally) {
   }
 }
 
-void CountCases(Database& db, StageId stage, std::map<v1::Verdict, size_t>& counts) {
-  Rows row = db.Query(R"(SELECT count(*), coalesce(c.verdict, t.verdict, 'missing')
-                         FROM tasks t LEFT JOIN cases c ON c.attempt = t.attempt WHERE t.stage = ? GROUP BY 2)",
+void CountCases(Database& db, StageId stage, verdict::CaseCounts& counts) {
+  // In two steps, because sorting every case into its group would take several times as long.
+  Rows row = db.Query(R"(SELECT count(*), coalesce(c.verdict, t.verdict, 'missing'), c.inferred
+                         FROM tasks t LEFT JOIN cases c ON c.attempt = t.attempt
+                         WHERE t.stage = ? AND c.verdict IS NOT 'ok' GROUP BY 2, 3)",
                       stage);
   while (row.Next()) {
     const auto cases = row.Read<size_t>();
-    counts[row.Read<v1::Verdict>()] += cases;
+    const auto verdict = row.Read<v1::Verdict>();
+    counts.by_verdict[verdict] += cases;
+    if (row.Read<bool>() && verdict == v1::VERDICT_MISSING) counts.unreached += cases;
   }
-}
-
-size_t CountRegressions(Database& db, StageId stage) {
-  return db
-      .Find<size_t>(R"(SELECT count(*) FROM tasks t JOIN cases c ON c.attempt = t.attempt
-                       WHERE t.stage = ? AND t.verdict = 'new_failure' AND c.is_regression)",
-                    stage)
-      .value_or(0);
+  counts.by_verdict[v1::VERDICT_OK] +=
+      db.Find<size_t>(
+            "SELECT count(*) FROM tasks t JOIN cases c ON c.attempt = t.attempt WHERE t.stage = ? AND c.verdict = 'ok'",
+            stage)
+          .value_or(0);
 }
 
 }  // namespace harrow::store

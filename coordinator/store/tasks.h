@@ -1,12 +1,12 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "common/model/ids.h"
 #include "coordinator/store/sql/database.h"
+#include "coordinator/verdict/assessment.h"
 #include "harrow/v1/farm.pb.h"
 
 namespace harrow::store {
@@ -19,13 +19,14 @@ struct TaskSpec {
   std::optional<double> expected_seconds;
 };
 
-void InsertTask(Database& db, JobId job, StageId stage, const TaskSpec& task);
+TaskId InsertTask(Database& db, JobId job, StageId stage, const TaskSpec& task);
 TaskSpec LoadTask(Database& db, TaskId task);
 std::optional<double> ExpectedSeconds(Database& db, TaskId task);
 
-// In plan order: all of them, or those with one of the verdicts.
-std::vector<TaskSpec> TasksOf(Database& db, StageId stage);
-std::vector<TaskSpec> TasksJudged(Database& db, StageId stage, const std::vector<v1::Verdict>& verdicts);
+// In plan order: all of them, or those with one of the verdicts or, if wanted, with lost cases.
+std::vector<TaskSpec> TasksOf(Database& db, StageId stage, int limit = -1);
+std::vector<TaskSpec> TasksJudged(Database& db, StageId stage, const std::vector<v1::Verdict>& verdicts,
+                                  bool or_losing);
 
 struct UnstartedTask {
   TaskId id = 0;
@@ -54,8 +55,7 @@ void AbandonTasks(Database& db, StageId stage, const std::string& message);
 // Adds the stage's finished tasks to `tally`.
 void AddTally(Database& db, StageId stage, v1::Tally& tally);
 
-// Adds the stage's cases to `counts` by verdict, with one case for each task that has none.
-void CountCases(Database& db, StageId stage, std::map<v1::Verdict, size_t>& counts);
-size_t CountRegressions(Database& db, StageId stage);
+// Adds the stage's cases to `counts`, with one case for each task that has none.
+void CountCases(Database& db, StageId stage, verdict::CaseCounts& counts);
 
 }  // namespace harrow::store

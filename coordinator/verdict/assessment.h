@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <map>
 #include <string>
 
 #include "harrow/v1/types.pb.h"
@@ -13,6 +15,13 @@ struct Assessment {
   bool is_regression = false;
   // A known failure, which fails in another way than was known.
   bool status_changed = false;
+};
+
+// The cases of a run.
+struct CaseCounts {
+  std::map<v1::Verdict, size_t> by_verdict;
+  // Those of the missing ones that a task stopped short of.
+  size_t unreached = 0;
 };
 
 }  // namespace harrow::verdict

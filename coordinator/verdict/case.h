@@ -17,6 +17,8 @@ namespace harrow::verdict {
 // The same task in another job.
 struct PastResult {
   JobId job = 0;
+  bool has_task = false;
+  // Those that failed then, and in a baseline also those that fail now.
   std::unordered_map<std::string, v1::Case> cases;
 };
 
@@ -33,7 +35,7 @@ struct Background {
   Expected expected;
   // The latest result on this card model.
   PastResult last;
-  // Only under the baseline gate. It has no cases if the baseline lacks the task.
+  // Only under the baseline gate.
   std::optional<PastResult> baseline;
   // By case, and then by metric.
   std::map<std::string, std::map<std::string, Reference>> references;
@@ -41,8 +43,11 @@ struct Background {
   std::set<std::string> settled;
 };
 
-// Never `flaky` or `slower`, which take more than one attempt.
+// Never `slower`, which takes more than one attempt, and `flaky` only if the harness repeated the case itself.
 Assessment Assess(const v1::Case& row, const Background& background);
+
+// For a task that ran to its end with this outcome, and so has no unnamed case: `fixed`, if it was known to die.
+std::optional<Assessment> AssessRecovery(v1::Outcome outcome, const Background& background);
 
 // Why a new failure needs no second opinion. Empty if it does.
 std::string WhyNoRerun(const v1::Case& row, const Background& background);

@@ -6,16 +6,15 @@
 namespace harrow::verdict {
 namespace {
 
-// Where stages rank, a process that died or hung reported none, and is below them all.
-std::optional<int> RankOf(const v1::Case& failure, v1::ResultFormat format) {
-  const bool has_ranks = results::RankOf(format, "pass").has_value();
-  return has_ranks && failure.outcome() != v1::OUTCOME_FAIL ? -1 : results::RankOf(format, failure.status());
-}
-
 v1::ChangeKind ChangeOfFailure(const v1::Case& before, const v1::Case& after, v1::ResultFormat format) {
   if (before.outcome() == after.outcome() && before.status() == after.status()) return v1::CHANGE_KIND_UNSPECIFIED;
-  const std::optional<int> old_rank = RankOf(before, format);
-  const std::optional<int> new_rank = RankOf(after, format);
+  // A process that died or hung got less far than one that could report its failure.
+  const bool had_died = before.outcome() != v1::OUTCOME_FAIL;
+  const bool has_died = after.outcome() != v1::OUTCOME_FAIL;
+  if (had_died != has_died) return has_died ? v1::CHANGE_KIND_REGRESSION : v1::CHANGE_KIND_PROGRESSION;
+  if (has_died) return v1::CHANGE_KIND_CHANGED;
+  const std::optional<int> old_rank = results::RankOf(format, before.status());
+  const std::optional<int> new_rank = results::RankOf(format, after.status());
   if (!old_rank || !new_rank || *old_rank == *new_rank) return v1::CHANGE_KIND_CHANGED;
   return *new_rank < *old_rank ? v1::CHANGE_KIND_REGRESSION : v1::CHANGE_KIND_PROGRESSION;
 }

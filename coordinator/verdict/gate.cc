@@ -1,38 +1,87 @@
 #include "coordinator/verdict/gate.h"
 
 #include <absl/strings/str_join.h>
+#include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "common/base/names.h"
 #include "common/base/text.h"
 
 namespace harrow::verdict {
+namespace {
 
-Ending JudgeRun(v1::Gate gate, const std::map<v1::Verdict, size_t>& cases, size_t regressions) {
-  const auto count = [&](v1::Verdict verdict) { return cases.contains(verdict) ? cases.at(verdict) : 0; };
+size_t CountOf(const CaseCounts& cases, v1::Verdict verdict) {
+  return cases.by_verdict.contains(verdict) ? cases.by_verdict.at(verdict) : 0;
+}
+
+size_t CountAll(const CaseCounts& cases) {
+  size_t all = 0;
+  for (const auto& [verdict, count] : cases.by_verdict) all += count;
+  return all;
+}
+
+Names ObjectionsOf(v1::Gate gate, const CaseCounts& cases) {
   Names objections;
-  const auto object = [&](size_t number, std::string_view noun) {
-    if (number > 0) objections.push_back(Count(number, noun));
+  const auto object = [&](v1::Verdict verdict, std::string_view noun) {
+    if (const size_t count = CountOf(cases, verdict); count > 0) objections.push_back(Count(count, noun));
   };
-  if (gate == v1::GATE_BASELINE) object(regressions, "regression");
-  if (gate == v1::GATE_EXPECTED || gate == v1::GATE_STRICT) object(count(v1::VERDICT_NEW_FAILURE), "new failure");
-  if (gate != v1::GATE_NONE) object(count(v1::VERDICT_SLOWER), "slowdown");
+  if (gate == v1::GATE_NONE) return objections;
+  object(v1::VERDICT_NEW_FAILURE, gate == v1::GATE_BASELINE ? "regression" : "new failure");
+  object(v1::VERDICT_SLOWER, "slowdown");
   if (gate == v1::GATE_STRICT) {
     const size_t general = objections.size();
-    object(count(v1::VERDICT_KNOWN_FAILURE), "known failure");
-    object(count(v1::VERDICT_FLAKY), "flaky result");
-    object(count(v1::VERDICT_SKIPPED), "skip");
+    object(v1::VERDICT_KNOWN_FAILURE, "known failure");
+    object(v1::VERDICT_FLAKY, "flaky result");
+    object(v1::VERDICT_SKIPPED, "skip");
     if (objections.size() > general) objections.back() += " under the strict gate";
   }
-  if (!objections.empty()) return {v1::STATE_FAILED, absl::StrJoin(objections, ", ")};
+  return objections;
+}
 
-  if (const size_t missing = count(v1::VERDICT_MISSING); missing > 0) {
-    return {v1::STATE_INCOMPLETE, Count(missing, "result") + " missing"};
+// "50 cases lost (30 gone, 20 newly skipped; max_lost is 6)"
+std::string DescribeLosses(const LossCounts& lost, size_t max_lost) {
+  Names kinds;
+  if (lost.gone > lost.cut_off) kinds.push_back(fmt::format("{} gone", lost.gone - lost.cut_off));
+  if (lost.cut_off > 0)
+    kinds.push_back(fmt::format("{} after a failure at which a task may have stopped", lost.cut_off));
+  if (lost.skipped > lost.skipped_models) {
+    kinds.push_back(fmt::format("{} newly skipped", lost.skipped - lost.skipped_models));
   }
-  const auto is_skipped = [](const auto& entry) { return entry.first == v1::VERDICT_SKIPPED || entry.second == 0; };
-  if (std::ranges::all_of(cases, is_skipped)) return {v1::STATE_INCOMPLETE, "everything was skipped"};
-  return {v1::STATE_PASSED, ""};
+  if (lost.skipped_models > 0) kinds.push_back(Count(lost.skipped_models, "skipped model") + " that should pass");
+  return fmt::format("{} lost ({}{})", Count(lost.Total(), "case"), absl::StrJoin(kinds, ", "),
+                     lost.Total() > max_lost ? fmt::format("; max_lost is {}", max_lost) : "");
+}
+
+}  // namespace
+
+size_t MaxLost(const storage::v1::LossLimit& limit, const CaseCounts& cases, const LossCounts& lost) {
+  constexpr double kDefaultPercent = 5;
+  constexpr size_t kDefaultAtMost = 1000;
+  const auto share = [&](double percent) {
+    return static_cast<size_t>(std::ceil(static_cast<double>(CountAll(cases) + lost.gone) * percent / 100));
+  };
+  if (limit.has_cases()) return limit.cases();
+  return limit.has_percent() ? share(limit.percent()) : std::min(share(kDefaultPercent), kDefaultAtMost);
+}
+
+Ending JudgeRun(v1::Gate gate, const CaseCounts& cases, const LossCounts& lost, size_t max_lost) {
+  Names reasons = ObjectionsOf(gate, cases);
+  const bool has_failed = !reasons.empty();
+  const size_t missing = CountOf(cases, v1::VERDICT_MISSING);
+  if (!has_failed && missing > cases.unreached)
+    reasons.push_back(Count(missing - cases.unreached, "result") + " missing");
+  if (cases.unreached > 0) reasons.push_back(Count(cases.unreached, "case") + " missing because a task stopped early");
+  if (!has_failed && CountOf(cases, v1::VERDICT_SKIPPED) == CountAll(cases)) {
+    reasons.emplace_back("everything was skipped");
+  }
+  Ending ending = {.state = v1::STATE_PASSED,
+                   .has_lost_too_much = lost.Total() > max_lost || lost.cut_off + lost.skipped_models > 0};
+  if (!reasons.empty() || ending.has_lost_too_much) ending.state = has_failed ? v1::STATE_FAILED : v1::STATE_INCOMPLETE;
+  if (lost.Total() > 0) reasons.push_back(DescribeLosses(lost, max_lost));
+  ending.reason = absl::StrJoin(reasons, ", ");
+  return ending;
 }
 
 v1::State JudgeJob(std::span<const v1::State> runs) {

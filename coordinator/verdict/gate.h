@@ -1,24 +1,28 @@
 #pragma once
 
 #include <cstddef>
-#include <map>
 #include <span>
 #include <string>
 
-#include "harrow/v1/types.pb.h"
+#include "coordinator/verdict/assessment.h"
+#include "coordinator/verdict/lost_case.h"
+#include "harrow/storage/v1/plan.pb.h"
 
 // From verdicts to how a run and a job end.
 namespace harrow::verdict {
 
 struct Ending {
   v1::State state = v1::STATE_UNSPECIFIED;
-  // Empty for a pass.
+  // Empty for a pass that lost nothing.
   std::string reason;
+  // It cannot pass until its losses are accepted.
+  bool has_lost_too_much = false;
 };
 
-// `cases` counts every case of the run by its verdict, with one case for each task that has none. `regressions` are
-// those of its new failures that fail the baseline gate.
-Ending JudgeRun(v1::Gate gate, const std::map<v1::Verdict, size_t>& cases, size_t regressions = 0);
+// How many cases a run may lose. Those that are gone count among its cases.
+size_t MaxLost(const storage::v1::LossLimit& limit, const CaseCounts& cases, const LossCounts& lost);
+
+Ending JudgeRun(v1::Gate gate, const CaseCounts& cases, const LossCounts& lost = {}, size_t max_lost = 0);
 
 // The worst of its runs' states.
 v1::State JudgeJob(std::span<const v1::State> runs);

@@ -8,6 +8,8 @@
 #include <unordered_map>
 
 #include "common/model/words.h"
+#include "coordinator/verdict/absence.h"
+#include "coordinator/verdict/backoff.h"
 #include "coordinator/verdict/signature.h"
 
 namespace harrow::verdict {
@@ -45,13 +47,14 @@ class CaseIndex {
   std::unordered_map<std::string_view, const v1::Case*> rows_;
 };
 
-// A rerun takes an attempt's place only if it passes or fails each case that failed. One that is lost, or that skips
-// the case or leaves it out, must not hide what is known.
+// A rerun takes an attempt's place only if it passes or fails each case that failed, and if it stops early, each that
+// passed too. One that is lost, or that skips a case or leaves it out, must not hide what is known.
 bool Supersedes(const Attempt& rerun, const Attempt& earlier) {
   if (!IsAnswer(earlier.outcome)) return true;
   const CaseIndex again(rerun);
+  const auto matters = StoppedEarly(rerun.cases) ? IsAnswer : IsFailure;
   return IsAnswer(rerun.outcome) && std::ranges::all_of(earlier.cases, [&](const v1::Case& row) {
-           if (!IsFailure(row.outcome()) || row.name().empty()) return true;
+           if (!matters(row.outcome()) || row.name().empty()) return true;
            const v1::Case* repeated = again.Find(row.name());
            return repeated != nullptr && IsAnswer(repeated->outcome());
          });
@@ -68,6 +71,8 @@ class AttemptComparison {
     for (const Attempt& other : attempts) {
       if (&other != decisive_) others_.emplace_back(other);
     }
+    has_stopped_early_ = StoppedEarly(decisive_->cases);
+    judgement_.cases.reserve(decisive_->cases.size());
     for (const v1::Case& row : decisive_->cases) {
       Assessment& assessment = judgement_.cases.emplace_back(Assess(row, background));
       if (IsFailure(row.outcome())) WeighFailure(row, assessment);
@@ -75,10 +80,15 @@ class AttemptComparison {
         WeighPass(row, assessment);
       }
     }
+    const auto is_unnamed = [](const v1::Case& row) { return row.name().empty(); };
+    if (IsAnswer(decisive_->outcome) && std::ranges::none_of(decisive_->cases, is_unnamed)) {
+      judgement_.recovery = AssessRecovery(decisive_->outcome, background);
+    }
     judgement_.verdict = WorstVerdict();
   }
 
-  const Judgement& judgement() const { return judgement_; }
+  const Judgement& judgement() const& { return judgement_; }
+  Judgement judgement() && { return std::move(judgement_); }
   bool has_unexpected_failure() const { return has_unexpected_failure_; }
   bool has_suspected_slowdown() const { return has_suspected_slowdown_; }
 
@@ -104,7 +114,9 @@ class AttemptComparison {
   }
 
   void WeighPass(const v1::Case& row, Assessment& assessment) {
-    if (const CaseIndex* failed = OtherThatFailed(row)) {
+    // If the process dies every time, it is no fault of a case that it did not always get to.
+    if (const CaseIndex* failed = OtherThatFailed(row);
+        failed != nullptr && (!has_stopped_early_ || failed->Find(row.name()) != nullptr)) {
       const v1::Case& failure = *failed->FailureOf(row.name());
       assessment = {v1::VERDICT_FLAKY, fmt::format("on {}, {}", failed->attempt().place, Describe(failure))};
       judgement_.flaked.insert(Signature(failure, background_.model));
@@ -134,35 +146,44 @@ class AttemptComparison {
   }
 
   v1::Verdict WorstVerdict() const {
-    static constexpr std::array kWorstFirst = {v1::VERDICT_NEW_FAILURE, v1::VERDICT_SLOWER, v1::VERDICT_MISSING,
-                                               v1::VERDICT_FLAKY,       v1::VERDICT_FIXED,  v1::VERDICT_KNOWN_FAILURE,
-                                               v1::VERDICT_OK,          v1::VERDICT_SKIPPED};
-    for (const v1::Verdict verdict : kWorstFirst) {
-      if (std::ranges::count(judgement_.cases, verdict, &Assessment::verdict) > 0) return verdict;
+    if (judgement_.cases.empty()) {
+      v1::Case whole;
+      whole.set_outcome(decisive_->outcome);
+      return Assess(whole, background_).verdict;
     }
-    v1::Case whole;
-    whole.set_outcome(decisive_->outcome);
-    return Assess(whole, background_).verdict;
+    v1::Verdict worst = judgement_.recovery ? judgement_.recovery->verdict : v1::VERDICT_SKIPPED;
+    for (const Assessment& assessment : judgement_.cases) worst = Worse(worst, assessment.verdict);
+    return worst;
   }
 
   const Background& background_;
   const Attempt* decisive_ = nullptr;
   std::vector<CaseIndex> others_;
   Judgement judgement_;
+  bool has_stopped_early_ = false;
   bool has_unexpected_failure_ = false;
   bool has_suspected_slowdown_ = false;
 };
 
+bool MayRepeatTransient(std::span<const Attempt> attempts, absl::Duration try_again_for) {
+  std::vector<absl::Time> asked_at;
+  for (const Attempt& attempt : attempts) {
+    if (attempt.asked_to_try_again_at) asked_at.push_back(*attempt.asked_to_try_again_at);
+  }
+  if (attempts.back().asked_to_try_again_at) return NextTry(asked_at, try_again_for).has_value();
+  const auto others = std::ranges::count_if(attempts, [](const Attempt& attempt) {
+    return attempt.transient && !attempt.is_lost && !attempt.is_withdrawn && !attempt.asked_to_try_again_at;
+  });
+  return others < kMaxTransientErrors && std::ranges::count_if(attempts, &Attempt::is_lost) < kMaxLosses &&
+         std::ranges::count_if(attempts, &Attempt::is_withdrawn) < kMaxWithdrawals;
+}
+
 }  // namespace
 
-bool WantsRerun(std::span<const Attempt> attempts, int retries, const Background& background) {
+bool WantsRerun(std::span<const Attempt> attempts, int retries, absl::Duration try_again_for,
+                const Background& background) {
+  if (attempts.back().transient) return MayRepeatTransient(attempts, try_again_for);
   const auto transient = std::ranges::count_if(attempts, &Attempt::transient);
-  const Attempt& last = attempts.back();
-  const auto lost = std::ranges::count_if(attempts, &Attempt::is_lost);
-  const auto withdrawn = std::ranges::count_if(attempts, &Attempt::is_withdrawn);
-  if (last.transient) {
-    return lost < kMaxLosses && withdrawn < kMaxWithdrawals && transient - lost - withdrawn < kMaxTransientErrors;
-  }
   const auto reruns = std::ssize(attempts) - transient - 1;
   const AttemptComparison jury(attempts, background);
   if (jury.has_suspected_slowdown() && reruns <= retries) return true;
@@ -171,6 +192,13 @@ bool WantsRerun(std::span<const Attempt> attempts, int retries, const Background
 
 Judgement Judge(std::span<const Attempt> attempts, const Background& background) {
   return AttemptComparison(attempts, background).judgement();
+}
+
+v1::Verdict Worse(v1::Verdict a, v1::Verdict b) {
+  static constexpr std::array kWorstFirst = {v1::VERDICT_NEW_FAILURE, v1::VERDICT_SLOWER, v1::VERDICT_MISSING,
+                                             v1::VERDICT_FLAKY,       v1::VERDICT_FIXED,  v1::VERDICT_KNOWN_FAILURE,
+                                             v1::VERDICT_OK,          v1::VERDICT_SKIPPED};
+  return std::ranges::find(kWorstFirst, a) < std::ranges::find(kWorstFirst, b) ? a : b;
 }
 
 }  // namespace harrow::verdict

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <absl/time/time.h>
+
 #include <cstddef>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -11,7 +14,8 @@
 // From a task's attempts, oldest first, to its result.
 namespace harrow::verdict {
 
-// How many attempts of one task, or of one host's prepare, may end in a transient error.
+// How many attempts of one task, or of one host's prepare, the agent may fail to carry out. For exit code 75, see
+// NextTry.
 inline constexpr int kMaxTransientErrors = 3;
 // Attempts that went down with their host have a budget of their own, since any of the host's tasks may have been the
 // cause. After the first number a task runs alone, and after the second it is stopped.
@@ -32,6 +36,8 @@ struct Attempt {
   bool is_lost = false;
   // One that came of its agent being stopped or removed.
   bool is_withdrawn = false;
+  // One that exited with 75, and when.
+  std::optional<absl::Time> asked_to_try_again_at;
 };
 
 struct Judgement {
@@ -40,6 +46,8 @@ struct Judgement {
   v1::Verdict verdict = v1::VERDICT_UNSPECIFIED;
   // One for each case of that attempt.
   std::vector<Assessment> cases;
+  // For a task that was known to die, and has no unnamed case to say that it no longer does.
+  std::optional<Assessment> recovery;
   // The signatures of new failures that a rerun repeated, and of failures that one did not.
   std::set<std::string> confirmed;
   std::set<std::string> flaked;
@@ -47,9 +55,13 @@ struct Judgement {
 
 // An unexpected failure is rerun `retries` times, and a suspected slowdown once. Transient errors have a budget of
 // their own.
-bool WantsRerun(std::span<const Attempt> attempts, int retries, const Background& background);
+bool WantsRerun(std::span<const Attempt> attempts, int retries, absl::Duration try_again_for,
+                const Background& background);
 
 // There must be at least one attempt.
 Judgement Judge(std::span<const Attempt> attempts, const Background& background);
+
+// The one that deserves attention first.
+v1::Verdict Worse(v1::Verdict a, v1::Verdict b);
 
 }  // namespace harrow::verdict

@@ -1,10 +1,11 @@
 # Training speed of the three dynamo suites on A100 cards. Replaces "inductor-A100-perf-compare" of pytorch/pytorch.
-name: a100-perf-compare
+name: "{{name}}"
 params:
   ref: main   # what to build: a tag, or a commit
   branch: ""  # the commit's branch; empty for a tag
   trigger: workflow_dispatch  # or push
-  baseline: ""  # the job to compare with; by default the last that passed
+  name: a100-perf-compare  # a100-perf-main when the target branch itself is measured
+  baseline: a100-perf-main?  # the job to compare with; until there is one, the last of this name that passed
   build_pool: cuda-build      # the label `pool` of the agents that have the CUDA toolkit
   image: ""                   # with the CUDA toolkit, to build and test in; empty to use the hosts themselves
   checkout: ""

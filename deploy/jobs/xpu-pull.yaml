@@ -5,6 +5,7 @@
 name: "xpu-pull-{{pr}}"
 params:
   pr: pinned  # the pull request's number, or a branch or commit of torch-xpu-ops
+  base: main  # the branch that it is to be merged into, whose own job says which tests there are
   pytorch: main
   pytorch_prs: xpu-ops  # those that the pull request's own apply_torch_pr.py lists
   triton: pinned
@@ -39,14 +40,17 @@ runs:
   - id: unit
     suite: [xpu-op_example, xpu-op_extended, xpu-op_ut]
     needs: [build]
+    baseline: "xpu-pull-{{base}}?"
     runner: {vendor: intel, pool: "{{unit_pool}}"}
   - id: unit-abi-0
     suite: xpu-op_extended
     needs: [build-abi-0]
+    baseline: "xpu-pull-{{base}}?"
     runner: {vendor: intel, pool: "{{unit_pool}}"}
   - id: e2e-bfloat16
     suite: [huggingface, timm_models, torchbench]
     needs: [build]
+    baseline: "xpu-pull-{{base}}?"
     matrix: {dtype: bfloat16, mode: training, scenario: accuracy}
     list: "{{list}}"
     expect: "{{expect}}"
@@ -54,6 +58,7 @@ runs:
   - id: e2e-float16
     suite: huggingface
     needs: [build]
+    baseline: "xpu-pull-{{base}}?"
     matrix: {dtype: float16, mode: training, scenario: accuracy}
     list: "{{list}}"
     expect: "{{expect}}"

@@ -47,8 +47,9 @@ install_build_packages() {
 install_test_packages() {
   local catch2=libcatch2-dev
   if is_debian_12; then catch2=catch2; fi
-  install_build_packages "$catch2" chromium chromium-driver cmark-gfm dpkg-dev file openssl python3-grpcio \
-    python3-openpyxl python3-protobuf python3-pytest python3-pytest-xdist python3-selenium python3-yaml systemd "$@"
+  install_build_packages "$catch2" chromium chromium-driver cmark-gfm dpkg-dev file libgtest-dev llvm-19-tools openssl \
+    python3-grpcio python3-openpyxl python3-protobuf python3-pytest python3-pytest-xdist python3-selenium python3-yaml \
+    systemd "$@"
 }
 
 # use_conda NAME PACKAGES PROGRAM... puts programs that Debian lacks on PATH, from conda-forge. It fails if nothing here

@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import footprint, makespan, overhead, queries, scale
+from bench import cases, footprint, makespan, overhead, queries, scale
 from support.environment import REPOSITORY
 
 PARTS = {
@@ -18,6 +18,8 @@ PARTS = {
     "latency": overhead.latency,
     "scale": scale.measure,
     "queries": queries.measure,
+    "hold": cases.hold,
+    "growth": cases.growth,
     "agent": footprint.agent,
     "log": footprint.log,
 }

@@ -37,7 +37,7 @@ struct Tally {
     Background background;
     background.references[""]["time_ms"] = {.norm = NormOf(history)};
     std::vector attempts = {Measured(first)};
-    if (WantsRerun(attempts, 1, background)) {
+    if (WantsRerun(attempts, 1, absl::ZeroDuration(), background)) {
       ++rerun;
       attempts.push_back(Measured(second));
     }

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 from selenium.webdriver import Keys
 
+from support.cases import Cases, passing
 from support.environment import BIN
 from support.farm import wait_for
 
@@ -120,6 +121,21 @@ def test_the_link_of_one_case_among_many_leads_to_it_and_to_the_tasks_files(brow
     [command] = browser.texts(".note code")
     subprocess.run(command, shell=True, env=shell_variables(farm), cwd=farm.root, check=True)
     assert {path.read_text() for path in (farm.root / "out").rglob("dump.txt")} == {"x\n"}
+
+
+def test_lost_cases_are_counted_and_named(browser, farm):
+    cases = Cases(farm)
+    cases.set(passing(100))
+    cases.run("passed")
+    cases.set(passing(98))
+    cases.run("passed")
+
+    browser.open("jobs/1")
+    browser.await_text("held to nothing")
+    browser.open("jobs/2")
+    browser.await_text("Lost: 2", "file::test_99", "gone; ran in job 1")
+    browser.open("jobs")
+    browser.await_text("2 cases lost")
 
 
 def test_a_failed_prepare_leads_to_its_log(browser, farm):

@@ -42,6 +42,7 @@ def test_every_call_that_changes_something_leaves_one_entry_and_no_secret(farm):
     for removal in ("schedule leap", "pool spare", "hook post", "secret KEY", "list s few", "agent a1"):
         noun, *names = removal.split()
         farm.run(noun, "remove", *names)
+    farm.run("token", "trust", "nightly", "s")
     farm.run("token", "revoke", "nightly")
 
     assert trail(farm) == [
@@ -75,6 +76,7 @@ def test_every_call_that_changes_something_leaves_one_entry_and_no_secret(farm):
         ("admin", "DeleteSecret", "KEY"),
         ("admin", "DeleteList", "s/few"),
         ("admin", "RemoveAgent", "a1"),
+        ("admin", "TrustToken", "nightly"),
         ("admin", "RevokeToken", "nightly"),
     ]
     changes = {name for name in methods() if not name.startswith(READS)} - AGENTS_WORK

@@ -112,7 +112,7 @@ CLASSES = {
     "pass-other": ("pass", "fail_accuracy", "pass", "fixed"),
     "pass-absent": ("pass", None, "pass", "ok"),
     "timeout-pass": ("timeout", "pass", "timeout", "new_failure"),
-    "timeout-failure": ("timeout", "fail_to_run", "timeout", "known_failure"),
+    "timeout-failure": ("timeout", "fail_to_run", "timeout", "new_failure"),
     "timeout-absent": ("timeout", None, "timeout", "new_failure"),
     "failure-pass": ("fail_accuracy", "pass", "fail", "new_failure"),
     "failure-same": ("fail_accuracy", "fail_accuracy", "fail", "known_failure"),
@@ -138,8 +138,8 @@ def test_each_class_of_upstreams_checker_has_its_verdict(farm):
 
 
 def test_fixes_and_known_failures_pass_the_job_but_a_missing_model_does_not(farm):
-    zoo(farm, {"fixed": "pass", "changed": "fail_to_run", "hangs": None, "silent": None}, timeout="2s")
-    baseline(farm, "name,float32\nfixed,fail_accuracy\nchanged,fail_accuracy\nhangs,timeout\nsilent,fail_accuracy\n")
+    zoo(farm, {"fixed": "pass", "changed": "fail_accuracy", "hangs": None, "silent": None}, timeout="2s")
+    baseline(farm, "name,float32\nfixed,fail_accuracy\nchanged,fail_to_run\nhangs,timeout\nsilent,fail_accuracy\n")
 
     assert verdicts(farm, "--model", "fixed,changed,hangs", code=0) == {
         "fixed": "fixed",

@@ -8,6 +8,7 @@ from collections import Counter
 import pytest
 
 from support.environment import REPOSITORY, real_data
+from support.farm import wait_for
 
 MARKDOWN = ("--suite", "e2eshark", "--from", "e2eshark-md")
 STATUS_FILE = ("--suite", "e2eshark", "--from", "e2eshark-json")
@@ -323,3 +324,19 @@ def test_every_dynamo_file_gives_its_models(farm):
         assert {model: (row["status"], row["metrics"].get("speedup", 0)) for model, row in rows.items()} == {
             model: (row.get("accuracy", ""), float(row.get("speedup", 0))) for model, row in last_rows.items()
         }
+
+
+def test_a_large_import_lets_others_write_and_leaves_nothing_if_it_is_interrupted(bare_farm):
+    farm = bare_farm
+    night = farm.write("night.csv", "name,accuracy\n" + "".join(f"m{number},pass\n" for number in range(100_000)))
+    importing = farm.start("import", "--suite", "s", "--from", "dynamo-csv", "--date", "2026-03-19", night)
+    wait_for(lambda: any(job["finished"] for job in farm.json("jobs")), "the import to begin")
+
+    farm.run("token", "create", "meanwhile")
+    assert farm.json("show", "last")["state"] == "running"
+    farm.coordinator.kill()
+    importing.kill()
+    farm.coordinator.start()
+
+    assert farm.json("jobs") == []
+    farm.run("check")

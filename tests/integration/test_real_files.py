@@ -62,4 +62,4 @@ def test_pytests_files_give_their_cases(farm):
 
     assert Counter(result["outcome"] for result in read("mixed")) == {"pass": 5, "fail": 3, "skip": 2}
     assert "No module named 'no_such_extension'" in read("collection_error")[0]["message"]
-    assert [result["outcome"] for result in read("empty")] == ["error"]
+    assert [result["outcome"] for result in read("empty") if not result["case"]] == ["error"]

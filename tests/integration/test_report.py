@@ -109,7 +109,9 @@ def test_markdown_leads_with_the_verdict_and_groups_failures_by_cause(farm):
 
     text = farm.out("report", job)
 
-    assert text.startswith(f"## ❌ Job {job} `job` failed: 5 new failures\n\n**2 of 9 passed** (22.2%)")
+    headline, _, counts = text.splitlines()[:3]
+    assert headline.startswith(f"## ❌ Job {job} `job` failed: 5 new failures; held to nothing")
+    assert counts.startswith("**2 of 9 passed** (22.2%)")
     failures = section(text, "New failures: 5, from 2 causes")
     assert re.search(r"\*\*4 .\*\* `OOM: no room for N bytes`\n(  - `oom\d`\n){3}  - and 1 more", failures)
     assert "`wrong`" in failures
@@ -122,15 +124,15 @@ def test_markdown_leads_with_the_verdict_and_groups_failures_by_cause(farm):
 
 def test_known_failures_do_not_read_as_new_ones(farm):
     farm.suite("zoo", JSONL, ["fine", "mended", "wrong", "oom"], results="harrow-jsonl")
-    for model in ("mended", "wrong", "oom"):
-        farm.run("expect", "set", "zoo", model, "--status", "fail_accuracy", "--reason", "ticket 7")
+    for model, status in [("mended", "fail_accuracy"), ("wrong", "fail_accuracy"), ("oom", "eager_fail_to_run")]:
+        farm.run("expect", "set", "zoo", model, "--status", status, "--reason", "ticket 7")
     job = farm.submit("runs: [{suite: zoo}]", "--wait")
 
     text = farm.out("report", job)
-    assert "passed\n" in text.splitlines(keepends=True)[0]
+    assert text.startswith(f"## ✅ Job {job} `job` passed")
     assert "New failures" not in text
     assert "`mended`" in section(text, "Fixed: 1")
-    assert re.search("`oom`: now .*OOM.*fail_accuracy: ticket 7", section(text, "Known failures that changed: 1"))
+    assert re.search("`oom`: now .*OOM.*eager_fail_to_run: ticket 7", section(text, "Known failures that changed: 1"))
     tests = junit(farm, job)
     assert kinds(tests) == {"fine": "pass", "mended": "pass", "wrong": "skipped", "oom": "skipped"}
     assert tests["wrong"].get("message").startswith("known failure")

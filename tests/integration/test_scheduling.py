@@ -153,6 +153,10 @@ def test_a_database_from_before_estimates_keeps_its_durations(bare_farm):
             ALTER TABLE tasks DROP expected_seconds; ALTER TABLE history DROP arch; ALTER TABLE history DROP seconds;
             DROP TABLE pools; DROP TABLE allocations; ALTER TABLE attempts DROP withdrawn;
             DROP TABLE streaks; DROP TABLE named_series; ALTER TABLE cases DROP status_changed;
+            DROP TABLE lost_cases; DROP TABLE new_cases; DROP TABLE accepted_losses; DROP TABLE trusted_names;
+            ALTER TABLE cases DROP inferred; ALTER TABLE jobs DROP accepted;
+            ALTER TABLE attempts DROP asked_to_try_again;
+            ALTER TABLE runs DROP lost; ALTER TABLE runs DROP max_lost; ALTER TABLE runs DROP held_to;
             DROP INDEX passed_prepares; DROP TABLE series; PRAGMA user_version = 6""")
     farm.coordinator.start()
 

@@ -166,19 +166,17 @@ def test_with_little_history_a_metric_is_held_against_the_baseline(farm):
 
 
 def test_the_baseline_gate_fails_on_regressions_alone(farm):
-    scripted(farm, ["broken", "mended", "other", "fine", "added"])
+    scripted(farm, ["broken", "mended", "other", "fine"])
     gate = ["--gate", "baseline"]
-    first = night(farm, *gate, "--model", "broken,mended,other,fine", broken="oom", mended="oom", other="oom")
-    assert "has no baseline" in first
+    night(farm, "--gate", "none", broken="oom", mended="oom", other="oom")
 
-    summary = night(farm, *gate, broken="oom", other="wrong", added="oom")
+    summary = night(farm, *gate, broken="oom", other="wrong")
 
     assert {model: verdict for model, (verdict, _) in verdicts(farm).items()} == {
         "broken": "known_failure",
         "mended": "fixed",
         "other": "known_failure",
         "fine": "ok",
-        "added": "new_failure",
     }
     assert "status changed from oom in baseline job 1" in summary
     for _ in range(2):
@@ -190,7 +188,8 @@ def test_the_baseline_gate_fails_on_regressions_alone(farm):
 def test_a_drop_between_two_failing_stages_is_a_regression(farm):
     script = 'printf \'{"m": {"exit_status": "%s"}}\' "$HARROW_PARAM_STAGE" >"$HARROW_RESULTS"'
     farm.suite("s", script, ["m"], results="e2eshark-json", params={"stage": ""})
-    for stage, code in [("compiled_inference", 0), ("Numerics", 0), ("compilation", 1)]:
+    farm.run("submit", "--suite", "s", "--gate", "none", "--set", "stage=compiled_inference", "--wait")
+    for stage, code in [("Numerics", 0), ("compilation", 1)]:
         farm.run("submit", "--suite", "s", "--gate", "baseline", "--set", f"stage={stage}", "--wait", code=code)
 
     (regression,) = farm.json("compare", 2, 3, code=1)["regressions"]

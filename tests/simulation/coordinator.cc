@@ -8,8 +8,10 @@ namespace {
 constexpr std::string_view kCoordinator = "coordinator";
 constexpr absl::Duration kIdleInterval = absl::Seconds(1);
 constexpr absl::Duration kRetryInterval = absl::Seconds(1);
-constexpr engine::Timeouts kTimeouts = {
-    .lease_timeout = kLeaseTimeout, .quarantine_wait = absl::Minutes(1), .reprobe_after = absl::Seconds(5)};
+constexpr engine::Timeouts kTimeouts = {.lease_timeout = kLeaseTimeout,
+                                        .quarantine_wait = absl::Minutes(1),
+                                        .reprobe_after = absl::Seconds(5),
+                                        .try_again_for = absl::Seconds(3)};
 
 // No std::exception, so that the loop has no chance to tidy up.
 struct PowerCut {};

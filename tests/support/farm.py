@@ -72,7 +72,9 @@ class Coordinator(Daemon):
 
     def start(self, *options):
         starts = self.log.read_text().count("is listening") if self.log.exists() else 0
-        self.spawn("harrow-coordinator", ["--listen", self.address, "--http", self.http_address, *options], {})
+        # Most tests of exit code 75 are about what comes after the last try.
+        haste = [] if "--try-again-for" in options else ["--try-again-for", "1ms"]
+        self.spawn("harrow-coordinator", ["--listen", self.address, "--http", self.http_address, *haste, *options], {})
         self.await_ready(lambda: self.log.read_text().count("is listening") > starts)
         self.token = (self.seen_data / "admin.token").read_text().strip()
         self.address = self.token.split("~")[1]
@@ -182,10 +184,12 @@ class Farm:
         wait_for(lambda: len(self.lines(name)) >= count, f"{count} lines in {name}")
         return self.lines(name)
 
-    def start(self, *arguments, variables=None, **options):
+    def start(self, *arguments, variables=None, launcher=(), **options):
         options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
         environment = self.environment | self.cli_variables | (variables or {})
-        client = subprocess.Popen([BIN / "harrow", *map(str, arguments)], env=environment, cwd=self.root, **options)
+        client = subprocess.Popen(
+            [*launcher, BIN / "harrow", *map(str, arguments)], env=environment, cwd=self.root, **options
+        )
         self.clients.append(client)
         return client
 

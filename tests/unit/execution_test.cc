@@ -21,7 +21,7 @@ v1::Case Row(const std::string& name, v1::Outcome outcome) {
 }
 
 v1::Report ReportOf(Exit exit, results::Cases rows) {
-  return MakeReport({.exit = exit, .expects_rows = true, .rows = std::move(rows)});
+  return MakeReport({.exit = exit, .expects_rows = true, .rows = std::move(rows), .is_failure_code = exit.code == 1});
 }
 
 }  // namespace
@@ -44,8 +44,10 @@ TEST_CASE("a crash keeps the cases before it, and adds one of its own") {
   CHECK(report.cases(1).message() == "killed by SIGABRT");
 }
 
-TEST_CASE("failing cases explain a failing exit code") {
-  CHECK(ReportOf({.code = 1}, {Row("a", v1::OUTCOME_PASS), Row("b", v1::OUTCOME_FAIL)}).cases_size() == 2);
+TEST_CASE("failing cases explain the exit code for failing cases, and no other") {
+  const results::Cases rows = {Row("a", v1::OUTCOME_PASS), Row("b", v1::OUTCOME_FAIL)};
+  CHECK(ReportOf({.code = 1}, rows).cases_size() == 2);
+  CHECK(ReportOf({.code = 2}, rows).cases(2).outcome() == v1::OUTCOME_ERROR);
 }
 
 TEST_CASE("a secret is masked wherever the output is split") {

@@ -1,4 +1,5 @@
 #include "common/model/words.h"
+#include "coordinator/verdict/backoff.h"
 #include "coordinator/verdict/change.h"
 #include "coordinator/verdict/gate.h"
 #include "coordinator/verdict/locality.h"
@@ -21,7 +22,10 @@ v1::Case Row(const std::string& name, v1::Outcome outcome, const std::string& st
   return row;
 }
 
-bool WantsRerun(const Attempts& attempts, int retries) { return WantsRerun(attempts, retries, {}); }
+bool WantsRerun(const Attempts& attempts, int retries, const Background& background = {}) {
+  return WantsRerun(attempts, retries, absl::Minutes(10), background);
+}
+v1::State StateOf(v1::Gate gate, const std::map<v1::Verdict, size_t>& cases) { return JudgeRun(gate, {cases}).state; }
 Judgement Judge(const Attempts& attempts) { return Judge(attempts, {}); }
 
 Attempt Timed(double latency) {
@@ -86,27 +90,26 @@ TEST_CASE("each case is flaky or real on its own") {
 
 TEST_CASE("a run cannot pass by omission under any gate") {
   for (const v1::Gate gate : {v1::GATE_EXPECTED, v1::GATE_BASELINE, v1::GATE_STRICT, v1::GATE_NONE}) {
-    CHECK(JudgeRun(gate, {{v1::VERDICT_OK, 99}}).state == v1::STATE_PASSED);
-    CHECK(JudgeRun(gate, {{v1::VERDICT_OK, 99}, {v1::VERDICT_MISSING, 1}}).state == v1::STATE_INCOMPLETE);
-    CHECK(JudgeRun(gate, {{v1::VERDICT_SKIPPED, 9}}).state != v1::STATE_PASSED);
+    CHECK(StateOf(gate, {{v1::VERDICT_OK, 99}}) == v1::STATE_PASSED);
+    CHECK(StateOf(gate, {{v1::VERDICT_OK, 99}, {v1::VERDICT_MISSING, 1}}) == v1::STATE_INCOMPLETE);
+    CHECK(StateOf(gate, {{v1::VERDICT_SKIPPED, 9}}) != v1::STATE_PASSED);
   }
 }
 
 TEST_CASE("only the strict gate minds a flake") {
-  CHECK(JudgeRun(v1::GATE_EXPECTED, {{v1::VERDICT_FLAKY, 1}}).state == v1::STATE_PASSED);
-  CHECK(JudgeRun(v1::GATE_STRICT, {{v1::VERDICT_FLAKY, 1}}).state == v1::STATE_FAILED);
+  CHECK(StateOf(v1::GATE_EXPECTED, {{v1::VERDICT_FLAKY, 1}}) == v1::STATE_PASSED);
+  CHECK(StateOf(v1::GATE_STRICT, {{v1::VERDICT_FLAKY, 1}}) == v1::STATE_FAILED);
 }
 
 TEST_CASE("each gate fails on its own verdicts") {
-  const auto failing_gates = [](v1::Verdict verdict, size_t regressions = 0) {
+  const auto failing_gates = [](v1::Verdict verdict) {
     Names gates;
     for (const v1::Gate gate : {v1::GATE_EXPECTED, v1::GATE_BASELINE, v1::GATE_STRICT, v1::GATE_NONE}) {
-      if (JudgeRun(gate, {{verdict, 1}}, regressions).state != v1::STATE_PASSED) gates.push_back(Word(gate));
+      if (StateOf(gate, {{verdict, 1}}) != v1::STATE_PASSED) gates.push_back(Word(gate));
     }
     return gates;
   };
-  CHECK(failing_gates(v1::VERDICT_NEW_FAILURE) == Names{"expected", "strict"});
-  CHECK(failing_gates(v1::VERDICT_NEW_FAILURE, 1) == Names{"expected", "baseline", "strict"});
+  CHECK(failing_gates(v1::VERDICT_NEW_FAILURE) == Names{"expected", "baseline", "strict"});
   CHECK(failing_gates(v1::VERDICT_SLOWER) == Names{"expected", "baseline", "strict"});
   CHECK(failing_gates(v1::VERDICT_KNOWN_FAILURE) == Names{"strict"});
   CHECK(failing_gates(v1::VERDICT_FIXED).empty());
@@ -150,7 +153,31 @@ TEST_CASE("a drop between two failing stages is a regression") {
   const v1::Case finished = Row("", v1::OUTCOME_FAIL, "Numerics");
   const v1::Case hung = Row("", v1::OUTCOME_TIMEOUT);
   CHECK(ChangeBetween(&finished, &hung, v1::RESULT_FORMAT_E2ESHARK_JSON) == v1::CHANGE_KIND_REGRESSION);
-  CHECK(change("fail_accuracy", "fail_to_run", v1::RESULT_FORMAT_DYNAMO_CSV) == v1::CHANGE_KIND_CHANGED);
+  CHECK(change("fail_accuracy", "fail_to_run", v1::RESULT_FORMAT_DYNAMO_CSV) == v1::CHANGE_KIND_REGRESSION);
+  CHECK(change("eager_1st_run_OOM", "OOM", v1::RESULT_FORMAT_DYNAMO_CSV) == v1::CHANGE_KIND_PROGRESSION);
+  CHECK(change("OOM", "fail_to_run", v1::RESULT_FORMAT_DYNAMO_CSV) == v1::CHANGE_KIND_CHANGED);
+  CHECK(change("failure", "error", v1::RESULT_FORMAT_JUNIT_XML) == v1::CHANGE_KIND_CHANGED);
+}
+
+TEST_CASE("tries after exit code 75 come ever more slowly, for ten minutes in all") {
+  std::vector<absl::Time> tries = {absl::UnixEpoch()};
+  while (const std::optional<absl::Time> next = NextTry(tries, absl::Minutes(10))) tries.push_back(*next);
+  std::vector<int64_t> seconds;
+  std::ranges::transform(tries, std::back_inserter(seconds), absl::ToUnixSeconds);
+  CHECK(seconds == std::vector<int64_t>{0, 2, 4, 8, 16, 32, 64, 128, 256, 512, 600});
+
+  std::vector<absl::Time> long_attempts = {absl::UnixEpoch(), absl::UnixEpoch() + absl::Hours(1)};
+  CHECK(NextTry(long_attempts, absl::Minutes(10)) == long_attempts.back() + absl::Seconds(2));
+  long_attempts.push_back(absl::UnixEpoch() + absl::Hours(2));
+  CHECK_FALSE(NextTry(long_attempts, absl::Minutes(10)));
+}
+
+TEST_CASE("a run may lose a twentieth of its cases, rounded up, and at most a thousand") {
+  const auto limit = [](size_t cases, size_t gone) { return MaxLost({}, {{{v1::VERDICT_OK, cases}}}, {.gone = gone}); };
+  CHECK(limit(1, 0) == 1);
+  CHECK(limit(95, 5) == 5);
+  CHECK(limit(59, 50) == 6);
+  CHECK(limit(180'000, 0) == 1000);
 }
 
 TEST_CASE("a signature keeps the words of an error and drops its particulars") {

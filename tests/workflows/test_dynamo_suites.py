@@ -164,3 +164,17 @@ def test_one_command_loads_a_suites_lists_from_a_checkout(bare_farm, checkout):
     assert [len(models) for models in load("huggingface")] == [52, 10]
     assert [len(models) for models in load("timm_models")] == [61, 6]
     assert load("torchbench")[0] == ["dcgan", "resnet50", "torchrec_dlrm"]
+
+
+@pytest.mark.parametrize("scenario", ["accuracy", "performance"])
+def test_an_outage_of_the_hub_is_not_the_models_fault_but_a_gated_model_is(farm, on_host, scenario):
+    outages, failures = ["hub_is_busy", "hub_is_down", "link_is_reset"], ["gated", "deleted", "fetched_at_last"]
+    push_suites(farm, all=[*outages, *failures, "passes_at_last"])
+
+    farm.run("submit", "--suite", "huggingface", "--matrix", f"scenario={scenario}", "--retries", 0, *on_host, code=1)
+
+    results = farm.results()
+    verdicts = {model: row["verdict"] for model, row in results.items()}
+    assert verdicts.pop("passes_at_last") == "ok"
+    assert verdicts == dict.fromkeys(outages, "missing") | dict.fromkeys(failures, "new_failure")
+    assert "exit code 75" in results["hub_is_busy"]["message"] and "429" in results["hub_is_busy"]["message"]

@@ -125,6 +125,14 @@ def test_a_failure_has_its_stage_its_cause_its_log_and_its_files(farm, upstream)
     assert kept == {"report.json", "report.md", "metadata.json", "compilation.log", "detail/compilation.detail.log"}
 
 
+def test_an_outage_of_the_hub_is_not_the_models_fault(farm, upstream):
+    run_on_cpu(upstream, "hf_throttled", code=3)
+
+    row = farm.results("last", "--model", "hf_throttled")["hf_throttled"]
+    assert (row["verdict"], row["attempts"] > 2) == ("missing", True)
+    assert "429 Client Error" in row["message"]
+
+
 def test_a_harness_that_gives_no_verdict_neither_passes_nor_fails_the_model(farm, upstream):
     rows = run_on_cpu(upstream, "hf_renamed", "hf_harness-bug", "hf_segfault", code=1)
 

@@ -70,6 +70,7 @@ def test_every_way_in_which_a_file_can_end_has_its_outcome(farm, checkout, on_ho
         ("test_mixed.py", "test_fails"): "fail",
         ("test_mixed.py", "test_skips"): "skip",
         ("test_import.py", "test_import"): "fail",
+        ("test_import.py", ""): "error",
         ("test_deselected.py", "(file)"): "skip",
         ("test_skips_itself.py", "test_skips_itself"): "skip",
         ("test_aborts.py", ""): "crash",

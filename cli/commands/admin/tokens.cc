@@ -1,3 +1,5 @@
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 
 #include "cli/client/client.h"
@@ -25,12 +27,25 @@ ExitCode CreateToken(const Arguments& arguments) {
 }
 
 ExitCode ListTokens(const Arguments& arguments) {
-  Listing listing(FormatOf(arguments), RecordOf(v1::ListTokensResponse::Token()), {"TOKEN", "ROLE", "CREATED"});
+  Listing listing(FormatOf(arguments), RecordOf(v1::ListTokensResponse::Token()),
+                  {"TOKEN", "ROLE", "CREATED", "TRUSTED WITH"});
   const v1::ListTokensResponse stored = Client().Call(v1::ListTokensRequest());
   for (const auto& token : stored.tokens()) {
-    listing.Add(RecordOf(token), {token.name(), Word(token.role()), LocalTime(token.created_at())});
+    listing.Add(RecordOf(token), {token.name(), Word(token.role()), LocalTime(token.created_at()),
+                                  absl::StrJoin(token.job_names(), " ")});
   }
   listing.Finish("No tokens.");
+  return ExitCode::kSuccess;
+}
+
+ExitCode TrustToken(const Arguments& arguments) {
+  v1::TrustTokenRequest request;
+  request.set_name(arguments.Text("NAME"));
+  for (const std::string& name : arguments.All("JOB_NAME")) request.add_job_names(name);
+  Client().Call(request);
+  Note(request.job_names().empty() ? fmt::format("Token {} is trusted with no job name.", request.name())
+                                   : fmt::format("For everybody, {} now also means the jobs of token {}.",
+                                                 absl::StrJoin(request.job_names(), " or "), request.name()));
   return ExitCode::kSuccess;
 }
 
@@ -57,6 +72,11 @@ Commands TokenCommands() {
            "harrow token list",
            {FormatOption()},
            ListTokens},
+          {"token trust",
+           "Make a token's jobs of these names count for everybody, as an admin's do",
+           "harrow token trust ci nightly 'xpu-pull-*'",
+           {token, Repeated("JOB_NAME", "", "In place of its earlier ones; * stands for any text")},
+           TrustToken},
           {"token revoke", "Refuse a token from now on", "harrow token revoke nightly", {token}, RevokeToken}};
 }
 

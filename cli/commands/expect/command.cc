@@ -20,6 +20,21 @@
 namespace harrow::cli {
 namespace {
 
+void NoteWhatWasAccepted(const v1::AcceptResultsResponse& accepted, bool is_dry_run) {
+  const char* verb = is_dry_run ? "Would accept" : "Accepted";
+  if (accepted.total() > 0) {
+    const bool is_cut = std::cmp_less(accepted.expectations_size(), accepted.total());
+    Note(fmt::format("{} {}{}.", verb, Count(accepted.total(), "result"),
+                     is_cut ? fmt::format(", of which these are the first {}", accepted.expectations_size()) : ""));
+  }
+  if (accepted.lost() > 0)
+    Note(fmt::format("{} {}, for later jobs of this name.", verb, Count(accepted.lost(), "lost case")));
+  if (accepted.is_baseline()) Note(fmt::format("The job {} serve as a baseline.", is_dry_run ? "would" : "can now"));
+  if (accepted.left_for_admin() > 0) {
+    Note(fmt::format("Not accepted: {}, which takes an admin.", Count(accepted.left_for_admin(), "failure")));
+  }
+}
+
 ExitCode AcceptResults(const Arguments& arguments) {
   const Format format = FormatOf(arguments);
   const v1::Expectation shared = SharedFieldsOf(arguments);
@@ -31,13 +46,15 @@ ExitCode AcceptResults(const Arguments& arguments) {
   if (shared.has_expires_at()) *request.mutable_expires_at() = shared.expires_at();
   request.set_dry_run(arguments.Has("--dry-run"));
   const v1::AcceptResultsResponse accepted = Client().Call(request);
-  PrintExpectations({accepted.expectations().begin(), accepted.expectations().end()}, format,
-                    "Nothing to accept: what matches is expected already (`harrow expect set` changes that), or is no "
-                    "new failure, fix or changed failure. To accept a slowdown, name its job as the run's `baseline`.");
-  if (accepted.total() == 0) return ExitCode::kSuccess;
-  const bool is_cut = std::cmp_less(accepted.expectations_size(), accepted.total());
-  Note(fmt::format("{} {}{}.", request.dry_run() ? "Would accept" : "Accepted", Count(accepted.total(), "result"),
-                   is_cut ? fmt::format(", of which these are the first {}", accepted.expectations_size()) : ""));
+  const bool has_more = accepted.lost() > 0 || accepted.is_baseline();
+  if (accepted.total() > 0 || !has_more || format != Format::kTable) {
+    PrintExpectations(
+        {accepted.expectations().begin(), accepted.expectations().end()}, format,
+        "Nothing to accept: what matches is expected already (`harrow expect set` changes that), or is no "
+        "new failure, fix, changed failure or lost case. To accept a slowdown, name its job as the run's "
+        "`baseline`.");
+  }
+  NoteWhatWasAccepted(accepted, request.dry_run());
   return ExitCode::kSuccess;
 }
 
@@ -201,7 +218,7 @@ Commands ExpectCommands() {
         Optional("--layout", "LAYOUT", "xpu-ops or pytorch [as it was imported]"),
         Optional("-o,--output", "PATH", "A file, or a folder for one file a suite and mode [standard output]")},
        ExportBaselines},
-      {"expect accept", "Expect a job's new failures and fixes from now on",
+      {"expect accept", "Expect a job's new failures, fixes and lost cases from now on",
        "harrow expect accept last hf_Bart --reason 'driver bug 1221' --expires 30d",
        Options{JobArgument(), model} + FilterOptions() +
            Options{Optional("--reason", "TEXT", "Why, such as a link to the issue"), expires, label, dry_run,

@@ -17,7 +17,8 @@
 namespace harrow::cli {
 namespace {
 
-constexpr std::string_view kNamePattern = "inductor_SUITE_DTYPE_MODE_DEVICE_SCENARIO.csv";
+constexpr std::string_view kNamePattern =
+    "inductor_SUITE_DTYPE_MODE_DEVICE_SCENARIO.csv or inductor-results-SUITE-DTYPE-MODE-DEVICE-SCENARIO.csv";
 
 std::string ModeAxisValue(const std::string& mode, bool freezes) {
   if (mode == "inference") return freezes ? "inference-freezing" : "inference-no-freezing";

@@ -16,10 +16,10 @@ constexpr auto kModes = std::to_array<std::string_view>(
 constexpr auto kDevices = std::to_array<std::string_view>({"xpu", "cuda", "cpu"});
 constexpr auto kScenarios = std::to_array<std::string_view>({"accuracy", "performance"});
 
-// Takes `_VALUE` off the end of `name`, if it ends in one of them.
-bool TakeLast(absl::string_view& name, std::span<const std::string_view> values, std::string& taken) {
+// Takes a separator and a value off the end of `name`, if it ends in one of them.
+bool TakeLast(absl::string_view& name, char separator, std::span<const std::string_view> values, std::string& taken) {
   for (const std::string_view value : values) {
-    if (!absl::ConsumeSuffix(&name, fmt::format("_{}", value))) continue;
+    if (!absl::ConsumeSuffix(&name, fmt::format("{}{}", separator, value))) continue;
     taken = value;
     return true;
   }
@@ -33,9 +33,14 @@ std::optional<LogName> SplitLogName(const fs::path& path) {
   const std::string stem = absl::AsciiStrToLower(path.stem().string());
   absl::string_view rest = stem;
   LogName name;
-  if (!TakeLast(rest, kScenarios, name.scenario) || !TakeLast(rest, kDevices, name.device) ||
-      !TakeLast(rest, kModes, name.mode) || !TakeLast(rest, kDtypes, name.dtype) ||
-      !absl::ConsumePrefix(&rest, "inductor_")) {
+  // torch-xpu-ops' scripts write names with underscores, and its runner with hyphens.
+  const char separator = absl::ConsumePrefix(&rest, "inductor_") ? '_' : '-';
+  if (separator == '-' && !absl::ConsumePrefix(&rest, "inductor-results-") &&
+      !absl::ConsumePrefix(&rest, "inductor-")) {
+    return std::nullopt;
+  }
+  if (!TakeLast(rest, separator, kScenarios, name.scenario) || !TakeLast(rest, separator, kDevices, name.device) ||
+      !TakeLast(rest, separator, kModes, name.mode) || !TakeLast(rest, separator, kDtypes, name.dtype)) {
     return std::nullopt;
   }
   name.suite = std::string(rest);

@@ -62,6 +62,10 @@ void PrintRuns(const v1::Job& job) {
   for (const v1::Run& run : job.runs()) {
     Out().PrintLine("\n" + Out().Painted("Run " + run.id(), Colour::kBold));
     PrintField("baseline", run.baseline_job_id() == 0 ? "" : fmt::format("job {}", run.baseline_job_id()));
+    const bool has_own_past = run.held_to_job_id() != 0 && run.held_to_job_id() != run.baseline_job_id();
+    PrintField("held to", has_own_past ? fmt::format("the cases of job {}", run.held_to_job_id()) : "");
+    PrintField("lost",
+               run.lost() == 0 ? "" : fmt::format("{}: harrow results {} --lost", Count(run.lost(), "case"), job.id()));
     PrintField("runner", Choices(run.runner()));
     PrintField("image", run.image());
     for (const v1::Run::Suite& suite : run.suites()) {
@@ -90,7 +94,7 @@ void PrintDevices(const v1::Job& job) {
 }  // namespace
 
 std::string Headline(const v1::Job& job, const Output& output) {
-  const std::string reason = job.reason().empty() ? "" : ": " + Printable(job.reason());
+  const std::string reason = ReasonOf(job).empty() ? "" : ": " + Printable(ReasonOf(job));
   if (job.id() == 0) {
     return fmt::format("Job {} would run {}{}", Printable(job.name()), Count(job.tasks(), "task"), reason);
   }

@@ -6,6 +6,7 @@
 #include "cli/commands/jobs/job_view.h"
 #include "cli/output/descriptions.h"
 #include "cli/output/job_records.h"
+#include "common/base/text.h"
 #include "common/model/words.h"
 
 namespace harrow::cli {
@@ -29,7 +30,8 @@ ExitCode ListJobs(const Arguments& arguments) {
     for (const v1::Job& job : page.jobs()) {
       listing.Add(RecordOf(job),
                   {std::to_string(job.id()), job.name(), Word(job.state()), LocalTime(job.submitted_at()), Elapsed(job),
-                   fmt::format("{}/{}", job.tally().finished(), job.tasks()), RerunOf(job), Counts(job.tally())});
+                   fmt::format("{}/{}", job.tally().finished(), job.tasks()), RerunOf(job),
+                   Counts(job.tally()) + (job.lost() == 0 ? "" : ", " + Count(job.lost(), "case") + " lost")});
     }
     listed += page.jobs_size();
     request.set_page_token(page.next_page_token());

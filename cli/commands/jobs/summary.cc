@@ -67,6 +67,20 @@ class Summary {
     if (changed > kMaxListedResults) PrintMore("results", v1::VERDICT_KNOWN_FAILURE);
   }
 
+  void PrintLostCases() {
+    v1::ListResultsRequest request;
+    request.set_job(std::to_string(job_.id()));
+    request.set_page_size(kMaxListedResults);
+    request.set_lost(true);
+    const v1::ListResultsResponse page = client_.Call(request);
+    for (const v1::Result& result : page.results()) {
+      output_.PrintLine(
+          fmt::format("{} {}: {}", output_.Painted("lost    ", ColourOf("missing")), Subject(result), result.note()));
+    }
+    if (!page.next_page_token().empty())
+      output_.PrintLine(fmt::format("... and more: harrow results {} --lost", job_.id()));
+  }
+
  private:
   void PrintResult(const v1::Result& result) {
     output_.PrintLine(ResultLine(result, output_));
@@ -114,6 +128,7 @@ void PrintSummary(Client& client, const v1::Job& job, const Output& output) {
     summary.PrintVerdict(verdict);
   }
   summary.PrintChangedFailures();
+  if (job.lost() > 0) summary.PrintLostCases();
   output.PrintLine(Headline(job, output));
   output.PrintLine(
       fmt::format("{}: {}. All of them: harrow results {}", Count(job.tasks(), "task"), Counts(job.tally()), job.id()));

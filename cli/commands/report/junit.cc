@@ -69,16 +69,40 @@ void AddTestCase(pugi::xml_node suite, const Report& report, const Group& group,
   problem.text() = XmlSafe(text).c_str();
 }
 
-// `tests` finds the test cases under `node`.
-void SetCounts(pugi::xml_node node, const std::string& tests) {
-  const pugi::xpath_node_set all = node.select_nodes(tests.c_str());
-  node.append_attribute("tests") = all.size();
-  node.append_attribute("failures") = node.select_nodes((tests + "/failure").c_str()).size();
-  node.append_attribute("errors") = node.select_nodes((tests + "/error").c_str()).size();
-  node.append_attribute("skipped") = node.select_nodes((tests + "/skipped").c_str()).size();
+struct TestCounts {
+  size_t tests = 0;
+  size_t failures = 0;
+  size_t errors = 0;
+  size_t skipped = 0;
   double seconds = 0;
-  for (const pugi::xpath_node& test : all) seconds += test.node().attribute("time").as_double();
-  SetAttribute(node, "time", fmt::format("{:.3f}", seconds));
+
+  void AddSuite(const pugi::xml_node& suite) {
+    for (const pugi::xml_node& test : suite.children("testcase")) {
+      const std::string_view element = test.first_child().name();
+      ++tests;
+      failures += element == "failure" ? 1 : 0;
+      errors += element == "error" ? 1 : 0;
+      skipped += element == "skipped" ? 1 : 0;
+      seconds += test.attribute("time").as_double();
+    }
+  }
+};
+
+// Of a suite, or of all the suites in the root.
+TestCounts CountTests(const pugi::xml_node& node) {
+  TestCounts counts;
+  counts.AddSuite(node);
+  for (const pugi::xml_node& suite : node.children("testsuite")) counts.AddSuite(suite);
+  return counts;
+}
+
+void SetCounts(pugi::xml_node node) {
+  const TestCounts counts = CountTests(node);
+  node.append_attribute("tests") = counts.tests;
+  node.append_attribute("failures") = counts.failures;
+  node.append_attribute("errors") = counts.errors;
+  node.append_attribute("skipped") = counts.skipped;
+  SetAttribute(node, "time", fmt::format("{:.3f}", counts.seconds));
 }
 
 pugi::xml_node AddTestSuite(pugi::xml_node root, const Report& report, const std::string& name) {
@@ -94,6 +118,7 @@ pugi::xml_node AddTestSuite(pugi::xml_node root, const Report& report, const std
   };
   add("job", report.Id());
   add("state", Word(report.job().state()));
+  if (report.job().lost() > 0) add("lost", std::to_string(report.job().lost()));
   if (const Names caveats = report.Caveats(); !caveats.empty()) add("note", absl::StrJoin(caveats, " "));
   return suite;
 }
@@ -101,7 +126,8 @@ pugi::xml_node AddTestSuite(pugi::xml_node root, const Report& report, const std
 // A job that has not passed must not read as green, even if none of its cases is to blame.
 void AddJobAsError(pugi::xml_node root, const Report& report) {
   const v1::Job& job = report.job();
-  const bool is_red = !root.select_node("*/testcase/failure | */testcase/error").node().empty();
+  const TestCounts counts = CountTests(root);
+  const bool is_red = counts.failures + counts.errors > 0;
   if (IsFinal(job.state()) && (job.state() == v1::STATE_PASSED || is_red || !report.FilterOptions().empty())) return;
   pugi::xml_node suite = AddTestSuite(root, report, "harrow");
   pugi::xml_node test = suite.append_child("testcase");
@@ -111,7 +137,7 @@ void AddJobAsError(pugi::xml_node root, const Report& report) {
   SetAttribute(error, "message",
                IsFinal(job.state()) ? fmt::format("Job {} {}", job.id(), report.Ending()) : report.Caveats().front());
   SetAttribute(error, "type", Word(job.state()));
-  SetCounts(suite, "testcase");
+  SetCounts(suite);
 }
 
 }  // namespace
@@ -126,10 +152,10 @@ std::string Junit(const Report& report) {
   for (const Group& group : report.groups()) {
     const pugi::xml_node suite = AddTestSuite(root, report, ClassName(report, group));
     for (const v1::Result& result : group.results) AddTestCase(suite, report, group, result);
-    SetCounts(suite, "testcase");
+    SetCounts(suite);
   }
   AddJobAsError(root, report);
-  SetCounts(root, "*/testcase");
+  SetCounts(root);
   std::ostringstream text;
   document.save(text, "  ");
   return std::move(text).str();

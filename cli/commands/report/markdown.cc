@@ -144,6 +144,7 @@ class Comment {
     if (const size_t waiting = totals_.missing - std::min(totals_.missing, totals_.With(v1::VERDICT_MISSING))) {
       facts.push_back(fmt::format("{} not finished", waiting));
     }
+    if (job.lost() > 0) facts.push_back(fmt::format("{} lost", job.lost()));
     if (job.has_started_at() && !job.is_imported()) facts.push_back(Elapsed(job));
     const bool is_lenient = job.state() == v1::STATE_PASSED && totals_.With(v1::VERDICT_NEW_FAILURE) > 0;
     if (is_lenient && !job.is_imported()) facts.emplace_back("its gate lets these failures through");

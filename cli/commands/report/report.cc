@@ -151,10 +151,7 @@ std::string Report::State() const {
   return job_.state() == v1::STATE_INCOMPLETE ? "is " + state : state;
 }
 
-std::string Report::Reason() const {
-  const bool has_no_verdict = !IsFinal(job_.state()) || (job_.is_imported() && job_.state() == v1::STATE_PASSED);
-  return has_no_verdict ? "" : job_.reason();
-}
+std::string Report::Reason() const { return IsFinal(job_.state()) ? ReasonOf(job_) : ""; }
 
 std::string Report::Ending() const { return Reason().empty() ? State() : State() + ": " + Reason(); }
 
@@ -167,6 +164,10 @@ Names Report::Caveats() const {
   if (job_.is_partial()) {
     caveats.push_back(fmt::format("This job repeats only part of job {}, and says nothing about the rest.",  //
                                   job_.rerun_of()));
+  }
+  if (job_.lost() > 0) {
+    caveats.push_back(fmt::format("This job lost {}, gone or newly skipped: harrow results {} --lost",
+                                  Count(job_.lost(), "case"), job_.id()));
   }
   if (const std::string options = FilterOptions(); !options.empty()) {
     caveats.push_back(fmt::format("Only the results that match{} are listed and counted.", options));

@@ -28,6 +28,7 @@ ExitCode Results(const Arguments& arguments) {
   // By id from here on, so that a job submitted between two pages does not change what `last` means.
   const v1::Job job = client.GetJob(arguments.Text("JOB"));
   request.set_job(std::to_string(job.id()));
+  request.set_lost(arguments.Has("--lost"));
   const std::string cause = arguments.Text("--cause");
   const bool has_runs = job.runs_size() > 1;
   const bool has_suites = std::ranges::any_of(job.runs(), [](const v1::Run& run) { return run.suites_size() > 1; });
@@ -42,7 +43,7 @@ ExitCode Results(const Arguments& arguments) {
            Word(r.outcome()), Word(r.verdict()), ran ? Seconds(r.seconds()) : "", PlaceOf(r), Detail(r)});
     }
   });
-  listing.Finish("No results match.");
+  listing.Finish(request.lost() ? "No lost cases match." : "No results match.");
   if (!IsFinal(job.state())) {
     Note(fmt::format("Job {} is still {}: {} of {} tasks have finished.", job.id(), Word(job.state()),
                      job.tally().finished(), job.tasks()));
@@ -76,7 +77,8 @@ Commands ResultCommands() {
       {"results", "List a job's results, one for each case",
        "harrow results last --verdict new_failure\n  harrow results nightly --variant dtype=bfloat16 --format json",
        Options{JobArgument(), Optional("MODEL", "", "Only this model"),
-               Optional("--cause", "TEXT", "Only failures with this in their signature"), FormatOption()} +
+               Optional("--cause", "TEXT", "Only failures with this in their signature"),
+               Flag("--lost", "The cases that it was held to, and that are gone or newly skipped"), FormatOption()} +
            FilterOptions(),
        Results},
       {"attempts", "List every execution in a job, reruns and prepares included", "harrow attempts last resnet18",

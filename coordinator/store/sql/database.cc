@@ -69,10 +69,12 @@ int64_t Rows::TakeInteger() { return sqlite3_column_int64(statement_.get(), colu
 
 void Rows::Take(double& value) { value = sqlite3_column_double(statement_.get(), column_++); }
 
-void Rows::Take(std::string& text) {
+void Rows::Take(std::string& text) { text = Read<std::string_view>(); }
+
+void Rows::Take(std::string_view& text) {
   const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column_));
   const int size = sqlite3_column_bytes(statement_.get(), column_++);
-  text = data == nullptr ? std::string() : std::string(data, size);
+  text = data == nullptr ? std::string_view() : std::string_view(data, size);
 }
 
 void Rows::Take(absl::Time& time) { time = absl::FromUnixMillis(TakeInteger()); }

@@ -82,6 +82,8 @@ class Rows {
   bool SkipIfNull();
   void Take(double& value);
   void Take(std::string& text);
+  // Valid until the next row.
+  void Take(std::string_view& text);
   void Take(absl::Time& time);
   void Take(Values& values);
   void Take(google::protobuf::MessageLite& message);
@@ -92,7 +94,7 @@ class Rows {
   template <typename Enum>
     requires std::is_enum_v<Enum>
   void Take(Enum& value) {
-    value = ParseWord<Enum>(Read<std::string>());
+    value = ParseWord<Enum>(Read<std::string_view>());
   }
   template <typename T>
   void Take(std::optional<T>& value) {

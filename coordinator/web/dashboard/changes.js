@@ -18,7 +18,7 @@ const KINDS = {
   added: ["Added", "added"],
 };
 
-/** Its baseline, or else the last whole job of its name before it. @param {Job} job */
+/** Its baseline, or else the last whole job of its name before it, its own submitter's first. @param {Job} job */
 export async function jobBefore(job) {
   const baseline = job.runs.find((run) => run.baseline_job_id !== "0");
   if (baseline) return getJob(baseline.baseline_job_id);
@@ -28,7 +28,8 @@ export async function jobBefore(job) {
   let token = "";
   do {
     const page = await call("ListJobs", { ...request, page_token: token });
-    const found = page.jobs.find((other) => isEarlier(other) && !other.is_trial && !other.is_partial);
+    const earlier = page.jobs.filter((other) => isEarlier(other) && !other.is_trial && !other.is_partial);
+    const found = earlier.find((other) => other.submitted_by === job.submitted_by) ?? earlier[0];
     if (found) return found;
     token = page.next_page_token;
   } while (token);

@@ -53,6 +53,18 @@ async function listOf(job, verdict, heading) {
 }
 
 /** @param {Job} job */
+async function lostCases(job) {
+  if (job.lost === 0) return false;
+  const { results } = await call("ListResults", { job: job.id, lost: true, page_size: MOST_LISTED });
+  const rows = results.map((result) => [result.model, result.case, variantName(result.variant), result.note]);
+  return [
+    el("h2", {}, `Lost: ${whole(job.lost)}`),
+    table(["Model", "Case", "Variant", "Why"], rows),
+    job.lost > rows.length && el("p", {}, "All of them: ", el("code", {}, `harrow results ${job.id} --lost`)),
+  ];
+}
+
+/** @param {Job} job */
 const runningNow = (job) =>
   job.running.length > 0 && [
     el("h2", {}, `Running now: ${whole(job.running.length)}`),
@@ -93,6 +105,7 @@ export const overviewTab = (route) => async (/** @type {Job} */ job) => {
     sinceLastTime(job),
     brokenPrepares(job),
     causes(route, job),
+    lostCases(job),
     listOf(job, "slower", "Slower"),
     listOf(job, "fixed", "Fixed"),
   ]);

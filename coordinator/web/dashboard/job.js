@@ -7,7 +7,7 @@ import { gridTab } from "./job-grid.js";
 import { overviewTab } from "./job-overview.js";
 import { taskTab } from "./job-task.js";
 import { timelineTab } from "./job-timeline.js";
-import { caveatOf } from "./jobs.js";
+import { caveatOf, lostCount } from "./jobs.js";
 import { jobLink, linkTo } from "./links.js";
 import { badge, countOf, countsIn, progress } from "./marks.js";
 import { aside, facts, link } from "./parts.js";
@@ -34,8 +34,9 @@ function heading(job) {
       forecast?.finish_at && `should finish at ${moment(forecast.finish_at)}`,
       usage && `${counted(usage.devices, "device")}, ${Math.round(usage.busy * 100)}% busy`,
       job.reason,
+      job.is_held_to_nothing && "held to nothing, since no earlier job says which cases to expect",
     ),
-    el("p", { class: "tally" }, progress(job), counts),
+    el("p", { class: "tally" }, progress(job), counts, lostCount(job)),
   ];
 }
 

@@ -5,7 +5,7 @@ import { el } from "./dom.js";
 import { changed, jobLink, linkTo } from "./links.js";
 import { badge, outcomeCounts, progress, verdictCounts } from "./marks.js";
 import { aside, choiceField, form, link, note, table, textField } from "./parts.js";
-import { moment, timeBetween } from "./words.js";
+import { counted, moment, timeBetween } from "./words.js";
 
 const PAGE_SIZE = 40;
 
@@ -26,12 +26,15 @@ export function caveatOf(job) {
 }
 
 /** @param {Job} job */
+export const lostCount = (job) => job.lost > 0 && badge("missing", `${counted(job.lost, "case")} lost`);
+
+/** @param {Job} job */
 const rowOf = (job) => [
   [link(jobLink(job.id), aside(`#${job.id} `), job.name), " ", aside(caveatOf(job))],
   badge(job.state),
   progress(job),
   // Nothing is expected of most imports, so each of their failures would read as new, night after night.
-  job.is_imported ? outcomeCounts(job.tally) : verdictCounts(job.tally),
+  [job.is_imported ? outcomeCounts(job.tally) : verdictCounts(job.tally), " ", lostCount(job)],
   el("time", {}, moment(job.submitted_at)),
   job.started_at && !job.is_imported && el("time", {}, timeBetween(job.started_at, job.finished_at)),
   job.submitted_by,

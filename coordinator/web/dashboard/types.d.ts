@@ -54,6 +54,8 @@ interface Job {
   is_partial: boolean;
   is_trial: boolean;
   is_imported: boolean;
+  lost: number;
+  is_held_to_nothing: boolean;
   runs: Run[];
   running: Attempt[];
   forecast?: { finish_at?: string };

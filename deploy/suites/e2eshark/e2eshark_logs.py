@@ -1,6 +1,7 @@
 """Reads the logs in a model's folder. The harness itself prints only the name of the stage that failed."""
 
 import shutil
+import subprocess
 import sys
 from collections.abc import Iterator
 from itertools import dropwhile
@@ -37,6 +38,15 @@ def failure_cause(folder: Path, status: str) -> str:
         or _first_exception(stage_log)
         or next(_lines(stage_log), "")
     )
+
+
+def hub_fault(folder: Path, status: str) -> str:
+    """What the hub or the network did, if that is why one of the stages that download has failed."""
+    log = _stage_log(folder, status)
+    if status not in ("setup", "import_model", "construct_inputs") or not log.is_file():
+        return ""
+    command = [sys.executable, str(Path(__file__).with_name("hub-fault")), str(log)]
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False).stdout.strip()
 
 
 def print_failure_logs(folder: Path, status: str) -> None:

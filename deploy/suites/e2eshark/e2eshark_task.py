@@ -9,7 +9,7 @@ import sysconfig
 from pathlib import Path
 from typing import Any
 
-from e2eshark_logs import failure_cause, print_failure_logs
+from e2eshark_logs import failure_cause, hub_fault, print_failure_logs
 
 # Harrow tries again, and then calls the task an error instead of blaming the model.
 NOT_THE_MODELS_FAULT = 75
@@ -88,6 +88,8 @@ def run_model() -> int:
     if status != "PASS":
         logs = work / "run" / model
         print_failure_logs(logs, status)
+        if fault := hub_fault(logs, status):
+            raise HarnessError(f"error: could not fetch the model: {fault}")
         entry["error"] = entry.get("error") or failure_cause(logs, status)
     Path(os.environ["HARROW_RESULTS"]).write_text(json.dumps({model: entry}))
     return 0

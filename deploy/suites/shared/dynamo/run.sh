@@ -35,4 +35,23 @@ export TORCHINDUCTOR_CACHE_DIR=$PWD/inductor-cache TRITON_CACHE_DIR=$PWD/triton-
 
 command=("$HARROW_ENV/python" "$harness/$suite.py" "${flags[@]}" "--output=$HARROW_RESULTS")
 echo "+ ${command[*]}"
-exec "${command[@]}"
+# Not through a pipe, which a compile worker that outlives a crash would keep open.
+: >harness.log
+"${command[@]}" >>harness.log 2>&1 &
+pid=$!
+code=0
+# The shell's own line about a crash would be taken for its cause.
+{
+  tail --lines=+1 --follow --sleep-interval=0.05 --pid="$pid" harness.log
+  wait "$pid" || code=$?
+} 2>/dev/null
+
+# For weights that it cannot fetch, the harness blames the model: by a word, by a speedup of 0, or by writing no row.
+has_not_loaded() {
+  [[ ! -s $HARROW_RESULTS ]] ||
+    grep -Eq '^[^,]*,[^,]*,[^,]*,(eager_fail_to_run|model_fail_to_load|0(\.0+)?)(,|$)' "$HARROW_RESULTS"
+}
+if ((code < 128)) && has_not_loaded && fault=$("$HARROW_ENV/python" "$HARROW_SUITE_DIR/hub-fault" harness.log); then
+  refuse "could not fetch the model: $fault"
+fi
+exit "$code"

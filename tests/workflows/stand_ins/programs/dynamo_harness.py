@@ -13,6 +13,18 @@ from pathlib import Path
 
 import torch
 
+TRACEBACK = 'Traceback (most recent call last):\n  File "hub.py", line 1, in fetch\n'
+BUSY = f"{TRACEBACK}requests.exceptions.HTTPError: 429 Client Error: Too Many Requests for url: https://hub.example/m\n"
+CHAINED = f"\nThe above exception was the direct cause of the following exception:\n\n{TRACEBACK}"
+DOWNLOAD_FAILURES = {
+    "hub_is_busy": f"{BUSY}{CHAINED}OSError: Can't load the configuration",
+    "hub_is_down": f"{TRACEBACK}httpx.HTTPStatusError: Server error '503 Service Unavailable' for url",
+    "link_is_reset": f"{TRACEBACK}ConnectionResetError: [Errno 104] Connection reset by peer",
+    "gated": f"{TRACEBACK}GatedRepoError: 401 Client Error.\n{CHAINED}OSError: We couldn't connect to the hub",
+    "deleted": f"{TRACEBACK}RepositoryNotFoundError: 404 Client Error.",
+    "fetched_at_last": f"{BUSY}Retrying in 30 seconds\n{TRACEBACK}RuntimeError: shapes differ",
+}
+
 
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(allow_abbrev=False)
@@ -63,6 +75,13 @@ def main() -> None:
     record(args)
     if args.only == "aborts":
         os.abort()
+    if args.only in DOWNLOAD_FAILURES:
+        print(DOWNLOAD_FAILURES[args.only], file=sys.stderr)
+        columns, row = (
+            ("accuracy", "eager_fail_to_run") if args.scenario == "accuracy" else ("speedup,abs_latency", "0,0")
+        )
+        Path(args.output).write_text(f"dev,name,batch_size,{columns}\n{args.device},{args.only},0,{row}\n")
+        return
     if args.only == "installs":
         subprocess.check_call([sys.executable, "-m", "pip", "install", os.environ["MISSING_PACKAGE"]])
     if os.environ.get("TORCH_COMPILE_DEBUG") == "1":
@@ -72,6 +91,9 @@ def main() -> None:
     row = {"dev": args.device, "name": args.only, "batch_size": "1"}
     if args.scenario == "accuracy":
         row["accuracy"] = {"inaccurate": "fail_accuracy", "too_large": "pass_due_to_skip"}.get(args.only, "pass")
+        if args.only == "passes_at_last":
+            print(BUSY, file=sys.stderr)
+            row |= dict.fromkeys(["graph_breaks", "autograd_captures", "autograd_compiles", "cudagraph_skips"], "0")
     else:
         row |= {"speedup": "1.500000", "abs_latency": os.environ.get("STAND_IN_LATENCY", "20.000000")}
     with Path(args.output).open("x") as output:

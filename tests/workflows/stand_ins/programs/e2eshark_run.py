@@ -26,6 +26,7 @@ RuntimeError: Failed to Export class
 """
 FAILURES = {
     "hf_gated": ("setup", {"setup.log": EXPORT_LOG.format(token=os.environ.get("HF_TOKEN"))}),
+    "hf_throttled": ("setup", {"setup.log": EXPORT_LOG.replace("token {token} may not read", "429 Client Error for")}),
     "hf_uncompilable": (
         "compilation",
         {

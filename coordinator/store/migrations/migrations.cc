@@ -1,4 +1,4 @@
-#include "coordinator/store/migrations.h"
+#include "coordinator/store/migrations/migrations.h"
 
 #include <fcntl.h>
 
@@ -12,7 +12,7 @@ namespace {
 
 // Migration N takes the schema from version N-1 to N. Once released, a migration never changes.
 constexpr std::array kMigrations = {
-#include "migrations.inc"  // The files in migrations/, in order, as string literals.
+#include "migrations.inc"  // The SQL files in this folder, in order, as string literals.
 };
 
 }  // namespace

@@ -1,0 +1,90 @@
+#include "coordinator/judging/lineage.h"
+
+#include "coordinator/store/cases/cases.h"
+#include "coordinator/store/job_names.h"
+
+namespace harrow::judging {
+namespace {
+
+constexpr size_t kMaxEarlierJobs = 1000;
+
+store::JobRecord OriginalOf(store::Database& db, store::JobRecord job) {
+  while (job.rerun_of) job = store::LoadJob(db, *job.rerun_of);
+  return job;
+}
+
+// Those of the name of `last`, as its submitter sees them, up to and with itself.
+std::set<JobId> JobsUpTo(store::Database& db, const store::JobRecord& last,
+                         absl::FunctionRef<bool(const store::NamedJob&)> counts) {
+  std::set<JobId> jobs;
+  store::ForEachJobNamed(db, last.plan.name(), last.submitted_by, [&](const store::NamedJob& job) {
+    if (job.submitted_at <= last.submitted_at && counts(job)) jobs.insert(job.id);
+    return jobs.size() < kMaxEarlierJobs;
+  });
+  return jobs;
+}
+
+bool HasResult(store::Database& db, const store::PastTask& task) {
+  return !IsMissing(task.outcome) || store::HasReportedNamedCase(db, task.attempt);
+}
+
+}  // namespace
+
+Lineage::Lineage(store::Database& db, const store::JobRecord& job, int run) {
+  const plan::RunPlan& plan = job.plan.runs(run);
+  const store::JobRecord original = OriginalOf(db, job);
+  holds_cases_ = !job.plan.is_trial() && !(job.plan.is_imported() && plan.gate() == v1::GATE_NONE);
+  first_submitted_at_ = original.submitted_at;
+  run_ = {.name = plan.id(), .arch = job.runs[run].arch};
+  for (const plan::RunPlan& other : original.plan.runs()) {
+    if (other.id() != plan.id()) other_runs_.insert(other.id());
+  }
+  if (plan.baseline() != 0) {
+    baseline_ = plan.baseline();
+    const store::JobRecord baseline = store::LoadJob(db, plan.baseline());
+    stand_ins_ = {baseline.plan.name(), JobsUpTo(db, baseline, [](const auto& other) { return other.IsGood(); })};
+  }
+  if (!holds_cases_) return;
+  if (job.plan.is_partial()) original_ = original.id;
+  // A rerun may repeat a revision of long ago, and a cancelled job has not seen where its cases moved to.
+  const auto counts = [&](const store::NamedJob& other) {
+    return other.HasRun() && !other.is_rerun && other.finished_at <= job.submitted_at;
+  };
+  own_ = {job.plan.name(), JobsUpTo(db, original, counts)};
+}
+
+std::optional<store::PastTask> Lineage::InBaseline(store::Database& db, const store::SeriesKey& key) const {
+  if (!baseline_) return std::nullopt;
+  std::optional<store::PastTask> task = store::TaskInJob(db, key, *baseline_, run_.name);
+  return task && HasResult(db, *task) ? task : LatestIn(db, stand_ins_, key);
+}
+
+std::optional<store::PastTask> Lineage::HeldTo(store::Database& db, const store::SeriesKey& key) const {
+  // Only the original has seen which cases moved to the tasks that are not repeated.
+  std::optional<store::PastTask> task = original_ ? store::TaskInJob(db, key, *original_, run_.name) : std::nullopt;
+  if (!task || !HasResult(db, *task)) task = InBaseline(db, key);
+  return task && IsComparable(store::RunOf(db, task->task)) ? task : LatestIn(db, own_, key);
+}
+
+// Two runs of one suite may differ in their params, so another run counts only if it may be this one, renamed. On
+// another architecture, other tests skip.
+bool Lineage::IsComparable(const store::RunOfTask& run) const {
+  return !other_runs_.contains(run.name) && (run.arch.empty() || run_.arch.empty() || run.arch == run_.arch);
+}
+
+std::optional<store::PastTask> Lineage::LatestIn(store::Database& db, const NamedJobs& among,
+                                                 const store::SeriesKey& key) const {
+  std::optional<store::PastTask> latest;
+  if (among.jobs.empty()) return latest;
+  store::GoBackThrough(db, key, among.name, [&](const store::PastTask& task) {
+    if (latest && task.job != latest->job) return false;
+    if (!among.jobs.contains(task.job)) return true;
+    const store::RunOfTask run = store::RunOf(db, task.task);
+    if (!IsComparable(run) || !HasResult(db, task)) return true;
+    latest = task;
+    return run.name != run_.name;
+  });
+  return latest;
+}
+
+}  // namespace harrow::judging
