@@ -85,12 +85,17 @@ class Importer {
            planning::NewJob& job)
       : call_(call), request_(request), context_(ImportContext(request)), job_(job) {
     int stage = 0;
+    Names ids;
     for (const auto& [suite, tasks] : suites) {
       for (size_t i = 0; i < tasks.size(); ++i) {
-        attempts_.push_back({tasks[i], &job.tasks[stage][i], stage, {.id = RandomHex(kAttemptIdDigits), .number = 1}});
+        attempts_.push_back({tasks[i], &job.tasks[stage][i], stage, {.number = 1}});
+        ids.push_back(RandomHex(kAttemptIdDigits));
       }
       ++stage;
     }
+    // A step then writes a few pages of their index, and not one for each attempt.
+    std::ranges::sort(ids);
+    for (size_t i = 0; i < ids.size(); ++i) attempts_[i].record.id = std::move(ids[i]);
   }
 
   // Returns the job that has the results, which is another if the same import got there first.
@@ -98,7 +103,11 @@ class Importer {
     // The files go first, so that nothing in the database refers to one that a crash has lost.
     for (const ImportedAttempt& attempt : attempts_) StoreFiles(attempt);
     job_id_ = call_.WriteStep([&](engine::Transaction& tx) { return Begin(tx); });
-    while (next_ < attempts_.size()) call_.WriteStep([&](engine::Transaction& tx) { StoreSome(tx.db); });
+    while (next_ < attempts_.size()) {
+      if (const ImportedAttempt* large = call_.WriteStep([&](engine::Transaction& tx) { return StoreSome(tx.db); })) {
+        JudgeAside(*large);
+      }
+    }
     const JobId stored = call_.Write([&](engine::Transaction& tx) { return Finish(tx.db, request_id); });
     if (stored != job_id_) Discard();
     return stored;
@@ -124,8 +133,9 @@ class Importer {
     return record.id;
   }
 
-  // Gives each task one attempt, as of the job's date.
-  void StoreSome(store::Database& db) {
+  // Gives each task one attempt, as of the job's date. Returns a task that is too large to judge in a step, if it has
+  // come to one.
+  const ImportedAttempt* StoreSome(store::Database& db) {
     const store::JobRecord& job = job_.record;
     int cases_left = kCasesPerStep;
     for (const size_t end = std::min(next_ + kTasksPerStep, attempts_.size()); next_ < end; ++next_) {
@@ -140,10 +150,21 @@ class Importer {
       for (; stored_cases < task->cases_size() && cases_left > 0; ++stored_cases, --cases_left) {
         store::PutCase(db, attempt.row, stored_cases, task->cases(stored_cases));
       }
-      if (cases_left == 0) return;
+      if (cases_left == 0) break;
       store::FinishAttempt(db, attempt, ReportOn(*task), job.submitted_at);
+      if (stored_cases > kCasesPerStep) return &attempts_[next_++];
       judging::TaskJudge(db, criteria_[stage], *attempt.task).Conclude();
     }
+    return nullptr;
+  }
+
+  // On this thread, so that the engine's only stores the verdicts.
+  void JudgeAside(const ImportedAttempt& attempt) const {
+    const judging::Criteria& criteria = criteria_[attempt.stage];
+    const judging::Conclusion conclusion = call_.data.Read([&](store::Database& db) {
+      return judging::TaskJudge(db, criteria, attempt.record.task.value_or(0)).Decide();
+    });
+    call_.WriteStep([&](engine::Transaction& tx) { judging::StoreConclusion(tx.db, criteria, conclusion); });
   }
 
   JobId Finish(store::Database& db, const std::optional<std::string>& request_id) {

@@ -12,6 +12,29 @@
 #include "coordinator/store/tasks.h"
 
 namespace harrow::judging {
+namespace {
+
+// With the cases that the task should have had.
+void StoreCases(store::Database& db, const Conclusion& conclusion) {
+  const int64_t attempt = conclusion.attempt.row;
+  size_t number = 0;
+  for (const verdict::Assessment& assessment : conclusion.judgement.cases) {
+    store::SetCaseVerdict(db, attempt, number++, assessment);
+  }
+  v1::Case inferred;
+  if (const std::optional<verdict::Assessment>& recovery = conclusion.judgement.recovery) {
+    inferred.set_outcome(v1::OUTCOME_PASS);
+    store::AddInferredCase(db, attempt, number++, inferred, *recovery);
+  }
+  inferred.set_outcome(v1::OUTCOME_NOT_RUN);
+  inferred.set_message("its task stopped before it");
+  for (const verdict::LostCase& unreached : conclusion.absences.unreached) {
+    inferred.set_name(unreached.name);
+    store::AddInferredCase(db, attempt, number++, inferred, {v1::VERDICT_MISSING});
+  }
+}
+
+}  // namespace
 
 TaskJudge::TaskJudge(store::Database& db, const Criteria& criteria, TaskId task)
     : db_(db), criteria_(criteria), task_(task), records_(store::AttemptsOf(db, task)) {
@@ -46,47 +69,33 @@ bool TaskJudge::WasSurprised() const {
          });
 }
 
-void TaskJudge::Conclude() const {
-  const verdict::Judgement judgement = verdict::Judge(attempts_, background_);
-  const store::AttemptRecord& decisive = records_[judgement.attempt];
-  const v1::Verdict worst = StoreCases(judgement);
-  std::string message = decisive.message;
-  if (decisive.is_lost && std::ranges::count_if(attempts_, &verdict::Attempt::is_lost) >= verdict::kMaxLosses) {
-    message = fmt::format("stopped, because {} takes its host down, also when it runs alone; the last time, {}",
-                          background_.model, message);
+Conclusion TaskJudge::Decide() const {
+  Conclusion conclusion = {.task = task_, .judgement = verdict::Judge(attempts_, background_)};
+  const size_t decisive = conclusion.judgement.attempt;
+  store::AttemptRecord& attempt = conclusion.attempt = records_[decisive];
+  if (attempt.is_lost && std::ranges::count_if(attempts_, &verdict::Attempt::is_lost) >= verdict::kMaxLosses) {
+    attempt.message = fmt::format("stopped, because {} takes its host down, also when it runs alone; the last time, {}",
+                                  background_.model, attempt.message);
   }
-  store::FinishTask(db_, decisive.stage, task_,
-                    {.attempt = decisive.row, .outcome = decisive.outcome, .verdict = worst, .message = message});
-  for (const std::string& cause : judgement.confirmed) store::CountReruns(db_, criteria_.run, cause, {.confirmed = 1});
-  for (const std::string& cause : judgement.flaked) store::CountReruns(db_, criteria_.run, cause, {.flaked = 1});
-  if (!criteria_.is_trial) store::AddToHistory(db_, task_);
+  conclusion.absences = AbsencesOf(db_, criteria_, task_, {criteria_.suite.name(), spec_.model, spec_.variant},
+                                   attempts_[decisive].cases, background_.expected);
+  return conclusion;
 }
 
-// With the cases that the task should have had. Returns the worst verdict.
-v1::Verdict TaskJudge::StoreCases(const verdict::Judgement& judgement) const {
-  const int64_t attempt = records_[judgement.attempt].row;
-  size_t number = 0;
-  for (const verdict::Assessment& assessment : judgement.cases)
-    store::SetCaseVerdict(db_, attempt, number++, assessment);
-  v1::Case inferred;
-  if (judgement.recovery) {
-    inferred.set_outcome(v1::OUTCOME_PASS);
-    store::AddInferredCase(db_, attempt, number++, inferred, *judgement.recovery);
+void StoreConclusion(store::Database& db, const Criteria& criteria, const Conclusion& conclusion) {
+  const auto& [task, attempt, judgement, absences] = conclusion;
+  StoreCases(db, conclusion);
+  store::PutLostCases(db, task, absences.lost);
+  if (criteria.has_several_tasks && !criteria.lineage.IsEmpty()) {
+    store::PutNewCases(db, criteria.run, task, absences.added);
   }
-  const verdict::Absences absences =
-      AbsencesOf(db_, criteria_, task_, {criteria_.suite.name(), spec_.model, spec_.variant},
-                 attempts_[judgement.attempt].cases, background_.expected);
-  inferred.set_outcome(v1::OUTCOME_NOT_RUN);
-  inferred.set_message("its task stopped before it");
-  for (const verdict::LostCase& unreached : absences.unreached) {
-    inferred.set_name(unreached.name);
-    store::AddInferredCase(db_, attempt, number++, inferred, {v1::VERDICT_MISSING});
-  }
-  store::PutLostCases(db_, task_, absences.lost);
-  if (criteria_.has_several_tasks && !criteria_.lineage.IsEmpty()) {
-    store::PutNewCases(db_, criteria_.run, task_, absences.added);
-  }
-  return absences.unreached.empty() ? judgement.verdict : verdict::Worse(judgement.verdict, v1::VERDICT_MISSING);
+  const v1::Verdict worst =
+      absences.unreached.empty() ? judgement.verdict : verdict::Worse(judgement.verdict, v1::VERDICT_MISSING);
+  store::FinishTask(db, attempt.stage, task,
+                    {.attempt = attempt.row, .outcome = attempt.outcome, .verdict = worst, .message = attempt.message});
+  for (const std::string& cause : judgement.confirmed) store::CountReruns(db, criteria.run, cause, {.confirmed = 1});
+  for (const std::string& cause : judgement.flaked) store::CountReruns(db, criteria.run, cause, {.flaked = 1});
+  if (!criteria.is_trial) store::AddToHistory(db, task);
 }
 
 Ruling JudgeTask(store::Database& db, const Criteria& criteria, TaskId task, absl::Duration try_again_for) {

@@ -5,10 +5,21 @@
 #include "coordinator/judging/criteria.h"
 #include "coordinator/store/attempts.h"
 #include "coordinator/store/tasks.h"
+#include "coordinator/verdict/absence.h"
 #include "coordinator/verdict/case.h"
 #include "coordinator/verdict/task.h"
 
 namespace harrow::judging {
+
+struct Conclusion {
+  TaskId task = 0;
+  // The one that decides, with the message for the task.
+  store::AttemptRecord attempt;
+  verdict::Judgement judgement;
+  verdict::Absences absences;
+};
+
+void StoreConclusion(store::Database& db, const Criteria& criteria, const Conclusion& conclusion);
 
 // A task whose attempts have all ended, with what was known about it before.
 class TaskJudge {
@@ -23,11 +34,11 @@ class TaskJudge {
   // may have caused both.
   bool WasSurprised() const;
   // Stores the task's result. There must be an attempt.
-  void Conclude() const;
+  void Conclude() const { StoreConclusion(db_, criteria_, Decide()); }
+  // The half of that which only reads.
+  Conclusion Decide() const;
 
  private:
-  v1::Verdict StoreCases(const verdict::Judgement& judgement) const;
-
   store::Database& db_;
   const Criteria& criteria_;
   TaskId task_;

@@ -118,7 +118,9 @@ def costs_at(folder, shape, size):
         costs = {}
         for name, arguments in commands.items():
             os.sync()
-            costs[name] = cost_of(lab, *arguments)
+            # A short run is the more easily made quick or slow by chance. An import changes what the rest read.
+            runs = [cost_of(lab, *arguments) for _ in range(3 if size == SIZES[0] and name != "import" else 1)]
+            costs[name] = sorted(runs, key=lambda cost: cost.seconds)[len(runs) // 2]
         return costs
 
 
