@@ -8,4 +8,4 @@ harrow_folder(execution O2 LINKS agent_health agent_storage common_formats)
 harrow_folder(link O1 LINKS agent_execution common_rpc)
 
 harrow_target(harrow_agent O1 SOURCES agent.cc LINKS agent_link)
-harrow_target(harrow-agent Og PROGRAM SOURCES main.cc LINKS harrow_agent common_program)
+harrow_target(harrow-agent Og PROGRAM SOURCES main.cc host_check.cc LINKS harrow_agent common_program)

@@ -62,12 +62,15 @@ class Agent {
         transfers_(credential, settings.upload_timeout),
         spool_(settings.host.storage.data),
         recovered_(spool_.Folders()),
-        executor_(settings.host, recovered_, [this](const auto&... arguments) { transfers_.Fetch(arguments...); },
-                  {.on_pause_change = [this](const std::string& reason) { OnPauseChange(reason); },
-                   .on_troubles = [this](const Troubles& troubles) { OnTroubles(troubles); }}) {}
+        executor_(
+            settings.host, recovered_, [this](const auto&... arguments) { transfers_.Fetch(arguments...); },
+            [this](const auto&... arguments) { return transfers_.PinImage(arguments...); },
+            {.on_pause_change = [this](const std::string& reason) { OnPauseChange(reason); },
+             .on_card_check = [this](const Troubles& troubles) { OnCardCheck(troubles); }}) {}
 
   void Run(const File& interrupt) {
-    executor_.CheckDisks();
+    executor_.CheckHost();
+    OnCardCheck({});
     for (const AttemptFolder& folder : recovered_) Resume(folder);
     std::thread connection([this] { KeepConnected(); });
     const std::jthread logs([this] { ForwardLogs(); });
@@ -157,9 +160,12 @@ class Agent {
     SendCondition({});
   }
 
-  void OnTroubles(const Troubles& troubles) {
+  void OnCardCheck(const Troubles& troubles) {
     constexpr int kMaxUnsentTroubles = 1000;
     const std::lock_guard lock(mutex_);
+    const Values occupied = executor_.OccupiedDevices();
+    if (troubles.empty() && occupied == Sorted(condition_.occupied_devices())) return;
+    *condition_.mutable_occupied_devices() = {occupied.begin(), occupied.end()};
     for (const v1::DeviceTrouble& trouble : troubles) {
       log::Warning("device {}: {}", trouble.device_id(), trouble.reason());
       if (!is_welcomed_ && condition_.troubles_size() < kMaxUnsentTroubles) *condition_.add_troubles() = trouble;
@@ -170,8 +176,8 @@ class Agent {
   // Called with the mutex held.
   void SendCondition(const Troubles& troubles) {
     v1::WorkRequest request;
-    request.mutable_condition()->set_pause_reason(condition_.pause_reason());
-    request.mutable_condition()->mutable_troubles()->Add(troubles.begin(), troubles.end());
+    *request.mutable_condition() = condition_;
+    request.mutable_condition()->mutable_troubles()->Assign(troubles.begin(), troubles.end());
     if (stream_ != nullptr) stream_->Send(std::move(request));
   }
 
@@ -204,6 +210,7 @@ class Agent {
     hello.set_protocol(kAgentProtocol);
     hello.set_version(kVersion);
     hello.set_instance(instance_);
+    *hello.mutable_uptime() = ToProto(SteadyNow() - started_at_);
     hello.set_has_probe(!settings_.host.probe.empty());
     hello.set_container_engine(stated_engine_);
     if (settings_.deadline != absl::InfiniteFuture()) {
@@ -222,6 +229,7 @@ class Agent {
   }
 
   void OnResponse(const v1::WorkResponse& response) {
+    for (const std::string& folder : response.welcome().private_folders()) executor_.HideFarmData(folder);
     if (response.has_assignment()) {
       const auto& jobs = response.assignment().active_jobs();
       executor_.SetActiveJobs({jobs.begin(), jobs.end()});
@@ -343,6 +351,7 @@ class Agent {
   const Settings& settings_;
   std::string address_;
   std::string instance_ = RandomHex(kAttemptIdDigits);
+  absl::Time started_at_ = SteadyNow();
   std::shared_ptr<grpc::Channel> channel_;
   v1::AgentService::Stub stub_;
   Transfers transfers_;

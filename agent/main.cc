@@ -9,6 +9,7 @@
 #include "agent/devices/allocation.h"
 #include "agent/devices/discovery.h"
 #include "agent/execution/task_user.h"
+#include "agent/host_check.h"
 #include "agent/link/enrolment.h"
 #include "agent/storage/data_directory.h"
 #include "common/base/log.h"
@@ -18,6 +19,7 @@
 #include "common/base/times.h"
 #include "common/base/tool.h"
 #include "common/program/command_line.h"
+#include "common/program/home.h"
 #include "common/program/options.h"
 #include "common/rpc/connection.h"
 
@@ -40,6 +42,7 @@ struct Options {
   std::string upload_timeout = "30m";
   std::string probe;
   std::string containment = "auto";
+  std::string confinement = "auto";
   std::string task_user;
   std::string container_engine = "auto";
   Names container_options;
@@ -47,6 +50,7 @@ struct Options {
   std::string leave_when_idle;
   bool is_temporary = false;
   bool list_devices = false;
+  bool check = false;
 };
 
 Values ParseLabels(const Names& options) {
@@ -77,6 +81,14 @@ Containment::Kind ParseContainment(const std::string& word) {
   throw InvalidInput("--containment takes auto, cgroup or subreaper; not {}", Quoted(word));
 }
 
+Confinement::Kind ParseConfinement(const std::string& word) {
+  if (word == "auto") return Confinement::Kind::kAuto;
+  if (word == "namespaces") return Confinement::Kind::kNamespaces;
+  if (word == "landlock") return Confinement::Kind::kLandlock;
+  if (word == "none") return Confinement::Kind::kNone;
+  throw InvalidInput("--confinement takes auto, namespaces, landlock or none; not {}", Quoted(word));
+}
+
 uint64_t ParseLogLimit(const std::string& text) {
   constexpr uint64_t kLeast = uint64_t{64} << 10;
   const uint64_t bytes = text == "none" ? std::numeric_limits<uint64_t>::max() : ParseSize(text);
@@ -91,7 +103,7 @@ devices::DiscoveryOptions DiscoveryOf(const Options& options) {
   return discovery;
 }
 
-// All but the folders.
+// All but the folders and the devices.
 Settings SettingsOf(const Options& options) {
   Settings settings;
   if (!options.time_limit.empty()) {
@@ -114,10 +126,9 @@ Settings SettingsOf(const Options& options) {
   settings.host.health_interval = ParseOption("--health-interval", ParseDuration, options.health_interval);
   settings.host.probe = FindProbe(options.probe);
   settings.host.containment = ParseContainment(options.containment);
+  settings.host.confinement = ParseConfinement(options.confinement);
   if (!options.task_user.empty()) settings.host.task_user = FindTaskUser(options.task_user);
   settings.host.discovery = DiscoveryOf(options);
-  settings.host.devices = devices::Discover(settings.host.discovery);
-  if (settings.host.devices.empty()) throw InvalidInput("this agent would have no device; give it --cpu-slots 1");
   return settings;
 }
 
@@ -125,6 +136,13 @@ void SetUpFolders(const fs::path& data, const Options& options, HostSettings& ho
   StorageSettings& storage = host.storage;
   storage.data = fs::canonical(data);
   CheckDataFormat(storage.data);
+  // As installed, only root can read it. Hiding it for nothing would make Landlock freeze /etc.
+  constexpr const char* kUnitVariables = "/etc/harrow/agent.env";
+  if (access(kUnitVariables, R_OK) == 0) host.private_paths.emplace_back(kUnitVariables);
+  if (options.is_temporary) host.private_paths.push_back(storage.data.parent_path());
+  if (const std::optional<fs::path> home = HarrowHome()) {
+    host.private_paths.insert(host.private_paths.end(), {*home / kLoginFile, *home / kLocalFarmFolder});
+  }
   storage.is_cache_ours = options.cache.empty();
   storage.cache = storage.is_cache_ours ? storage.data / "cache" : fs::absolute(options.cache);
   const bool is_cache_new = fs::create_directories(storage.cache);
@@ -138,15 +156,18 @@ void SetUpFolders(const fs::path& data, const Options& options, HostSettings& ho
 void Work(const Options& options) {
   if (options.data.empty()) throw InvalidInput("--data DIR is required; see harrow-agent --help");
   Settings settings = SettingsOf(options);
+  settings.host.devices = devices::Discover(settings.host.discovery);
+  if (settings.host.devices.empty()) throw InvalidInput("this agent would have no device; give it --cpu-slots 1");
   // Tasks must be able to read suites and inputs, and to write nowhere but in the folders that they are given.
   if (settings.host.task_user) umask(022);
   const File interrupt = CatchStopSignals();
   const fs::path data = options.is_temporary ? MakeDataDirectoryIn(options.data) : fs::path(options.data);
   const absl::Cleanup removal = [&] {
-    if (options.is_temporary) RemoveTree(data);
+    if (options.is_temporary) RemoveDataDirectory(data);
   };
   const File lock = LockDataDirectory(data);
   SetUpFolders(data, options, settings.host);
+  DisownCopiedAttempts(data, lock);
   const Enrolment enrolment = {Variable("HARROW_JOIN_TOKEN"), options.coordinator, settings.idle_time};
   if (const std::optional<Token> credential = Enrol(settings.host.storage.data, enrolment, interrupt)) {
     RunAgent(settings, *credential, interrupt);
@@ -185,9 +206,12 @@ void DefineOptions(CLI::App& app, Options& options) {
   app.add_option("--upload-patience", options.upload_timeout, "How long a result waits for room on the coordinator")
       ->type_name("DURATION")
       ->capture_default_str();
-  app.add_option("--task-user", options.task_user, "Run tasks as this user, who cannot read the agent's credential")
-      ->type_name("NAME");
+  app.add_option("--task-user", options.task_user, "Run tasks as this user; the agent must be root")->type_name("NAME");
   app.add_option("--containment", options.containment, "What holds an attempt's processes: auto, cgroup or subreaper")
+      ->type_name("KIND")
+      ->capture_default_str();
+  app.add_option("--confinement", options.confinement,
+                 "What hides Harrow's files from tasks: auto, namespaces, landlock or none")
       ->type_name("KIND")
       ->capture_default_str();
   app.add_option("--grace-period", options.grace_period, "Between SIGTERM and SIGKILL")
@@ -218,6 +242,8 @@ void DefineOptions(CLI::App& app, Options& options) {
                "Keep the data in a new folder within --data, and remove it at the end");
   app.add_flag("--list-devices", options.list_devices, "Print this host's devices as JSON, and exit")
       ->configurable(false);
+  app.add_flag("--check", options.check, "Print what works on this host and what does not, and exit")
+      ->configurable(false);
   app.footer(
       "Example:\n  export HARROW_JOIN_TOKEN=...   # from `harrow agent add NAME`; needed the first time only\n"
       "  harrow-agent --data /var/lib/harrow-agent --label driver=rolling");
@@ -234,6 +260,7 @@ int main(int argc, char** argv) try {
   CLI::App app("Runs a Harrow farm's tasks on this host's devices.", "harrow-agent");
   harrow::agent::DefineOptions(app, options);
   if (const std::optional<int> code = harrow::ParseCommandLine(app, argc, argv)) return *code;
+  if (options.check) return harrow::agent::PrintHostCheck(harrow::agent::SettingsOf(options).host) ? 0 : 1;
   if (options.list_devices) {
     fmt::print("{}\n", harrow::devices::ToJson(harrow::devices::Discover(harrow::agent::DiscoveryOf(options))));
   } else {

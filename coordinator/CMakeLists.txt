@@ -12,7 +12,7 @@ harrow_folder(triggers Og LINKS coordinator_engine coordinator_auth common_super
 harrow_folder(pools Og LINKS coordinator_engine coordinator_auth common_supervision)
 harrow_folder(api O1 LINKS coordinator_query coordinator_maintenance coordinator_triggers coordinator_pools)
 harrow_folder(service O1 LINKS coordinator_api gRPC::grpc++_reflection Boost::headers)
-harrow_folder(web Og LINKS coordinator_api Boost::headers)
+harrow_folder(web Og LINKS coordinator_api Boost::headers OpenSSL::SSL)
 
 harrow_target(harrow-coordinator Og PROGRAM SOURCES main.cc LINKS coordinator_service coordinator_web common_program)
 harrow_use_jemalloc(harrow-coordinator)

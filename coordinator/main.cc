@@ -13,9 +13,11 @@
 #include "coordinator/api/farm.h"
 #include "coordinator/auth/rate_limit.h"
 #include "coordinator/maintenance/backup.h"
+#include "coordinator/maintenance/backup_folder.h"
 #include "coordinator/maintenance/chores.h"
 #include "coordinator/maintenance/housekeeper.h"
 #include "coordinator/pools/pool_driver.h"
+#include "coordinator/service/authority.h"
 #include "coordinator/service/server.h"
 #include "coordinator/store/data_directory.h"
 #include "coordinator/triggers/hook_runner.h"
@@ -34,6 +36,9 @@ struct Options {
   std::string advertise;
   std::string http;
   std::string http_url;
+  std::string http_cert;
+  std::string http_key;
+  std::string squeue_every = "1m";
   std::string lease_timeout = "2m";
   std::string quarantine_wait = "30m";
   std::string reprobe_after = "10m";
@@ -41,10 +46,10 @@ struct Options {
   std::string ageing = "5m";
   uint32_t rate_limit = 10'000;
   std::string reserve;
-  std::string keep_logs = "90d";
-  std::string keep_artifacts = "90d";
+  std::string keep_logs;
+  std::string keep_artifacts;
   std::string backup_dir;
-  std::string backup_every;
+  std::string backup_every = "1d";
   uint32_t backup_keep = 7;
 };
 
@@ -54,16 +59,16 @@ void AddMaintenanceOptions(CLI::App& app, Options& options) {
       ->capture_default_str();
   app.add_option("--reserve", options.reserve, "Disk space that new jobs and artifacts may not take [512MiB]")
       ->type_name("SIZE");
-  app.add_option("--keep-logs", options.keep_logs, "How long a job's logs stay, or `forever`")
-      ->type_name("DURATION")
-      ->capture_default_str();
-  app.add_option("--keep-artifacts", options.keep_artifacts, "How long a job's artifacts stay, or `forever`")
-      ->type_name("DURATION")
-      ->capture_default_str();
-  app.add_option("--backup-dir", options.backup_dir, "Where backups go [backups/ in --data]")->type_name("DIR");
-  app.add_option("--backup-every", options.backup_every, "How often to make one, or `never` [1d with --backup-dir]")
+  app.add_option("--keep-logs", options.keep_logs,
+                 "How long a job's logs stay, or `forever` [90d, or a longer one given last]")
       ->type_name("DURATION");
-  app.add_option("--backup-keep", options.backup_keep, "How many scheduled backups stay")
+  app.add_option("--keep-artifacts", options.keep_artifacts, "How long a job's artifacts stay, likewise")
+      ->type_name("DURATION");
+  app.add_option("--backup-dir", options.backup_dir, "Where backups go [backups/ in --data]")->type_name("DIR");
+  app.add_option("--backup-every", options.backup_every, "How often to make one, or `never`")
+      ->type_name("DURATION")
+      ->capture_default_str();
+  app.add_option("--backup-keep", options.backup_keep, "How many automatic backups stay")
       ->check(CLI::Range(1, 10'000).description(""))
       ->type_name("N")
       ->capture_default_str();
@@ -79,12 +84,12 @@ absl::Duration ParsePeriod(const char* option, const std::string& text, const ch
 
 maintenance::Settings MaintenanceOf(const Options& options) {
   const bool has_backup_dir = !options.backup_dir.empty();
-  const char* usual_interval = has_backup_dir ? "1d" : "never";
-  maintenance::Settings settings = {.backup_keep = options.backup_keep};
-  settings.keep_logs = ParsePeriod("--keep-logs", options.keep_logs, "forever");
-  settings.keep_artifacts = ParsePeriod("--keep-artifacts", options.keep_artifacts, "forever");
-  settings.backup_every =
-      ParsePeriod("--backup-every", options.backup_every.empty() ? usual_interval : options.backup_every, "never");
+  maintenance::Settings settings = {.backup_keep = options.backup_keep, .is_backup_dir_default = !has_backup_dir};
+  if (!options.keep_logs.empty()) settings.keep_logs = ParsePeriod("--keep-logs", options.keep_logs, "forever");
+  if (!options.keep_artifacts.empty()) {
+    settings.keep_artifacts = ParsePeriod("--keep-artifacts", options.keep_artifacts, "forever");
+  }
+  settings.backup_every = ParsePeriod("--backup-every", options.backup_every, "never");
   settings.backup_dir =
       fs::absolute(has_backup_dir ? fs::path(options.backup_dir) : fs::path(options.data) / store::kBackupFolder);
   return settings;
@@ -119,6 +124,7 @@ std::unique_ptr<web::HttpServer> ListenForHttp(const std::string& chosen) {
 service::Addresses AddressesOf(const Options& options) {
   service::Addresses addresses = {.listen = ParseOption("--listen", Address::Parse, options.listen)};
   if (!options.advertise.empty()) addresses.advertise = ParseOption("--advertise", Address::Parse, options.advertise);
+  addresses.has_http_certificate = !options.http_cert.empty();
   const std::string& url = addresses.http_url = options.http_url;
   const bool is_url = url.starts_with("http://") || url.starts_with("https://");
   if (!url.empty() && (!is_url || Printable(url) != url || url.find_first_of("?# ") != std::string::npos)) {
@@ -127,27 +133,44 @@ service::Addresses AddressesOf(const Options& options) {
   return addresses;
 }
 
+void GiveCertificate(web::HttpServer& http, const Options& options, const service::Addresses& addresses) {
+  if (addresses.has_http_certificate) {
+    http.UseCertificate(ReadFile(options.http_cert), ReadFile(options.http_key));
+    return;
+  }
+  const fs::path data = options.data;
+  const service::ServerCredentials own =
+      service::IssueServerCredentials(data / store::kAuthorityFile, addresses.DashboardHost().BareHost());
+  http.UseCertificate(own.certificate_pem, own.key_pem);
+  ReplaceFile(data / store::kCertificateFile, Token{.authority = own.authority}.AuthorityPem());
+}
+
 void Coordinate(const Options& options) {
   if (options.data.empty()) throw InvalidInput("--data DIR is required; see harrow-coordinator --help");
   service::Addresses addresses = AddressesOf(options);
   const api::Farm::Settings settings = SettingsOf(options);
 
+  const absl::Duration squeue_every = ParseOption("--squeue-every", ParseDuration, options.squeue_every);
   RaiseOpenFileLimit();
   const File stop_signals = CatchStopSignals();
   const File lock = LockDataDirectory(options.data);
   maintenance::CheckBackupPlace(options.data, settings.chores.backup_dir);
+  store::Reserve::DropBallastIfFull(options.data);
+  maintenance::BackUpBeforeMigration(options.data, store::Reserve(options.data, settings.reserve_bytes),
+                                     settings.chores);
   api::Farm farm(options.data, settings);
   auth::RateLimit rate_limit(options.rate_limit);
   const std::unique_ptr<web::HttpServer> http = ListenForHttp(options.http);
   addresses.http = http->address();
   const service::Server server(farm, addresses, rate_limit);
+  if (addresses.DashboardUsesTls()) GiveCertificate(*http, options, addresses);
   http->Serve(web::Site(farm, server.identity(), rate_limit));
-  log::Info("serving HTTP on {}", http->address().ToString());
+  log::Info("serving {} on {}", addresses.DashboardUsesTls() ? "HTTPS" : "HTTP", http->address().ToString());
   // After the server, which hooks call, so that they end before it does.
   const triggers::HookRunner hooks(farm.data, farm.engine, server.local_identity());
   const triggers::ScheduleRunner schedules(farm.data, farm.engine);
   const maintenance::Housekeeper housekeeper(farm.chores);
-  const pools::PoolDriver pools(farm.data, farm.engine, server.identity());
+  const pools::PoolDriver pools(farm.data, farm.engine, server.identity(), squeue_every);
   log::Info("harrow-coordinator {} is listening on {}; the admin token is in {}", kVersion, server.address().ToString(),
             (fs::path(options.data) / store::kAdminTokenFile).string());
   AnnounceReadiness();
@@ -172,6 +195,17 @@ int main(int argc, char** argv) try {
       ->default_str(harrow::kDefaultHttpAddress);
   app.add_option("--http-url", options.http_url, "Where browsers find the dashboard, if a proxy stands before it")
       ->type_name("URL");
+  CLI::Option* certificate = app.add_option("--http-cert", options.http_cert,
+                                            "The dashboard's certificate chain, in PEM [one of the farm's own]")
+                                 ->check(CLI::ExistingFile.description(""))
+                                 ->type_name("FILE");
+  certificate->needs(app.add_option("--http-key", options.http_key, "Its private key")
+                         ->check(CLI::ExistingFile.description(""))
+                         ->type_name("FILE")
+                         ->needs(certificate));
+  app.add_option("--squeue-every", options.squeue_every, "How often pools look at Slurm's queue")
+      ->type_name("DURATION")
+      ->capture_default_str();
   app.add_option("--lease-timeout", options.lease_timeout, "How long an agent may be silent before its tasks move")
       ->type_name("DURATION")
       ->capture_default_str();

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
@@ -88,6 +89,13 @@ std::vector<KfdNode> UsableKfdNodes(std::vector<KfdNode> nodes, std::string& fir
     }
   });
   return nodes;
+}
+
+// The graphics of Ryzen and EPYC processors. The MI300A and the Ryzen AI Max are made for compute, and count as cards.
+bool IsIntegratedGraphics(const KfdNode& node) {
+  constexpr std::array<uint64_t, 10> kTargets = {90002,  90012,  100303, 100305, 100306,
+                                                 100307, 110003, 110500, 110502, 110503};
+  return std::ranges::count(kTargets, node.gfx_version) > 0;
 }
 
 // Our own table comes first: the driver's name for one model varies, and history is kept by name.
@@ -181,8 +189,11 @@ Vitals AmdVitals(const v1::Device& device, const DiscoveryOptions& options) {
   Vitals vitals;
   const fs::path folder = PciFolder(options.host_root, device.pci());
   for (const char* block : {"umc", "gfx", "sdma"}) {
-    if (const auto count = UncorrectableErrorsIn(folder / fmt::format("ras/{}_err_count", block))) {
-      vitals.errors[fmt::format("uncorrectable {} errors", block)] = *count;
+    // The MI300 series has the second kind of file.
+    for (const std::string& file : {fmt::format("ras/{}_err_count", block), fmt::format("ras/aca_{}", block)}) {
+      if (const auto count = UncorrectableErrorsIn(folder / file)) {
+        vitals.errors[fmt::format("uncorrectable {} errors", block)] += *count;
+      }
     }
   }
   const std::optional<uint64_t> used_bytes = ParseUnsigned(ReadAttribute(folder / "mem_info_vram_used"));
@@ -195,6 +206,7 @@ Inventory AmdDevices(const DiscoveryOptions& options) {
   const std::vector<KfdNode> all = ReadKfdNodes(options.host_root);
   std::string refusal;
   const std::vector<KfdNode> usable = UsableKfdNodes(all, refusal);
+  if (!all.empty() && std::ranges::all_of(all, IsIntegratedGraphics)) return {};
   if (usable.empty()) CheckNoAmdCard(options.host_root, refusal);
   // ROCr needs this device as well as a card's own.
   if (const fs::path kfd = options.host_root / "dev/kfd"; !usable.empty() && access(kfd.c_str(), R_OK | W_OK) != 0) {
@@ -206,6 +218,7 @@ Inventory AmdDevices(const DiscoveryOptions& options) {
   Inventory inventory = {.visible = usable.size()};
   for (const size_t index : GrantedRocrIndices(uuids)) {
     const KfdNode& node = usable[index];
+    if (IsIntegratedGraphics(node)) continue;
     Values pins = HideAllGpus();
     // HIP reads this too, and would see nothing.
     pins.erase("CUDA_VISIBLE_DEVICES");

@@ -1,9 +1,9 @@
 #include "agent/devices/discovery.h"
 
 #include <fmt/ranges.h>
-#include <nlohmann/json.hpp>
 
 #include <array>
+#include <nlohmann/json.hpp>
 
 #include "agent/devices/allocation.h"
 #include "agent/devices/cpu.h"
@@ -33,7 +33,7 @@ std::vector<v1::Device> GrantedGpus(const DiscoveryOptions& options) {
         log::Warning("the device masks that the agent inherited leave it no {} card", vendor);
       }
       gpus.insert(gpus.end(), inventory.granted.begin(), inventory.granted.end());
-    } catch (const Unavailable& error) {
+    } catch (const Error& error) {
       problems.push_back(fmt::format("cannot use {} cards: {}", vendor, error.what()));
     }
   }

@@ -1,8 +1,10 @@
+#include <absl/strings/str_join.h>
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <array>
+#include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "agent/devices/allocation.h"
 #include "agent/devices/pinning.h"
@@ -95,7 +97,7 @@ void AddXpuDetails(std::vector<Values>& cards, absl::Duration timeout) try {
       log::Warning("the memory and driver of Intel card {} are unknown: {}", card["device_id"], reply.account);
     }
   }
-} catch (const Unavailable& error) {
+} catch (const Error& error) {
   log::Warning("the memory and driver of some Intel cards are unknown: {}", error.what());
 }
 
@@ -155,10 +157,10 @@ std::vector<size_t> GrantedTiles(const IntelCard& card, const std::optional<Name
   return tiles;
 }
 
-v1::Device PinnedInLevelZero(v1::Device device, const std::string& hierarchy, size_t index) {
+v1::Device PinnedInLevelZero(v1::Device device, const std::string& hierarchy, const std::string& mask) {
   Values pins = HideAllGpus();
   pins["ZE_FLAT_DEVICE_HIERARCHY"] = hierarchy;
-  pins["ZE_AFFINITY_MASK"] = std::to_string(index);
+  pins["ZE_AFFINITY_MASK"] = mask;
   // The order that xpu-smi uses.
   pins["ZE_ENABLE_PCI_ID_DEVICE_ORDER"] = "1";
   device.mutable_env()->insert(pins.begin(), pins.end());
@@ -166,7 +168,7 @@ v1::Device PinnedInLevelZero(v1::Device device, const std::string& hierarchy, si
 }
 
 v1::Device IntelTile(const IntelCard& card, size_t tile) {
-  v1::Device device = PinnedInLevelZero(card.whole, "FLAT", card.flat_index + tile);
+  v1::Device device = PinnedInLevelZero(card.whole, "FLAT", std::to_string(card.flat_index + tile));
   device.set_id(fmt::format("{}.{}", device.id(), tile));
   device.set_name(device.name() + " (1 tile)");
   device.set_tile(tile);
@@ -174,9 +176,14 @@ v1::Device IntelTile(const IntelCard& card, size_t tile) {
   return device;
 }
 
-bool IsIntelTile(const v1::Device& device) {
-  const auto hierarchy = device.env().find("ZE_FLAT_DEVICE_HIERARCHY");
-  return hierarchy != device.env().end() && hierarchy->second == "FLAT";
+// Left to itself, the driver shows a card's tiles as separate devices, and a program that wants one takes the first.
+v1::Device WholeIntelCard(const IntelCard& card) {
+  if (card.tiles == 1 || Variable("ZE_FLAT_DEVICE_HIERARCHY") == "COMPOSITE") {
+    return PinnedInLevelZero(card.whole, "COMPOSITE", std::to_string(card.composite_index));
+  }
+  std::vector<size_t> tiles(card.tiles);
+  std::iota(tiles.begin(), tiles.end(), card.flat_index);
+  return PinnedInLevelZero(card.whole, "FLAT", absl::StrJoin(tiles, ","));
 }
 
 void CheckNoIntelCard(const fs::path& root) {
@@ -214,7 +221,7 @@ Vitals IntelVitals(const v1::Device& device, const DiscoveryOptions& options) {
   std::vector<Values> cards = ParseXpuJson(RunTool({"xpu-smi", "discovery", "-j"}, options.tool_timeout).output);
   const auto card = std::ranges::find_if(
       cards, [&](Values& facts) { return NormalPciAddress(facts["pci_bdf_address"]) == device.pci(); });
-  if (card == cards.end()) return {.defect = cards.empty() ? "" : kVanished};
+  if (card == cards.end()) return cards.empty() ? Vitals{.is_unknown = true} : Vitals{.defect = kVanished};
 
   const ToolReply dump =
       RunTool({"xpu-smi", "dump", "-d", (*card)["device_id"], "-n", "1", "-m", "12,16,18,30"}, options.tool_timeout);
@@ -224,7 +231,7 @@ Vitals IntelVitals(const v1::Device& device, const DiscoveryOptions& options) {
   Vitals vitals;
   for (const auto& [column, number] : ParseXpuDump(dump.output)) {
     if (kErrorColumns.contains(column)) vitals.errors[kErrorColumns.at(column)] = number;
-    if (column == "GPU Memory Used (MiB)" && !IsIntelTile(device)) vitals.used_mib = number;
+    if (column == "GPU Memory Used (MiB)" && !device.has_tile()) vitals.used_mib = number;
   }
   return vitals;
 }
@@ -246,7 +253,7 @@ Inventory IntelDevices(const DiscoveryOptions& options) {
     for (const uint32_t cpu : LocalCpus(options.host_root, card.whole.pci())) card.whole.add_cpus(cpu);
     const std::vector<size_t> tiles = GrantedTiles(card, mask);
     if (tiles.size() == card.tiles && (card.tiles == 1 || !options.intel_tiles)) {
-      inventory.granted.push_back(PinnedInLevelZero(card.whole, "COMPOSITE", card.composite_index));
+      inventory.granted.push_back(WholeIntelCard(card));
     } else {
       for (const size_t tile : tiles) inventory.granted.push_back(IntelTile(card, tile));
     }

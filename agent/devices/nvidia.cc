@@ -27,6 +27,9 @@ struct NvidiaCard {
 
 std::string_view FirstWord(std::string_view text) { return text.substr(0, text.find(' ')); }
 
+// A card that needs a reset says so in place of other values, also where the driver lacks this column.
+constexpr const char* kResetColumn = "gpu_recovery_action";
+
 // Cells by column name, without the header's units. Lines that do not fit the header are warnings.
 std::vector<Values> ParseSmiCsv(std::string_view text) {
   Names header;
@@ -40,7 +43,8 @@ std::vector<Values> ParseSmiCsv(std::string_view text) {
       Values& row = rows.emplace_back();
       for (size_t i = 0; i < cells.size(); ++i) {
         const std::string_view cell = Trimmed(cells[i]);
-        row[header[i]] = cell.starts_with('[') || cell == "N/A" ? "" : cell;
+        if (cell == "[GPU requires reset]") row[kResetColumn] = "Reset";
+        row.emplace(header[i], cell.starts_with('[') || cell == "N/A" ? "" : cell);
       }
     }
   }
@@ -102,6 +106,7 @@ std::vector<v1::Device> MigInstances(const v1::Device& card, std::string_view li
       under_card = uuid == card.id();
     } else if (under_card) {
       instances.push_back(MigInstance(card, FirstWord(line.substr(4)), uuid));
+      instances.back().set_tile(instances.size() - 1);
     }
   }
   return instances;
@@ -162,15 +167,18 @@ void CheckNoNvidiaCard(const fs::path& root) {
   }
 }
 
-// One field that the driver does not know fails the whole query, so the newer ones are dropped in turn.
-ToolReply QueryNvidiaHealth(absl::Duration timeout) {
+// Of the card at `pci`, or for "" of all. One field that the driver does not know fails the whole query, so the newer
+// ones are dropped in turn.
+ToolReply QueryNvidiaHealth(const std::string& pci, absl::Duration timeout) {
   constexpr std::array kNewerFields = {",remapped_rows.pending,remapped_rows.failure,gpu_recovery_action",
                                        ",remapped_rows.pending,remapped_rows.failure", ""};
   ToolReply reply;
   for (const char* newer : kNewerFields) {
     const std::string query =
         fmt::format("--query-gpu=uuid,pci.bus_id,memory.used,ecc.errors.uncorrected.volatile.total{}", newer);
-    reply = RunTool({"nvidia-smi", query, "--format=csv"}, timeout);
+    Names command = {"nvidia-smi", query, "--format=csv"};
+    if (!pci.empty()) command.push_back("--id=" + pci);
+    reply = RunTool(command, timeout);
     if (!ParseSmiCsv(reply.output).empty()) break;
   }
   return reply;
@@ -196,16 +204,13 @@ Vitals NvidiaVitalsFrom(Values& row, bool is_whole_card) {
     vitals.errors["pending row remaps"] = is_set(pending) ? 1 : 0;
   }
   if (is_set(row["remapped_rows.failure"])) vitals.defect = "has failed to remap a row of its memory";
-  if (const std::string& action = row["gpu_recovery_action"]; !action.empty() && action != "None") {
+  if (const std::string& action = row[kResetColumn]; !action.empty() && action != "None") {
     vitals.defect = fmt::format("needs the recovery action {}", Quoted(action));
   }
   return vitals;
 }
 
-}  // namespace
-
-Vitals NvidiaVitals(const v1::Device& device, const DiscoveryOptions& options) {
-  const ToolReply reply = QueryNvidiaHealth(options.tool_timeout);
+Vitals NvidiaVitalsIn(const ToolReply& reply, const v1::Device& device) {
   const bool is_whole_card = !device.id().starts_with("MIG-");
   bool lists_others = false;
   for (Values& row : ParseSmiCsv(reply.output)) {
@@ -214,7 +219,20 @@ Vitals NvidiaVitals(const v1::Device& device, const DiscoveryOptions& options) {
     }
     lists_others |= row["uuid"].starts_with("GPU-");
   }
-  return {.defect = lists_others || SaysCardIsLost(reply.output, device.pci()) ? kVanished : ""};
+  if (lists_others || SaysCardIsLost(reply.output, device.pci())) return {.defect = kVanished};
+  return {.is_unknown = true};
+}
+
+}  // namespace
+
+Vitals NvidiaVitals(const v1::Device& device, const DiscoveryOptions& options) {
+  // One dead card can hang a query of all. Only that, though, tells a card that has gone from a tool that fails.
+  const Vitals vitals = NvidiaVitalsIn(QueryNvidiaHealth(device.pci(), options.tool_timeout), device);
+  try {
+    return vitals.is_unknown ? NvidiaVitalsIn(QueryNvidiaHealth("", options.tool_timeout), device) : vitals;
+  } catch (const DeadlineExceeded&) {
+    return vitals;
+  }
 }
 
 Inventory NvidiaDevices(const DiscoveryOptions& options) {
@@ -223,6 +241,8 @@ Inventory NvidiaDevices(const DiscoveryOptions& options) {
     return {};
   }
   std::vector<NvidiaCard> cards = QueryNvidiaCards(options);
+  // CUDA's first user after a boot would load the driver's memory module by this setuid helper. No confined task can.
+  if (IsOnPath("nvidia-modprobe")) RunTool({"nvidia-modprobe", "-u", "-c=0"}, options.tool_timeout);
   DivideNvidiaCards(cards, options);
   const auto in_mask = NvidiaIdsIn(GrantedMask({"CUDA_VISIBLE_DEVICES"}, cards.size()), cards);
   const auto in_container = NvidiaIdsIn(ContainerGrant(), cards);

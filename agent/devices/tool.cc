@@ -12,7 +12,7 @@ ToolReply RunTool(const Names& arguments, absl::Duration timeout) {
   call.environment.erase("ZE_AFFINITY_MASK");
   call.environment.erase("HARROW_JOIN_TOKEN");
   ToolReply reply = CallTool(std::move(call));
-  if (reply.was_cut_short) throw Unavailable("{} (--tool-timeout)", reply.account);
+  if (reply.was_cut_short) throw DeadlineExceeded("{} (--tool-timeout)", reply.account);
   return reply;
 }
 

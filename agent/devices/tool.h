@@ -7,7 +7,7 @@ namespace harrow::devices {
 
 bool IsOnPath(const std::string& program);
 
-// Throws Unavailable if the tool cannot start, or if it is killed for running past `timeout`.
+// Throws Unavailable if the tool cannot start, and DeadlineExceeded if it is killed for running past `timeout`.
 ToolReply RunTool(const Names& arguments, absl::Duration timeout);
 
 }  // namespace harrow::devices

@@ -18,11 +18,13 @@ struct Vitals {
   std::map<std::string, uint64_t> errors;
   // Absent for a part of a card too, since its neighbours share the count.
   std::optional<uint64_t> used_mib;
+  // The tool failed, so an empty `defect` does not mean that there is none.
+  bool is_unknown = false;
 };
 
 inline constexpr const char* kVanished = "has vanished from the driver's list";
 
-// A tool that fails gives empty vitals. Each throws Unavailable if its tool hangs or cannot start.
+// Each throws as RunTool does.
 Vitals NvidiaVitals(const v1::Device& device, const DiscoveryOptions& options);
 Vitals AmdVitals(const v1::Device& device, const DiscoveryOptions& options);
 Vitals IntelVitals(const v1::Device& device, const DiscoveryOptions& options);

@@ -36,11 +36,48 @@ std::optional<v1::Artifact> DescribeArtifact(const fs::path& directory, const st
 } catch (const PermissionDenied&) {
   return std::nullopt;
 } catch (const std::system_error& error) {
-  if (error.code() != std::errc::permission_denied) throw;
+  if (error.code() != std::errc::permission_denied && error.code() != std::errc::filename_too_long) throw;
   return std::nullopt;
 }
 
+bool HoldsSecret(const File& file, const Masker& masker, size_t min_bytes) {
+  // The pieces overlap, so that no secret falls between two.
+  for (uint64_t offset = 0; offset < file.Size(); offset += kChunkBytes) {
+    if (masker.Finds(file.ReadAt(offset, kChunkBytes + masker.longest()), min_bytes)) return true;
+  }
+  return false;
+}
+
+// Nothing if it is binary, or too large to hold.
+std::optional<std::string> TextOf(const File& file) {
+  if (file.Size() > kMaxFileBytes) return std::nullopt;
+  std::string bytes = file.ReadToEnd(kMaxFileBytes);
+  if (bytes.find('\0') != std::string::npos || ValidUtf8(bytes) != bytes) return std::nullopt;
+  return bytes;
+}
+
 }  // namespace
+
+void HideSecrets(v1::Artifact& artifact, const AttemptFolder& folder, const Masker& masker) {
+  const std::optional<File> file = masker.longest() > 0 ? OpenTaskFile(folder.work(), artifact.path()) : std::nullopt;
+  if (!file || !HoldsSecret(*file, masker, 1)) return;
+  const std::optional<std::string> text = TextOf(*file);
+  if (!text) {
+    artifact.set_withheld(HoldsSecret(*file, masker, Masker::kTellingBytes));
+    return;
+  }
+  // A copy, since the file may be a hard link to something that others use.
+  const std::string masked = masker.Mask(*text);
+  artifact.set_digest(Digest(masked));
+  artifact.set_size(masked.size());
+  fs::create_directory(folder.masked());
+  ReplaceFile(folder.masked() / artifact.digest(), masked, Survives::kProcessCrash);
+}
+
+std::optional<File> OpenArtifact(const v1::Artifact& artifact, const AttemptFolder& folder) {
+  std::optional<File> masked = File::OpenIfExists(folder.masked() / artifact.digest());
+  return masked ? std::move(masked) : OpenTaskFile(folder.work(), artifact.path());
+}
 
 bool MatchesPattern(std::string_view pattern, std::string_view path) {
   return MatchesParts(Split(pattern, '/'), Split(path, '/'));
@@ -52,7 +89,7 @@ FoundArtifacts FindArtifacts(const fs::path& directory, const Names& patterns) {
   for (const auto& entry : fs::recursive_directory_iterator(directory, fs::directory_options::skip_permission_denied)) {
     const std::string path = entry.path().lexically_relative(directory).string();
     const auto matches = [&](const std::string& pattern) { return MatchesPattern(pattern, path); };
-    if (!fs::is_regular_file(entry.symlink_status()) || std::ranges::none_of(patterns, matches)) continue;
+    if (std::ranges::none_of(patterns, matches) || entry.is_symlink() || !entry.is_regular_file()) continue;
     const bool may_keep = found.artifacts.size() < kMaxArtifacts && ValidUtf8(path) == path;
     if (const auto artifact = may_keep ? DescribeArtifact(directory, path) : std::nullopt) {
       found.artifacts.push_back(*artifact);

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
+#include "agent/storage/attempt_folder.h"
 #include "common/base/files.h"
 #include "common/base/names.h"
+#include "common/supervision/masker.h"
 #include "harrow/v1/types.pb.h"
 
 namespace harrow::agent {
@@ -22,5 +25,11 @@ struct FoundArtifacts {
 
 // Links are not followed, so nothing outside `directory` is ever taken.
 FoundArtifacts FindArtifacts(const fs::path& directory, const Names& patterns);
+
+// If the artifact holds a secret: makes it stand for a masked copy if it is text, and otherwise marks it as withheld.
+void HideSecrets(v1::Artifact& artifact, const AttemptFolder& folder, const Masker& masker);
+
+// What to upload for it. Nothing if that has gone.
+std::optional<File> OpenArtifact(const v1::Artifact& artifact, const AttemptFolder& folder);
 
 }  // namespace harrow::agent

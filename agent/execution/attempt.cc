@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <functional>
 #include <system_error>
 
 #include "agent/execution/artifacts.h"
@@ -13,6 +14,7 @@
 #include "agent/execution/task_user.h"
 #include "agent/health/fault_signatures.h"
 #include "agent/storage/task_files.h"
+#include "common/base/digest.h"
 #include "common/base/error.h"
 #include "common/base/text.h"
 #include "common/base/times.h"
@@ -67,7 +69,7 @@ class AttemptRun {
         folder_(attempt.folder),
         stop_(attempt.stop),
         tree_(tree),
-        staging_(host.host_cache, host.fetch, assignment_, folder_, stop_),
+        staging_(host.host_cache, host.suites, host.fetch, assignment_, folder_, stop_),
         masker_(SecretsOf(assignment_)),
         log_(folder_.log(), masker_, AttemptLog::Limits::Within(settings_.log_limit_bytes)),
         // Neither another user nor a container may write beside the spool's records.
@@ -78,13 +80,20 @@ class AttemptRun {
                .results = results_folder_ / results::FileName(ResultFormatOf(assignment_)),
                .outputs = results_folder_ / "outputs"} {}
 
-  v1::Report Run() { return assignment_.kind() == v1::ATTEMPT_KIND_PREPARE ? Prepare() : RunTask(); }
+  v1::Report Run() {
+    if (HasImage()) image_ = host_.images.Fetch(SelectEngine(), assignment_, stop_);
+    return assignment_.kind() == v1::ATTEMPT_KIND_PREPARE ? Prepare() : RunTask();
+  }
 
  private:
   JobId job() const { return static_cast<JobId>(assignment_.job_id()); }
   bool HasImage() const { return !assignment_.image().empty(); }
-  const Account* task_user() const { return settings_.task_user ? &*settings_.task_user : nullptr; }
-  std::string EnvironmentItem() const { return "env-" + assignment_.environment(); }
+
+  // What was built in an image is of no use once its tag has moved.
+  std::string EnvironmentItem() const {
+    const std::string suffix = image_ == assignment_.image() ? "" : '-' + Digest(image_).substr(0, 8);
+    return "env-" + assignment_.environment() + suffix;
+  }
 
   v1::Report Prepare() {
     v1::Report report = TransientError("the agent was stopped before the attempt began");
@@ -141,7 +150,7 @@ class AttemptRun {
     staging_.FetchInputs();
     ProcessResult result = {.limits = LimitsOf(assignment_),
                             .expects_rows = ResultFormatOf(assignment_) != v1::RESULT_FORMAT_EXIT_CODE};
-    result.exit = HasImage() ? RunInContainer(result.limits) : RunProcess(Command(), task_user(), result.limits);
+    result.exit = HasImage() ? RunInContainer(result.limits) : RunOnHost(result.limits);
     result.last_line = log_.LastLine();
     const Values outputs = ReadResultFiles(result);
 
@@ -152,15 +161,26 @@ class AttemptRun {
                  fmt::format("the container of {} may still run: {}", SubjectOf(assignment_), *stuck_container_));
     }
     report.mutable_outputs()->insert(outputs.begin(), outputs.end());
+    AddArtifacts(report);
+    log_.Close();
+    return report;
+  }
+
+  void AddArtifacts(v1::Report& report) {
     const auto& patterns = assignment_.artifact_patterns();
-    const auto [artifacts, left_out] = FindArtifacts(paths_.work, {patterns.begin(), patterns.end()});
-    report.mutable_artifacts()->Add(artifacts.begin(), artifacts.end());
+    auto [artifacts, left_out] = FindArtifacts(paths_.work, {patterns.begin(), patterns.end()});
+    // The task could have made it.
+    if (!artifacts.empty()) RemoveTree(folder_.masked());
+    for (v1::Artifact& artifact : artifacts) {
+      HideSecrets(artifact, folder_, masker_);
+      if (artifact.withheld())
+        log_.Write(fmt::format("[harrow: {} holds a secret, and is withheld]\n", artifact.path()));
+      *report.add_artifacts() = std::move(artifact);
+    }
     if (left_out > 0) {
       log_.Write(fmt::format("[harrow: {} not kept: too many, unreadable, or not named in UTF-8]\n",
                              Count(left_out, "artifact")));
     }
-    log_.Close();
-    return report;
   }
 
   void AddFault(v1::Report& report) {
@@ -188,26 +208,50 @@ class AttemptRun {
     return command;
   }
 
+  Exit RunOnHost(const ProcessLimits& limits) {
+    ProcessSpec command = Command();
+    MakeTaskFolder(folder_.temporary());
+    const fs::path link = folder_.temporary_link();
+    const bool is_linked = symlink(folder_.temporary().c_str(), link.c_str()) == 0;
+    const absl::Cleanup removal = [&] {
+      if (is_linked) unlink(link.c_str());
+    };
+    command.environment["TMPDIR"] = is_linked ? link : folder_.temporary();
+    host_.confinement.HideNewFarmData();
+    if (!settings_.task_user) command.environment["HOME"] = host_.confinement.HomeForTasks(settings_.storage.data);
+    // The agent's probe is the admin's own program, and may need privileges to test a card.
+    if (!assignment_.is_unconfined() && !IsOwnProbe(assignment_)) {
+      std::error_code missing;
+      sandbox_ =
+          host_.confinement.SandboxFor({folder_.directory(), paths_.environment, fs::canonical(paths_.cache, missing),
+                                        fs::canonical(command.environment["HOME"], missing)},
+                                       {paths_.suite});
+    }
+    return RunProcess(std::move(command), settings_.account(), limits);
+  }
+
   void OnOutput(std::string_view output) {
     faults_.Feed(output);
     log_.Write(output);
   }
 
-  Exit RunInContainer(const ProcessLimits& limits) {
+  const ContainerEngine& SelectEngine() const {
     const ContainerEngine& engine = host_.engines.Select(stop_);
     // The run may have asked for the engine by name. The retry is placed by the right one.
     if (engine.program != stated_engine_) {
       throw Unavailable("{} does not work, so it uses {} from now on", stated_engine_, engine.program);
     }
+    return engine;
+  }
+
+  Exit RunInContainer(const ProcessLimits& limits) {
+    const ContainerEngine& engine = SelectEngine();
     const Container container(engine, assignment_);
-    container.PullImage(stop_);
-    Exit exit;
-    {
-      const absl::Cleanup removal = [&] { stuck_container_ = container.Remove(); };
-      const ProcessSpec command = TaskCommand(assignment_, agent_, device_, paths_, {});
-      exit = RunProcess(container.Wrap(command, paths_, device_, task_user()), nullptr, limits);
-    }
-    if (exit.cause == Exit::Cause::kExited && exit.code == kEngineFailure) {
+    const absl::Cleanup removal = [&] { stuck_container_ = container.Remove(); };
+    const ProcessSpec command = TaskCommand(assignment_, agent_, device_, paths_, {});
+    const Exit exit =
+        RunProcess(container.Wrap(command, image_, paths_, device_, settings_.account()), nullptr, limits);
+    if (exit.cause == Exit::Cause::kExited && container.IsEngineFailure(exit.code)) {
       const std::string last_line = log_.LastLine();
       log_.Close();
       throw Unavailable("{} could not run the container: {}", engine.program, last_line);
@@ -225,14 +269,21 @@ class AttemptRun {
 
   Exit RunProcess(ProcessSpec command, const Account* account, const ProcessLimits& limits) {
     BindThreadTo(device_);
+    std::function<std::optional<Exit::Cause>()> check_memory;
+    if (host_.memory.is_needed()) check_memory = [&] { return host_.memory.Check(tree_); };
+    host_.memory.Enter(tree_);
+    const absl::Cleanup departure = [&] { host_.memory.Leave(tree_); };
     try {
       return CountSignalAsStop(Supervise(std::move(command), tree_,
                                          {.limits = limits,
                                           .grace_period = settings_.grace_period,
-                                          .launch_options = {.account = account, .is_first_oom_victim = true},
+                                          .launch_options = {.account = account,
+                                                             .is_first_oom_victim = true,
+                                                             .sandbox = sandbox_ ? &*sandbox_ : nullptr},
                                           .stop = stop_,
                                           .record = [&](const std::string& record) { folder_.RecordTree(record); },
-                                          .on_output = [&](std::string_view output) { OnOutput(output); }}));
+                                          .on_output = [&](std::string_view output) { OnOutput(output); },
+                                          .check_memory = std::move(check_memory)}));
     } catch (const SpawnError& error) {
       // As a shell would have it, so that a missing program fails alike with and without a script around it.
       if (error.code() != std::errc::no_such_file_or_directory && error.code() != std::errc::permission_denied) throw;
@@ -265,6 +316,9 @@ class AttemptRun {
 
   std::optional<std::string> ReadResultFile(const fs::path& path) const {
     const std::optional<File> file = OpenTaskFile(results_folder_, path.filename());
+    if (file && sandbox_ && sandbox_->Hides(fs::read_symlink(ProcPathOf(*file)))) {
+      throw PermissionDenied("it is a link to a file that the task may not read");
+    }
     return file ? std::optional(file->ReadToEnd(kMaxFileBytes)) : std::nullopt;
   }
 
@@ -290,6 +344,9 @@ class AttemptRun {
   fs::path results_folder_;
   TaskPaths paths_;
   HostCache::Pin environment_;
+  // What the assignment's image means for its job.
+  std::string image_;
+  std::optional<Sandbox> sandbox_;
 };
 
 }  // namespace

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "agent/execution/host_settings.h"
+#include "agent/execution/images.h"
+#include "agent/execution/memory_guard.h"
 #include "agent/execution/staging.h"
 #include "agent/storage/attempt_folder.h"
 #include "agent/storage/host_cache.h"
@@ -15,7 +18,11 @@ namespace harrow::agent {
 struct HostResources {
   const HostSettings& settings;
   HostCache& host_cache;
+  SuiteVerifier& suites;
   EngineSelector& engines;
+  Images& images;
+  Confinement& confinement;
+  MemoryGuard& memory;
   FetchBlob fetch;
   Values inherited_environment;
 };

@@ -1,8 +1,12 @@
 #include "agent/execution/container.h"
 
+#include <absl/strings/str_join.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <numeric>
+
+#include "agent/devices/sysfs.h"
 #include "common/base/error.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
@@ -11,8 +15,13 @@
 namespace harrow::agent {
 namespace {
 
-constexpr absl::Duration kEngineTimeout = absl::Minutes(2);
-constexpr absl::Duration kPullTimeout = absl::Hours(2);
+// As process 1, a command would not die of SIGTERM or abort(). Where the engine has no init, a shell takes that place.
+// It would have a command in the background ignore SIGINT.
+constexpr const char* kShellAsInit = R"(
+    trap 'kill $task' TERM
+    reset='env --default-signal'; $reset true 2>&- || reset=
+    $reset "$@" & task=$!
+    while wait $task; code=$?; kill -0 $task 2>&-; do :; done; exit $code)";
 
 void Append(Names& words, const Names& more) { words.insert(words.end(), more.begin(), more.end()); }
 
@@ -27,9 +36,24 @@ std::string Volume(const fs::path& folder, const char* mode) {
 // The container holds one card, so the host's numbers mean nothing there.
 void PinWithin(const v1::Device& device, Values& variables) {
   if (device.vendor() == "amd") variables["ROCR_VISIBLE_DEVICES"] = "0";
-  if (device.vendor() == "intel") variables["ZE_AFFINITY_MASK"] = std::to_string(device.tile());
+  if (device.vendor() == "intel") {
+    std::vector<uint32_t> tiles(SplitCommas(variables["ZE_AFFINITY_MASK"]).size());
+    std::iota(tiles.begin(), tiles.end(), device.tile());
+    variables["ZE_AFFINITY_MASK"] = absl::StrJoin(tiles, ",");
+  }
   // CUDA's images set it to `all`, and NVIDIA's runtime would obey.
   variables["NVIDIA_VISIBLE_DEVICES"] = device.vendor() == "nvidia" ? device.id() : "void";
+}
+
+// A number is the host's, while an allocation may count from 0 again. But before version 1.15, NVIDIA's toolkit wrote
+// only numbers into the specification.
+std::string CdiNameOf(const v1::Device& device) {
+  for (const char* folder : {"/etc/cdi", "/var/run/cdi"}) {
+    for (const std::string& file : devices::FolderEntries(folder)) {
+      if (devices::ReadAttribute(fs::path(folder) / file).find(device.id()) != std::string::npos) return device.id();
+    }
+  }
+  return device.has_tile() ? fmt::format("{}:{}", device.card(), device.tile()) : std::to_string(device.card());
 }
 
 }  // namespace
@@ -37,26 +61,22 @@ void PinWithin(const v1::Device& device, Values& variables) {
 Container::Container(const ContainerEngine& engine, const v1::Assignment& assignment)
     : engine_(engine), assignment_(assignment), name_("harrow-" + assignment.attempt_id()) {}
 
-void Container::PullImage(const StopFlag& stop) const {
-  const std::string& image = assignment_.image();
-  CheckImageName(image);
-  if (engine_.Call({"image", "inspect", "--format={{.Id}}", image}, kEngineTimeout, &stop).succeeded) return;
-  const ToolReply pull = engine_.Call({"pull", "--quiet", image}, kPullTimeout, &stop);
-  if (!pull.succeeded) throw Unavailable("cannot get the image {}: {}", image, pull.account);
-}
-
-ProcessSpec Container::Wrap(ProcessSpec command, const TaskPaths& paths, const v1::Device& device,
-                            const Account* user) const {
-  // The agent keeps the log. Data loaders need more shared memory than the usual 64 MiB.
-  Names run = {engine_.program,
-               "run",
-               "--name=" + name_,
-               "--log-driver=none",
-               "--shm-size=16g",
-               "--entrypoint=",
-               "--workdir=" + command.directory.string()};
-  // As process 1, the command would not die of SIGTERM or abort(). Podman's init is a package of its own.
-  if (!engine_.IsPodman() || HasProgram("catatonit")) run.emplace_back("--init");
+ProcessSpec Container::Wrap(ProcessSpec command, const std::string& image, const TaskPaths& paths,
+                            const v1::Device& device, const Account* user) const {
+  // The agent keeps the log.
+  Names run = {engine_.program,     "run",           "--name=" + name_,
+               "--log-driver=none", "--entrypoint=", "--workdir=" + command.directory.string()};
+  // Data loaders need more shared memory than the usual 64 MiB. The host's own cannot be given a size.
+  if (!engine_.HasOption("--ipc")) run.emplace_back("--shm-size=16g");
+  // Podman's init is a package of its own.
+  if (!engine_.IsPodman() || HasProgram("catatonit")) {
+    run.emplace_back("--init");
+  } else {
+    command.arguments.insert(command.arguments.begin(), {"/bin/sh", "-c", kShellAsInit, "init"});
+  }
+  // Podman's containers inherit this thread's CPUs. Docker's are started by its daemon.
+  if (!engine_.IsPodman() && !device.cpus().empty())
+    run.push_back("--cpuset-cpus=" + absl::StrJoin(device.cpus(), ","));
   if (const uint64_t bytes = assignment_.memory_limit_bytes(); bytes > 0) {
     Append(run, {fmt::format("--memory={}", bytes), fmt::format("--memory-swap={}", bytes)});
   }
@@ -68,7 +88,7 @@ ProcessSpec Container::Wrap(ProcessSpec command, const TaskPaths& paths, const v
   PinWithin(device, command.environment);
   for (const auto& [name, value] : command.environment) run.push_back("--env=" + name);
   Append(run, engine_.options);
-  run.push_back(assignment_.image());
+  run.push_back(image);
   Append(run, command.arguments);
   command.arguments = std::move(run);
   command.environment.merge(EngineEnvironment());
@@ -77,17 +97,17 @@ ProcessSpec Container::Wrap(ProcessSpec command, const TaskPaths& paths, const v
 
 // What the container writes must be the agent's to read and remove. Root in a rootless podman is the agent already.
 Names Container::UserOptions(const Account* user) const {
-  if (user == nullptr && (engine_.IsPodman() || geteuid() == 0)) return {"--user=0:0"};
-  // The image knows no such user, and would give it / for a home.
+  if (user == nullptr && (engine_.IsPodman() || geteuid() == 0)) return {"--user=0:0", "--env=USER=root"};
+  // The image knows no such user, and would give it no name, and / for a home.
   return {
       fmt::format("--user={}:{}", user != nullptr ? user->user : geteuid(), user != nullptr ? user->group : getegid()),
-      "--env=HOME=/tmp"};
+      "--env=HOME=/tmp", "--env=USER=" + (user != nullptr ? user->name : "harrow")};
 }
 
 Names Container::DeviceOptions(const v1::Device& device) const {
   if (device.vendor() == "cpu") return {};
   if (device.vendor() == "nvidia") {
-    return {(engine_.IsPodman() ? "--device=nvidia.com/gpu=" : "--gpus=device=") + device.id()};
+    return {engine_.IsPodman() ? "--device=nvidia.com/gpu=" + CdiNameOf(device) : "--gpus=device=" + device.id()};
   }
   if (device.render_node().empty()) {
     throw FailedPrecondition("sysfs shows no render node of device {}, so no container can be given it", device.id());
@@ -104,6 +124,14 @@ Names Container::DeviceOptions(const v1::Device& device) const {
     }
   }
   return options;
+}
+
+// 126 and 127 are also what a shell says of a command that it cannot run, but then the container has started.
+bool Container::IsEngineFailure(int exit_code) const {
+  if (exit_code != 126 && exit_code != 127) return exit_code == 125;
+  const ToolReply start =
+      engine_.Call({"container", "inspect", "--format={{.State.StartedAt}}", name_}, kEngineTimeout);
+  return !start.succeeded || start.output.starts_with("0001-01-01");
 }
 
 std::optional<std::string> Container::Remove() const try {

@@ -2,11 +2,17 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "common/base/error.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
 
 namespace harrow::agent {
+
+bool ContainerEngine::HasOption(std::string_view start) const {
+  return std::ranges::any_of(options, [&](const std::string& option) { return option.starts_with(start); });
+}
 
 ToolReply ContainerEngine::Call(Names arguments, absl::Duration timeout, const StopFlag* stop) const {
   arguments.insert(arguments.begin(), program);

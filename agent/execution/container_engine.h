@@ -3,12 +3,16 @@
 #include <atomic>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/base/tool.h"
 #include "common/supervision/stop_flag.h"
 
 namespace harrow::agent {
+
+// For a call that needs no network.
+inline constexpr absl::Duration kEngineTimeout = absl::Minutes(2);
 
 struct ContainerEngine {
   // podman or docker.
@@ -17,6 +21,8 @@ struct ContainerEngine {
   Names options;
 
   bool IsPodman() const { return program == "podman"; }
+  // Whether one of `options` starts like this.
+  bool HasOption(std::string_view start) const;
   ToolReply Call(Names arguments, absl::Duration timeout, const StopFlag* stop = nullptr) const;
   // Returns why it does not work, if it does not.
   std::optional<std::string> Check(const StopFlag* stop = nullptr) const;

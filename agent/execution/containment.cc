@@ -53,15 +53,15 @@ bool ListsMemory(const fs::path& controllers) {
 Containment::Containment(Kind kind, const fs::path& data)
     : name_prefix_(fmt::format("{}{}-", CgroupTree::kNamePrefix, FingerprintOf(data))) {
   if (kind == Kind::kSubreaper) return;
-  const std::string obstacle = TryCgroups();
-  if (obstacle.empty()) {
+  obstacle_ = TryCgroups();
+  if (obstacle_.empty()) {
     DelegateMemoryController();
     log::Info("attempts get cgroups in {}", own_cgroup_.string());
   } else if (kind == Kind::kAuto) {
-    log::Info("attempts get a subreaper and no cgroup: {}", obstacle);
+    log::Info("attempts get a subreaper and no cgroup: {}", obstacle_);
   } else {
     throw InvalidInput("--containment cgroup: {}; give the agent's systemd unit Delegate=yes, or use subreaper",
-                       obstacle);
+                       obstacle_);
   }
 }
 

@@ -22,6 +22,9 @@ class Containment {
   Containment& operator=(const Containment&) = delete;
   ~Containment();
 
+  // Why attempts get no cgroups. Empty if they do, or a subreaper was asked for.
+  const std::string& obstacle() const { return obstacle_; }
+
   // Making a cgroup costs about as much as starting a process, so an attempt may get one that another has left. One
   // with a memory limit never does, since it would inherit the other's page cache and counts. The tree must not outlive
   // this.
@@ -37,6 +40,7 @@ class Containment {
   void ReturnToOwnCgroup();
 
   std::string name_prefix_;
+  std::string obstacle_;
   // The cgroup that the agent was started in. Empty with a subreaper.
   fs::path own_cgroup_;
   // Where the agent has moved within that, if it has.

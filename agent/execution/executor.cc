@@ -1,9 +1,12 @@
 #include "agent/execution/executor.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "agent/execution/container.h"
 #include "agent/execution/report.h"
+#include "common/base/error.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/base/times.h"
@@ -14,35 +17,68 @@ namespace {
 
 constexpr absl::Duration kDiskCheckInterval = absl::Seconds(1);
 
+// A card that waits for another program should not wait much longer than that.
+constexpr absl::Duration kOccupiedCheckInterval = absl::Seconds(5);
+
 Values EnvironmentForTasks(const HostSettings& settings) {
   Values environment = CurrentEnvironment();
   if (const std::optional<Account>& user = settings.task_user) {
     environment["HOME"] = user->home;
     environment["USER"] = environment["LOGNAME"] = user->name;
-  } else if (!environment.contains("HOME")) {
-    fs::create_directories(settings.storage.data / "home");
-    environment["HOME"] = settings.storage.data / "home";
   }
   return environment;
+}
+
+// Unless `trouble` is empty, a failure says nothing about the model.
+void BlameHost(v1::Report& report, const std::string& trouble) {
+  const bool has_failed = report.outcome() != v1::OUTCOME_PASS && report.outcome() != v1::OUTCOME_SKIP;
+  if (trouble.empty() || report.transient() || !has_failed) return;
+  report.set_outcome(v1::OUTCOME_ERROR);
+  report.set_transient(true);
+  report.set_message(fmt::format("{}; {}", trouble, report.message()));
+  report.clear_cases();
+  report.clear_artifacts();
+  report.clear_outputs();
 }
 
 }  // namespace
 
 Executor::Executor(const HostSettings& settings, const std::vector<AttemptFolder>& recovered, FetchBlob fetch,
-                   Listener listener)
+                   PinImage pin_image, Listener listener)
     : settings_(settings),
       listener_(std::move(listener)),
       containment_(settings.containment, settings.storage.data),
       leftovers_(EndLeftovers(recovered)),
       host_cache_(settings.storage.data / "store", settings.storage.limit_bytes),
       engines_(settings.container_engines),
+      images_(std::move(pin_image)),
+      confinement_(settings.confinement, settings.account()),
+      memory_(settings.discovery.host_root),
       host_{.settings = settings,
             .host_cache = host_cache_,
+            .suites = suites_,
             .engines = engines_,
+            .images = images_,
+            .confinement = confinement_,
+            .memory = memory_,
             .fetch = std::move(fetch),
             .inherited_environment = EnvironmentForTasks(settings)},
       cards_(settings.devices, settings.discovery),
-      disks_(settings.storage, host_cache_, listener_.on_pause_change) {}
+      disks_(settings.storage, host_cache_, [this](const std::string& shortage) {
+        if (confinement_.obstacle().empty()) listener_.on_pause_change(shortage);
+      }) {
+  log::Info("tasks are confined by {}", confinement_.description());
+  confinement_.Hide(settings.storage.data);
+  for (const fs::path& path : settings.private_paths) confinement_.Hide(path);
+}
+
+void Executor::CheckHost() {
+  if (const std::string& obstacle = confinement_.obstacle(); !obstacle.empty()) {
+    log::Warning("taking no work: {}", obstacle);
+    listener_.on_pause_change(obstacle);
+  }
+  disks_.Check();
+}
 
 // Returns those that would not die.
 Executor::Trees Executor::EndLeftovers(const std::vector<AttemptFolder>& recovered) const {
@@ -53,6 +89,7 @@ Executor::Trees Executor::EndLeftovers(const std::vector<AttemptFolder>& recover
   for (const AttemptFolder& folder : recovered) {
     std::unique_ptr<ProcessTree> tree = RecoverTree(folder.tree_record());
     if (tree) tree->Kill(timeout);
+    unlink(folder.temporary_link().c_str());
     if (tree && !tree->IsEmpty()) survivors[folder.id()] = std::move(tree);
     const std::optional<v1::Assignment> assignment = folder.assignment();
     if (assignment && !assignment->image().empty()) with_images.push_back(*assignment);
@@ -65,11 +102,16 @@ v1::Report Executor::Run(const Attempt& attempt) {
   const v1::Device* device = DeviceOf(attempt.assignment);
   if (device == nullptr) return TransientError("the agent has no such device");
   const absl::Time start = SteadyNow();
-  cards_.Occupy(device->id());
+  cards_.Acquire(device->id());
   std::unique_ptr<ProcessTree> tree = containment_.NewTree(attempt.assignment.memory_limit_bytes() > 0);
   v1::Report report = TryToRun(attempt, *device, *tree);
-  MarkTransientIfDiskWasFull(report, start);
+  // Before the report, so that the coordinator hears of a pause before it sends more work.
+  disks_.Check();
+  BlameHost(report, disks_.ShortageSince(start));
   Release(*device, attempt.assignment, std::move(tree), report);
+  // The same for another program on the card.
+  if (device->has_card()) listener_.on_card_check({});
+  BlameHost(report, OccupationOf(*device));
   return report;
 }
 
@@ -92,12 +134,17 @@ void Executor::MonitorCards(const StopFlag& stop) {
     for (const v1::Device& device : settings_.devices) {
       if (stop.IsRaised()) return;
       try {
-        if (const Troubles troubles = cards_.CheckIdle(device.id()); !troubles.empty()) listener_.on_troubles(troubles);
+        listener_.on_card_check(cards_.CheckIdle(device.id()));
       } catch (const std::exception& failure) {
         log::Warning("cannot check device {}: {}", device.id(), failure.what());
       }
     }
-  } while (!stop.Await(settings_.health_interval));
+  } while (!stop.Await(TimeUntilCardCheck()));
+}
+
+absl::Duration Executor::TimeUntilCardCheck() {
+  return std::min(settings_.health_interval,
+                  OccupiedDevices().empty() ? absl::InfiniteDuration() : kOccupiedCheckInterval);
 }
 
 const v1::Device* Executor::DeviceOf(const v1::Assignment& assignment) const {
@@ -107,6 +154,7 @@ const v1::Device* Executor::DeviceOf(const v1::Assignment& assignment) const {
 
 v1::Report Executor::TryToRun(const Attempt& attempt, const v1::Device& device, ProcessTree& tree) try {
   attempt.folder.RecordStart(attempt.assignment);
+  if (const std::string occupation = OccupationOf(device); !occupation.empty()) throw Unavailable("{}", occupation);
   if (attempt.assignment.kind() == v1::ATTEMPT_KIND_PROBE) {
     if (const std::string fault = cards_.KnownFault(device.id()); !fault.empty()) {
       return PlainReport(v1::OUTCOME_FAIL, fault);
@@ -117,18 +165,10 @@ v1::Report Executor::TryToRun(const Attempt& attempt, const v1::Device& device, 
   return TransientError(ValidUtf8(fmt::format("agent {}: {}", attempt.agent, failure.what())));
 }
 
-// The check also comes before the report, so that the coordinator hears of a pause before it sends more work.
-void Executor::MarkTransientIfDiskWasFull(v1::Report& report, absl::Time start) {
-  disks_.Check();
-  if (report.transient() || report.outcome() == v1::OUTCOME_PASS || report.outcome() == v1::OUTCOME_SKIP) return;
-  const std::string shortage = disks_.ShortageSince(start);
-  if (shortage.empty()) return;
-  report.set_outcome(v1::OUTCOME_ERROR);
-  report.set_transient(true);
-  report.set_message(fmt::format("{}; {}", shortage, report.message()));
-  report.clear_cases();
-  report.clear_artifacts();
-  report.clear_outputs();
+std::string Executor::OccupationOf(const v1::Device& device) {
+  const Values occupied = device.has_card() ? OccupiedDevices() : Values();
+  if (!occupied.contains(device.id())) return "";
+  return fmt::format("device {} is occupied: {}", device.id(), occupied.at(device.id()));
 }
 
 void Executor::Release(const v1::Device& device, const v1::Assignment& assignment, std::unique_ptr<ProcessTree> tree,

@@ -19,12 +19,13 @@ class Executor {
   // Called from any thread, with what no report carries.
   struct Listener {
     std::function<void(const std::string& reason)> on_pause_change;
-    std::function<void(const Troubles&)> on_troubles;
+    // Perhaps with no trouble, if only OccupiedDevices may have changed.
+    std::function<void(const Troubles&)> on_card_check;
   };
 
   // First ends the processes and containers that the last agent left.
   Executor(const HostSettings& settings, const std::vector<AttemptFolder>& recovered, FetchBlob fetch,
-           Listener listener);
+           PinImage pin_image, Listener listener);
 
   // Whatever goes wrong is in the report.
   v1::Report Run(const Attempt& attempt);
@@ -35,12 +36,15 @@ class Executor {
   // What the agent should state. It changes if an attempt finds that only another engine works.
   std::string container_engine() const { return engines_.name(); }
 
+  Values OccupiedDevices() { return cards_.OccupiedDevices(); }
+  void HideFarmData(const fs::path& folder) { confinement_.HideIfFarmData(folder); }
   void SetActiveJobs(std::set<JobId> jobs) { host_cache_.SetActiveJobs(std::move(jobs)); }
 
   // To be held until an attempt's folder is gone, or its scratch files could cost the host its cache.
   std::shared_lock<std::shared_mutex> UseCache() { return disks_.UseCache(); }
 
-  void CheckDisks() { disks_.Check(); }
+  // Tells the listener of any reason to take no work.
+  void CheckHost();
   // Each runs until `stop`.
   void MonitorDisks(const StopFlag& stop);
   void MonitorCards(const StopFlag& stop);
@@ -49,9 +53,11 @@ class Executor {
   using Trees = std::map<AttemptId, std::unique_ptr<ProcessTree>>;
 
   Trees EndLeftovers(const std::vector<AttemptFolder>& recovered) const;
+  absl::Duration TimeUntilCardCheck();
   const v1::Device* DeviceOf(const v1::Assignment& assignment) const;
   v1::Report TryToRun(const Attempt& attempt, const v1::Device& device, ProcessTree& tree);
-  void MarkTransientIfDiskWasFull(v1::Report& report, absl::Time start);
+  // Empty unless another program has the device.
+  std::string OccupationOf(const v1::Device& device);
   void Release(const v1::Device& device, const v1::Assignment& assignment, std::unique_ptr<ProcessTree> tree,
                v1::Report& report);
 
@@ -61,7 +67,11 @@ class Executor {
   // Before the host cache clears away what they work on, and before the cards' idle memory is measured.
   Trees leftovers_;
   HostCache host_cache_;
+  SuiteVerifier suites_;
   EngineSelector engines_;
+  Images images_;
+  Confinement confinement_;
+  MemoryGuard memory_;
   HostResources host_;
   CardMonitor cards_;
   DiskMonitor disks_;

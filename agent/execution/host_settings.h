@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "agent/devices/discovery.h"
+#include "agent/execution/confinement.h"
 #include "agent/execution/container_engine.h"
 #include "agent/execution/containment.h"
 #include "agent/storage/disk_monitor.h"
@@ -27,11 +28,17 @@ struct HostSettings {
   // The program that tests a device. Empty if there is none.
   std::string probe;
   Containment::Kind containment = Containment::Kind::kAuto;
+  Confinement::Kind confinement = Confinement::Kind::kAuto;
+  // What is hidden from tasks besides the data directory.
+  std::vector<fs::path> private_paths;
   std::optional<Account> task_user;
   // In order of preference.
   std::vector<ContainerEngine> container_engines;
   // The SIGTERM that stops the agent reaches its tasks too, and perhaps first, as Slurm's does.
   bool is_signalled_with_tasks = false;
+
+  // Null if tasks run as the agent's own user.
+  const Account* account() const { return task_user ? &*task_user : nullptr; }
 };
 
 }  // namespace harrow::agent

@@ -50,6 +50,9 @@ std::optional<ProcessOutcome> OutcomeOfProcess(const ProcessResult& result) {
     return {{v1::OUTCOME_CRASH, fmt::format("killed for using more than {} of memory (memory_limit)",
                                             HumanSize(result.limits.memory_bytes))}};
   }
+  if (cause == Exit::Cause::kOverShare) {
+    return {{v1::OUTCOME_CRASH, "killed for using the most memory when the agent's container had nearly none left"}};
+  }
   if (cause == Exit::Cause::kSignalled) return {{v1::OUTCOME_CRASH, "killed by " + SignalName(code) + last_line}};
   if (IsCrashOfChild(code)) {
     return {
@@ -88,6 +91,8 @@ v1::Report MakeReport(ProcessResult result) {
   v1::Report report;
   if (exit.cause == Exit::Cause::kStopped) {
     report = TransientError("the agent was stopped while the attempt ran");
+  } else if (exit.cause == Exit::Cause::kCrowdedOut) {
+    report = TransientError("ended to make room, when others had left the agent's container nearly no memory");
   } else if (exit.cause == Exit::Cause::kExited && exit.code == kTryAgainExitCode) {
     report = TransientError("exit code 75 (try again)" + (result.last_line.empty() ? "" : ": " + result.last_line));
     report.set_asked_to_try_again(true);

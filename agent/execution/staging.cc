@@ -3,16 +3,19 @@
 #include "common/base/error.h"
 #include "common/base/paths.h"
 #include "common/base/text.h"
-#include "common/model/suite_folder.h"
 
 namespace harrow::agent {
 
 fs::path Staging::FetchSuite() {
-  return FindOrMake("suite-" + assignment_.suite_version(), [&](const fs::path& folder) {
+  const auto mend = [&](const fs::path& folder) {
     const fs::path blob = folder_.directory() / "suite";
+    fs::remove(blob);
     fetch_(folder_.id(), assignment_.suite_version(), blob, 0600, stop_);
-    UnpackSuiteFolder(ReadFile(blob), folder);
-  });
+    suites_.Mend(folder, ReadFile(blob));
+  };
+  fs::path folder = FindOrMake("suite-" + assignment_.suite_version(), mend);
+  if (!suites_.IsIntact(folder)) mend(folder);
+  return folder;
 }
 
 void Staging::FetchInputs() {
@@ -33,7 +36,11 @@ fs::path Staging::FetchInput(const v1::Artifact& input) {
     fetch_(folder_.id(), input.digest(), folder / "content", input.executable() ? 0555 : 0444, stop_);
     fs::last_write_time(folder / "content", untouched);
   };
-  if (fs::last_write_time(FindOrMake(name, fetch) / "content") != untouched) cache_.Discard(name);
+  const fs::path cached = FindOrMake(name, fetch) / "content";
+  std::error_code missing;
+  if (fs::last_write_time(cached, missing) != untouched || fs::file_size(cached, missing) != input.size()) {
+    cache_.Discard(name);
+  }
   return FindOrMake(name, fetch) / "content";
 }
 

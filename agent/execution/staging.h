@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/execution/suite_verifier.h"
 #include "agent/storage/attempt_folder.h"
 #include "agent/storage/host_cache.h"
 
@@ -16,9 +17,9 @@ using FetchBlob =
 // Brings an attempt's suite and inputs into the host cache, where they stay pinned while this lives.
 class Staging {
  public:
-  Staging(HostCache& cache, const FetchBlob& fetch, const v1::Assignment& assignment, const AttemptFolder& folder,
-          const StopFlag& stop)
-      : cache_(cache), fetch_(fetch), assignment_(assignment), folder_(folder), stop_(stop) {}
+  Staging(HostCache& cache, SuiteVerifier& suites, const FetchBlob& fetch, const v1::Assignment& assignment,
+          const AttemptFolder& folder, const StopFlag& stop)
+      : cache_(cache), suites_(suites), fetch_(fetch), assignment_(assignment), folder_(folder), stop_(stop) {}
 
   // Returns the suite's folder.
   fs::path FetchSuite();
@@ -30,6 +31,7 @@ class Staging {
   const fs::path& FindOrMake(const std::string& name, const std::function<void(const fs::path&)>& make);
 
   HostCache& cache_;
+  SuiteVerifier& suites_;
   const FetchBlob& fetch_;
   const v1::Assignment& assignment_;
   const AttemptFolder& folder_;

@@ -1,6 +1,5 @@
 #include "agent/execution/task_user.h"
 
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/base/error.h"
@@ -11,11 +10,9 @@ namespace {
 
 // Asks test(1) as that user, since modes alone say nothing of access lists or of the folders above.
 bool TestAs(const Account& account, const std::string& test, const fs::path& path) {
-  const Launch launch({.arguments = {"test", test, path}, .output = STDERR_FILENO, .errors = STDERR_FILENO},
-                      {.account = &account});
-  int status = -1;
-  waitpid(launch.Check(launch.Start(-1)), &status, 0);
-  return status == 0;
+  return Launch({.arguments = {"test", test, path}, .output = STDERR_FILENO, .errors = STDERR_FILENO},
+                {.account = &account})
+      .Succeeds();
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "agent/health/fault_signatures.h"
+#include "common/base/error.h"
 #include "common/base/log.h"
 #include "common/base/sizes.h"
 #include "common/base/times.h"
@@ -15,12 +16,19 @@
 namespace harrow::agent {
 namespace {
 
-// A report waits for the tool, so it gets less time than at discovery.
-constexpr absl::Duration kMaxToolTime = absl::Seconds(10);
-constexpr absl::Duration kToolBackOff = absl::Minutes(5);
+// An older reading is taken again before an attempt starts, since another program may have come meanwhile.
+constexpr absl::Duration kFreshReading = absl::Seconds(1);
 // A driver frees memory some time after the process has gone, and keeps a little for itself.
 constexpr absl::Duration kTimeToFreeMemory = absl::Seconds(5);
+constexpr absl::Duration kTimeToFreeEachGib = absl::Milliseconds(250);
 constexpr uint64_t kLeakToleranceMib = 256;
+
+devices::Vitals VitalsOf(const v1::Device& device, const devices::DiscoveryOptions& options) {
+  if (device.vendor() == "nvidia") return devices::NvidiaVitals(device, options);
+  if (device.vendor() == "amd") return devices::AmdVitals(device, options);
+  if (device.vendor() == "intel") return devices::IntelVitals(device, options);
+  return {};
+}
 
 bool HoldsTooMuch(const devices::Vitals& vitals, std::optional<uint64_t> idle_mib) {
   return vitals.used_mib && idle_mib && *vitals.used_mib > *idle_mib + kLeakToleranceMib;
@@ -44,7 +52,9 @@ bool MentionsCard(const std::string& line, const v1::Device& device) {
 
 CardMonitor::CardMonitor(const std::vector<v1::Device>& devices, devices::DiscoveryOptions options)
     : options_(std::move(options)), kernel_log_(options_.host_root) {
-  options_.tool_timeout = std::min(options_.tool_timeout, kMaxToolTime);
+  const auto is_card = [](const v1::Device& device) { return device.has_card(); };
+  if (!kernel_log_.problem().empty() && std::ranges::any_of(devices, is_card))
+    log::Warning("{}", kernel_log_.problem());
   for (const v1::Device& device : devices) cards_[device.id()].device = device;
   std::vector<std::jthread> readers;
   for (const v1::Device& device : devices) {
@@ -58,11 +68,25 @@ CardMonitor::CardMonitor(const std::vector<v1::Device>& devices, devices::Discov
   }
 }
 
-void CardMonitor::Occupy(const std::string& device) {
-  const std::lock_guard lock(mutex_);
+void CardMonitor::Acquire(const std::string& device) {
+  std::unique_lock lock(mutex_);
   Card& card = cards_.at(device);
-  card.is_occupied = true;
+  card.is_acquired = true;
   ++card.attempts;
+  if (card.idle_mib && card.defect.empty() && SteadyNow() - card.read_at > kFreshReading) {
+    CheckBetweenAttempts(card, lock);
+  }
+}
+
+Values CardMonitor::OccupiedDevices() {
+  const std::lock_guard lock(mutex_);
+  Values occupied;
+  for (const auto& [id, card] : cards_) {
+    if (card.occupied_mib == 0) continue;
+    occupied[id] = fmt::format("another program holds {} of its {}", HumanSize(card.occupied_mib << 20),
+                               HumanSize(card.device.memory_mib() << 20));
+  }
+  return occupied;
 }
 
 Troubles CardMonitor::Release(const std::string& device, const std::string& subject,
@@ -81,7 +105,7 @@ Troubles CardMonitor::Release(const std::string& device, const std::string& subj
   lock.unlock();
   const devices::Vitals vitals = ReadOnceFreed(card.device, idle_mib);
   lock.lock();
-  card.is_occupied = false;
+  card.is_acquired = false;
   if (tree) {
     card.survivors = std::move(tree);
     card.survivors_reason = survivors_reason;
@@ -89,7 +113,7 @@ Troubles CardMonitor::Release(const std::string& device, const std::string& subj
   if (!card.device.pci().empty()) ReadKernelLog();
   Update(card, vitals, subject);
   Troubles troubles = OngoingTroubles(card);
-  std::ranges::move(TakeEvents(card), std::back_inserter(troubles));
+  std::ranges::move(std::exchange(card.events, {}), std::back_inserter(troubles));
   return troubles;
 }
 
@@ -108,39 +132,41 @@ std::string CardMonitor::KnownFault(const std::string& device) {
 Troubles CardMonitor::CheckIdle(const std::string& device) {
   Card& card = cards_.at(device);
   std::unique_lock lock(mutex_);
-  if (card.is_occupied) return {};
+  if (card.is_acquired) return {};
+  CheckBetweenAttempts(card, lock);
+  return card.is_acquired ? Troubles() : std::exchange(card.events, {});
+}
+
+void CardMonitor::CheckBetweenAttempts(Card& card, std::unique_lock<std::mutex>& lock) {
   const uint64_t attempts = card.attempts;
   lock.unlock();
   const devices::Vitals vitals = Read(card.device);
   lock.lock();
-  if (card.attempts != attempts) return {};
-  if (!vitals.defect.empty() && card.defect.empty()) card.events.push_back("the card " + vitals.defect);
+  if (card.attempts != attempts) return;
+  const bool had_defect = !card.defect.empty();
   ReadKernelLog();
   Update(card, vitals, "");
-  return TakeEvents(card);
+  if (!had_defect && !card.defect.empty()) card.events.push_back(TroubleOf(card.device, card.defect, true));
 }
 
-devices::Vitals CardMonitor::Read(const v1::Device& device) {
-  const std::string& vendor = device.vendor();
-  if (const std::lock_guard lock(mutex_); back_off_until_.contains(vendor) && SteadyNow() < back_off_until_[vendor]) {
-    return {};
+// Without persistence mode, a call may have to start the driver first. So only a second one that hangs is a defect.
+devices::Vitals CardMonitor::Read(const v1::Device& device) const {
+  for (bool has_hung = false; true; has_hung = true) {
+    try {
+      return VitalsOf(device, options_);
+    } catch (const DeadlineExceeded& hang) {
+      if (has_hung) return {.defect = fmt::format("does not answer: {}", hang.what())};
+    } catch (const std::exception& failure) {
+      log::Warning("cannot check device {}: {}", device.id(), failure.what());
+      return {.is_unknown = true};
+    }
   }
-  try {
-    if (vendor == "nvidia") return devices::NvidiaVitals(device, options_);
-    if (vendor == "amd") return devices::AmdVitals(device, options_);
-    if (vendor == "intel") return devices::IntelVitals(device, options_);
-  } catch (const std::exception& failure) {
-    log::Warning("the health of {} cards goes unchecked for {}: {}", vendor, HumanDuration(kToolBackOff),
-                 failure.what());
-    const std::lock_guard lock(mutex_);
-    back_off_until_[vendor] = SteadyNow() + kToolBackOff;
-  }
-  return {};
 }
 
-devices::Vitals CardMonitor::ReadOnceFreed(const v1::Device& device, std::optional<uint64_t> idle_mib) {
+devices::Vitals CardMonitor::ReadOnceFreed(const v1::Device& device, std::optional<uint64_t> idle_mib) const {
   devices::Vitals vitals = Read(device);
-  const absl::Time deadline = SteadyNow() + kTimeToFreeMemory;
+  const absl::Time deadline =
+      SteadyNow() + kTimeToFreeMemory + kTimeToFreeEachGib * (vitals.used_mib.value_or(0) >> 10);
   while (HoldsTooMuch(vitals, idle_mib) && SteadyNow() < deadline) {
     absl::SleepFor(absl::Milliseconds(250));
     vitals = Read(device);
@@ -154,7 +180,9 @@ void CardMonitor::ReadKernelLog() {
     if (!fault) continue;
     const std::string event = fmt::format("the kernel logged '{}'", fault->signature);
     for (auto& [id, card] : cards_) {
-      if (MentionsCard(line, card.device) && std::ranges::count(card.events, event) == 0) card.events.push_back(event);
+      if (MentionsCard(line, card.device) && std::ranges::count(card.events, event, &v1::DeviceTrouble::reason) == 0) {
+        card.events.push_back(TroubleOf(card.device, event));
+      }
     }
   }
 }
@@ -164,16 +192,21 @@ void CardMonitor::Update(Card& card, const devices::Vitals& vitals, const std::s
   const std::string when = subject.empty() ? "" : fmt::format(" while {} ran", subject);
   for (const auto& [name, count] : vitals.errors) {
     if (const auto known = card.errors.find(name); known != card.errors.end() && count > known->second) {
-      card.events.push_back(fmt::format("{} rose from {} to {}{}", name, known->second, count, when));
+      card.events.push_back(
+          TroubleOf(card.device, fmt::format("{} rose from {} to {}{}", name, known->second, count, when)));
     }
     card.errors[name] = count;
   }
-  card.defect = vitals.defect.empty() ? "" : "the card " + vitals.defect;
+  card.read_at = SteadyNow();
+  if (!vitals.is_unknown) card.defect = vitals.defect.empty() ? "" : "the card " + vitals.defect;
   if (card.survivors && card.survivors->IsEmpty()) card.survivors.reset();
 
   if (!vitals.used_mib) return;
-  // What grows on an idle card is another program's, and no leak of ours.
-  if (!HoldsTooMuch(vitals, card.idle_mib) || (subject.empty() && card.leak.empty())) {
+  const bool is_occupied =
+      !card.survivors && card.device.has_memory_mib() && *vitals.used_mib > card.device.memory_mib() / 4;
+  card.occupied_mib = is_occupied ? *vitals.used_mib : 0;
+  // So much outlasts no process, and what grows on an idle card is no leak of ours either.
+  if (is_occupied || !HoldsTooMuch(vitals, card.idle_mib) || (subject.empty() && card.leak.empty())) {
     card.leak.clear();
     card.idle_mib = vitals.used_mib;
   } else if (card.leak.empty()) {
@@ -185,14 +218,8 @@ void CardMonitor::Update(Card& card, const devices::Vitals& vitals, const std::s
 Troubles CardMonitor::OngoingTroubles(const Card& card) {
   Troubles troubles;
   if (card.survivors) troubles.push_back(TroubleOf(card.device, card.survivors_reason, true));
-  if (!card.defect.empty()) troubles.push_back(TroubleOf(card.device, card.defect));
+  if (!card.defect.empty()) troubles.push_back(TroubleOf(card.device, card.defect, true));
   if (!card.leak.empty()) troubles.push_back(TroubleOf(card.device, card.leak));
-  return troubles;
-}
-
-Troubles CardMonitor::TakeEvents(Card& card) {
-  Troubles troubles;
-  for (const std::string& event : std::exchange(card.events, {})) troubles.push_back(TroubleOf(card.device, event));
   return troubles;
 }
 

@@ -23,10 +23,13 @@ class CardMonitor {
   CardMonitor(const std::vector<v1::Device>& devices, devices::DiscoveryOptions options);
 
   // These two enclose each attempt. `subject` names what ran, and `tree` is whatever is left of its processes.
-  void Occupy(const std::string& device);
+  void Acquire(const std::string& device);
   Troubles Release(const std::string& device, const std::string& subject, std::unique_ptr<ProcessTree> tree);
 
-  // Why an occupied device must fail a probe, or "".
+  // The devices of which other programs hold too much, each with what to tell people.
+  Values OccupiedDevices();
+
+  // Why an acquired device must fail a probe, or "".
   std::string KnownFault(const std::string& device);
 
   // Looks at an idle device, and returns what is new.
@@ -35,9 +38,13 @@ class CardMonitor {
  private:
   struct Card {
     v1::Device device;
-    bool is_occupied = false;
+    bool is_acquired = false;
+    absl::Time read_at = absl::InfinitePast();
     // Tells CheckIdle that an attempt came and went while it was reading.
     uint64_t attempts = 0;
+
+    // What other programs held at the last reading, if that is too much to work beside.
+    uint64_t occupied_mib = 0;
 
     // The baselines.
     std::map<std::string, uint64_t> errors;
@@ -50,17 +57,17 @@ class CardMonitor {
     std::string survivors_reason;
 
     // What has happened since the last report.
-    Names events;
+    Troubles events;
   };
 
   // These two block, and so are called without the mutex.
-  devices::Vitals Read(const v1::Device& device);
-  devices::Vitals ReadOnceFreed(const v1::Device& device, std::optional<uint64_t> idle_mib);
+  devices::Vitals Read(const v1::Device& device) const;
+  devices::Vitals ReadOnceFreed(const v1::Device& device, std::optional<uint64_t> idle_mib) const;
 
   void ReadKernelLog();
+  void CheckBetweenAttempts(Card& card, std::unique_lock<std::mutex>& lock);
   static void Update(Card& card, const devices::Vitals& vitals, const std::string& subject);
   static Troubles OngoingTroubles(const Card& card);
-  static Troubles TakeEvents(Card& card);
 
   devices::DiscoveryOptions options_;
 
@@ -68,8 +75,6 @@ class CardMonitor {
   // All guarded by mutex_, but for the map's keys and each card's `device`, which never change.
   std::map<std::string, Card> cards_;
   KernelLog kernel_log_;
-  // By vendor: a tool that hung is left alone until then.
-  std::map<std::string, absl::Time> back_off_until_;
 };
 
 }  // namespace harrow::agent

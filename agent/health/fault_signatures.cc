@@ -34,8 +34,8 @@ constexpr auto kUnclearSignatures = std::to_array<std::string_view>({
     "UR_RESULT_ERROR_OUT_OF_RESOURCES",   // SYCL
     "GPU HANG",                           // i915
 });
-constexpr std::array kCardXids = {48, 64, 74, 79, 95, 119, 120, 140};
-constexpr std::array kUnclearXids = {63, 92, 94};
+constexpr std::array kCardXids = {48, 62, 64, 74, 79, 95, 119, 120, 140};
+constexpr std::array kUnclearXids = {63, 92, 94, 154};
 constexpr std::string_view kXidLead = "NVRM: Xid (";
 constexpr std::string_view kResetLead = "GPU reset(";
 

@@ -1,10 +1,12 @@
 #include "agent/health/kernel_log.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <cstring>
 
 #include "common/base/text.h"
 
@@ -12,7 +14,13 @@ namespace harrow::agent {
 
 KernelLog::KernelLog(const fs::path& root)
     : file_(open((root / "dev/kmsg").c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)) {
-  if (file_) lseek(file_.descriptor(), 0, SEEK_END);
+  if (file_) {
+    lseek(file_.descriptor(), 0, SEEK_END);
+  } else {
+    problem_ = fmt::format(
+        "cannot read /dev/kmsg ({}), so faults that only the driver logs go unseen; give the agent CAP_SYSLOG",
+        std::strerror(errno));
+  }
 }
 
 Names KernelLog::NewLines() {

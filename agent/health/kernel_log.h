@@ -13,9 +13,12 @@ class KernelLog {
   explicit KernelLog(const fs::path& root);
 
   Names NewLines();
+  // Why it cannot be read, and what to do about that. Empty if it can.
+  const std::string& problem() const { return problem_; }
 
  private:
   File file_;
+  std::string problem_;
   std::string unfinished_;
 };
 

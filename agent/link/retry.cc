@@ -1,5 +1,7 @@
 #include "agent/link/retry.h"
 
+#include <utility>
+
 #include "common/base/log.h"
 #include "common/base/times.h"
 
@@ -17,6 +19,11 @@ void BackOff(const Error& error, grpc::Channel& channel, const StopFlag& stop) {
   } else {
     PauseForReconnection(channel);
   }
+}
+
+void Retrier::NoteOutage(const Error& outage) {
+  if (std::exchange(has_met_outage_, true)) return;
+  log::Warning("a transfer of attempt {} was cut off ({}); it goes on from there", attempt_, outage.what());
 }
 
 void Retrier::CheckTimeout(const Error& refusal) {

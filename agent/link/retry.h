@@ -34,13 +34,14 @@ class Retrier {
         return action();
       } catch (const Error& error) {
         if (!IsRetryable(error) || stop_.IsRaised()) throw;
-        if (!IsOutage(error)) CheckTimeout(error);
+        IsOutage(error) ? NoteOutage(error) : CheckTimeout(error);
         BackOff(error, channel_, stop_);
       }
     }
   }
 
  private:
+  void NoteOutage(const Error& outage);
   void CheckTimeout(const Error& refusal);
 
   grpc::Channel& channel_;
@@ -48,6 +49,7 @@ class Retrier {
   absl::Duration timeout_;
   const StopFlag& stop_;
   std::optional<absl::Time> deadline_;
+  bool has_met_outage_ = false;
 };
 
 }  // namespace harrow::agent

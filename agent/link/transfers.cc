@@ -4,13 +4,14 @@
 
 #include <utility>
 
+#include "agent/execution/artifacts.h"
 #include "agent/execution/report.h"
-#include "agent/storage/task_files.h"
 #include "common/base/digest.h"
 #include "common/base/error.h"
 #include "common/base/log.h"
 #include "common/base/sizes.h"
 #include "common/base/text.h"
+#include "common/base/times.h"
 #include "common/model/words.h"
 #include "common/rpc/connection.h"
 #include "common/rpc/limits.h"
@@ -92,23 +93,36 @@ v1::Report Transfers::Deliver(const AttemptFolder& folder, LogCursor& cursor, v1
   return lost ? Undeliverable(report, *lost) : report;
 }
 
+template <typename Request, typename Send>
+uint64_t Transfers::SendPiece(const File& file, Request& request, const Send& send) try {
+  request.set_data(file.ReadAt(request.offset(), pace_.bytes()));
+  const absl::Time start = SteadyNow();
+  const uint64_t stored = send().size();
+  pace_.Record(request.data().size(), SteadyNow() - start);
+  return stored;
+} catch (const Error& error) {
+  if (IsOutage(error)) pace_.RecordFailure();
+  throw;
+}
+
 void Transfers::SendLog(const AttemptFolder& folder, uint64_t& offset, bool is_whole) {
-  const std::optional<File> file = File::OpenIfExists(folder.log());
+  const std::optional<File> file = folder.OpenLog();
   const uint64_t size = file ? file->Size() : 0;
   // The last call goes out even with nothing new, because it makes the log durable.
   for (bool must_sync = is_whole && size > 0; file && (offset < size || must_sync);) {
     v1::AppendLogRequest request;
     request.set_attempt_id(folder.id());
     request.set_offset(offset);
-    request.set_data(file->ReadAt(offset));
-    request.set_last(is_whole && offset + request.data().size() >= size);
-    offset = Call(stub_, &Service::AppendLog, request, absl::Minutes(1)).size();
+    offset = SendPiece(*file, request, [&] {
+      request.set_last(is_whole && offset + request.data().size() >= size);
+      return Call(stub_, &Service::AppendLog, request, absl::Minutes(1));
+    });
     if (request.last() && offset >= size) must_sync = false;
   }
 }
 
 void Transfers::SendArtifact(const AttemptFolder& folder, const v1::Artifact& artifact, Retrier& retrier) {
-  const std::optional<File> file = OpenTaskFile(folder.work(), artifact.path());
+  const std::optional<File> file = OpenArtifact(artifact, folder);
   v1::PutBlobRequest request;
   request.set_attempt_id(folder.id());
   request.set_digest(artifact.digest());
@@ -117,8 +131,8 @@ void Transfers::SendArtifact(const AttemptFolder& folder, const v1::Artifact& ar
     if (!file || file->Size() != artifact.size()) {
       throw DataLoss("{} changed after the attempt ended", Quoted(artifact.path()));
     }
-    request.set_data(file->ReadAt(request.offset()));
-    request.set_offset(retrier.Run([&] { return Call(stub_, &Service::PutBlob, request); }).size());
+    const auto put = [&] { return Call(stub_, &Service::PutBlob, request); };
+    request.set_offset(retrier.Run([&] { return SendPiece(*file, request, put); }));
   } while (request.offset() < artifact.size());
 }
 
@@ -141,6 +155,15 @@ void Transfers::SendCases(v1::Report& report, Retrier& retrier) {
   report.set_first_case(batch.first_case());
   report.mutable_cases()->Swap(batch.mutable_cases());
   CheckSize(report);
+}
+
+std::string Transfers::PinImage(const v1::Assignment& assignment, const std::string& reference, const StopFlag& stop) {
+  v1::PinImageRequest request;
+  request.set_attempt_id(assignment.attempt_id());
+  request.set_image(assignment.image());
+  request.set_reference(reference);
+  Retrier retrier(*channel_, assignment.attempt_id(), timeout_, stop);
+  return retrier.Run([&] { return Call(stub_, &Service::PinImage, request); }).reference();
 }
 
 void Transfers::Fetch(const AttemptId& attempt, const std::string& digest, const fs::path& path, mode_t mode,

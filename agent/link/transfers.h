@@ -5,6 +5,7 @@
 #include <mutex>
 #include <string>
 
+#include "agent/link/pace.h"
 #include "agent/link/retry.h"
 #include "agent/storage/attempt_folder.h"
 #include "common/base/error.h"
@@ -44,8 +45,13 @@ class Transfers {
   // Streams a blob into a new file, and checks it against its digest.
   void Fetch(const AttemptId& attempt, const std::string& digest, const fs::path& path, mode_t mode,
              const StopFlag& stop);
+  // See v1::AgentService::PinImage.
+  std::string PinImage(const v1::Assignment& assignment, const std::string& reference, const StopFlag& stop);
 
  private:
+  // Sends the piece of `file` that starts at the request's offset, and returns how much the coordinator has.
+  template <typename Request, typename Send>
+  uint64_t SendPiece(const File& file, Request& request, const Send& send);
   void SendLog(const AttemptFolder& folder, uint64_t& offset, bool is_whole);
   void SendArtifact(const AttemptFolder& folder, const v1::Artifact& artifact, Retrier& retrier);
   void SendCases(v1::Report& report, Retrier& retrier);
@@ -53,6 +59,7 @@ class Transfers {
   std::shared_ptr<grpc::Channel> channel_;
   v1::AgentService::Stub stub_;
   absl::Duration timeout_;
+  Pace pace_;
 };
 
 }  // namespace harrow::agent

@@ -16,6 +16,8 @@ namespace {
 constexpr const char* kAssignment = "assignment";
 constexpr const char* kTree = "tree";
 constexpr const char* kReport = "report";
+// A task can write to the folder, and may have put a link or a pipe in the place of a file.
+constexpr int kDistrust = O_NOFOLLOW | O_NONBLOCK;
 constexpr off_t kMaxSpareRecordBytes = 4096;
 
 // A record is written over the one before, since truncating a file makes ext4 write it out. This first line tells it
@@ -33,7 +35,7 @@ std::optional<Message> Parsed(const std::optional<std::string>& bytes) {
 // A spare's folders are given this time. Whoever adds or removes a name in one changes it, so one stat(2) tells that a
 // folder is still empty.
 constexpr timespec kUntouched = {.tv_sec = 1'000'000'000, .tv_nsec = 0};
-constexpr std::array kFolders = {"work", "inputs", "env"};
+constexpr std::array kFolders = {"work", "inputs", "env", "tmp"};
 constexpr std::array kFiles = {kAssignment, kTree, kReport, "log"};
 
 // Makes a folder that is done with as good as new.
@@ -98,12 +100,23 @@ class Cleaner {
 
 }  // namespace
 
+fs::path AttemptFolder::temporary_link() const {
+  constexpr size_t kDigits = 12;
+  return "/tmp/harrow-" + id().substr(id().size() - std::min(id().size(), kDigits));
+}
+
+std::optional<File> AttemptFolder::OpenLog() const {
+  File file(open(log().c_str(), O_RDONLY | O_CLOEXEC | kDistrust), log());
+  return file ? std::optional(std::move(file)) : std::nullopt;
+}
+
 void AttemptFolder::Write(const char* record, std::string_view content) const {
-  File::Open(directory_ / record, O_WRONLY | O_CREAT, 0600).Write(HeaderOf(id(), content).append(content));
+  File::Open(directory_ / record, O_WRONLY | O_CREAT | kDistrust, 0600).Write(HeaderOf(id(), content).append(content));
 }
 
 std::optional<std::string> AttemptFolder::Read(const char* record) const {
-  const std::string bytes = ReadFileIfExists(directory_ / record).value_or("");
+  const fs::path path = directory_ / record;
+  const std::string bytes = fs::is_regular_file(fs::symlink_status(path)) ? ReadFile(path) : "";
   const std::string header = bytes.substr(0, bytes.find('\n') + 1);
   size_t size = 0;
   if (!absl::SimpleAtoi(header.substr(header.rfind(' ') + 1), &size)) return std::nullopt;

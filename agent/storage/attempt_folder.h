@@ -21,8 +21,16 @@ class AttemptFolder {
   fs::path log() const { return directory_ / "log"; }
   fs::path work() const { return directory_ / "work"; }
   fs::path inputs() const { return directory_ / "inputs"; }
+  fs::path temporary() const { return directory_ / "tmp"; }
+  // A link to that. A socket's path may have only 107 bytes, and programs put theirs in TMPDIR.
+  fs::path temporary_link() const;
+  // The artifacts from which secrets were masked, by their new digests.
+  fs::path masked() const { return directory_ / "masked"; }
   // For a suite that prepares none.
   fs::path environment() const { return directory_ / "env"; }
+
+  // Nothing if the attempt has printed none.
+  std::optional<File> OpenLog() const;
 
   // Makes the folder. Secrets are left out.
   void RecordStart(v1::Assignment assignment) const;

@@ -13,26 +13,6 @@ namespace {
 
 constexpr std::string_view kMarkerExtension = ".made";
 
-// Returns the folder's size. Only then may its marker be written, or a power cut could leave half an environment.
-uint64_t MeasureAndSync(const fs::path& folder) {
-  uint64_t bytes = 0;
-  std::vector<fs::path> entries = {folder};
-  for (const auto& entry : fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
-    const fs::file_status status = entry.symlink_status();
-    if (fs::is_regular_file(status)) bytes += entry.file_size();
-    if (fs::is_regular_file(status) || fs::is_directory(status)) entries.push_back(entry.path());
-  }
-  constexpr size_t kFewEntries = 200;
-  if (entries.size() > kFewEntries) {
-    if (syncfs(File::Open(folder, O_RDONLY).descriptor()) != 0) ThrowErrno("sync", folder);
-  } else {
-    for (const fs::path& entry : entries) {
-      if (access(entry.c_str(), R_OK) == 0) File::Open(entry, O_RDONLY).Sync();
-    }
-  }
-  return bytes;
-}
-
 }  // namespace
 
 // Gives up the lock for slow work on one name, which no other thread touches meanwhile.
@@ -97,7 +77,8 @@ HostCache::Pin HostCache::FindOrMake(const std::string& name, JobId job, const S
         RemoveTree(folder);
         return nullptr;
       }
-      bytes = MeasureAndSync(folder);
+      // Before the marker, or a power cut could leave half an environment.
+      bytes = SyncTree(folder);
       ReplaceFile(MarkerOf(name), std::to_string(bytes));
     } catch (...) {
       RemoveTree(folder);

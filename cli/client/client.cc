@@ -30,10 +30,11 @@ void CheckRequestSize(const google::protobuf::Message& request) {
   }
 }
 
-// Two calls go through all the coordinator's files.
+// These calls go through all the coordinator's files.
 absl::Duration TimeoutFor(const google::protobuf::Message& request) {
   const bool is_long = request.GetDescriptor() == v1::CreateBackupRequest::descriptor() ||
-                       request.GetDescriptor() == v1::CheckIntegrityRequest::descriptor();
+                       request.GetDescriptor() == v1::CheckIntegrityRequest::descriptor() ||
+                       request.GetDescriptor() == v1::DeleteJobRequest::descriptor();
   return is_long ? absl::Hours(24) : absl::Minutes(5);
 }
 

@@ -23,7 +23,7 @@ namespace harrow::cli {
   X(SetExpectations) X(AcceptResults) X(DeleteExpectations) X(SetSecret) X(ListSecrets) X(DeleteSecret)        \
   X(SetSchedule) X(ListSchedules) X(DeleteSchedule) X(SetHook) X(ListHooks) X(DeleteHook)                      \
   X(DrainAgent) X(ResumeAgent) X(LabelAgent) X(QuarantineDevice) X(RestoreDevice) X(ListAuditEntries)          \
-  X(CreateBackup) X(CheckIntegrity) X(SetPool) X(DeletePool) X(TrustToken)
+  X(CreateBackup) X(CheckIntegrity) X(SetPool) X(DeletePool) X(TrustToken) X(DeleteJob)
 // clang-format on
 
 class Client {

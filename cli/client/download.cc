@@ -28,9 +28,11 @@ std::string ReadArtifactChunk(Client& client, const v1::Artifact& artifact, uint
 }  // namespace
 
 void DownloadArtifact(Client& client, const v1::Artifact& artifact, const fs::path& path) {
+  if (artifact.withheld()) throw FailedPrecondition("{} holds a secret, so it is withheld", Quoted(artifact.path()));
   std::string chunk = ReadArtifactChunk(client, artifact, 0);
   fs::create_directories(path.parent_path());
-  const fs::path partial = path.string() + ".partial";
+  // Not named after the file, whose name may be as long as names can be.
+  const fs::path partial = path.parent_path() / ('.' + artifact.digest() + ".partial");
   const File file = File::Open(partial, O_WRONLY | O_CREAT | O_TRUNC, artifact.executable() ? 0777 : 0666);
   for (; !chunk.empty(); chunk = ReadArtifactChunk(client, artifact, file.Size())) file.Write(chunk);
   if (DigestOfFile(partial) != artifact.digest()) {

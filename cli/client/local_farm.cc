@@ -83,7 +83,7 @@ std::optional<bool> IsAgentOnline(const Token& token) {
   try {
     const v1::ListAgentsResponse page = Client(token).Call(v1::ListAgentsRequest());
     return std::ranges::any_of(
-        page.agents(), [](const auto& a) { return a.name() == kAgentName && a.state() == v1::AGENT_STATE_ONLINE; });
+        page.agents(), [](const auto& a) { return a.name() == kAgentName && a.state() != v1::AGENT_STATE_OFFLINE; });
   } catch (const Error&) {
     return std::nullopt;
   }

@@ -58,7 +58,9 @@ Record RecordOf(const v1::ListTokensResponse::Token& token) {
   return Record({{"name", token.name()},
                  {"role", Word(token.role())},
                  {"created_at", TimeJson(token.created_at())},
-                 {"job_names", TextsJson(token.job_names())}});
+                 {"job_names", TextsJson(token.job_names())},
+                 {"expires_at", TimeJson(token.expires_at())},
+                 {"last_used_at", TimeJson(token.last_used_at())}});
 }
 
 Record RecordOf(const v1::ListSecretsResponse::Secret& secret) {

@@ -148,7 +148,8 @@ Record RecordOf(const v1::Attempt& attempt, const v1::Artifact& artifact) {
                  {"agent", attempt.agent()},
                  {"path", artifact.path()},
                  {"size", artifact.size()},
-                 {"sha256", artifact.digest()}});
+                 {"sha256", artifact.digest()},
+                 {"withheld", artifact.withheld()}});
 }
 
 }  // namespace harrow::cli

@@ -35,6 +35,7 @@ using FailedPrecondition = CodedError<absl::StatusCode::kFailedPrecondition>;
 using Unauthenticated = CodedError<absl::StatusCode::kUnauthenticated>;
 using PermissionDenied = CodedError<absl::StatusCode::kPermissionDenied>;
 using Unavailable = CodedError<absl::StatusCode::kUnavailable>;
+using DeadlineExceeded = CodedError<absl::StatusCode::kDeadlineExceeded>;
 using Aborted = CodedError<absl::StatusCode::kAborted>;
 using DataLoss = CodedError<absl::StatusCode::kDataLoss>;
 

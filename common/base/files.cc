@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <memory>
 #include <system_error>
+#include <vector>
 
 #include "common/base/error.h"
 #include "common/base/text.h"
@@ -109,6 +110,32 @@ void ReplaceFile(const fs::path& path, std::string_view content, Survives surviv
 }
 
 void SyncDirectory(const fs::path& directory) { File::Open(directory, O_RDONLY | O_DIRECTORY).Sync(); }
+
+uint64_t SyncTree(const fs::path& folder) {
+  uint64_t bytes = 0;
+  std::vector<fs::path> entries = {folder};
+  for (const auto& entry : fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
+    // A path can be too long to examine.
+    struct stat status = {};
+    if (lstat(entry.path().c_str(), &status) != 0) continue;
+    if (S_ISREG(status.st_mode)) bytes += status.st_size;
+    if (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) entries.push_back(entry.path());
+  }
+  // One call for the whole disk is quicker for many files, but waits for everybody else's writes too.
+  constexpr size_t kFewEntries = 200;
+  if (entries.size() > kFewEntries) {
+    if (syncfs(File::Open(folder, O_RDONLY).descriptor()) != 0) ThrowErrno("sync", folder);
+  } else {
+    for (const fs::path& entry : entries) {
+      if (access(entry.c_str(), R_OK) == 0) File::Open(entry, O_RDONLY).Sync();
+    }
+  }
+  return bytes;
+}
+
+bool IsWithin(const fs::path& path, const fs::path& folder) {
+  return std::ranges::mismatch(folder, path).in1 == folder.end();
+}
 
 bool RemoveTree(const fs::path& path) {
   std::error_code error;

@@ -62,7 +62,13 @@ void ReplaceFile(const fs::path& path, std::string_view content, Survives surviv
 
 void SyncDirectory(const fs::path& directory);
 
+// Makes all that is in a folder survive a power cut, and returns the size of its files.
+uint64_t SyncTree(const fs::path& folder);
+
 // Removes a tree, read-only folders included. Returns false if something is left.
 bool RemoveTree(const fs::path& path);
+
+// By their text alone. A folder is within itself.
+bool IsWithin(const fs::path& path, const fs::path& folder);
 
 }  // namespace harrow

@@ -28,7 +28,7 @@ class SuiteParser {
   Suite Parse() && {
     const Yaml file = LoadFile();
     file.AllowKeys({"name", "axes", "params", "lists", "prepare", "command", "results", "metrics", "timeout", "secrets",
-                    "artifacts", "memory_limit", "no_output_timeout"});
+                    "artifacts", "memory_limit", "no_output_timeout", "confined"});
     const Yaml name = file["name"];
     if (!name.IsSet()) file.Fail("the suite has no `name`; add one");
     name.Blame([&] { CheckName("a suite", name.Text()); });
@@ -47,6 +47,7 @@ class SuiteParser {
     ParseResults(file["results"], file["metrics"]);
     ParseSecrets(file["secrets"]);
     ParseArtifacts(file["artifacts"]);
+    spec().set_is_unconfined(file["confined"].IsSet() && !file["confined"].Boolean());
     return std::move(suite_);
   }
 

@@ -92,18 +92,23 @@ std::string PackSuiteFolder(v1::SuiteFolder folder) {
   return folder.SerializeAsString();
 }
 
-void UnpackSuiteFolder(const std::string& blob, const fs::path& directory) {
+v1::SuiteFolder ParseSuiteFolder(const std::string& blob) {
   v1::SuiteFolder folder;
   if (!folder.ParseFromString(blob)) throw DataLoss("the stored suite is damaged; push it again");
   CheckFolderPaths(folder);
-  for (const auto& file : folder.files()) {
-    const fs::path path = directory / file.path();
-    fs::create_directories(path.parent_path());
-    // Read-only, because every attempt on the host shares these files.
-    const File copy = File::Open(path, O_WRONLY | O_CREAT | O_EXCL, file.executable() ? 0555 : 0444);
-    copy.Write(file.content());
-    copy.Sync();
-  }
+  return folder;
+}
+
+void WriteSuiteFile(const v1::SuiteFolder::File& file, const fs::path& directory) {
+  const fs::path path = directory / file.path();
+  fs::create_directories(path.parent_path());
+  // Read-only, because every attempt on the host shares these files.
+  File::Open(path, O_WRONLY | O_CREAT | O_EXCL, file.executable() ? 0555 : 0444).Write(file.content());
+}
+
+void UnpackSuiteFolder(const std::string& blob, const fs::path& directory) {
+  const v1::SuiteFolder folder = ParseSuiteFolder(blob);
+  for (const auto& file : folder.files()) WriteSuiteFile(file, directory);
 }
 
 const v1::SuiteFolder::File* FindFile(const v1::SuiteFolder& folder, std::string_view path) {

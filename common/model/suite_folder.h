@@ -17,6 +17,9 @@ v1::SuiteFolder ReadSuiteFolder(const fs::path& directory);
 std::string PackSuiteFolder(v1::SuiteFolder folder);
 
 void UnpackSuiteFolder(const std::string& blob, const fs::path& directory);
+// The same in two steps.
+v1::SuiteFolder ParseSuiteFolder(const std::string& blob);
+void WriteSuiteFile(const v1::SuiteFolder::File& file, const fs::path& directory);
 
 // Null if there is none.
 const v1::SuiteFolder::File* FindFile(const v1::SuiteFolder& folder, std::string_view path);

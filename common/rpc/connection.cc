@@ -22,7 +22,9 @@ std::shared_ptr<grpc::Channel> Connect(const Token& token) {
   // Without pings, a call to a host that lost power would wait for TCP to notice.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 20'000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  if (Address::Parse(token.address).IsLoopback()) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  // gRPC would also obey https_proxy, which labs set for their downloads.
+  const bool has_proxy = std::getenv("grpc_proxy") != nullptr && !Address::Parse(token.address).IsLoopback();
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, has_proxy ? 1 : 0);
   const auto credentials = grpc::CompositeChannelCredentials(
       grpc::SslCredentials({.pem_root_certs = token.AuthorityPem()}), grpc::AccessTokenCredentials(token.secret));
   return grpc::CreateCustomChannel("dns:///" + token.address, credentials, arguments);

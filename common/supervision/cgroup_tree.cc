@@ -88,7 +88,7 @@ bool CgroupTree::IsEmpty() const {
 }
 
 bool CgroupTree::HasExceededMemory(uint64_t limit_bytes) const {
-  if (!kernel_limits_memory_) return ProcessTree::HasExceededMemory(limit_bytes);
+  if (!kernel_limits_memory_) return HoldsMoreThan(limit_bytes);
   const std::string events = ReadKernelFile(folder_ / "memory.events");
   // A kill alone may be for the host's want of memory.
   return NumberAfter("oom ", events) > 0 && NumberAfter("oom_kill ", events) > 0;

@@ -12,6 +12,7 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "common/supervision/signal_block.h"
 
 namespace harrow {
 namespace {
@@ -89,6 +90,7 @@ Launch::Step Launch::BecomeCommand(int cgroup) const noexcept {
   const int nothing = open("/dev/null", O_RDONLY);
   if (nothing < 0 || dup2(nothing, STDIN_FILENO) < 0) return Step::kSetUp;
   if (options_.is_first_oom_victim) MaximiseOomScore();
+  if (options_.sandbox != nullptr && !options_.sandbox->Enter()) return Step::kConfine;
   closefrom(STDERR_FILENO + 1);
   if (options_.account != nullptr && !BecomeUser(*options_.account)) return Step::kChangeUser;
   if (chdir(command_.directory.c_str()) != 0) return Step::kEnterDirectory;
@@ -98,7 +100,8 @@ Launch::Step Launch::BecomeCommand(int cgroup) const noexcept {
 }
 
 void Launch::CloseDescriptorsExcept(int kept) const noexcept {
-  std::array spared = {kept, command_.output, command_.errors};
+  std::array spared = {kept, command_.output, command_.errors,
+                       options_.sandbox == nullptr ? -1 : options_.sandbox->descriptor()};
   std::ranges::sort(spared);
   int first = STDERR_FILENO + 1;
   for (const int descriptor : spared) {
@@ -112,16 +115,15 @@ pid_t Launch::Check(const Result& result) const {
   if (result.error == 0) return result.pid;
   const std::error_code code(result.error, std::generic_category());
   if (result.step == Step::kExecute) throw SpawnError(code, "cannot start " + command_.arguments[0]);
-  constexpr std::array kActions = {"join its cgroup", "be started", "change its user", "enter its directory"};
+  constexpr std::array kActions = {"join its cgroup", "be started", "be confined", "change its user",
+                                   "enter its directory"};
   throw std::system_error(code, fmt::format("the process cannot {}", kActions.at(static_cast<size_t>(result.step))));
 }
 
-SignalBlock::SignalBlock() {
-  sigset_t all;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before_);
+bool Launch::Succeeds() const {
+  int status = -1;
+  waitpid(Check(Start(-1)), &status, 0);
+  return status == 0;
 }
-
-SignalBlock::~SignalBlock() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
 }  // namespace harrow

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/base/process.h"
+#include "common/supervision/sandbox.h"
 
 namespace harrow {
 
@@ -28,13 +29,15 @@ struct LaunchOptions {
   const Account* account = nullptr;
   // The kernel kills it first when the host runs out of memory.
   bool is_first_oom_victim = false;
+  // Null for none.
+  const Sandbox* sandbox = nullptr;
 };
 
 // Starts a command as Spawn does, with the steps that posix_spawn(3) lacks. All memory is allocated beforehand, so
 // Start is safe in the forked child of a program with threads.
 class Launch {
  public:
-  enum class Step : std::uint8_t { kJoinCgroup, kSetUp, kChangeUser, kEnterDirectory, kExecute };
+  enum class Step : std::uint8_t { kJoinCgroup, kSetUp, kConfine, kChangeUser, kEnterDirectory, kExecute };
   struct Result {
     pid_t pid = 0;
     // An errno, and where it arose. The child has then been reaped.
@@ -55,6 +58,9 @@ class Launch {
   // The process, or an exception: SpawnError if the program itself is at fault.
   pid_t Check(const Result& result) const;
 
+  // For a short command that needs no supervision: starts it, and returns whether it exits with 0.
+  bool Succeeds() const;
+
  private:
   // Returns only if it fails.
   Step BecomeCommand(int cgroup) const noexcept;
@@ -64,18 +70,6 @@ class Launch {
   Names variables_;
   std::vector<char*> argument_pointers_;
   std::vector<char*> variable_pointers_;
-};
-
-// Blocks every signal in this thread while it lives, so that no handler of ours runs in a new child.
-class SignalBlock {
- public:
-  SignalBlock();
-  SignalBlock(const SignalBlock&) = delete;
-  SignalBlock& operator=(const SignalBlock&) = delete;
-  ~SignalBlock();
-
- private:
-  sigset_t before_ = {};
 };
 
 }  // namespace harrow

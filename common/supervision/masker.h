@@ -7,9 +7,13 @@
 
 namespace harrow {
 
-// Replaces secrets with `***`. Each long line of a multi-line secret is masked on its own too.
+// Replaces secrets with `***`, also where they are URL-encoded or part of base64. Each long line of a multi-line secret
+// is masked on its own too.
 class Masker {
  public:
+  // Fewer bytes than this turn up by chance.
+  static constexpr size_t kTellingBytes = 8;
+
   explicit Masker(const Names& secrets);
 
   // For a stream: returns what is safe to pass on, and holds back an end that may be the start of a secret.
@@ -18,6 +22,11 @@ class Masker {
 
   // For a whole text.
   std::string Mask(std::string_view text) const;
+
+  // Whether Mask would replace something of at least so many bytes.
+  bool Finds(std::string_view text, size_t min_bytes = 1) const;
+  // Of all that it looks for. 0 if that is nothing.
+  size_t longest() const { return longest_first_.empty() ? 0 : longest_first_.front().size(); }
 
  private:
   // Consumes `text` up to what must be held back.

@@ -27,14 +27,16 @@ uint64_t ProportionalKib(pid_t pid) {
 
 }  // namespace
 
-bool ProcessTree::HasExceededMemory(uint64_t limit_bytes) const {
-  const std::set<pid_t> members = Members();
-  const auto is_over_by = [&](const auto& measure) {
-    uint64_t kib = 0;
-    for (const pid_t pid : members) kib += measure(pid);
-    return kib << 10 > limit_bytes;
-  };
-  return is_over_by(ResidentKib) && is_over_by(ProportionalKib);
+bool ProcessTree::HoldsMoreThan(uint64_t limit_bytes) const {
+  uint64_t resident_kib = 0;
+  for (const pid_t pid : Members()) resident_kib += ResidentKib(pid);
+  return resident_kib << 10 > limit_bytes && HeldBytes() > limit_bytes;
+}
+
+uint64_t ProcessTree::HeldBytes() const {
+  uint64_t kib = 0;
+  for (const pid_t pid : Members()) kib += ProportionalKib(pid);
+  return kib << 10;
 }
 
 void ProcessTree::Signal(int signal) const {

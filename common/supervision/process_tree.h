@@ -33,7 +33,10 @@ class ProcessTree {
   virtual bool IsEmpty() const = 0;
 
   // By default it measures the members, so it must be asked often.
-  virtual bool HasExceededMemory(uint64_t limit_bytes) const;
+  virtual bool HasExceededMemory(uint64_t limit_bytes) const { return HoldsMoreThan(limit_bytes); }
+  bool HoldsMoreThan(uint64_t limit_bytes) const;
+  // A page that several members share counts once.
+  uint64_t HeldBytes() const;
 
   void Signal(int signal) const;
 

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "common/base/times.h"
 
@@ -14,6 +15,9 @@ namespace harrow {
 namespace {
 
 constexpr absl::Duration kMemoryCheckInterval = absl::Milliseconds(200);
+// A supervisor wakes this often, so that it can tell when it was itself held up for longer than kStall.
+constexpr absl::Duration kPulse = absl::Milliseconds(250);
+constexpr absl::Duration kStall = absl::Seconds(1);
 
 class Supervisor {
  public:
@@ -27,7 +31,9 @@ class Supervisor {
     Exit exit = cause == Exit::Cause::kExited ? ExitOfLeader() : Exit{.cause = cause};
     exit.elapsed = SteadyNow() - start;
     // With a grace period it could go on to exhaust the host.
-    if (exit.cause == Exit::Cause::kOverMemory || !Terminate()) tree_.Kill(KillTimeout(supervision_.grace_period));
+    const bool is_too_large = exit.cause == Exit::Cause::kOverMemory || exit.cause == Exit::Cause::kOverShare ||
+                              exit.cause == Exit::Cause::kCrowdedOut;
+    if (is_too_large || !Terminate()) tree_.Kill(KillTimeout(supervision_.grace_period));
     // Bounded, because a process that cannot be killed may still be writing.
     for (int reads = 0; reads < 64 && output_ && AwaitReadable(output_, absl::ZeroDuration()); ++reads) PassOutputOn();
     return exit;
@@ -44,21 +50,36 @@ class Supervisor {
   }
 
   Exit::Cause AwaitEnd(absl::Time deadline) {
-    absl::Time memory_check = limits_.memory_bytes > 0 ? SteadyNow() + kMemoryCheckInterval : absl::InfiniteFuture();
+    const bool watches_memory = limits_.memory_bytes > 0 || supervision_.check_memory;
+    absl::Time now = SteadyNow();
+    absl::Time memory_check = watches_memory ? now + kMemoryCheckInterval : absl::InfiniteFuture();
     while (true) {
-      const absl::Time wake = std::min({deadline, last_output_ + limits_.no_output_timeout, memory_check});
+      const absl::Time wake =
+          std::min({deadline, last_output_ + limits_.no_output_timeout, memory_check, now + kPulse});
       const auto [has_exited, is_stopped] =
           Poll(wake - SteadyNow(), tree_.ending().descriptor(), supervision_.stop.descriptor());
       if (has_exited) return Exit::Cause::kExited;
       if (is_stopped) return Exit::Cause::kStopped;
-      const absl::Time now = SteadyNow();
+      const absl::Time before = std::exchange(now, SteadyNow());
+      // Meanwhile the command may have been frozen too, or blocked on its output.
+      if (now - before > kStall) {
+        deadline += now - before;
+        last_output_ = now;
+      }
       if (now >= deadline) return Exit::Cause::kTimedOut;
       if (now >= last_output_ + limits_.no_output_timeout) return Exit::Cause::kFellSilent;
       if (now >= memory_check) {
-        if (tree_.HasExceededMemory(limits_.memory_bytes)) return Exit::Cause::kOverMemory;
-        memory_check = SteadyNow() + kMemoryCheckInterval;
+        if (const std::optional<Exit::Cause> excess = CheckMemory()) return *excess;
+        // The time that measuring takes is no stall.
+        now = SteadyNow();
+        memory_check = now + kMemoryCheckInterval;
       }
     }
+  }
+
+  std::optional<Exit::Cause> CheckMemory() const {
+    if (limits_.memory_bytes > 0 && tree_.HasExceededMemory(limits_.memory_bytes)) return Exit::Cause::kOverMemory;
+    return supervision_.check_memory ? supervision_.check_memory() : std::nullopt;
   }
 
   Exit ExitOfLeader() {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string_view>
 
 #include "common/supervision/process_tree.h"
@@ -19,7 +20,17 @@ struct ProcessLimits {
 };
 
 struct Exit {
-  enum class Cause : std::uint8_t { kExited, kSignalled, kTimedOut, kFellSilent, kOverMemory, kStopped };
+  enum class Cause : std::uint8_t {
+    kExited,
+    kSignalled,
+    kTimedOut,
+    kFellSilent,
+    kOverMemory,
+    // Its host was running out of memory: because of it, or because of others too.
+    kOverShare,
+    kCrowdedOut,
+    kStopped,
+  };
 
   Cause cause = Cause::kExited;
   // The exit code or the signal.
@@ -36,6 +47,8 @@ struct Supervision {
   ProcessTree::Recorder record;
   // Standard output and standard error, in the order in which they were written.
   std::function<void(std::string_view)> on_output;
+  // Optional. Why the tree must give up its memory now, whatever its own limit.
+  std::function<std::optional<Exit::Cause>()> check_memory;
 };
 
 // How long SIGKILL may take. Freeing a large model's memory takes seconds.

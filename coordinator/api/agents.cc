@@ -6,6 +6,7 @@
 #include "coordinator/auth/enrolment.h"
 #include "coordinator/auth/tokens.h"
 #include "coordinator/engine/transaction.h"
+#include "coordinator/maintenance/revocations.h"
 #include "coordinator/query/agents.h"
 #include "coordinator/store/agents.h"
 #include "coordinator/store/tokens.h"
@@ -47,13 +48,17 @@ v1::AddAgentResponse AddAgent(const Call& call, const v1::AddAgentRequest& reque
 
 v1::JoinResponse Join(Farm& farm, const std::string& join_secret, const v1::JoinRequest& request) {
   v1::JoinResponse response;
+  bool has_replaced = false;
   response.set_name(farm.engine.Write([&](engine::Transaction& tx) {
     const std::optional<store::TokenRecord> joined = store::FindToken(tx.db, request.secret());
     if (joined && joined->role == v1::ROLE_AGENT) return joined->name;
     std::string name = auth::EnrolAgent(tx.db, tx.now, join_secret, request.secret());
+    has_replaced = store::LoadAgent(tx.db, name).hello.devices_size() > 0;
     tx.DisconnectAgent(name, Unauthenticated("another host has joined as agent {}", name));
     return name;
   }));
+  // A new join is the usual answer to a leaked credential.
+  if (has_replaced) maintenance::RecordRevocations(farm.chores);
   return response;
 }
 
@@ -67,6 +72,7 @@ v1::RemoveAgentResponse RemoveAgent(const Call& call, const v1::RemoveAgentReque
     }
     tx.DismissAgent(name, Unauthenticated("{} has removed agent {}", call.caller.name, name));
   });
+  maintenance::RecordRevocations(call.chores);
   return {};
 }
 

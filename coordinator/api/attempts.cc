@@ -1,6 +1,7 @@
 #include "coordinator/api/attempts.h"
 
 #include "common/base/text.h"
+#include "common/model/suite_folder.h"
 #include "coordinator/maintenance/retention.h"
 #include "coordinator/query/filters.h"
 #include "coordinator/query/reproduction.h"
@@ -14,9 +15,7 @@ namespace {
 v1::SuiteFolder LoadSuiteFolder(const store::Blobs& blobs, const std::string& version) {
   std::string blob;
   for (std::string chunk; !(chunk = blobs.Read(version, blob.size())).empty();) blob += chunk;
-  v1::SuiteFolder folder;
-  if (!folder.ParseFromString(blob)) throw DataLoss("the stored suite is damaged; push it again");
-  return folder;
+  return ParseSuiteFolder(blob);
 }
 
 }  // namespace
@@ -51,6 +50,9 @@ v1::ReadLogResponse ReadLog(const Call& call, const v1::ReadLogRequest& request)
 v1::ReadArtifactResponse ReadArtifact(const Call& call, const v1::ReadArtifactRequest& request) {
   if (!call.data.Read([&](store::Database& db) { return store::IsArtifact(db, request.digest()); })) {
     throw NotFound("no artifact has the digest {}; ListAttempts gives them", Quoted(request.digest()));
+  }
+  if (call.data.Read([&](store::Database& db) { return store::IsWithheld(db, request.digest()); })) {
+    throw FailedPrecondition("that artifact holds a secret, so only the runs that need it get it");
   }
   v1::ReadArtifactResponse response;
   response.set_data(call.data.blobs().Read(request.digest(), request.offset()));

@@ -11,6 +11,7 @@ Call::Call(Farm& farm, const auth::Identity& own_identity, const std::string& se
       chores(farm.chores),
       forecaster(farm.forecaster),
       comparisons(farm.comparisons),
+      token_uses(farm.token_uses),
       identity(own_identity),
       caller(farm.Authorize(secret, needed)),
       engine_(farm.engine) {

@@ -37,6 +37,7 @@ class Call {
   maintenance::Chores& chores;
   query::Forecaster& forecaster;
   query::ComparisonPages& comparisons;
+  const auth::TokenUses& token_uses;
   const auth::Identity& identity;
   const auth::Caller caller;
   // Filled in from the request. A handler that knows better may change it, up to the end of its Write.

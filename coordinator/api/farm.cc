@@ -1,17 +1,26 @@
 #include "coordinator/api/farm.h"
 
+#include <absl/time/clock.h>
+
+#include "coordinator/maintenance/revocations.h"
 #include "coordinator/triggers/hook_queue.h"
 
 namespace harrow::api {
 
 Farm::Farm(const fs::path& directory, const Settings& settings)
     : data(directory, settings.reserve_bytes),
-      engine(data, settings.timeouts, triggers::QueueHooks),
+      engine(data, settings.timeouts, triggers::QueueHooks, {data.path(), settings.chores.backup_dir}),
       chores(data, engine, settings.chores),
-      forecaster(settings.timeouts.ageing) {}
+      forecaster(settings.timeouts.ageing) {
+  maintenance::ApplyRevocations(chores);
+}
 
 auth::Caller Farm::Authorize(const std::string& secret, v1::Role needed) {
-  return data.Read([&](store::Database& db) { return auth::Authorize(db, secret, needed); });
+  auth::Caller caller = data.Read([&](store::Database& db) { return auth::Authorize(db, secret, needed); });
+  if (auth::IsUserRole(caller.role) && token_uses.Note(caller.name, absl::Now())) {
+    engine.WriteLater([name = caller.name](engine::Transaction& tx) { store::SetLastUse(tx.db, name, tx.now); });
+  }
+  return caller;
 }
 
 void Farm::Stop() {

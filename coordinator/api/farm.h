@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "coordinator/auth/token_uses.h"
 #include "coordinator/auth/tokens.h"
 #include "coordinator/engine/engine.h"
 #include "coordinator/engine/timeouts.h"
@@ -34,6 +35,7 @@ struct Farm {
   maintenance::Chores chores;
   query::Forecaster forecaster;
   query::ComparisonPages comparisons;
+  auth::TokenUses token_uses;
 };
 
 }  // namespace harrow::api

@@ -183,9 +183,7 @@ class Importer {
     for (const ImportedAttempt& attempt : attempts_) {
       if (!attempt.task->log().empty()) fs::remove(call_.data.logs().PathOf(attempt.record.id));
     }
-    const auto discard_some = [&](engine::Transaction& tx) {
-      return store::DiscardImport(tx.db, job_id_, kTasksPerStep);
-    };
+    const auto discard_some = [&](engine::Transaction& tx) { return store::DeleteJob(tx.db, job_id_, kTasksPerStep); };
     for (bool is_gone = job_id_ == 0; !is_gone;) is_gone = call_.WriteStep(discard_some);
   }
 

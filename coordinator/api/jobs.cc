@@ -106,8 +106,12 @@ v1::RerunJobResponse RerunJob(const Call& call, const v1::RerunJobRequest& reque
 v1::CancelJobResponse CancelJob(const Call& call, const v1::CancelJobRequest& request) {
   const JobId id = call.Write([&](engine::Transaction& tx) {
     const JobId job = store::ResolveJob(tx.db, request.job(), call.caller.name);
-    if (const store::JobRecord record = store::LoadJob(tx.db, job);
-        record.plan.is_imported() && !IsFinal(record.state)) {
+    const store::JobRecord record = store::LoadJob(tx.db, job);
+    if (!record.MayBeCancelledBy(call.caller.name, call.caller.role)) {
+      throw PermissionDenied("job {} belongs to {}, so only that token or an admin can cancel it", job,
+                             record.submitted_by);
+    }
+    if (record.plan.is_imported() && !IsFinal(record.state)) {
       throw FailedPrecondition("job {} is being imported, which cannot be cancelled", job);
     }
     tx.CancelJob(job, "cancelled by " + call.caller.name);

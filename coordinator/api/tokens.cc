@@ -8,6 +8,7 @@
 #include "common/base/times.h"
 #include "common/model/job_file.h"
 #include "coordinator/engine/transaction.h"
+#include "coordinator/maintenance/revocations.h"
 #include "coordinator/store/audit.h"
 #include "coordinator/store/data_directory.h"
 #include "coordinator/store/job_names.h"
@@ -28,6 +29,13 @@ std::vector<store::TokenRecord> RevocableTokens(store::Database& db) {
   return tokens;
 }
 
+std::optional<store::TokenRecord> WorkingToken(engine::Transaction& tx, const std::string& name) {
+  for (store::TokenRecord& token : store::UserTokens(tx.db)) {
+    if (token.name == name && !token.HasExpired(tx.now)) return std::move(token);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 v1::CreateTokenResponse CreateToken(const Call& call, const v1::CreateTokenRequest& request) {
@@ -38,14 +46,19 @@ v1::CreateTokenResponse CreateToken(const Call& call, const v1::CreateTokenReque
   if (!auth::IsUserRole(request.role())) {
     throw InvalidInput("a token's role is viewer, submitter or admin; for an agent, use `harrow agent add`");
   }
+  if (request.has_lifetime() && FromProto(request.lifetime()) <= absl::ZeroDuration()) {
+    throw InvalidInput("a token's lifetime is more than nothing");
+  }
   return call.Write([&](engine::Transaction& tx) {
-    if (std::ranges::count(NamesOf(store::UserTokens(tx.db)), request.name()) > 0) {
+    if (WorkingToken(tx, request.name())) {
       throw AlreadyExists("there is a token named {0}; choose another name, or run `harrow token revoke {0}` first",
                           request.name());
     }
+    store::DeleteUserToken(tx.db, request.name());
+    store::TokenRecord token = {.name = request.name(), .role = request.role()};
+    if (request.has_lifetime()) token.expires_at = tx.now + FromProto(request.lifetime());
     v1::CreateTokenResponse response;
-    response.set_token(auth::TokenText(
-        call.identity, auth::IssueSecret(tx.db, tx.now, {.name = request.name(), .role = request.role()})));
+    response.set_token(auth::TokenText(call.identity, auth::IssueSecret(tx.db, tx.now, token)));
     return response;
   });
 }
@@ -58,15 +71,15 @@ v1::OpenDashboardResponse OpenDashboard(const Call& call, const v1::OpenDashboar
     throw PermissionDenied("this token is only lent, and cannot be lent on; use one of your own");
   }
   return call.Write([&](engine::Transaction& tx) {
-    if (std::ranges::count(NamesOf(store::UserTokens(tx.db)), name) == 0) {
-      throw Unauthenticated("token {} has just been revoked", Quoted(name));
-    }
+    const std::optional<store::TokenRecord> owner = WorkingToken(tx, name);
+    if (!owner) throw Unauthenticated("token {} has just been revoked", Quoted(name));
+    const absl::Time expires_at = std::min(tx.now + kLifetime, owner->expires_at.value_or(absl::InfiniteFuture()));
     store::TrimBrowserTokens(tx.db, name, kMaxBrowsers - 1);
     v1::OpenDashboardResponse response;
     response.set_url(call.identity.dashboard_url);
-    response.set_secret(
-        auth::IssueSecret(tx.db, tx.now, {.name = name, .role = v1::ROLE_VIEWER, .expires_at = tx.now + kLifetime}));
-    *response.mutable_expires_at() = ToProto(tx.now + kLifetime);
+    response.set_secret(auth::IssueSecret(
+        tx.db, tx.now, {.name = name, .role = v1::ROLE_VIEWER, .expires_at = expires_at, .is_lent = true}));
+    *response.mutable_expires_at() = ToProto(expires_at);
     return response;
   });
 }
@@ -79,7 +92,9 @@ v1::ListTokensResponse ListTokens(const Call& call, const v1::ListTokensRequest&
       token.set_name(record.name);
       token.set_role(record.role);
       *token.mutable_created_at() = ToProto(record.created_at);
+      if (record.expires_at) *token.mutable_expires_at() = ToProto(*record.expires_at);
       if (!auth::IsUserRole(record.role)) continue;
+      if (const auto use = call.token_uses.LastOf(record)) *token.mutable_last_used_at() = ToProto(*use);
       for (const std::string& name : store::TrustedNamesOf(db, record.name)) token.add_job_names(name);
     }
   });
@@ -108,11 +123,13 @@ v1::RevokeTokenResponse RevokeToken(const Call& call, const v1::RevokeTokenReque
     if (!store::DeleteUserToken(tx.db, request.name()) && !store::DeleteToken(tx.db, request.name(), v1::ROLE_JOIN)) {
       throw NotFound("{}", UnknownName("token", request.name(), NamesOf(RevocableTokens(tx.db))));
     }
-    if (std::ranges::count(store::UserTokens(tx.db), v1::ROLE_ADMIN, &store::TokenRecord::role) == 0) {
+    const auto is_admin = [&](const auto& token) { return token.role == v1::ROLE_ADMIN && !token.HasExpired(tx.now); };
+    if (std::ranges::none_of(store::UserTokens(tx.db), is_admin)) {
       throw FailedPrecondition(
           "that is the last admin token; first make another with `harrow token create NAME --role admin`");
     }
   });
+  maintenance::RecordRevocations(call.chores);
   return {};
 }
 

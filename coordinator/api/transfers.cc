@@ -89,4 +89,17 @@ v1::GetBlobResponse GetBlob(const Call& call, const v1::GetBlobRequest& request)
   return response;
 }
 
+v1::PinImageResponse PinImage(const Call& call, const v1::PinImageRequest& request) {
+  if (!request.reference().empty()) CheckImageName(request.reference());
+  const std::string component = "image " + request.image();
+  v1::PinImageResponse response;
+  call.Write([&](engine::Transaction& tx) {
+    const JobId job = OwnOpenAttempt(tx.db, call.caller, request.attempt_id()).job;
+    const std::string pinned = store::FindVersion(tx.db, job, component).value_or(request.reference());
+    if (!pinned.empty()) store::RecordVersion(tx.db, job, call.caller.name, component, pinned);
+    response.set_reference(pinned);
+  });
+  return response;
+}
+
 }  // namespace harrow::api

@@ -39,7 +39,7 @@ store::TokenRecord CheckToken(store::Database& db, const std::string& secret, v1
   if (secret.empty()) throw Unauthenticated("the call has no token; send the header `authorization: Bearer TOKEN`");
   std::optional<store::TokenRecord> token = store::FindToken(db, secret);
   if (!token) throw Unauthenticated("the token is unknown, revoked or used up; {}", remedy);
-  if (token->expires_at && *token->expires_at < absl::Now()) throw Unauthenticated("the token has expired; {}", remedy);
+  if (token->HasExpired(absl::Now())) throw Unauthenticated("the token has expired; {}", remedy);
   const bool outranks = IsUserRole(token->role) && IsUserRole(needed) && token->role > needed;
   if (token->role != needed && !outranks) {
     throw PermissionDenied("this takes the role {}, and token {} has the role {}; {}", Word(needed),
@@ -50,7 +50,7 @@ store::TokenRecord CheckToken(store::Database& db, const std::string& secret, v1
 
 Caller Authorize(store::Database& db, const std::string& secret, v1::Role needed) {
   const store::TokenRecord token = CheckToken(db, secret, needed);
-  return {.name = token.name, .role = token.role, .is_lent = token.expires_at.has_value()};
+  return {.name = token.name, .role = token.role, .is_lent = token.is_lent};
 }
 
 std::string IssueSecret(store::Database& db, absl::Time now, store::TokenRecord token) {

@@ -22,21 +22,38 @@
 namespace harrow::engine {
 namespace {
 
-void OnHello(Live& live, const std::string& agent, const std::shared_ptr<AgentLink>& link, const v1::Hello& hello) {
-  if (live.sessions.contains(agent) && live.sessions.at(agent).hello.instance() == hello.instance()) {
-    DisconnectAgent(live, agent, Unavailable("it has opened another stream"));
+absl::Duration HeartbeatInterval(const Live& live) {
+  return std::min(live.timeouts.lease_timeout / 5, absl::Seconds(15));
+}
+
+// Another process under the same name is a successor if the first has fallen silent, and a copy if it still answers.
+void CheckIsAlone(const Live& live, const std::string& agent, const v1::Hello& hello) {
+  constexpr absl::Duration kTimeInTransit = absl::Seconds(1);
+  const auto first = live.sessions.find(agent);
+  if (first == live.sessions.end() || first->second.hello.instance() == hello.instance()) return;
+  const absl::Duration silence = live.steady_now - first->second.heard_at;
+  if (silence > 2 * HeartbeatInterval(live)) return;
+  if (silence + kTimeInTransit > FromProto(hello.uptime())) {
+    throw Unavailable("another process is connected as agent {}, and has yet to show whether it still runs", agent);
   }
-  DisconnectAgent(live, agent,
-                  Aborted("another process has connected as agent {}; give each its own `harrow agent add`", agent));
-  live.sessions[agent] = {.link = link, .hello = hello};
+  log::Warning("a second process is turned away as agent {}; was its data directory copied?", agent);
+  throw Aborted(
+      "another process is running as agent {}, so one data directory is a copy of the other; give this one a join "
+      "token of its own from `harrow agent add NAME`",
+      agent);
+}
+
+void OnHello(Live& live, const std::string& agent, const std::shared_ptr<AgentLink>& link, const v1::Hello& hello) {
+  DisconnectAgent(live, agent, Unavailable("it has opened another stream"));
+  live.sessions[agent] = {.link = link, .hello = hello, .heard_at = live.steady_now};
   store::SetAgentOnline(live.db, agent, hello, live.now);
-  store::SetPauseReason(live.db, agent, hello.condition().pause_reason());
+  store::SetCondition(live.db, agent, hello.condition());
   log::Info("agent {} is online with {}", agent, Count(hello.devices_size(), "device"));
 
   v1::WorkResponse welcome;
   welcome.mutable_welcome()->set_name(agent);
-  *welcome.mutable_welcome()->mutable_heartbeat_interval() =
-      ToProto(std::min(live.timeouts.lease_timeout / 5, absl::Seconds(15)));
+  *welcome.mutable_welcome()->mutable_heartbeat_interval() = ToProto(HeartbeatInterval(live));
+  for (const std::string& folder : live.private_folders) welcome.mutable_welcome()->add_private_folders(folder);
   live.Send(agent, std::move(welcome));
 
   std::set<std::pair<AttemptId, std::string>> held;
@@ -62,7 +79,7 @@ void OnHello(Live& live, const std::string& agent, const std::shared_ptr<AgentLi
 }
 
 void OnCondition(Live& live, const std::string& agent, const v1::Condition& condition) {
-  store::SetPauseReason(live.db, agent, condition.pause_reason());
+  store::SetCondition(live.db, agent, condition);
   ApplyAgentRecord(live, store::LoadAgent(live.db, agent));
   CarryOut(live, WeighTroubles(live, agent, condition.troubles()));
   AdvanceAllJobs(live);
@@ -75,7 +92,7 @@ bool IsCurrentStream(const Live& live, const std::string& agent, const AgentLink
 
 }  // namespace
 
-void CheckHello(store::Database& db, const std::string& agent, const v1::Hello& hello) {
+void CheckHello(const Live& live, const std::string& agent, const v1::Hello& hello) {
   if (hello.protocol() != kAgentProtocol) {
     log::Warning("agent {} ({}) is turned away: it speaks protocol {}, and this coordinator speaks {}", agent,
                  Printable(hello.version()), hello.protocol(), kAgentProtocol);
@@ -84,7 +101,8 @@ void CheckHello(store::Database& db, const std::string& agent, const v1::Hello& 
         Printable(hello.version()), hello.protocol(), kVersion, kAgentProtocol);
   }
   // It may have been removed since its token was checked.
-  store::LoadAgent(db, agent);
+  store::LoadAgent(live.db, agent);
+  CheckIsAlone(live, agent, hello);
 }
 
 void OnAgentRequest(Live& live, const std::string& agent, const std::shared_ptr<AgentLink>& link,
@@ -92,6 +110,7 @@ void OnAgentRequest(Live& live, const std::string& agent, const std::shared_ptr<
   if (request.has_hello()) {
     OnHello(live, agent, link, request.hello());
   } else if (IsCurrentStream(live, agent, *link)) {
+    live.sessions.at(agent).heard_at = live.steady_now;
     live.scheduler.Renew(agent, live.steady_now);
     if (request.has_report()) OnReport(live, agent, request.report());
     if (request.has_condition()) OnCondition(live, agent, request.condition());
@@ -128,6 +147,7 @@ void ApplyAgentRecord(Live& live, const store::AgentRecord& record) {
   if (session == live.sessions.end()) return;
   *session->second.hello.mutable_labels() = record.hello.labels();
   live.scheduler.SetDevices(agent, scheduler::FactsOf(agent, session->second.hello));
+  live.scheduler.SetOccupied(agent, KeysOf(record.occupied_devices));
 }
 
 void ExpireLeases(Live& live) {
@@ -143,7 +163,7 @@ void ExpireLeases(Live& live) {
 
 void AssignWork(Live& live) {
   if (std::exchange(live.has_newcomers, false)) AdvanceAllJobs(live);
-  StartProbes(live);
+  CarryOut(live, StartProbes(live));
   for (const scheduler::Lease& lease : live.scheduler.Dispatch(live.steady_now)) StartAttempt(live, lease);
 }
 

@@ -11,7 +11,7 @@
 namespace harrow::engine {
 
 // Throws if the agent cannot be served.
-void CheckHello(store::Database& db, const std::string& agent, const v1::Hello& hello);
+void CheckHello(const Live& live, const std::string& agent, const v1::Hello& hello);
 
 // One request from an agent's stream. Requests from a stream that has been replaced are ignored.
 void OnAgentRequest(Live& live, const std::string& agent, const std::shared_ptr<AgentLink>& link,

@@ -58,6 +58,8 @@ DeviceDecisions WeighTask(Live& live, const Lease& lease, absl::Time started_at,
     }
   } else if (is_quarantined) {
     decisions.push_back({kVoidFailures, place});
+  } else if (unhealthy != nullptr && unhealthy->IsOnProbation()) {
+    decisions.push_back({kQuarantineAgain, place});
   } else {
     health::Streak streak = store::FindStreak(live.db, place.agent, place.device).value_or(health::Streak());
     streak.AddFailure(*lease.task, has_failed_elsewhere);
@@ -78,6 +80,7 @@ DeviceDecisions WeighProbe(const Live& live, const Lease& lease, const v1::Repor
   const Sign sign = report.troubles().empty() ? health::SignOf(report) : Sign::kFailure;
   if (sign == Sign::kNone) return {{kRepeatProbe, lease.place}};
   if (sign == Sign::kAlive) return {{kRestore, lease.place, "it passed a probe"}};
+  if (unhealthy->IsOnProbation()) return {{kQuarantineAgain, lease.place}};
   if (unhealthy->state == v1::DEVICE_STATE_QUARANTINED) return {{kExtendQuarantine, lease.place}};
   const std::string with = lease.task ? store::LoadTask(live.db, *lease.task).model : "the agent's probe";
   const std::string& how = report.troubles().empty() ? report.message() : report.troubles(0).reason();

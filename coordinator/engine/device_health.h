@@ -23,6 +23,9 @@ struct DeviceDecision {
     kRepeatProbe,
     kQuarantine,
     kExtendQuarantine,
+    kBeginProbation,
+    // It has failed its probation.
+    kQuarantineAgain,
     kVoidFailures,
     kRestore,
   };

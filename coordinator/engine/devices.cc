@@ -23,6 +23,10 @@ bool IsQuarantined(const Live& live, const Place& place) {
   return live.unhealthy.contains(place) && live.unhealthy.at(place).state == v1::DEVICE_STATE_QUARANTINED;
 }
 
+bool IsOnProbation(const Live& live, const Place& place) {
+  return live.unhealthy.contains(place) && live.unhealthy.at(place).IsOnProbation();
+}
+
 scheduler::Standing StandingOf(const Live& live, const Place& place) {
   using enum scheduler::Standing;
   if (live.unhealthy.contains(place)) return IsQuarantined(live, place) ? kQuarantined : kSuspect;
@@ -63,6 +67,10 @@ void QuarantineUntilProbed(Live& live, store::UnhealthyDevice device) {
 
 void BeginQuarantine(Live& live, const Place& place, const std::string& reason) {
   if (IsQuarantined(live, place)) return;
+  if (IsOnProbation(live, place)) {
+    QuarantineUntilProbed(live, live.unhealthy.at(place));
+    return;
+  }
   store::Audit(live.db, live.now, {.action = "QuarantineDevice", .subject = NameOf(place), .detail = reason});
   QuarantineUntilProbed(live, {.agent = place.agent, .device = place.device, .reason = reason, .since = live.now});
 }
@@ -72,8 +80,14 @@ void ExtendQuarantine(Live& live, store::UnhealthyDevice device) {
   QuarantineUntilProbed(live, std::move(device));
 }
 
+void BeginProbation(Live& live, store::UnhealthyDevice device) {
+  device.state = v1::DEVICE_STATE_SUSPECT;
+  ++device.failed_probes;
+  SetUnhealthy(live, device);
+}
+
 void RestoreOnEvidence(Live& live, const Place& place, const std::string& reason) {
-  if (IsQuarantined(live, place)) {
+  if (IsQuarantined(live, place) || IsOnProbation(live, place)) {
     store::Audit(live.db, live.now, {.action = "RestoreDevice", .subject = NameOf(place), .detail = reason});
   }
   Restore(live, place);
@@ -91,6 +105,8 @@ void CarryOut(Live& live, const DeviceDecisions& decisions, StageId in_question)
       case kRepeatProbe: live.unhealthy.at(place).probe_at = live.now + kProbeRetryInterval; break;
       case kQuarantine: BeginQuarantine(live, place, reason); break;
       case kExtendQuarantine: ExtendQuarantine(live, live.unhealthy.at(place)); break;
+      case kBeginProbation: BeginProbation(live, live.unhealthy.at(place)); break;
+      case kQuarantineAgain: QuarantineUntilProbed(live, live.unhealthy.at(place)); break;
       case kVoidFailures: VoidFailuresOf(live, place); break;
       case kRestore: RestoreOnEvidence(live, place, reason); break;
     }

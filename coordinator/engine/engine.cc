@@ -77,16 +77,17 @@ void DiscardInterruptedImports(Transaction& tx) {
   constexpr int kAllTasks = -1;
   for (const JobId job : store::UnfinishedImports(tx.db)) {
     log::Warning("the import of job {} was interrupted, so it is removed; import it again", job);
-    for (bool is_gone = false; !is_gone;) is_gone = store::DiscardImport(tx.db, job, kAllTasks);
+    for (bool is_gone = false; !is_gone;) is_gone = store::DeleteJob(tx.db, job, kAllTasks);
   }
 }
 
 }  // namespace
 
-Engine::Engine(store::DataDirectory& data, const Timeouts& timeouts, JobEndListener on_job_end)
+Engine::Engine(store::DataDirectory& data, const Timeouts& timeouts, JobEndListener on_job_end, Names private_folders)
     : blobs_(data.blobs()),
+      writer_(data.writer()),
       machine_(std::make_unique<RealMachine>(meters_)),
-      loop_(data.writer(), *machine_, timeouts, std::move(on_job_end)) {
+      loop_(data.writer(), *machine_, timeouts, std::move(on_job_end), std::move(private_folders)) {
   meters_.Count(loop_.Run({{.apply = DiscardInterruptedImports}}).readings);
   last_commit_ = SteadyNow();
   thread_ = std::thread([this] { Run(); });
@@ -119,6 +120,14 @@ void Engine::AwaitJob(JobWait wait) {
     error || *has_ended ? wait.wake() : waits_.Add(wait);
   };
   Post({.apply = std::move(apply), .done = std::move(done)});
+}
+
+void Engine::Compact() {
+  const auto compaction = std::make_shared<std::packaged_task<void(const std::optional<Error>&)>>(
+      [this](const std::optional<Error>& error) { error ? throw Error(*error) : writer_.Compact(); });
+  // No transaction is open when an event is done.
+  Post({.apply = [](Transaction&) {}, .done = [compaction](const auto& error) { (*compaction)(error); }});
+  compaction->get_future().get();
 }
 
 void Engine::Stop() {

@@ -27,8 +27,8 @@ namespace harrow::engine {
 // Any thread may call.
 class Engine {
  public:
-  // Throws if the database cannot be loaded.
-  Engine(store::DataDirectory& data, const Timeouts& timeouts, JobEndListener on_job_end);
+  // Agents are told to hide `private_folders` from their tasks. Throws if the database cannot be loaded.
+  Engine(store::DataDirectory& data, const Timeouts& timeouts, JobEndListener on_job_end, Names private_folders);
   ~Engine() { Stop(); }
 
   // Runs `change(Transaction&)` as an event, and waits for its commit. Throws if it was refused. `audit` is stored
@@ -44,6 +44,11 @@ class Engine {
       return result;
     }
   }
+
+  // Returns at once, for a change whose loss would do no harm.
+  void WriteLater(std::function<void(Transaction&)> change) { Post({.apply = std::move(change)}); }
+  // See Database::Compact. Nothing else is stored meanwhile.
+  void Compact();
 
   // These two return at once. `secret` is the credential that the stream was opened with.
   void Receive(const std::string& agent, const std::string& secret, const std::shared_ptr<AgentLink>& link,
@@ -68,6 +73,7 @@ class Engine {
   void RunBatch(const std::vector<Event>& events);
 
   const store::Blobs& blobs_;
+  store::Database& writer_;
   Meters meters_;
 
   // Only for the thread.

@@ -22,8 +22,13 @@ void Recover(Live& live) {
 
 }  // namespace
 
-EventLoop::EventLoop(store::Database& db, Machine& machine, const Timeouts& timeouts, JobEndListener on_job_end)
-    : db_(db), machine_(machine), timeouts_(timeouts), on_job_end_(std::move(on_job_end)) {}
+EventLoop::EventLoop(store::Database& db, Machine& machine, const Timeouts& timeouts, JobEndListener on_job_end,
+                     Names private_folders)
+    : db_(db),
+      machine_(machine),
+      timeouts_(timeouts),
+      on_job_end_(std::move(on_job_end)),
+      private_folders_(std::move(private_folders)) {}
 
 EventLoop::~EventLoop() = default;
 
@@ -62,6 +67,7 @@ void EventLoop::Begin() {
   live_->now = machine_.Now();
   live_->steady_now = machine_.SteadyNow();
   if (is_fresh) {
+    live_->private_folders = private_folders_;
     last_tick_ = live_->steady_now;
     Recover(*live_);
   }
@@ -87,6 +93,7 @@ void EventLoop::Tick() {
   }
   last_tick_ = live.steady_now;
   ExpireLeases(live);
+  ReviewStoppedAttempts(live);
   TimeOutJobs(live);
   AbandonStrandedStages(live);
 }

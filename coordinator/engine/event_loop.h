@@ -44,7 +44,8 @@ class EventLoop {
     Readings readings;
   };
 
-  EventLoop(store::Database& db, Machine& machine, const Timeouts& timeouts, JobEndListener on_job_end);
+  EventLoop(store::Database& db, Machine& machine, const Timeouts& timeouts, JobEndListener on_job_end,
+            Names private_folders = {});
   ~EventLoop();
 
   // Applies the events in one transaction, assigns work, and commits. Only then do answers and messages go out.
@@ -64,6 +65,7 @@ class EventLoop {
   Machine& machine_;
   Timeouts timeouts_;
   JobEndListener on_job_end_;
+  Names private_folders_;
   std::unique_ptr<Live> live_;
   absl::Time last_tick_;
 };

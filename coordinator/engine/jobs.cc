@@ -25,6 +25,11 @@ std::string ReasonsOfRuns(const store::JobRecord& job) {
   return fmt::format("{}", fmt::join(reasons, ". "));
 }
 
+bool WaitsForStoppedAttempts(const Live& live, const store::JobRecord& job) {
+  return !job.started_at && std::ranges::count(live.stopped_attempts, job.plan.concurrency_group(),
+                                               &StoppedAttempt::concurrency_group) > 0;
+}
+
 void EndJob(Live& live, const store::JobRecord& job, const std::string& reason) {
   std::vector<v1::State> states;
   std::ranges::transform(job.runs, std::back_inserter(states), &store::RunRecord::state);
@@ -48,7 +53,9 @@ void AdmitJob(Live& live, const store::JobRecord& job) {
 
   if (job.plan.cancel_in_progress() && !job.plan.concurrency_group().empty()) {
     for (const JobId other : store::UnfinishedJobsInGroup(live.db, job.plan.concurrency_group())) {
-      if (other != job.id) CancelJob(live, other, fmt::format("superseded by job {}", job.id));
+      if (other != job.id && store::LoadJob(live.db, other).MayBeCancelledBy(job.submitted_by, job.submitter_role)) {
+        CancelJob(live, other, fmt::format("superseded by job {}", job.id));
+      }
     }
   }
   AdvanceJob(live, job.id);
@@ -56,7 +63,7 @@ void AdmitJob(Live& live, const store::JobRecord& job) {
 
 void AdvanceJob(Live& live, JobId id) {
   store::JobRecord job = store::LoadJob(live.db, id);
-  if (IsFinal(job.state) || store::JobAheadInGroup(live.db, job)) return;
+  if (IsFinal(job.state) || store::JobAheadInGroup(live.db, job) || WaitsForStoppedAttempts(live, job)) return;
   if (job.started_at) live.deadlines[id] = *job.started_at + planning::TimeoutOf(job.plan);
 
   const auto is_open = [](const store::RunRecord& run) { return !IsFinal(run.state); };
@@ -88,6 +95,11 @@ void CancelJob(Live& live, JobId id, const std::string& reason) {
     store::UpdateRun(live.db, record);
   }
   EndJob(live, job, reason);
+}
+
+void ReviewStoppedAttempts(Live& live) {
+  const auto is_gone = [&](const StoppedAttempt& attempt) { return !live.scheduler.Holds(attempt.agent, attempt.id); };
+  if (std::erase_if(live.stopped_attempts, is_gone) > 0) AdvanceAllJobs(live);
 }
 
 void TimeOutJobs(Live& live) {

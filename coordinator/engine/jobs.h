@@ -16,6 +16,8 @@ void AdvanceJob(Live& live, JobId id);
 void AdvanceAllJobs(Live& live);
 
 void CancelJob(Live& live, JobId id, const std::string& reason);
+// The next job of a concurrency group starts once the processes of the last have ended.
+void ReviewStoppedAttempts(Live& live);
 void TimeOutJobs(Live& live);
 
 // Gives up on work that has had only quarantined devices for too long.

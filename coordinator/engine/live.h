@@ -22,6 +22,7 @@ namespace harrow::engine {
 struct ActiveStage {
   JobId job = 0;
   absl::Duration job_timeout;
+  std::string concurrency_group;
   // By the steady clock: since when its tasks have waited for nothing but devices.
   absl::Time ready_at;
   planning::StageSetup setup;
@@ -35,8 +36,17 @@ struct ActiveStage {
 struct Session {
   std::shared_ptr<AgentLink> link;
   v1::Hello hello;
+  // By the steady clock.
+  absl::Time heard_at;
   // What the open transaction has for it. They go out together, which saves a packet and a wake-up for each task.
   std::weak_ptr<std::vector<v1::WorkResponse>> unsent;
+};
+
+// Its lease has ended, but its processes may not have.
+struct StoppedAttempt {
+  std::string agent;
+  AttemptId id;
+  std::string concurrency_group;
 };
 
 // What events work on: the open transaction, and the state in memory that goes with it. All of that state can be
@@ -60,6 +70,7 @@ struct Live {
 
   store::Database& db;
   Timeouts timeouts;
+  Names private_folders;
   // The calendar's time for records, and one that never jumps for leases.
   absl::Time now;
   absl::Time steady_now;
@@ -71,6 +82,8 @@ struct Live {
   std::map<std::string, Session> sessions;
   std::map<scheduler::Place, store::UnhealthyDevice> unhealthy;
 
+  // Only those of jobs that have a group.
+  std::vector<StoppedAttempt> stopped_attempts;
   // An agent has come, which can matter to any job. Once a batch is enough, when a thousand come at once.
   bool has_newcomers = false;
 

@@ -1,5 +1,7 @@
 #include "coordinator/engine/probes.h"
 
+#include <algorithm>
+
 #include "coordinator/engine/attempts.h"
 #include "coordinator/scheduler/work.h"
 
@@ -8,6 +10,13 @@ namespace {
 
 // Between two searches for a model to probe with.
 constexpr absl::Duration kSearchInterval = absl::Milliseconds(200);
+
+bool HasStrandedWork(const Live& live, const scheduler::Place& place) {
+  return std::ranges::any_of(live.stages, [&](const auto& entry) {
+    return entry.second.stranded_since && live.scheduler.Fits(entry.first, place) &&
+           live.scheduler.IsStranded(entry.first);
+  });
+}
 
 }  // namespace
 
@@ -41,10 +50,17 @@ void StartProbe(Live& live, store::UnhealthyDevice& device, StageId in_question)
   StartAttempt(live, live.scheduler.GrantProbe(probe, live.steady_now), best->number);
 }
 
-void StartProbes(Live& live) {
+DeviceDecisions StartProbes(Live& live) {
+  DeviceDecisions decisions;
   for (auto& [place, device] : live.unhealthy) {
-    if (device.probe_at && *device.probe_at <= live.now) StartProbe(live, device, 0);
+    if (!device.probe_at || *device.probe_at > live.now) continue;
+    StartProbe(live, device, 0);
+    // It is still free if no probe could be found.
+    if (live.scheduler.CanProbe(place) && HasStrandedWork(live, place)) {
+      decisions.push_back({DeviceDecision::Action::kBeginProbation, place});
+    }
   }
+  return decisions;
 }
 
 }  // namespace harrow::engine

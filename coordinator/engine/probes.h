@@ -1,5 +1,6 @@
 #pragma once
 
+#include "coordinator/engine/device_health.h"
 #include "coordinator/engine/live.h"
 #include "coordinator/store/devices.h"
 
@@ -11,7 +12,8 @@ namespace harrow::engine {
 // answer, and is the first choice for a model.
 void StartProbe(Live& live, store::UnhealthyDevice& device, StageId in_question);
 
-// On every device that is due for one.
-void StartProbes(Live& live);
+// On every device that is due for one. Where there is nothing to probe a quarantined device with, and work waits that
+// no other could take, that work becomes its test.
+DeviceDecisions StartProbes(Live& live);
 
 }  // namespace harrow::engine

@@ -67,6 +67,7 @@ void ActivateStage(Live& live, const store::JobRecord& job, int run, int positio
   const StageId stage = job.runs[run].stages[position];
   ActiveStage& active =
       live.stages[stage] = {.job = job.id, .job_timeout = planning::TimeoutOf(job.plan), .ready_at = live.steady_now};
+  active.concurrency_group = job.plan.concurrency_group();
   active.setup = planning::SetUpStage(job, run, position);
   active.criteria = judging::CriteriaOf(live.db, job, run, position);
   scheduler::StageSpec spec = planning::SpecOf(live.db, job, run, position, active.setup);

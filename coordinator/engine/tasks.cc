@@ -71,6 +71,9 @@ void CloseStage(Live& live, StageId stage, const std::string& reason) {
       store::FinishAttempt(live.db, AttemptOf(live, lease),
                            ReportInPlaceOfAgent(live, lease, v1::OUTCOME_NOT_RUN, reason), live.now);
       SendStop(live, lease.place.agent, lease.attempt);
+      if (const std::string& group = active.mapped().concurrency_group; !group.empty()) {
+        live.stopped_attempts.push_back({.agent = lease.place.agent, .id = lease.attempt, .concurrency_group = group});
+      }
     }
     for (const TaskId task : store::StartedTasks(live.db, stage)) {
       if (const judging::TaskJudge judge(live.db, active.mapped().criteria, task); judge.HasEvidence()) {

@@ -24,7 +24,7 @@ void Transaction::AdvanceAllJobs() { engine::AdvanceAllJobs(Change()); }
 
 void Transaction::OnAgentRequest(const std::string& agent, const std::shared_ptr<AgentLink>& link,
                                  const v1::WorkRequest& request) {
-  if (request.has_hello()) CheckHello(db, agent, request.hello());
+  if (request.has_hello()) CheckHello(live_, agent, request.hello());
   engine::OnAgentRequest(Change(), agent, link, request);
 }
 

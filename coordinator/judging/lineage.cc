@@ -39,7 +39,8 @@ Lineage::Lineage(store::Database& db, const store::JobRecord& job, int run) {
   for (const plan::RunPlan& other : original.plan.runs()) {
     if (other.id() != plan.id()) other_runs_.insert(other.id());
   }
-  if (plan.baseline() != 0) {
+  // It may have been deleted since.
+  if (store::HasJob(db, plan.baseline())) {
     baseline_ = plan.baseline();
     const store::JobRecord baseline = store::LoadJob(db, plan.baseline());
     stand_ins_ = {baseline.plan.name(), JobsUpTo(db, baseline, [](const auto& other) { return other.IsGood(); })};

@@ -1,9 +1,6 @@
 #include "coordinator/maintenance/backup.h"
 
 #include <absl/time/clock.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <map>
@@ -11,124 +8,46 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "coordinator/engine/transaction.h"
+#include "coordinator/maintenance/backup_draft.h"
+#include "coordinator/maintenance/backup_folder.h"
+#include "coordinator/maintenance/revocations.h"
 #include "coordinator/store/data_directory.h"
+#include "coordinator/store/migrations/migrations.h"
 #include "coordinator/store/retention.h"
 
 namespace harrow::maintenance {
 namespace {
 
-constexpr const char* kScheduledBackupName = "scheduled-%Y-%m-%dT%H-%M-%E3SZ";
-constexpr const char* kManualBackupName = "manual-%Y-%m-%dT%H-%M-%E3SZ";
-constexpr const char* kDraftSuffix = ".harrow-draft";
-
-dev_t FileSystemOf(const fs::path& path) {
-  struct stat status = {};
-  if (stat(path.c_str(), &status) != 0) ThrowErrno("examine", path);
-  return status.st_dev;
-}
-
-bool IsWithin(const fs::path& path, const fs::path& folder) {
-  return std::ranges::mismatch(folder, path).in1 == folder.end();
-}
-
-fs::path DraftOf(const fs::path& backup) {
-  return backup.parent_path() / ('.' + backup.filename().string() + kDraftSuffix);
-}
-
-// A backup in the making. Unless it is published, nothing is left of it.
-class BackupDraft {
- public:
-  BackupDraft(Chores& chores, const fs::path& destination)
-      : chores_(chores), destination_(destination), folder_(DraftOf(destination)) {
-    fs::create_directories(destination.parent_path());
-    shares_disk_ = FileSystemOf(destination.parent_path()) == FileSystemOf(chores_.data.path());
-    RemoveTree(folder_);
-    if (mkdir(folder_.c_str(), 0700) != 0) ThrowErrno("create", folder_);
-  }
-  BackupDraft(const BackupDraft&) = delete;
-  BackupDraft& operator=(const BackupDraft&) = delete;
-  ~BackupDraft() { RemoveTree(folder_); }
-
-  // The database goes first, and says which files belong to that moment.
-  void Fill() {
-    const fs::path database = folder_ / store::kDatabaseFile;
-    File::Open(database, O_WRONLY | O_CREAT | O_EXCL, 0600);
-    chores_.data.Read([&](store::Database& db) {
-      // Starts the snapshot. Without one, each commit of the farm would restart the copy.
-      db.Execute("SELECT 1 FROM jobs");
-      db.CopyTo(database, [this] { BeforeStep(); });
-    });
-    bytes_ = fs::file_size(database);
-    Copy(chores_.data.path() / store::kAuthorityFile);
-    Copy(chores_.data.path() / store::kAdminTokenFile);
-
-    store::Database copy(database, store::Database::Access::kWrite);
-    for (const std::string& digest : store::NeededBlobs(copy)) {
-      if (!Copy(chores_.data.blobs().PathOf(digest))) {
-        log::Warning("blob {} is missing, so the backup lacks it too", digest);
-      }
-    }
-    // Not the logs of running attempts: after a restore, each is sent again from its start, or run again.
-    for (const JobId job : store::JobsWithLogs(copy)) {
-      for (const AttemptId& attempt : store::EndedAttemptsOf(copy, job)) Copy(chores_.data.logs().PathOf(attempt));
+// The database goes first, and says which files belong to that moment.
+void FillBackup(BackupDraft& draft, const Chores& chores, BackupKind kind) {
+  store::DataDirectory& data = chores.data;
+  // A manual backup shares no file with the farm, so that it can mend one that has rotted. Removing old logs must make
+  // room, so only a backup that gives way to a full disk shares those.
+  const bool shares_blobs = kind != BackupKind::kManual;
+  const bool shares_logs = shares_blobs && chores.settings.is_backup_dir_default;
+  const auto add = [&](const fs::path& file, bool is_shared) {
+    return is_shared ? draft.Link(file) : draft.Copy(file);
+  };
+  store::Database copy = data.Read([&](store::Database& db) { return draft.CopyDatabase(db); });
+  for (const std::string& digest : store::NeededBlobs(copy)) {
+    if (!add(data.blobs().PathOf(digest), shares_blobs)) {
+      log::Warning("blob {} is missing, so the backup lacks it too", digest);
     }
   }
-
-  // Returns its size.
-  uint64_t Publish() {
-    // One sync for what may be a million files.
-    if (syncfs(File::Open(folder_, O_RDONLY | O_DIRECTORY).descriptor()) != 0) ThrowErrno("sync", folder_);
-    fs::rename(folder_, destination_);
-    SyncDirectory(destination_.parent_path());
-    return bytes_;
-  }
-
- private:
-  void BeforeStep() const {
-    chores_.GiveWayToShutdown();
-    if (shares_disk_) chores_.data.reserve().CheckRoomFor(kChunkBytes);
-  }
-
-  // Returns whether there is such a file.
-  bool Copy(const fs::path& path) {
-    BeforeStep();
-    const std::optional<File> source = File::OpenIfExists(path);
-    if (!source) return false;
-    const fs::path place = folder_ / path.lexically_relative(chores_.data.path());
-    fs::create_directories(place.parent_path());
-    const File copy = File::Open(place, O_WRONLY | O_CREAT | O_EXCL, 0600);
-    uint64_t offset = 0;
-    for (std::string chunk; !(chunk = source->ReadAt(offset)).empty(); offset += chunk.size()) {
-      copy.Write(chunk);
-      BeforeStep();
-    }
-    bytes_ += offset;
-    return true;
-  }
-
-  Chores& chores_;
-  fs::path destination_;
-  fs::path folder_;
-  bool shares_disk_ = false;
-  uint64_t bytes_ = 0;
-};
-
-// What a coordinator that was killed has left.
-void RemoveBackupDrafts(const fs::path& folder) {
-  std::error_code unreadable;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {
-    if (entry.path().extension() == kDraftSuffix) RemoveTree(entry);
+  // Not the logs of running attempts: after a restore, each is sent again from its start, or run again.
+  for (const JobId job : store::JobsWithLogs(copy)) {
+    for (const AttemptId& attempt : store::EndedAttemptsOf(copy, job)) add(data.logs().PathOf(attempt), shares_logs);
   }
 }
 
 // The caller has the turn. Returns the backup's size.
-uint64_t WriteBackup(Chores& chores, const fs::path& destination) try {
+uint64_t WriteBackup(Chores& chores, const fs::path& destination, BackupKind kind) try {
   if (fs::exists(fs::symlink_status(destination))) {
     throw AlreadyExists("{} exists on the coordinator's host; name a new folder", Quoted(destination.string()));
   }
   RemoveBackupDrafts(chores.settings.backup_dir);
-  BackupDraft draft(chores, destination);
-  draft.Fill();
+  BackupDraft draft(chores.data.path(), chores.data.reserve(), destination, [&] { chores.GiveWayToShutdown(); });
+  FillBackup(draft, chores, kind);
   const uint64_t bytes = draft.Publish();
   log::Info("wrote a backup to {}", destination.string());
   return bytes;
@@ -139,32 +58,17 @@ uint64_t WriteBackup(Chores& chores, const fs::path& destination) try {
                            ValidUtf8(failure.what()));
 }
 
-fs::path NewBackupPath(const Settings& settings, const char* pattern) {
-  return settings.backup_dir / absl::FormatTime(pattern, absl::Now(), absl::UTCTimeZone());
-}
-
-std::map<absl::Time, fs::path> ScheduledBackups(const fs::path& folder) {
-  std::map<absl::Time, fs::path> backups;
-  std::error_code unreadable;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {
-    absl::Time made;
-    // With a lock file, it has been started as a data directory, and is no longer ours to remove.
-    if (absl::ParseTime(kScheduledBackupName, entry.path().filename().string(), &made, nullptr) &&
-        !fs::exists(entry.path() / "lock", unreadable)) {
-      backups[made] = entry.path();
+// Older backups give way, but not the newest: the one that is to replace it may not fit either.
+template <typename Write>
+void WriteMakingRoom(const Settings& settings, const Write& write) {
+  while (true) {
+    try {
+      write();
+      return;
+    } catch (const Error& error) {
+      const bool lacks_room = error.code() == absl::StatusCode::kResourceExhausted;
+      if (!lacks_room || !settings.is_backup_dir_default || !RemoveOldestBackup(settings.backup_dir, 1)) throw;
     }
-  }
-  return backups;
-}
-
-void PruneBackups(const Settings& settings, const fs::path& newest) {
-  std::map<absl::Time, fs::path> older = ScheduledBackups(settings.backup_dir);
-  std::erase_if(older, [&](const auto& backup) { return backup.second == newest; });
-  for (; older.size() >= settings.backup_keep && !older.empty(); older.erase(older.begin())) {
-    // Renamed first, so that half of one is never taken for a backup.
-    const fs::path& oldest = older.begin()->second;
-    fs::rename(oldest, DraftOf(oldest));
-    RemoveTree(DraftOf(oldest));
   }
 }
 
@@ -175,6 +79,8 @@ void AuditBackup(Chores& chores, const store::AuditRecord& audit) {
   } catch (const Error& error) {
     log::Warning("the audit trail lacks a backup: {}", error.what());
   }
+  // Those that came while it was being written.
+  RecordRevocations(chores);
 }
 
 }  // namespace
@@ -189,8 +95,8 @@ Backup MakeBackup(Chores& chores, const std::string& directory, store::AuditReco
     CheckBackupPlace(chores.data.path(), destination);
   }
   const auto turn = chores.TakeTurn();
-  if (directory.empty()) destination = NewBackupPath(chores.settings, kManualBackupName);
-  const uint64_t bytes = WriteBackup(chores, destination);
+  if (directory.empty()) destination = NewBackupPath(chores.settings.backup_dir, BackupKind::kManual);
+  const uint64_t bytes = WriteBackup(chores, destination, BackupKind::kManual);
   audit.subject = ValidUtf8(destination.string());
   AuditBackup(chores, audit);
   return {.directory = audit.subject, .bytes = bytes};
@@ -198,32 +104,54 @@ Backup MakeBackup(Chores& chores, const std::string& directory, store::AuditReco
 
 void MakeScheduledBackup(Chores& chores) {
   const auto turn = chores.TakeTurn();
-  const fs::path destination = NewBackupPath(chores.settings, kScheduledBackupName);
+  const Settings& settings = chores.settings;
+  const fs::path destination = NewBackupPath(settings.backup_dir, BackupKind::kScheduled);
   const std::string subject = ValidUtf8(destination.string());
   try {
-    WriteBackup(chores, destination);
+    WriteMakingRoom(settings, [&] { WriteBackup(chores, destination, BackupKind::kScheduled); });
   } catch (const Error& error) {
     AuditBackup(chores, {.action = "BackupFailed", .subject = subject, .detail = error.what()});
     throw;
   }
   AuditBackup(chores, {.action = "CreateBackup", .subject = subject});
-  PruneBackups(chores.settings, destination);
+  // If the clock has been set back, the new one looks like the oldest.
+  const auto has_older = [&] { return AutomaticBackups(settings.backup_dir).begin()->second != destination; };
+  while (fs::exists(destination) && has_older() && RemoveOldestBackup(settings.backup_dir, settings.backup_keep)) {
+  }
 }
 
 absl::Time NextScheduledBackup(const Settings& settings) {
   if (settings.backup_every == absl::InfiniteDuration()) return absl::InfiniteFuture();
-  const std::map<absl::Time, fs::path> backups = ScheduledBackups(settings.backup_dir);
+  const std::map<absl::Time, fs::path> backups = AutomaticBackups(settings.backup_dir);
   return backups.empty() ? absl::Now() : std::min(backups.rbegin()->first, absl::Now()) + settings.backup_every;
 }
 
-void CheckBackupPlace(const fs::path& data, const fs::path& place) {
-  std::error_code unreadable;
-  const fs::path real = fs::weakly_canonical(place, unreadable);
-  const fs::path own = fs::canonical(data);
-  if (IsWithin(real, own) && !IsWithin(real, own / store::kBackupFolder)) {
-    throw InvalidInput("{} is among the coordinator's own files; choose a place outside its --data",
-                       Quoted(place.string()));
+// Nothing is writing, and an old schema cannot be asked which files it needs, so all are taken.
+void BackUpBeforeMigration(const fs::path& data, const store::Reserve& reserve, const Settings& settings) {
+  const fs::path database = data / store::kDatabaseFile;
+  if (settings.backup_every == absl::InfiniteDuration() || !fs::exists(database)) return;
+  store::Database db(database, store::Database::Access::kRead);
+  if (!store::IsOutdated(db)) return;
+  const fs::path destination = NewBackupPath(settings.backup_dir, BackupKind::kUpgrade);
+  try {
+    WriteMakingRoom(settings, [&] {
+      BackupDraft draft(data, reserve, destination, [] {});
+      draft.CopyDatabase(db);
+      for (const char* folder : {"blobs", "logs"}) {
+        std::error_code absent;
+        for (const fs::directory_entry& entry : fs::recursive_directory_iterator(data / folder, absent)) {
+          if (entry.is_regular_file()) draft.Link(entry.path());
+        }
+      }
+      draft.Publish();
+    });
+  } catch (const std::runtime_error& failure) {
+    throw FailedPrecondition(
+        "the database must be migrated, and no backup could be made first: {}; give a --backup-dir with room, or go "
+        "without one by --backup-every never",
+        failure.what());
   }
+  log::Info("wrote a backup to {}, before migrating the database", destination.string());
 }
 
 }  // namespace harrow::maintenance

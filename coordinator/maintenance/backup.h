@@ -22,7 +22,7 @@ absl::Time NextScheduledBackup(const Settings& settings);
 // Then removes the oldest scheduled ones. A failure goes in the audit trail, and is thrown on.
 void MakeScheduledBackup(Chores& chores);
 
-// Throws InvalidInput for a place among the coordinator's own files.
-void CheckBackupPlace(const fs::path& data, const fs::path& place);
+// Before the data directory is opened. Does nothing if its schema is current, or backups are turned off.
+void BackUpBeforeMigration(const fs::path& data, const store::Reserve& reserve, const Settings& settings);
 
 }  // namespace harrow::maintenance

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <optional>
 
 #include "coordinator/engine/engine.h"
 #include "coordinator/store/data_directory.h"
@@ -11,13 +12,16 @@
 namespace harrow::maintenance {
 
 struct Settings {
-  absl::Duration keep_logs = absl::InfiniteDuration();
-  absl::Duration keep_artifacts = absl::InfiniteDuration();
+  // Absent unless given.
+  std::optional<absl::Duration> keep_logs;
+  std::optional<absl::Duration> keep_artifacts;
   // Absolute.
   fs::path backup_dir;
   absl::Duration backup_every = absl::InfiniteDuration();
-  // How many scheduled backups stay.
+  // How many automatic backups stay.
   size_t backup_keep = 1;
+  // Nobody chose `backup_dir`, so its backups give way when the disk runs short.
+  bool is_backup_dir_default = false;
 };
 
 // What backups, integrity checks and retention share. They take long, so none of them runs on the engine's thread.

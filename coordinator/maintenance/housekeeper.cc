@@ -9,7 +9,7 @@
 #include "common/base/log.h"
 #include "common/base/times.h"
 #include "coordinator/maintenance/backup.h"
-#include "coordinator/maintenance/retention.h"
+#include "coordinator/maintenance/backup_folder.h"
 
 namespace harrow::maintenance {
 namespace {
@@ -39,7 +39,12 @@ void DoIfDue(Chore& chore, const Chores& chores) {
 }
 
 absl::Duration WatchDisk(const Chores& chores, bool& was_short) {
-  const std::optional<std::string> shortage = chores.data.reserve().Shortage();
+  const store::Reserve& reserve = chores.data.reserve();
+  while (reserve.Shortage() && chores.settings.is_backup_dir_default &&
+         RemoveOldestBackup(chores.settings.backup_dir, 0)) {
+  }
+  const std::optional<std::string> shortage = reserve.Shortage();
+  if (!shortage) reserve.LayBallast();
   if (shortage && !was_short) log::Warning("{}; jobs, logs and artifacts are refused until there is room", *shortage);
   if (!shortage && was_short) log::Info("the disk has room again");
   was_short = shortage.has_value();
@@ -49,7 +54,7 @@ absl::Duration WatchDisk(const Chores& chores, bool& was_short) {
 }  // namespace
 
 Housekeeper::Housekeeper(Chores& chores)
-    : chores_(chores), thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+    : chores_(chores), sweeper_(chores), thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
 Housekeeper::~Housekeeper() { chores_.Stop(); }
 
@@ -61,11 +66,10 @@ void Housekeeper::Run(const std::stop_token& stop) {
     // A backup that outlasts the interval still leaves others a turn.
     return std::max(until_backup(), settings.backup_every / 10);
   };
-  Sweeper sweeper(chores_);
   bool was_short = false;
   std::vector<Chore> timed;
   timed.push_back({.name = "measuring the disk", .run = [&] { return WatchDisk(chores_, was_short); }});
-  timed.push_back({.name = "removing old files", .run = [&] { return sweeper.Sweep(); }});
+  timed.push_back({.name = "removing old files", .run = [&] { return sweeper_.Sweep(); }});
   timed.push_back({.name = "the scheduled backup",
                    .run = back_up,
                    .retry = std::min(settings.backup_every, absl::Hours(1)),

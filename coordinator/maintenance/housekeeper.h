@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "coordinator/maintenance/chores.h"
+#include "coordinator/maintenance/retention.h"
 
 namespace harrow::maintenance {
 
@@ -17,6 +18,7 @@ class Housekeeper {
   void Run(const std::stop_token& stop);
 
   Chores& chores_;
+  Sweeper sweeper_;
   std::jthread thread_;
 };
 

@@ -23,6 +23,15 @@ constexpr absl::Duration kFileTimeSlack = absl::Seconds(1);
 
 }  // namespace
 
+// A restored backup may be started without its farm's options, so their absence shortens nothing.
+Sweeper::Sweeper(Chores& chores) : chores_(chores) {
+  constexpr absl::Duration kUsualPeriod = absl::Hours(24 * 90);
+  chores_.engine.Write([&](engine::Transaction& tx) {
+    keep_logs_ = store::SettlePeriod(tx.db, "logs", chores_.settings.keep_logs, kUsualPeriod);
+    keep_artifacts_ = store::SettlePeriod(tx.db, "artifacts", chores_.settings.keep_artifacts, kUsualPeriod);
+  });
+}
+
 absl::Duration Sweeper::Sweep() {
   const auto turn = chores_.TakeTurn();
   // These two first, as they make room even on a disk that takes no commit.
@@ -31,13 +40,12 @@ absl::Duration Sweeper::Sweep() {
   chores_.engine.Write([](engine::Transaction& tx) { store::NoteEndedJobs(tx.db, tx.now); });
   ReleaseOldArtifacts();
   RemoveUnneededBlobs();
-  const Settings& settings = chores_.settings;
-  return std::clamp(std::min(settings.keep_logs, settings.keep_artifacts) / 10, kShortestSweepInterval,
+  return std::clamp(std::min(keep_logs_, keep_artifacts_) / 10, kShortestSweepInterval,
                     unneeded_.empty() ? kLongestSweepInterval : kSecondLookInterval);
 }
 
 void Sweeper::RemoveOldLogs() {
-  const absl::Time before = absl::Now() - chores_.settings.keep_logs;
+  const absl::Time before = absl::Now() - keep_logs_;
   const auto remove = [&](const std::vector<AttemptId>& attempts) {
     for (const AttemptId& attempt : attempts) {
       chores_.GiveWayToShutdown();
@@ -58,7 +66,7 @@ void Sweeper::RemoveOldLogs() {
 }
 
 void Sweeper::ReleaseOldArtifacts() {
-  const absl::Time before = absl::Now() - chores_.settings.keep_artifacts;
+  const absl::Time before = absl::Now() - keep_artifacts_;
   for (const JobId job :
        chores_.data.Read([&](store::Database& db) { return store::JobsWithOldArtifacts(db, before); })) {
     chores_.GiveWayToShutdown();

@@ -9,7 +9,7 @@ namespace harrow::maintenance {
 // Removes old logs, old artifacts and abandoned uploads. Results and suites stay.
 class Sweeper {
  public:
-  explicit Sweeper(Chores& chores) : chores_(chores) {}
+  explicit Sweeper(Chores& chores);
 
   // Returns how soon to call it again.
   absl::Duration Sweep();
@@ -21,6 +21,8 @@ class Sweeper {
   void RemoveUnneededBlobs();
 
   Chores& chores_;
+  absl::Duration keep_logs_;
+  absl::Duration keep_artifacts_;
   // A blob goes only if two sweeps in a row find no need for it. A job that was planned with it before the first has
   // been stored by the second.
   std::set<fs::path> unneeded_;

@@ -11,6 +11,7 @@ v1::Assignment StageAssignment(const plan::SuiteSpec& suite, const StageSetup& s
   assignment.set_suite_version(suite.version());
   assignment.set_environment(setup.environment);
   assignment.set_image(setup.image);
+  assignment.set_is_unconfined(suite.is_unconfined());
   assignment.mutable_params()->insert(setup.params.begin(), setup.params.end());
   assignment.mutable_inputs()->Add(setup.inputs.begin(), setup.inputs.end());
   *assignment.mutable_artifact_patterns() = suite.artifacts();

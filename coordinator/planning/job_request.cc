@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "coordinator/planning/placement.h"
 #include "coordinator/planning/planner.h"
+#include "coordinator/planning/secret_params.h"
 #include "coordinator/store/sql/json.h"
 #include "coordinator/store/suites.h"
 
@@ -60,6 +61,7 @@ NewJob JobRequest::Plan(store::Database& db, const std::string& submitter) const
                         .devices = KnownDevices(db),
                         .queue_anyway = request_.queue_anyway(),
                         .dry_run = request_.dry_run()});
+  CheckParamsHoldNoSecret(db, job.record.plan);
   for (const auto& [path, folder] : folders_) {
     std::ranges::move(store::PushWarnings(db, folder.suite), std::back_inserter(job.warnings));
   }

@@ -51,7 +51,9 @@ Devices WorkingDevices(store::Database& db) {
   for (const store::AgentRecord& agent : store::Agents(db)) {
     if (!agent.online || !agent.drain_reason.empty() || !agent.pause_reason.empty()) continue;
     for (scheduler::DeviceFacts& device : scheduler::FactsOf(agent.name, agent.hello)) {
-      if (!quarantined.contains({agent.name, device.id})) devices.push_back(std::move(device));
+      if (!quarantined.contains({agent.name, device.id}) && !agent.occupied_devices.contains(device.id)) {
+        devices.push_back(std::move(device));
+      }
     }
   }
   return devices;

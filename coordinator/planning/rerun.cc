@@ -9,6 +9,7 @@
 #include "common/model/variant.h"
 #include "coordinator/planning/estimates.h"
 #include "coordinator/planning/param_trace.h"
+#include "coordinator/planning/secret_params.h"
 #include "coordinator/planning/stage.h"
 #include "coordinator/store/results.h"
 #include "coordinator/store/sql/page.h"
@@ -239,6 +240,7 @@ NewJob PlanRerun(store::Database& db, const store::JobRecord& old, const v1::Rer
   CheckRepeatable(old);
   const TaskNames matching = IsFiltered(request) ? TasksMatching(db, old.id, request.filter()) : TaskNames();
   NewJob job = RerunPlanner(db, old, request).Plan(matching);
+  CheckParamsHoldNoSecret(db, job.record.plan);
   EstimateTasks(db, job);
   return job;
 }

@@ -29,6 +29,8 @@ std::string EnvironmentName(const store::JobRecord& job, const std::string& arch
   if (!setup.image.empty()) identity.push_back("image " + setup.image);
   for (const v1::Artifact& input : setup.inputs) identity.insert(identity.end(), {input.path(), input.digest()});
   if (is_reusable) {
+    // Tasks can write to their environment, so it is only as trustworthy as whoever chose their code.
+    identity.push_back("for " + job.submitted_by);
     for (const std::string& name : key) identity.push_back(setup.params.at(name));
   } else {
     // With the time, because a restored or fresh coordinator can hand out a job's id again.

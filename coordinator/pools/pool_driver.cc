@@ -12,15 +12,15 @@ namespace harrow::pools {
 namespace {
 
 constexpr absl::Duration kDemandInterval = absl::Seconds(1);
-// A cluster's controller is shared, and asks not to be polled in a tight loop.
-constexpr absl::Duration kQueueInterval = absl::Seconds(5);
 
 }  // namespace
 
-PoolDriver::PoolDriver(store::DataDirectory& data, engine::Engine& engine, auth::Identity identity)
+PoolDriver::PoolDriver(store::DataDirectory& data, engine::Engine& engine, auth::Identity identity,
+                       absl::Duration queue_interval)
     : data_(data),
       engine_(engine),
       identity_(std::move(identity)),
+      queue_interval_(queue_interval),
       slurm_(data.path(), stop_.descriptor()),
       thread_([this] { Run(); }) {}
 
@@ -30,7 +30,7 @@ void PoolDriver::Run() {
   do {
     try {
       if (SteadyNow() >= next_look) {
-        next_look = SteadyNow() + kQueueInterval;
+        next_look = SteadyNow() + queue_interval_;
         FollowQueue();
         last_complaint.clear();
       }

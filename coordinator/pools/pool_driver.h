@@ -14,7 +14,8 @@ namespace harrow::pools {
 // takes them over.
 class PoolDriver {
  public:
-  PoolDriver(store::DataDirectory& data, engine::Engine& engine, auth::Identity identity);
+  PoolDriver(store::DataDirectory& data, engine::Engine& engine, auth::Identity identity,
+             absl::Duration queue_interval);
   ~PoolDriver() { stop_.Raise(); }
 
  private:
@@ -26,6 +27,8 @@ class PoolDriver {
   store::DataDirectory& data_;
   engine::Engine& engine_;
   auth::Identity identity_;
+  // Between two calls of squeue.
+  absl::Duration queue_interval_;
   StopFlag stop_;
   Slurm slurm_;
   std::jthread thread_;

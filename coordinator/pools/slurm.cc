@@ -51,6 +51,15 @@ Values SlurmEnvironment() {
   return environment;
 }
 
+// Unless asked, Slurm gives a job one CPU, however many cards it has. 0 if the pool's own options decide.
+uint32_t CpusFor(const v1::Pool& pool) {
+  constexpr uint32_t kCpusForEachGpu = 4;
+  if (pool.cpus() > 0) return pool.cpus();
+  const auto is_about_cpus = [](const std::string& option) { return option.starts_with("--cpus-per-"); };
+  return std::ranges::any_of(pool.sbatch_options(), is_about_cpus) ? 0
+                                                                   : kCpusForEachGpu * pool.gpus() + pool.cpu_slots();
+}
+
 bool IsOver(std::string_view state) {
   constexpr std::array kEndings = {"BOOT_FAIL", "CANCELLED",     "COMPLETED", "DEADLINE", "FAILED",
                                    "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "REVOKED",  "TIMEOUT"};
@@ -110,7 +119,7 @@ Names Slurm::SbatchArguments(const Order& order) const {
     arguments.push_back(
         fmt::format("--gres=gpu:{}{}", pool.gpu_type().empty() ? "" : pool.gpu_type() + ':', pool.gpus()));
   }
-  if (const uint32_t cpus = pool.cpus() > 0 || pool.gpus() > 0 ? pool.cpus() : pool.cpu_slots(); cpus > 0) {
+  if (const uint32_t cpus = CpusFor(pool); cpus > 0) {
     arguments.push_back(fmt::format("--cpus-per-task={}", cpus));
   }
   if (pool.memory_mib() > 0) arguments.push_back(fmt::format("--mem={}M", pool.memory_mib()));

@@ -47,6 +47,10 @@ v1::Agent DescribeAgent(const store::AgentRecord& record, const Occupancy& occup
     status.mutable_device()->clear_cpus();
     const auto occupant = occupancy.find({record.name, device.id()});
     status.set_state(occupant == occupancy.end() ? v1::DEVICE_STATE_IDLE : v1::DEVICE_STATE_BUSY);
+    if (record.online && record.occupied_devices.contains(device.id())) {
+      status.set_state(v1::DEVICE_STATE_OCCUPIED);
+      status.set_reason(record.occupied_devices.at(device.id()));
+    }
     if (occupant == occupancy.end()) continue;
     status.set_job_id(occupant->second.first);
     *status.mutable_attempt() = occupant->second.second;

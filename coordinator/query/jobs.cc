@@ -25,7 +25,7 @@ v1::Run DescribeRun(store::Database& db, const store::JobRecord& job, int positi
   run.set_reason(record.reason);
   run.set_tasks(planning::TaskCount(plan));
   run.set_gate(plan.gate());
-  run.set_baseline_job_id(plan.baseline());
+  if (store::HasJob(db, plan.baseline())) run.set_baseline_job_id(plan.baseline());
   run.set_held_to_job_id(record.held_to.value_or(0));
   run.set_lost(record.lost);
   run.set_arch(record.arch);

@@ -84,7 +84,7 @@ void GaugeFleet(store::Database& db, prometheus::Registry& registry) {
   } while (!request.page_token().empty());
   for (const std::string& arch : archs) {
     WaitingTasks(registry).Add({{"arch", arch}});
-    for (const char* use : {"idle", "busy", "suspect", "quarantined", "unavailable"}) {
+    for (const char* use : {"idle", "busy", "occupied", "suspect", "quarantined", "unavailable"}) {
       devices.Add({{"arch", arch}, {"state", use}});
     }
   }

@@ -102,7 +102,7 @@ std::string RunWaits::ForDevices(const scheduler::Selector& runner) const {
 
 std::string RunWaits::WhyNoAgent(const scheduler::Selector& runner) const {
   if (!scheduler::ArchitecturesFor(runner, planning::OnlineDevices(db_)).empty()) {
-    return "the devices that fit are quarantined, draining or paused (see `harrow agents`)";
+    return "the devices that fit are quarantined, occupied, draining or paused (see `harrow agents`)";
   }
   const planning::Devices known = planning::KnownDevices(db_);
   return scheduler::ArchitecturesFor(runner, known).empty() ? planning::ExplainNoFit(runner, known)

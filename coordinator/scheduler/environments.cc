@@ -52,7 +52,7 @@ bool Scheduler::IsUnpreparable(StageId stage) const {
 
 size_t Scheduler::FittingDevices(const Stage& stage, const std::string& agent) const {
   return std::ranges::count_if(hosts_.at(agent).devices, [&](const auto& device) {
-    return StandingOf(agent, device.first) != Standing::kQuarantined && Matches(stage.spec.runner, device.second);
+    return StandingOf(agent, device.first) < Standing::kOccupied && Matches(stage.spec.runner, device.second);
   });
 }
 

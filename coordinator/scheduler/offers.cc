@@ -40,7 +40,7 @@ std::vector<Lease> Scheduler::Dispatch(absl::Time now) {
 std::optional<Lease> Scheduler::Offer(const Place& place, absl::Time now) {
   const Standing standing = StandingOf(place.agent, place.device);
   // A lease that is alone takes its host's other devices with it.
-  if (standing == Standing::kQuarantined || taken_whole_.contains(place.agent)) return std::nullopt;
+  if (standing >= Standing::kOccupied || taken_whole_.contains(place.agent)) return std::nullopt;
   if (reservations_.contains(place.agent)) return OfferReserved(place);
   const DeviceFacts& device = hosts_.at(place.agent).devices.at(place.device);
   std::optional<Lease> lease;

@@ -7,7 +7,7 @@
 namespace harrow::scheduler {
 
 void Scheduler::SetStanding(const Place& place, Standing standing) {
-  if (standing == StandingOf(place.agent, place.device)) return;
+  if (standing == (standings_.contains(place) ? standings_.at(place) : Standing::kTrusted)) return;
   if (standing == Standing::kTrusted) {
     standings_.erase(place);
   } else {
@@ -19,6 +19,13 @@ void Scheduler::SetStanding(const Place& place, Standing standing) {
 
 void Scheduler::ClearStandings(const std::string& agent) {
   std::erase_if(standings_, [&](const auto& entry) { return entry.first.agent == agent; });
+}
+
+void Scheduler::SetOccupied(const std::string& agent, const std::vector<std::string>& devices) {
+  std::erase_if(occupied_, [&](const Place& place) { return place.agent == agent; });
+  for (const std::string& device : devices) occupied_.insert({agent, device});
+  CancelReservation(agent);
+  idle_may_have_work_ = true;
 }
 
 void Scheduler::SetResting(const std::string& agent, bool is_resting) {
@@ -33,16 +40,20 @@ void Scheduler::SetResting(const std::string& agent, bool is_resting) {
 
 Standing Scheduler::StandingOf(const std::string& agent, const std::string& device) const {
   const auto found = standings_.empty() ? standings_.end() : standings_.find({agent, device});
-  return found == standings_.end() ? Standing::kTrusted : found->second;
+  const Standing standing = found == standings_.end() ? Standing::kTrusted : found->second;
+  return !occupied_.empty() && occupied_.contains({agent, device}) ? std::max(standing, Standing::kOccupied) : standing;
 }
 
 bool Scheduler::IsOpen(const std::string& agent, const Host& host) const {
   return host.online && !resting_.contains(agent);
 }
 
+bool Scheduler::Fits(StageId stage, const Place& place) const {
+  return Matches(stages_.at(stage).spec.runner, hosts_.at(place.agent).devices.at(place.device));
+}
+
 bool Scheduler::CanRun(StageId stage, const Place& place) const {
-  return Matches(stages_.at(stage).spec.runner, hosts_.at(place.agent).devices.at(place.device)) &&
-         PreparationOf(stage, place.agent) == Preparation::kReady;
+  return Fits(stage, place) && PreparationOf(stage, place.agent) == Preparation::kReady;
 }
 
 bool Scheduler::IsStranded(StageId stage) const {

@@ -141,7 +141,14 @@ bool Scheduler::IsFree(const Place& place) const {
          std::ranges::none_of(host->second.taken, [&](const auto& taken) { return taken.second == place.device; });
 }
 
-bool Scheduler::CanProbe(const Place& place) const { return IsFree(place) && !taken_whole_.contains(place.agent); }
+bool Scheduler::Holds(const std::string& agent, const AttemptId& attempt) const {
+  return hosts_.contains(agent) &&
+         std::ranges::any_of(hosts_.at(agent).taken, [&](const auto& taken) { return taken.first == attempt; });
+}
+
+bool Scheduler::CanProbe(const Place& place) const {
+  return IsFree(place) && !taken_whole_.contains(place.agent) && !occupied_.contains(place);
+}
 
 Lease Scheduler::GrantProbe(Lease probe, absl::Time now) { return Grant(std::move(probe), now); }
 

@@ -63,6 +63,8 @@ class Scheduler {
   void ClearStandings(const std::string& agent);
   // A resting agent gets no new work.
   void SetResting(const std::string& agent, bool is_resting);
+  // In place of the agent's earlier ones. That overrides any standing but a quarantine.
+  void SetOccupied(const std::string& agent, const std::vector<std::string>& devices);
   void SetDevices(const std::string& agent, std::vector<DeviceFacts> devices);
   // Whether a rerun of a task that last ran there waits or runs.
   bool HasOpinionComing(const Place& place) const;
@@ -81,9 +83,12 @@ class Scheduler {
   size_t DemandFor(const DeviceFacts& device, absl::Duration lifetime) const;
 
   bool IsOnline(const std::string& agent) const;
+  // Whether the attempt still takes a device, with a lease or without.
+  bool Holds(const std::string& agent, const AttemptId& attempt) const;
   // Whether the device is free, and no attempt has its host to itself.
   bool CanProbe(const Place& place) const;
-  // Whether the device fits the stage, and its host has the environment.
+  bool Fits(StageId stage, const Place& place) const;
+  // That, and its host has the environment.
   bool CanRun(StageId stage, const Place& place) const;
   // Only if CanProbe. Gives the lease its id.
   Lease GrantProbe(Lease probe, absl::Time now);
@@ -189,6 +194,7 @@ class Scheduler {
   std::unordered_map<AttemptId, Lease> leases_;
   // Only those that are not trusted.
   std::map<Place, Standing> standings_;
+  std::set<Place> occupied_;
   std::set<std::string> resting_;
   std::map<std::string, Reservation> reservations_;
   // Of the leases: the hosts of those that are alone, and each one's `after`.

@@ -77,6 +77,8 @@ enum class Standing : std::uint8_t {
   kAwaitingOpinion,
   // It takes only what no other device could.
   kSuspect,
+  // Another program has it for now.
+  kOccupied,
   kQuarantined,
 };
 

@@ -53,6 +53,7 @@ class AdminService final : public v1::AdminService::CallbackService {
   HARROW_SERVE(ListAuditEntries, v1::ROLE_ADMIN)
   HARROW_SERVE(CreateBackup, v1::ROLE_ADMIN)
   HARROW_SERVE(CheckIntegrity, v1::ROLE_ADMIN)
+  HARROW_SERVE(DeleteJob, v1::ROLE_ADMIN)
 
  private:
   Dispatcher& dispatcher_;

@@ -18,6 +18,7 @@ class AgentService final : public v1::AgentService::CallbackService {
   HARROW_SERVE(PutCases, v1::ROLE_AGENT)
   HARROW_SERVE(PutBlob, v1::ROLE_AGENT)
   HARROW_SERVE(GetBlob, v1::ROLE_AGENT)
+  HARROW_SERVE(PinImage, v1::ROLE_AGENT)
 
   grpc::ServerUnaryReactor* Join(grpc::CallbackServerContext* context, const v1::JoinRequest* request,
                                  v1::JoinResponse* response) override {

@@ -24,18 +24,6 @@
 namespace harrow::service {
 namespace {
 
-std::string HostName() {
-  std::array<char, HOST_NAME_MAX + 1> name = {};
-  return gethostname(name.data(), HOST_NAME_MAX) == 0 ? name.data() : "localhost";
-}
-
-std::string DashboardUrl(const Addresses& addresses) {
-  if (const std::string& url = addresses.http_url; !url.empty()) return url.ends_with('/') ? url : url + '/';
-  Address http = addresses.http;
-  if (http.IsWildcard()) http.host = addresses.advertise ? addresses.advertise->host : HostName();
-  return fmt::format("http://{}/", http.ToString());
-}
-
 std::shared_ptr<grpc::ServerCredentials> Tls(const ServerCredentials& credentials) {
   grpc::SslServerCredentialsOptions options;
   options.pem_key_cert_pairs.push_back({.private_key = credentials.key_pem, .cert_chain = credentials.certificate_pem});
@@ -75,7 +63,7 @@ struct Server::Parts {
 Server::Server(api::Farm& farm, const Addresses& addresses, auth::RateLimit& rate_limit)
     : address_(addresses.listen), parts_(std::make_unique<Parts>(farm, rate_limit)) {
   const Address& listen = addresses.listen;
-  Address advertised = addresses.advertise.value_or(Address{.host = listen.IsWildcard() ? HostName() : listen.host});
+  Address advertised = addresses.Advertised();
   const ServerCredentials credentials =
       IssueServerCredentials(farm.data.path() / store::kAuthorityFile, advertised.BareHost());
 
@@ -100,7 +88,7 @@ Server::Server(api::Farm& farm, const Addresses& addresses, auth::RateLimit& rat
   address_.port = static_cast<uint16_t>(port);
   if (advertised.port == 0) advertised.port = address_.port;
   identity_ = {
-      .address = advertised.ToString(), .authority = credentials.authority, .dashboard_url = DashboardUrl(addresses)};
+      .address = advertised.ToString(), .authority = credentials.authority, .dashboard_url = addresses.DashboardUrl()};
   const Address local = {.host = listen.IsWildcard() ? "127.0.0.1" : listen.host, .port = address_.port};
   local_identity_ = {.address = local.ToString(), .authority = credentials.authority};
   parts_->identity.set_value(identity_);

@@ -8,18 +8,9 @@
 #include "coordinator/api/farm.h"
 #include "coordinator/auth/rate_limit.h"
 #include "coordinator/auth/tokens.h"
+#include "coordinator/service/addresses.h"
 
 namespace harrow::service {
-
-struct Addresses {
-  // Port 0 takes any free port.
-  Address listen;
-  // What tokens name, if not that.
-  std::optional<Address> advertise;
-  // Where the dashboard is served, and where browsers find it if not there.
-  Address http;
-  std::string http_url;
-};
 
 // Serves the API over TLS, with reflection and the health service, until it is destroyed.
 class Server {

@@ -6,13 +6,14 @@ namespace harrow::store {
 namespace {
 
 constexpr const char* kSelectAgents =
-    "SELECT name, hello, online, since, drain_reason, pause_reason, labels FROM agents";
+    "SELECT name, hello, online, since, drain_reason, pause_reason, occupied_devices, labels FROM agents";
 
 std::vector<AgentRecord> ReadAgents(Rows row) {
   std::vector<AgentRecord> agents;
   while (row.Next()) {
     AgentRecord& a = agents.emplace_back();
-    row.ReadInto(a.name, a.hello, a.online, a.since, a.drain_reason, a.pause_reason, a.admin_labels);
+    row.ReadInto(a.name, a.hello, a.online, a.since, a.drain_reason, a.pause_reason, a.occupied_devices,
+                 a.admin_labels);
     for (const auto& [label, value] : a.admin_labels) {
       (*a.hello.mutable_labels())[label] = value;
       if (value.empty()) a.hello.mutable_labels()->erase(label);
@@ -52,8 +53,9 @@ void SetDrainReason(Database& db, const std::string& name, const std::string& re
   db.Execute("UPDATE agents SET drain_reason = ? WHERE name = ?", reason, name);
 }
 
-void SetPauseReason(Database& db, const std::string& name, const std::string& reason) {
-  db.Execute("UPDATE agents SET pause_reason = ? WHERE name = ?", reason, name);
+void SetCondition(Database& db, const std::string& name, const v1::Condition& condition) {
+  db.Execute("UPDATE agents SET pause_reason = ?, occupied_devices = ? WHERE name = ?", condition.pause_reason(),
+             Sorted(condition.occupied_devices()), name);
 }
 
 void SetAdminLabels(Database& db, const std::string& name, const Values& labels) {

@@ -18,6 +18,8 @@ struct AgentRecord {
   // Each is empty unless it is draining, or paused.
   std::string drain_reason;
   std::string pause_reason;
+  // By id: why each gets no work for now.
+  Values occupied_devices;
   // An empty value takes a label away.
   Values admin_labels;
 };
@@ -31,7 +33,7 @@ void SetAgentOffline(Database& db, const std::string& name, absl::Time now);
 void SetAllAgentsOffline(Database& db, absl::Time now);
 
 void SetDrainReason(Database& db, const std::string& name, const std::string& reason);
-void SetPauseReason(Database& db, const std::string& name, const std::string& reason);
+void SetCondition(Database& db, const std::string& name, const v1::Condition& condition);
 void SetAdminLabels(Database& db, const std::string& name, const Values& labels);
 
 // Throws NotFound, with the nearest name.

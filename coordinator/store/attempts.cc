@@ -42,8 +42,9 @@ void FinishAttempt(Database& db, const AttemptRecord& attempt, const v1::Report&
   DeleteCasesFrom(db, attempt.row, report.first_case());
   PutCases(db, attempt.row, report.first_case(), report.cases());
   for (const v1::Artifact& artifact : report.artifacts()) {
-    db.Execute("INSERT OR IGNORE INTO artifacts (attempt, path, digest, size, executable) VALUES (?, ?, ?, ?, ?)",
-               attempt.row, artifact.path(), artifact.digest(), artifact.size(), artifact.executable());
+    db.Execute(
+        "INSERT OR IGNORE INTO artifacts (attempt, path, digest, size, executable, withheld) VALUES (?, ?, ?, ?, ?, ?)",
+        attempt.row, artifact.path(), artifact.digest(), artifact.size(), artifact.executable(), artifact.withheld());
   }
   db.Execute(
       R"(UPDATE attempts SET finished_at = ?, outcome = ?, transient = ?, lost = ?, withdrawn = ?, message = ?,
@@ -91,6 +92,10 @@ void RecordVersion(Database& db, JobId job, const std::string& agent, const std:
                    const std::string& version) {
   db.Execute("INSERT OR IGNORE INTO versions (job, agent, component, version) VALUES (?, ?, ?, ?)", job, agent,
              component, version);
+}
+
+std::optional<std::string> FindVersion(Database& db, JobId job, const std::string& component) {
+  return db.Find<std::string>("SELECT version FROM versions WHERE job = ? AND component = ?", job, component);
 }
 
 }  // namespace harrow::store

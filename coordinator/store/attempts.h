@@ -64,5 +64,7 @@ std::optional<AttemptRecord> LatestAttemptOf(Database& db, JobId job, RunId run)
 
 void RecordVersion(Database& db, JobId job, const std::string& agent, const std::string& component,
                    const std::string& version);
+// That of any of the job's agents.
+std::optional<std::string> FindVersion(Database& db, JobId job, const std::string& component);
 
 }  // namespace harrow::store

@@ -11,6 +11,10 @@ void Audit(Database& db, absl::Time now, const AuditRecord& record) {
              record.action, record.subject, record.detail);
 }
 
+std::vector<std::string> AuditedBackups(Database& db) {
+  return db.Column<std::string>("SELECT subject FROM audit WHERE action = 'CreateBackup'");
+}
+
 std::vector<std::string> PossibleActors(Database& db) {
   return db.Column<std::string>(
       "SELECT actor FROM audit UNION SELECT name FROM tokens UNION SELECT subject FROM audit WHERE action = "

@@ -22,6 +22,9 @@ struct AuditRecord {
 // In the transaction of the change itself, so that neither is stored without the other.
 void Audit(Database& db, absl::Time now, const AuditRecord& record);
 
+// The folders of all backups that were ever made.
+std::vector<std::string> AuditedBackups(Database& db);
+
 // Whoever has changed something, or could have.
 std::vector<std::string> PossibleActors(Database& db);
 

@@ -13,6 +13,8 @@ namespace harrow::store {
 
 inline constexpr const char* kDatabaseFile = "harrow.db";
 inline constexpr const char* kAuthorityFile = "authority.pem";
+// The authority without its key, for browsers and Prometheus.
+inline constexpr const char* kCertificateFile = "authority.crt";
 inline constexpr const char* kAdminTokenFile = "admin.token";
 inline constexpr const char* kBackupFolder = "backups";
 

@@ -22,6 +22,9 @@ struct UnhealthyDevice {
   // Absent if an admin took it out.
   std::optional<absl::Time> probe_at;
   int failed_probes = 0;
+
+  // It is back from a quarantine without a probe, so its failures do not count yet.
+  bool IsOnProbation() const { return state == v1::DEVICE_STATE_SUSPECT && failed_probes > 0; }
 };
 
 void PutUnhealthyDevice(Database& db, const UnhealthyDevice& device);

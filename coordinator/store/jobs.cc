@@ -76,26 +76,38 @@ std::vector<JobId> UnfinishedImports(Database& db) {
   return db.Column<JobId>("SELECT id FROM jobs WHERE state = 'running' AND finished_at IS NOT NULL");
 }
 
-bool DiscardImport(Database& db, JobId job, int max_tasks) {
+bool DeleteJob(Database& db, JobId job, int max_tasks) {
   const auto tasks = db.Column<TaskId>("SELECT id FROM tasks WHERE job = ? LIMIT ?", job, max_tasks);
   for (const TaskId task : tasks) {
     RemoveFromHistory(db, task);
     for (const char* sql : {"DELETE FROM cases WHERE attempt IN (SELECT id FROM attempts WHERE task = ?)",
                             "DELETE FROM artifacts WHERE attempt IN (SELECT id FROM attempts WHERE task = ?)",
                             "DELETE FROM attempts WHERE task = ?", "DELETE FROM lost_cases WHERE task = ?",
-                            "DELETE FROM tasks WHERE id = ?"}) {
+                            "UPDATE streaks SET witness = NULL WHERE witness = ?", "DELETE FROM tasks WHERE id = ?"}) {
       db.Execute(sql, task);
     }
   }
   if (!tasks.empty()) return false;
   for (const char* sql :
-       {"DELETE FROM tallies WHERE stage IN (SELECT s.id FROM runs r JOIN stages s ON s.run = r.id WHERE r.job = ?)",
+       {"DELETE FROM cases WHERE attempt IN (SELECT id FROM attempts WHERE job = ?)",
+        "DELETE FROM artifacts WHERE attempt IN (SELECT id FROM attempts WHERE job = ?)",
+        "DELETE FROM attempts WHERE job = ?",
+        "DELETE FROM tallies WHERE stage IN (SELECT s.id FROM runs r JOIN stages s ON s.run = r.id WHERE r.job = ?)",
         "DELETE FROM stages WHERE run IN (SELECT id FROM runs WHERE job = ?)",
-        "DELETE FROM new_cases WHERE run IN (SELECT id FROM runs WHERE job = ?)", "DELETE FROM runs WHERE job = ?",
-        "DELETE FROM retention WHERE job = ?", "DELETE FROM jobs WHERE id = ?"}) {
+        "DELETE FROM new_cases WHERE run IN (SELECT id FROM runs WHERE job = ?)",
+        "DELETE FROM signatures WHERE run IN (SELECT id FROM runs WHERE job = ?)", "DELETE FROM runs WHERE job = ?",
+        "DELETE FROM versions WHERE job = ?", "DELETE FROM hook_calls WHERE job = ?",
+        "UPDATE schedules SET last_job = NULL WHERE last_job = ?", "DELETE FROM retention WHERE job = ?",
+        "DELETE FROM jobs WHERE id = ?"}) {
     db.Execute(sql, job);
   }
   return true;
+}
+
+bool HasJob(Database& db, JobId job) { return db.Find<bool>("SELECT 1 FROM jobs WHERE id = ?", job).has_value(); }
+
+std::vector<JobId> RerunsOfJob(Database& db, JobId job) {
+  return db.Column<JobId>("SELECT id FROM jobs WHERE rerun_of = ? ORDER BY id", job);
 }
 
 std::optional<JobId> FindJobByRequest(Database& db, const std::string& request_id) {

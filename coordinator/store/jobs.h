@@ -42,11 +42,16 @@ struct JobRecord {
   std::string reason;
   // One for each of the plan's.
   std::vector<RunRecord> runs;
+
+  bool MayBeCancelledBy(const std::string& token, v1::Role role) const {
+    return role == v1::ROLE_ADMIN || token == submitted_by;
+  }
 };
 
 // Stores the job with its runs and stages, and fills in their ids.
 void InsertJob(Database& db, JobRecord& job);
 JobRecord LoadJob(Database& db, JobId job);
+bool HasJob(Database& db, JobId job);
 // False also for one that is gone.
 bool IsUnfinished(Database& db, JobId job);
 
@@ -61,12 +66,14 @@ void AcceptJob(Database& db, JobId job);
 void BeginImport(Database& db, const JobRecord& job);
 void SetRequestId(Database& db, JobId job, const std::optional<std::string>& request_id);
 std::vector<JobId> UnfinishedImports(Database& db);
-// Removes so many of its tasks, or the job itself once it has none. Returns whether it is gone.
-bool DiscardImport(Database& db, JobId job, int max_tasks);
+
+// Removes so many of its tasks, or all for -1, or the job itself once it has none. Returns whether it is gone.
+bool DeleteJob(Database& db, JobId job, int max_tasks);
 
 std::optional<JobId> FindJobByRequest(Database& db, const std::string& request_id);
 
 // Oldest first.
+std::vector<JobId> RerunsOfJob(Database& db, JobId job);
 std::vector<JobId> UnfinishedJobs(Database& db);
 std::vector<JobId> UnfinishedJobsInGroup(Database& db, const std::string& group);
 

@@ -38,6 +38,7 @@ v1::Artifact ReadArtifact(Rows& row) {
   row.ReadInto(*artifact.mutable_path(), *artifact.mutable_digest());
   artifact.set_size(row.Read<uint64_t>());
   artifact.set_executable(row.Read<bool>());
+  artifact.set_withheld(row.Read<bool>());
   return artifact;
 }
 
@@ -178,8 +179,8 @@ Page<v1::Attempt> ListAttempts(Database& db, JobId job, const v1::Filter& filter
       break;
     }
     v1::Attempt& attempt = *page.rows.Add();
-    Rows artifacts =
-        db.Query("SELECT path, digest, size, executable FROM artifacts WHERE attempt = ?", ReadAttempt(row, attempt));
+    Rows artifacts = db.Query("SELECT path, digest, size, executable, withheld FROM artifacts WHERE attempt = ?",
+                              ReadAttempt(row, attempt));
     while (artifacts.Next()) *attempt.add_artifacts() = ReadArtifact(artifacts);
     budget.Spend(attempt);
   }
@@ -237,7 +238,7 @@ Values OutputsOf(Database& db, StageId stage) {
 
 std::vector<TaskArtifact> ArtifactsOf(Database& db, StageId stage) {
   std::vector<TaskArtifact> artifacts;
-  Rows row = db.Query(R"(SELECT t.variant, t.model, f.path, f.digest, f.size, f.executable
+  Rows row = db.Query(R"(SELECT t.variant, t.model, f.path, f.digest, f.size, f.executable, f.withheld
                          FROM tasks t JOIN artifacts f ON f.attempt = t.attempt WHERE t.stage = ? ORDER BY t.id, f.path)",
                       stage);
   while (row.Next()) {
@@ -246,6 +247,10 @@ std::vector<TaskArtifact> ArtifactsOf(Database& db, StageId stage) {
     found.artifact = ReadArtifact(row);
   }
   return artifacts;
+}
+
+bool IsWithheld(Database& db, const std::string& digest) {
+  return db.Find<bool>("SELECT 1 FROM artifacts WHERE digest = ? AND withheld", digest).has_value();
 }
 
 bool IsArtifact(Database& db, const std::string& digest) {

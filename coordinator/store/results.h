@@ -47,5 +47,7 @@ struct TaskArtifact {
 std::vector<TaskArtifact> ArtifactsOf(Database& db, StageId stage);
 
 bool IsArtifact(Database& db, const std::string& digest);
+// Whether any attempt found a secret in it.
+bool IsWithheld(Database& db, const std::string& digest);
 
 }  // namespace harrow::store

@@ -1,8 +1,26 @@
 #include "coordinator/store/retention.h"
 
+#include <algorithm>
+
 #include "harrow/storage/v1/plan.pb.h"
 
 namespace harrow::store {
+namespace {
+
+void AddSuiteVersions(const storage::v1::JobPlan& job, std::set<std::string>& digests) {
+  for (const auto& run : job.runs()) {
+    for (const auto& stage : run.stages()) digests.insert(stage.suite().version());
+  }
+}
+
+}  // namespace
+
+absl::Duration SettlePeriod(Database& db, const std::string& name, std::optional<absl::Duration> given,
+                            absl::Duration usual) {
+  if (given) db.Execute("REPLACE INTO retention_periods VALUES (?, ?)", name, absl::ToInt64Milliseconds(*given));
+  const auto last = db.Find<int64_t>("SELECT milliseconds FROM retention_periods WHERE name = ?", name);
+  return given.value_or(std::max(usual, absl::Milliseconds(last.value_or(0))));
+}
 
 void NoteEndedJobs(Database& db, absl::Time now) {
   db.Execute(R"(INSERT INTO retention (job, noted_at)
@@ -45,16 +63,24 @@ std::set<std::string> NeededBlobs(Database& db) {
     digests.insert(suite.version());
   }
   for (Rows row = db.Query("SELECT plan FROM jobs"); row.Next();) {
-    const auto job = row.Read<storage::v1::JobPlan>();
-    for (const auto& run : job.runs()) {
-      for (const auto& stage : run.stages()) digests.insert(stage.suite().version());
-    }
+    AddSuiteVersions(row.Read<storage::v1::JobPlan>(), digests);
   }
   for (const auto& handoff : db.Column<storage::v1::Handoff>(
            "SELECT handoff FROM runs WHERE job IN (SELECT id FROM jobs WHERE finished_at IS NULL)")) {
     for (const v1::Artifact& artifact : handoff.artifacts()) digests.insert(artifact.digest());
   }
   // An import's suite has no version.
+  digests.erase("");
+  return digests;
+}
+
+std::set<std::string> BlobsOf(Database& db, JobId job) {
+  const Names artifacts = db.Column<std::string>(
+      "SELECT digest FROM artifacts WHERE attempt IN (SELECT id FROM attempts WHERE job = ?)", job);
+  std::set<std::string> digests(artifacts.begin(), artifacts.end());
+  for (const auto& plan : db.Column<storage::v1::JobPlan>("SELECT plan FROM jobs WHERE id = ?", job)) {
+    AddSuiteVersions(plan, digests);
+  }
   digests.erase("");
   return digests;
 }

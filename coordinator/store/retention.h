@@ -11,6 +11,10 @@
 // Which files the records still point to, and which have grown old.
 namespace harrow::store {
 
+// The period in force. One that is given is stored; otherwise it is the longer of `usual` and what was given last.
+absl::Duration SettlePeriod(Database& db, const std::string& name, std::optional<absl::Duration> given,
+                            absl::Duration usual);
+
 // Starts the clock of each job that has ended since the last call.
 void NoteEndedJobs(Database& db, absl::Time now);
 
@@ -29,6 +33,8 @@ void ReleaseArtifacts(Database& db, JobId job, absl::Time now);
 // Of every suite version that is current or that a job pinned, every artifact, and all that unfinished jobs hand on.
 std::set<std::string> NeededBlobs(Database& db);
 
+// Of its artifacts and its suites.
+std::set<std::string> BlobsOf(Database& db, JobId job);
 // Every job that has not lost its logs.
 std::vector<JobId> JobsWithLogs(Database& db);
 std::vector<AttemptId> EndedAttemptsOf(Database& db, JobId job);

@@ -13,12 +13,16 @@ struct TokenRecord {
   std::string name;
   v1::Role role = v1::ROLE_UNSPECIFIED;
   absl::Time created_at;
-  // Only in a join token, and in one that is lent: to a hook, or under its owner's name to a browser.
   std::optional<absl::Time> expires_at;
+  // To a hook, or under its owner's name to a browser.
+  bool is_lent = false;
   // The call of a hook that it was lent to. Such a token is nobody's, and goes with its call.
   std::optional<int64_t> hook_call;
   // Set in a pool's join token: the N of the last host that joined with it as NAME-N.
   std::optional<int64_t> pool_number;
+  std::optional<absl::Time> last_used_at;
+
+  bool HasExpired(absl::Time now) const { return expires_at && *expires_at < now; }
 };
 
 void AddToken(Database& db, const std::string& secret, const TokenRecord& token);
@@ -29,8 +33,9 @@ std::optional<TokenRecord> FindJoinToken(Database& db, const std::string& name);
 std::vector<TokenRecord> LiveJoinTokens(Database& db, absl::Time now);
 void SetPoolNumber(Database& db, const std::string& name, int64_t number);
 
-// Those of people and programs, by name.
+// Those of people and programs, by name, and expired or not.
 std::vector<TokenRecord> UserTokens(Database& db);
+void SetLastUse(Database& db, const std::string& name, absl::Time time);
 
 // These return whether there was one.
 bool DeleteUserToken(Database& db, const std::string& name);
@@ -39,5 +44,9 @@ bool DeleteToken(Database& db, const std::string& name, v1::Role role);
 // Keeps only the newest of those that browsers were lent under this name. DeleteUserToken takes them all.
 void TrimBrowserTokens(Database& db, const std::string& name, int kept);
 void DeleteHookToken(Database& db, int64_t hook_call);
+
+// Of every token that has been deleted, other than those of hooks.
+Names RevokedHashes(Database& db);
+void RevokeHashes(Database& db, const Names& hashes);
 
 }  // namespace harrow::store

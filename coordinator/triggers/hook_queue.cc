@@ -30,21 +30,12 @@ void CancelHookCall(engine::Transaction& tx, store::HookCallRecord call, const s
   store::DeleteHookToken(tx.db, call.id);
 }
 
-// An older call that passed later would put stale results over those of this one.
-void SupersedeOlderHookCalls(engine::Transaction& tx, const store::HookCallRecord& passed) {
-  for (const store::HookCallRecord& call : store::WaitingHookCalls(tx.db)) {
-    if (call.hook != passed.hook || call.id >= passed.id) continue;
-    CancelHookCall(tx, call, fmt::format("superseded by job {}", passed.job));
-  }
-}
-
 void SettleHookTry(engine::Transaction& tx, store::HookCallRecord call, bool has_passed, const std::string& message) {
   const std::string first_line(Split(message, '\n').front());
   call.message = message;
   if (has_passed) {
     call.state = v1::STATE_PASSED;
     log::Info("hook {} passed for job {}", call.hook, call.job);
-    SupersedeOlderHookCalls(tx, call);
   } else if (call.tries >= kMinHookTries && tx.now - call.queued_at >= kGiveUpAfter) {
     call.state = v1::STATE_FAILED;
     call.message = fmt::format("given up after {} tries; {}", call.tries, message);
@@ -64,6 +55,7 @@ std::string LendHookToken(engine::Transaction& tx, const store::HookCallRecord& 
                            {.name = "hook " + call.hook,
                             .role = v1::ROLE_VIEWER,
                             .expires_at = tx.now + timeout + absl::Minutes(1),
+                            .is_lent = true,
                             .hook_call = call.id});
 }
 

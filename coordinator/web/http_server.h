@@ -15,6 +15,8 @@ struct Request {
   std::string path;
   std::string authorization;
   std::string body;
+  // The server has a certificate, and the client did not use TLS.
+  bool lacks_tls = false;
 };
 
 struct Response {
@@ -24,7 +26,7 @@ struct Response {
   Values headers;
 };
 
-// Plain HTTP/1.1, with one request to a connection, until it is destroyed.
+// HTTP/1.1, with one request to a connection, until it is destroyed.
 class HttpServer {
  public:
   // It runs on a few workers, so it may block. It must not throw.
@@ -36,6 +38,8 @@ class HttpServer {
 
   const Address& address() const { return address_; }
 
+  // Before Serve. The port then takes TLS as well. Throws InvalidInput if the two are no pair.
+  void UseCertificate(const std::string& chain_pem, const std::string& key_pem);
   // Once. Connections wait until then.
   void Serve(Handler handler);
 

@@ -62,6 +62,10 @@ Response Site::operator()(const Request& request) const {
 
 Response Site::Route(const Request& request) const {
   const std::string& path = request.path;
+  if (request.lacks_tls && path != "/healthz") {
+    throw InvalidInput("this port takes only HTTPS, so that no token travels in the clear; use {}",
+                       identity_.dashboard_url);
+  }
   if (path.starts_with(kCallsPath)) {
     if (request.method != "POST") return OnlyAllowing("POST");
     return {

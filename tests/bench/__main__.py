@@ -15,6 +15,7 @@ PARTS = {
     "replay": makespan.replay,
     "night": makespan.night,
     "throughput": overhead.throughput,
+    "confinement": overhead.confinement,
     "latency": overhead.latency,
     "scale": scale.measure,
     "queries": queries.measure,

@@ -1,5 +1,7 @@
 """What Harrow itself costs for each task, beside its peers."""
 
+import contextlib
+import functools
 import subprocess
 import time
 from statistics import median
@@ -61,6 +63,25 @@ def milliseconds_to_start(submit, read_clock):
     delay = float(read_clock(task)) - start
     time.sleep(PAUSE)
     return 1000 * delay
+
+
+def confinement(folder, _options):
+    kinds = ("none", "namespaces", "landlock")
+    with contextlib.ExitStack() as stack:
+        labs = [stack.enter_context(Lab(folder / kind)) for kind in kinds]
+        for kind, lab in zip(kinds, labs, strict=True):
+            lab.add_agent("a1", "--confinement", kind, slots=peers.SLOTS)
+            lab.push("no-op", [peers.NO_OP], [f"m{number}" for number in range(TASKS)])
+            lab.complete("no-op")
+        free, *confined = in_turns(ROUNDS, *(functools.partial(timed, lab.complete, "no-op") for lab in labs))
+    for kind, seconds in zip(kinds[1:], confined, strict=True):
+        yield Row(
+            f"No-op tasks under `--confinement {kind}`",
+            f"**{free / seconds:.2f}** of the rate with `none`: "
+            f"{TASKS / seconds:,.0f} and {TASKS / free:,.0f} a second",
+            "at least 0.9",
+            free / seconds >= 0.9,
+        )
 
 
 def latency(folder, _options):

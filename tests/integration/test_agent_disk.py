@@ -108,7 +108,8 @@ def test_nothing_is_evicted_from_under_a_running_attempt(bare_farm, disk):
 def test_a_failure_on_a_full_disk_is_not_the_models(bare_farm, disk):
     farm = bare_farm
     agent = add_agent(farm)
-    farm.suite("s", f'[ -e "$SCRATCH/roomy" ] || exec cat /dev/zero >{agent.data}/ballast 2>/dev/null')
+    script = f'[ -e "$SCRATCH/roomy" ] || exec cat /dev/zero >{agent.data}/ballast 2>/dev/null'
+    farm.suite("s", script, confined=False)
     farm.run("submit", "--suite", "s", "--retries", "0")
     farm.await_agent("a1", "paused")
     wait_for(lambda: farm.json("attempts", "last")[0]["outcome"] == "error", "the report")

@@ -3,7 +3,7 @@
 from support.api import Api, methods
 
 READS = ("List", "Get", "Read", "Wait", "Compare", "Check")
-AGENTS_WORK = {"Work", "AppendLog", "PutCases", "PutBlob"}
+AGENTS_WORK = {"Work", "AppendLog", "PutCases", "PutBlob", "PinImage"}
 SECRET = "hunter2-hunter2"
 
 
@@ -28,6 +28,7 @@ def test_every_call_that_changes_something_leaves_one_entry_and_no_secret(farm):
     farm.run(
         "import", "--suite", "s", "--from", "harrow-jsonl", farm.write("m.jsonl", '{"outcome": "pass"}'), **nightly
     )
+    farm.run("delete", 3)
     farm.run("agent", "resume", "a1")
     farm.run("agent", "label", "a1", "rack=7")
     farm.run("device", "quarantine", "a1", device)
@@ -61,6 +62,7 @@ def test_every_call_that_changes_something_leaves_one_entry_and_no_secret(farm):
         ("nightly", "RerunJob", "job 1 as job 2"),
         ("nightly", "CancelJob", "job 2"),
         ("nightly", "ImportJob", "job 3"),
+        ("admin", "DeleteJob", "job 3"),
         ("admin", "ResumeAgent", "a1"),
         ("admin", "LabelAgent", "a1"),
         ("admin", "QuarantineDevice", f"a1/{device}"),

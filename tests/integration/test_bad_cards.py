@@ -165,6 +165,8 @@ def test_a_probe_waits_for_an_attempt_that_runs_alone(bare_farm):
     farm.run("submit", "--suite", "s", "--queue-anyway")
     with PlayedAgent(farm, "a") as agent:
         for life in range(3):
+            agent.responses.cancel()
+            farm.await_agent("a", "offline")
             agent.connect()
             agent.greet(slots=2, instance=str(life), has_probe=True)
             alone = agent.hear("assignment")

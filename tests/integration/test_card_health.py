@@ -224,16 +224,163 @@ def test_only_new_lines_of_the_kernel_log_count_and_only_for_their_card(farm, tm
     assert "Xid 79" not in agent.log.read_text() and devices(farm)[1]["id"] not in agent.log.read_text()
 
 
-@pytest.mark.parametrize("script", ["exec sleep 600", "echo Failed to initialize NVML: version mismatch; exit 18"])
-def test_a_tool_that_hangs_or_fails_blames_no_card(farm, tmp_path, script):
+def test_a_tool_that_fails_blames_no_card_and_clears_none(farm, tmp_path):
     cards = Nvidia(tmp_path / "host")
-    add_agent(farm, cards.host, "--tool-timeout", "2s")
-    cards.answer_health_with(script)
-    farm.suite("s", "true", [f"m{number}" for number in range(60)])
+    cards.show(remap_failure="Yes")
+    add_agent(farm, cards.host)
+    await_state(farm, "quarantined")
+    cards.answer_health_with('echo x >>"$SCRATCH/calls"; echo Failed to initialize NVML: version mismatch; exit 18')
+    farm.suite("s", "true", ["a", "b", "c"])
+
+    farm.run("submit", "--suite", "s", "--wait")
+    farm.await_lines("calls", len(farm.lines("calls")) + 100)
+
+    assert [device["state"] for device in devices(farm)] == ["quarantined", "idle"] and not farm.lines("probes")
+
+
+def test_a_card_that_hangs_its_tool_is_out_and_the_others_are_still_checked(farm, tmp_path):
+    cards = Nvidia(tmp_path / "host")
+    agent = add_agent(farm, cards.host, "--tool-timeout", "2s")
+    first, second = devices(farm)
+    cards.answer_health_with(f'case "$*" in *--id={second["pci"]}) cat {cards.health} ;; *) exec sleep 600 ;; esac')
+
+    assert "the card does not answer" in await_state(farm, "quarantined")
+    replace(cards.health, cards.health.read_text().replace("[N/A], No", "[N/A], Yes"))
+    wait_for(lambda: f"{second['id']}: the card has failed to remap" in agent.log.read_text(), "the other's check")
+
+    cards.answer_health_with(f"cat {cards.health}")
+    await_state(farm, "idle")
+    assert farm.lines("probes")[0].startswith(first["id"])
+
+
+def test_one_slow_call_is_no_hang(farm, tmp_path):
+    cards = Nvidia(tmp_path / "host")
+    cards.answer_health_with(f'mkdir "$SCRATCH/warm" && exec sleep 600; cat {cards.health}')
+    agent = add_agent(farm, cards.host, "--tool-timeout", "2s", "--cards", "0")
+    farm.suite("s", "true")
 
     farm.run("submit", "--suite", "s", "--wait")
 
-    assert [device["state"] for device in devices(farm)] == ["idle", "idle"] and not farm.lines("probes")
+    assert "does not answer" not in agent.log.read_text() and not farm.lines("probes")
+
+
+def test_a_card_that_requires_a_reset_is_out(farm, tmp_path):
+    cards = Nvidia(tmp_path / "host")
+    cards.show(errors="[GPU requires reset]")
+    add_agent(farm, cards.host)
+    assert "needs the recovery action 'Reset'" in await_state(farm, "quarantined")
+
+
+@pytest.mark.parametrize("xid", [62, 154])
+def test_an_xid_that_calls_for_a_reset_leads_to_a_probe(farm, tmp_path, xid):
+    host = Nvidia(tmp_path / "host").host
+    log = host.write("dev/kmsg")
+    agent = add_agent(farm, host)
+    assert "CAP_SYSLOG" not in agent.log.read_text()
+
+    with log.open("a") as file:
+        file.write(f"NVRM: Xid (PCI:{devices(farm)[0]['pci'].removesuffix('.0')}): {xid}, pid=1, some words\n")
+
+    farm.await_lines("probes")
+    assert f"the kernel logged 'Xid {xid}'" in agent.log.read_text()
+
+
+def test_an_agent_that_cannot_read_the_kernel_log_says_so(farm, tmp_path):
+    assert "CAP_SYSLOG" in add_agent(farm, Nvidia(tmp_path / "host").host).log.read_text()
+
+
+def test_an_mi300_counts_its_errors_in_aca_files(farm, tmp_path):
+    cards = Amd(tmp_path / "host")
+    counts = cards.host.root / "sys/bus/pci/devices/0000:01:00.0/ras/aca_gfx"
+    replace(counts, "ue: 0\nce: 4\nde: 0\n")
+    agent = add_agent(farm, cards.host)
+
+    replace(counts, "ue: 1\nce: 4\nde: 0\n")
+
+    farm.await_lines("probes")
+    assert "uncorrectable gfx errors rose from 0 to 1" in agent.log.read_text()
+
+
+def test_a_test_that_runs_out_of_resources_keeps_its_failure(farm, tmp_path):
+    add_agent(farm, Intel(tmp_path / "host").host)
+    farm.suite("s", "echo UR_RESULT_ERROR_OUT_OF_RESOURCES; exit 1")
+
+    farm.run("submit", "--suite", "s", "--retries", "0", "--wait", code=1)
+
+    assert farm.await_lines("probes") and farm.results()["s"]["attempts"] == 1
+
+
+def test_a_large_card_has_longer_to_free_its_memory(farm, tmp_path):
+    cards = Nvidia(tmp_path / "host")
+    agent = add_agent(farm, cards.host, "--cards", "0")
+    freed = shutil.copy(cards.health, tmp_path / "freed")
+
+    def free_after_six_seconds():
+        cards.show(used_mib=75_000)
+        readings = 'echo x >>"$SCRATCH/readings"; [ $(wc -l <"$SCRATCH/readings") -lt 25 ]'
+        cards.answer_health_with(f"{readings} && cat {cards.health} || cat {freed}")
+
+    run_on_first_card(farm, free_after_six_seconds)
+    farm.run("wait", "last")
+
+    assert "left" not in agent.log.read_text() and devices(farm)[0]["state"] == "idle"
+
+
+@pytest.mark.parametrize("comes", ["before the agent", "between two checks"])
+def test_a_card_that_another_program_holds_waits_and_comes_back_by_itself(farm, tmp_path, comes):
+    cards = Nvidia(tmp_path / "host")
+    cards.show(used_mib=75_400 if comes == "before the agent" else 0)
+    farm.add_agent("a1", *cards.host.options, slots=0, variables=cards.host.variables)
+    first, second = (device["id"] for device in devices(farm))
+    farm.suite("s", 'echo "$HARROW_DEVICE" >>"$SCRATCH/used"', [f"m{number}" for number in range(8)])
+    # The last reading of the first card grows stale while the second works.
+    farm.suite("slow", "sleep 1.5")
+    farm.run("submit", "--suite", "slow", "--runner", "card=1", "--wait")
+    cards.show(used_mib=75_400)
+
+    farm.run("submit", "--suite", "s", "--retries", "0", "--wait")
+
+    assert set(farm.lines("used")) == {second}
+    assert await_state(farm, "occupied") == "another program holds 73.6 GiB of its 80 GiB"
+    job = farm.out("submit", "--suite", "s", "--runner", "card=0")
+    assert "occupied" in farm.out("show", job)
+    cards.show(used_mib=20_000)
+    farm.run("wait", job)
+    assert farm.lines("used")[-1] == first
+
+
+def test_a_program_that_takes_the_card_during_an_attempt_is_not_the_models_fault(farm, tmp_path):
+    cards = Nvidia(tmp_path / "host")
+    farm.add_agent("a1", *cards.host.options, "--cards", "0", slots=0, variables=cards.host.variables)
+    farm.suite("s", 'echo x >>"$SCRATCH/started"; await go; [ "$HARROW_ATTEMPT" -gt 1 ]')
+    job = farm.out("submit", "--suite", "s", "--retries", "0")
+    farm.await_lines("started")
+
+    cards.show(used_mib=25_000)
+    farm.release("go")
+
+    await_state(farm, "occupied")
+    cards.show(used_mib=0)
+    farm.run("wait", job)
+    assert farm.results(job)["s"]["verdict"] == "ok"
+
+
+def test_the_only_card_earns_its_way_back_without_a_probe_and_is_blamed_until_then(farm, tmp_path):
+    cards = Nvidia(tmp_path / "host")
+    cards.show(remap_failure="Yes")
+    options = [*cards.host.options, "--cards", "0", "--health-interval", "100ms"]
+    farm.add_agent("a1", *options, slots=0, variables=cards.host.variables)
+    await_state(farm, "quarantined")
+    cards.show()
+    farm.suite("s", 'echo x >>"$SCRATCH/tries"; [ -e "$SCRATCH/mended" ]', ["a", "b"], prepare="true")
+
+    job = farm.out("submit", "--suite", "s", "--retries", "0")
+    farm.await_lines("tries", 2)
+    farm.release("mended")
+
+    farm.run("wait", job)
+    assert {row["verdict"] for row in farm.results(job).values()} == {"ok"}
+    assert devices(farm)[0]["state"] == "idle"
 
 
 def test_the_readings_of_a_healthy_h100_raise_nothing(farm, tmp_path):

@@ -153,7 +153,8 @@ def test_the_xpu_smi_listings(host, name):
     for device, answer in zip(devices(host), expected(name)["devices"], strict=True):
         assert facts(device, "name", "pci", "memory_mib") == facts(answer, "name", "pci", "memory_mib")
         assert (device["id"], device["card"], device["arch"]) == (answer["uuid"], answer["index"], "pvc")
-        assert device["env"] == intel_pin(answer["index"])
+        tiles = f"{2 * answer['index']},{2 * answer['index'] + 1}"
+        assert device["env"] == (intel_pin(tiles, "FLAT") if "1550" in name else intel_pin(answer["index"]))
 
 
 def test_the_xpu_smi_details(host):
@@ -190,9 +191,20 @@ def test_partitions_that_cannot_be_opened_shift_indices_but_not_ids(host):
     assert [device["env"] for device in after] == [amd_pin(index) for index in range(28)]
 
 
+def test_an_amd_processors_graphics_are_no_card(host):
+    for number, target in ((1, 100306), (2, 90402)):
+        facts = (
+            f"simd_count 4\ngfx_target_version {target}\nlocation_id {number << 8}\ndrm_render_minor {127 + number}\n"
+        )
+        host.kfd({f"nodes/{number}/properties": facts})
+        host.render_devices([127 + number])
+        assert column(host, "arch") == ["gfx942"] * (number - 1)
+    assert column(host, "env") == [amd_pin(1)]
+
+
 def test_tiles_are_devices_on_request(host):
     synthetic_max1550(host)
-    assert column(host, "memory_mib") == [131072] * 3
+    assert (column(host, "id"), column(host, "memory_mib")) == (["u0", "u1", "u2"], [131072] * 3)
 
     tiles = devices(host, "--intel-tiles", "--cards", "1")
 
@@ -264,10 +276,10 @@ def test_amd_cards_are_limited_to_the_grant(host, variables, dies):
 @pytest.mark.parametrize(
     ("variables", "pins"),
     [
-        (SLURM | dict.fromkeys(MASKS, "1,2"), [intel_pin(1), intel_pin(2)]),
-        ({"ZE_AFFINITY_MASK": "1,2,3"}, [intel_pin(1, "FLAT"), intel_pin(1)]),
+        (SLURM | dict.fromkeys(MASKS, "1,2"), [intel_pin("2,3", "FLAT"), intel_pin("4,5", "FLAT")]),
+        ({"ZE_AFFINITY_MASK": "1,2,3"}, [intel_pin(1, "FLAT"), intel_pin("2,3", "FLAT")]),
         ({"ZE_AFFINITY_MASK": "0,2.1", "ZE_FLAT_DEVICE_HIERARCHY": "COMPOSITE"}, [intel_pin(0), intel_pin(5, "FLAT")]),
-        ({"ZE_AFFINITY_MASK": ""}, [intel_pin(0), intel_pin(1), intel_pin(2)]),
+        ({"ZE_AFFINITY_MASK": ""}, [intel_pin(tiles, "FLAT") for tiles in ("0,1", "2,3", "4,5")]),
     ],
 )
 def test_intel_cards_are_limited_to_the_grant(host, variables, pins):
@@ -278,7 +290,9 @@ def test_intel_cards_are_limited_to_the_grant(host, variables, pins):
 def test_a_container_has_only_the_intel_cards_whose_nodes_it_holds(host):
     synthetic_max1550(host)
     host.write("dev/dri/card3")
-    assert [(device["id"], device["env"]) for device in devices(host, **KUBERNETES)] == [("u2", intel_pin(0))]
+    assert [(device["id"], device["env"]) for device in devices(host, **KUBERNETES)] == [
+        ("u2", intel_pin("0,1", "FLAT"))
+    ]
 
 
 def test_a_mask_that_leaves_no_card_is_reported(host):

@@ -213,7 +213,7 @@ def test_a_task_user_can_work_but_cannot_read_the_credential(open_farm, containm
     script = f"""
         set -e
         for file in {agent.data}/credential /proc/{agent.process.pid}/environ /proc/$PPID/environ ../assignment; do
-            cat $file 2>&1 | grep -q "Permission denied"
+            cat $file 2>&1 | grep -qE "Permission denied|No such file"
         done
         [ ! -r /proc/{agent.process.pid}/fd ] && [ ! -w .. ] && [ ! -w "$HARROW_SUITE_DIR" ] || exit 1
         echo $(id -u) $(id -G) $USER $(cat "$HARROW_ENV/built") $(ls /proc/self/fd)

@@ -205,14 +205,15 @@ def test_after_an_outage_calls_arrive_in_the_order_of_their_jobs(farm):
     assert farm.lines("calls") == [str(old), str(new)]
 
 
-def test_an_old_call_that_keeps_failing_neither_holds_up_nor_follows_a_newer_one(farm):
-    add_hook(farm, '[ "$HARROW_JOB_STATE" = passed ]')
+def test_an_old_call_that_keeps_failing_holds_up_no_newer_one_and_is_still_delivered(farm):
+    add_hook(farm, '[ "$HARROW_JOB_STATE" = passed ] || [ -e "$SCRATCH/mended" ]')
     old, new = finish_job(farm, "bad"), finish_job(farm)
-
     await_call(farm, new)
+    assert calls(farm)[old]["state"] in ("queued", "running")
 
-    call = calls(farm)[old]
-    assert (call["state"], call["message"]) == ("cancelled", f"superseded by job {new}; before that, exit code 1")
+    farm.release("mended")
+
+    await_call(farm, old)
 
 
 def test_replacing_a_hook_tries_what_waits_at_once_if_it_is_still_for_that_job(farm):

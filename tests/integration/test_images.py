@@ -1,6 +1,8 @@
 """Runs with an image, against a stand-in for the engine. tests/system/ has the real podman."""
 
 import json
+import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -10,10 +12,10 @@ from support import hosts
 STAND_IN = Path(__file__).with_name("stand_ins") / "engine.py"
 
 
-def add_host(farm, engine="docker", make=hosts.Host, **cards):
-    host = make(farm.root / "host", **cards)
+def add_host(farm, engine="docker", make=hosts.Host, name="boxed", options=(), **cards):
+    host = make(farm.root / f"{name}-host", **cards)
     (host.bin / engine).symlink_to(STAND_IN)
-    return farm.add_agent("boxed", "--container-engine", engine, *host.options, variables=host.variables), host
+    return farm.add_agent(name, "--container-engine", engine, *host.options, *options, variables=host.variables), host
 
 
 def add_host_with_both_engines(farm):
@@ -48,7 +50,7 @@ def test_prepare_and_tasks_run_in_the_image_and_no_secret_is_on_a_command_line(b
 
     job = farm.submit("runs: [{suite: s, image: 'remote/cuda:12'}]", "--wait")
 
-    assert farm.out("logs", job, "a") == "remote/cuda:12 after remote/cuda:12 with 15"
+    assert farm.out("logs", job, "a") == "remote/cuda@sha256:0a after remote/cuda@sha256:0a with 15"
     assert {row["agent"] for row in farm.results(job).values()} == {"boxed"}
     assert (len(calls(farm, "run")), calls(farm, "pull")[0][-1]) == (3, "remote/cuda:12")
     assert_all_removed(farm)
@@ -90,7 +92,9 @@ def test_the_container_is_removed_however_the_attempt_ends(bare_farm, ending):
     assert_all_removed(farm)
 
 
-@pytest.mark.parametrize(("engine", "option"), [("docker", "--gpus=device="), ("podman", "--device=nvidia.com/gpu=")])
+@pytest.mark.parametrize(
+    ("engine", "option"), [("docker", "--gpus=device={}"), ("podman", "--device=nvidia.com/gpu=1")]
+)
 def test_a_container_gets_only_its_nvidia_card(bare_farm, engine, option):
     _, host = add_host(bare_farm, engine, hosts.a100, cards=2)
     card = host.pins[1]["CUDA_VISIBLE_DEVICES"]
@@ -99,7 +103,7 @@ def test_a_container_gets_only_its_nvidia_card(bare_farm, engine, option):
     bare_farm.submit("runs: [{suite: s, image: local, runner: {card: 1}}]", "--wait")
 
     [run] = calls(bare_farm, "run")
-    assert [word for word in run if word.startswith(("--gpus", "--device"))] == [option + card]
+    assert [word for word in run if word.startswith(("--gpus", "--device"))] == [option.format(card)]
     assert bare_farm.out("logs", "last") == card
 
 
@@ -124,6 +128,84 @@ def test_an_image_that_cannot_be_had_is_blamed_on_no_model(bare_farm):
     [result] = bare_farm.results().values()
     assert result["verdict"] == "missing"
     assert "manifest unknown" in result["message"]
+
+
+def test_a_moving_tag_is_one_image_for_a_job_and_the_latest_for_the_next(bare_farm):
+    farm = bare_farm
+    for name in ("early", "late"):
+        add_host(farm, name=name)
+    farm.suite("push", 'echo "$IMAGE"; echo 0b >"$SCRATCH/registry"')
+    prepare = {"script": 'echo "$IMAGE" >"$HARROW_ENV/made"', "key": ["v"]}
+    farm.suite("use", 'echo "$IMAGE $(cat "$HARROW_ENV/made")"', prepare=prepare, params={"v": "1"})
+    use = "{suite: use, image: 'remote/cuda:latest', runner: {agent: late}"
+
+    first = farm.submit(
+        f"runs: [{{suite: push, image: 'remote/cuda:latest', runner: {{agent: early}}}}, {use}, needs: push}}]",
+        "--wait",
+    )
+    second = farm.submit(f"runs: [{use}}}]", "--wait")
+
+    assert set(f"{farm.out('logs', first, 'push')} {farm.out('logs', first, 'use')}".split()) == {
+        "remote/cuda@sha256:0a"
+    }
+    assert farm.out("logs", second, "use").split() == ["remote/cuda@sha256:0b"] * 2
+    assert "remote/cuda@sha256:0a" in farm.out("show", first)
+
+
+def test_an_image_that_was_built_on_the_host_is_not_pulled(bare_farm):
+    add_host(bare_farm)
+    bare_farm.suite("s", "true")
+    bare_farm.submit("runs: [{suite: s, image: 'local:7'}]", "--wait")
+    assert calls(bare_farm, "pull") == []
+
+
+@pytest.mark.parametrize("engine", ["docker", "podman"])
+def test_a_container_that_cannot_start_is_no_failure_but_a_command_that_is_not_found_is(bare_farm, engine):
+    add_host(bare_farm, engine)
+    bare_farm.suite("s", "no-such-program")
+
+    bare_farm.submit("runs: [{suite: s, image: local-unstartable}]", "--wait", code=3)
+    assert "could not run the container: error setting up" in bare_farm.results()["s"]["message"]
+    bare_farm.submit("runs: [{suite: s, image: local}]", "--wait", code=1)
+
+
+def test_a_docker_task_has_a_user_its_cards_cpus_and_the_hosts_shared_memory_if_asked(bare_farm):
+    def make(root):
+        host = hosts.a100(root)
+        address = (host.root / "replies/nvidia-smi.0").read_text().splitlines()[1].split(", ")[2]
+        host.pci(address[4:].lower(), local_cpulist=cpu)
+        return host
+
+    cpu = min(os.sched_getaffinity(0))
+    add_host(bare_farm, make=make, options=["--container-option=--ipc=host"])
+    bare_farm.suite("s", '[ -n "$USER" ]')
+
+    bare_farm.submit("runs: [{suite: s, image: local, runner: {vendor: nvidia}}]", "--wait")
+
+    [run] = calls(bare_farm, "run")
+    assert [word for word in run if word.startswith(("--cpuset", "--shm", "--ipc"))] == [
+        f"--cpuset-cpus={cpu}",
+        "--ipc=host",
+    ]
+
+
+def test_under_podman_a_task_is_never_process_1_and_gets_its_sigterm(bare_farm):
+    add_host(bare_farm, "podman")
+    bare_farm.suite(
+        "s", """trap 'echo bye >>"$SCRATCH/said"; exit 3' TERM; echo $PPID >>"$SCRATCH/init"; await never"""
+    )
+    job = bare_farm.submit("runs: [{suite: s, image: local, retries: 0}]")
+    [parent] = bare_farm.await_lines("init")
+    [run] = calls(bare_farm, "run")
+    assert ("--init" in run) != ("/bin/sh" in run)
+
+    if "--init" in run:
+        bare_farm.run("cancel", job)
+    else:
+        os.kill(int(parent), signal.SIGTERM)
+        bare_farm.run("wait", job, code=1)
+        assert "exit code 3" in bare_farm.results()["s"]["message"]
+    assert bare_farm.await_lines("said") == ["bye"]
 
 
 def test_no_engine_is_called_until_a_run_has_an_image(bare_farm):

@@ -102,12 +102,11 @@ def test_a_wait_does_not_take_another_job_for_its_own_after_a_restore(farm):
     job = waiter.stdout.readline().decode().strip()
     waiter.send_signal(signal.SIGSTOP)
     restore(farm, backup)
-    assert farm.out("submit", "--suite", "good", "--wait") == job
-
+    assert int(farm.out("submit", "--suite", "good", "--wait")) > int(job)
     waiter.send_signal(signal.SIGCONT)
 
     assert waiter.wait(PATIENCE) == 2
-    assert b"restored from a backup" in waiter.stderr.read()
+    assert f"there is no job {job}".encode() in waiter.stderr.read()
 
 
 @pytest.mark.parametrize("content", [None, b"", b"not a database" * 100], ids=["missing", "empty", "garbage"])
@@ -176,8 +175,58 @@ def test_scheduled_backups_keep_the_latest_and_touch_nothing_else(bare_farm):
     farm.run("check")
 
 
+def test_backups_are_made_by_default_and_share_their_blobs_with_the_farm(farm):
+    push_pipeline(farm)
+    farm.submit(PIPELINE, "--wait")
+    farm.coordinator.haste = ()
+
+    restart(farm)
+
+    [backup] = wait_for(lambda: list(farm.coordinator.data.glob("backups/scheduled-*")), "a backup")
+    assert blob(backup, b"wheel").samefile(blob(farm.coordinator.data, b"wheel"))
+    restore(farm, farm.root / "damaged" / backup.relative_to(farm.coordinator.data))
+    farm.run("check")
+    assert farm.out("logs", 1, "build") == "built"
+
+
+def test_a_restore_reuses_no_job_id_and_revives_no_token(farm):
+    farm.suite("s", "true")
+    tokens = {name: {"HARROW_TOKEN": farm.out("token", "create", name)} for name in ("kept", "leaked")}
+    backup = farm.out("backup", "saved")
+    farm.run("token", "revoke", "leaked")
+    farm.add_agent("a2")
+    farm.run("agent", "remove", "a1")
+    jobs = [int(farm.out("submit", "--suite", "s"))]
+
+    for _ in range(2):
+        shutil.rmtree(farm.root / "damaged", ignore_errors=True)
+        restore(farm, backup)
+        jobs.append(int(farm.out("submit", "--suite", "s", "--queue-anyway", variables=tokens["kept"])))
+        assert "revoked" in farm.refusal("jobs", code=4, variables=tokens["leaked"])
+
+    assert jobs[0] < jobs[1] < jobs[2]
+    assert Api((farm.agents["a1"].data / "credential").read_text().strip()).status("GetBlob") == "UNAUTHENTICATED"
+    for agent in farm.agents.values():
+        assert agent.process.wait(PATIENCE) == 1
+
+
+def test_a_restore_keeps_the_logs_that_the_old_settings_kept(farm):
+    restart(farm, "--keep-logs", "forever")
+    push_pipeline(farm)
+    job = farm.submit(PIPELINE, "--wait")
+    backup = Path(farm.out("backup", "saved"))
+    with contextlib.closing(sqlite3.connect(backup / "harrow.db", isolation_level=None)) as connection:
+        connection.execute("REPLACE INTO retention (job, noted_at) VALUES (?, 0)", [job])
+
+    restore(farm, backup)
+
+    # Artifacts had the usual period, and go after the logs.
+    wait_for(lambda: farm.start("artifacts", job).communicate()[0] == b"", "a sweep")
+    assert farm.out("logs", job, "build") == "built"
+
+
 def test_a_scheduled_backup_that_fails_is_in_the_audit_trail(bare_farm):
-    restart(bare_farm, "--backup-dir", bare_farm.write("file", "") / "backups")
+    restart(bare_farm, "--backup-dir", bare_farm.write("file", "") / "backups", "--backup-every", "1d")
 
     wait_for(lambda: "BackupFailed" in bare_farm.out("audit"), "the failure")
 
@@ -304,6 +353,36 @@ def test_a_disk_that_is_really_full_loses_nothing_and_needs_no_restart(small_dis
     filler.unlink()
     farm.run("submit", "--suite", "s", "--wait")
     farm.run("check")
+
+
+def test_on_a_full_disk_the_coordinator_starts_and_makes_room(small_disk_farm):
+    farm = small_disk_farm
+    farm.add_agent("a1")
+    farm.suite("s", f"head -c {12 << 20} /dev/zero")
+    farm.run("submit", "--suite", "s", "--wait")
+    farm.coordinator.stop()
+    with pytest.raises(OSError, match="No space"):
+        (farm.disk / "filler").write_bytes(bytes(32 << 20))
+
+    farm.coordinator.start("--reserve", "8M", "--keep-logs", "1ms")
+
+    wait_for(lambda: "removed the logs" in farm.coordinator.log.read_text(), "the logs to go")
+    farm.suite("s", "true")
+    farm.run("submit", "--suite", "s", "--wait")
+
+
+def test_default_backups_give_way_to_the_reserve_oldest_first(small_disk_farm):
+    farm = small_disk_farm
+    for day in (1, 2, 3):
+        old = farm.disk / f"backups/scheduled-2020-01-0{day}T00-00-00.000Z"
+        old.mkdir(parents=True)
+        (old / "harrow.db").write_bytes(bytes(5 << 20))
+
+    (farm.disk / "filler").write_bytes(bytes(10 << 20))
+
+    wait_for(lambda: "removed the backup" in farm.coordinator.log.read_text(), "a backup to go")
+    farm.suite("s", "true")
+    assert [backup.name[10:20] for backup in sorted(farm.disk.glob("backups/*"))] == ["2020-01-02", "2020-01-03"]
 
 
 def test_an_artifact_waits_for_room(small_disk_farm):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.api import PlayedAgent
+from support.environment import BIN
 from support.farm import Farm, is_running, wait_for
 
 STAND_IN = Path(__file__).with_name("stand_ins") / "slurm.py"
@@ -266,3 +267,33 @@ def test_a_reconnection_gives_an_agent_no_new_first_half_for_untimed_tasks(bare_
 def test_a_pool_that_cannot_work_is_refused(farm, options, cause):
     assert cause in farm.refusal("pool", "add", "p", "--partition", "main", "--max-agents", 1, *options)
     assert farm.json("pool", "list") == []
+
+
+def test_a_pool_asks_for_cpus_to_go_with_its_cards_and_polls_once_a_minute(farm):
+    farm.coordinator.stop()
+    farm.coordinator.haste = ()
+    farm.coordinator.start()
+    (farm.scratch / "slurm/full").touch()
+    add_pool(farm, "--max-agents", 1, "--gpus", 8, "--label", "arch=gfx942")
+    farm.suite("s", "true")
+
+    farm.run("submit", "--suite", "s")
+
+    [job] = wait_for(lambda: slurm_jobs(farm), "a Slurm job")
+    assert job["options"]["cpus-per-task"] == "32"
+    assert "--squeue-every DURATION=1m" in subprocess.check_output([BIN / "harrow-coordinator", "--help"], text=True)
+
+
+def test_a_pools_tasks_read_neither_the_coordinators_files_nor_another_agents(farm):
+    add_pool(farm, "--max-agents", 2, "--leave-when-idle", "1s")
+    files = f"{farm.coordinator.data}/admin.token $(cat $SCRATCH/credentials)"
+    farm.suite("s", f'echo x >>"$SCRATCH/started"; await go; cat {files} 2>/dev/null | wc -c', ["a", "b"])
+    job = farm.out("submit", "--suite", "s")
+    farm.await_lines("started", 2)
+    credentials = list((farm.root / "node").rglob("credential"))
+    farm.write("scratch/credentials", " ".join(map(str, credentials)))
+
+    farm.release("go")
+
+    farm.run("wait", job)
+    assert (len(credentials), [farm.out("logs", job, model) for model in "ab"]) == (2, ["0", "0"])

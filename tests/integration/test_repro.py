@@ -69,7 +69,9 @@ def recorded(farm, name):
     """The arguments and variables of one process, with its folders' names in place of their paths."""
     variables = dict(pair.split("=", 1) for pair in (farm.scratch / f"{name}.env").read_text().split("\0")[:-1])
     arguments = (farm.scratch / f"{name}.args").read_text().replace(variables["HARROW_SUITE_DIR"], "SUITE")
-    kept = {n: n if n in PLACES else v for n, v in variables.items() if n not in ("PATH", "OLDPWD", "SHLVL", "_")}
+    kept = {
+        n: n if n in PLACES else v for n, v in variables.items() if n not in ("PATH", "OLDPWD", "SHLVL", "_", "TMPDIR")
+    }
     return arguments.split("\0")[:-1], kept
 
 

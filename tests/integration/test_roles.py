@@ -68,12 +68,14 @@ MAY_CALL = {
     "ListAuditEntries": ADMINS,
     "CreateBackup": ADMINS,
     "CheckIntegrity": ADMINS,
+    "DeleteJob": ADMINS,
     "Join": {"join"},
     "Work": AGENTS,
     "AppendLog": AGENTS,
     "PutCases": AGENTS,
     "PutBlob": AGENTS,
     "GetBlob": AGENTS,
+    "PinImage": AGENTS,
 }
 # What a call that got past the door can say to an empty request.
 ADMITTED = {"OK", "INVALID_ARGUMENT", "NOT_FOUND", "FAILED_PRECONDITION"}
@@ -138,6 +140,7 @@ def test_an_agent_reaches_only_its_own_attempts(bare_farm):
             other.api.status("AppendLog", attempt_id=theirs.id, data=encoded(b"forged")),
             other.api.status("PutCases", attempt_id=theirs.id, cases=[{"outcome": "OUTCOME_FAIL"}]),
             other.api.status("PutBlob", attempt_id=theirs.id, **upload),
+            other.api.status("PinImage", attempt_id=theirs.id, image="cuda", reference="forged@sha256:00"),
             *(other.api.status("GetBlob", attempt_id=theirs.id, digest=digest) for digest in their_files),
             *(other.api.status("GetBlob", attempt_id=own.attempt_id, digest=digest) for digest in their_files),
         } == {"NOT_FOUND"}

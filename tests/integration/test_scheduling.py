@@ -157,6 +157,9 @@ def test_a_database_from_before_estimates_keeps_its_durations(bare_farm):
             ALTER TABLE cases DROP inferred; ALTER TABLE jobs DROP accepted;
             ALTER TABLE attempts DROP asked_to_try_again;
             ALTER TABLE runs DROP lost; ALTER TABLE runs DROP max_lost; ALTER TABLE runs DROP held_to;
+            DROP TRIGGER remember_revocation; DROP TABLE revoked_tokens; DROP TABLE retention_periods;
+            ALTER TABLE tokens DROP is_lent; ALTER TABLE tokens DROP last_used_at; DROP INDEX audited_backups;
+            ALTER TABLE artifacts DROP withheld; ALTER TABLE agents DROP occupied_devices;
             DROP INDEX passed_prepares; DROP TABLE series; PRAGMA user_version = 6""")
     farm.coordinator.start()
 

@@ -89,8 +89,15 @@ void Coordinator::Post(Event event) {
 
 void Coordinator::Receive(const std::shared_ptr<Connection>& connection, const v1::WorkRequest& request) {
   Post({.apply = [this, connection, request](engine::Transaction& tx) {
-    if (!connection->was_closed()) referee_.OnHeard(connection->agent(), request);
-    tx.OnAgentRequest(connection->agent(), connection, request);
+    const bool is_heard = !connection->was_closed();
+    try {
+      tx.OnAgentRequest(connection->agent(), connection, request);
+      if (is_heard) referee_.OnHeard(connection->agent(), request);
+    } catch (const Unavailable& refusal) {
+      if (!request.has_hello()) throw;
+      world_.Note(connection->agent(), "an agent must wait for its predecessor to fall silent");
+      connection->Close(refusal);
+    }
   }});
 }
 

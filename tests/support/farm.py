@@ -69,11 +69,12 @@ class Daemon:
 class Coordinator(Daemon):
     address = "127.0.0.1:0"
     http_address = "127.0.0.1:0"
+    # In place of defaults that would only slow most tests down, unless a test gives the option or empties this.
+    haste = (("--try-again-for", "1ms"), ("--backup-every", "never"), ("--squeue-every", "1s"))
 
     def start(self, *options):
         starts = self.log.read_text().count("is listening") if self.log.exists() else 0
-        # Most tests of exit code 75 are about what comes after the last try.
-        haste = [] if "--try-again-for" in options else ["--try-again-for", "1ms"]
+        haste = [word for pair in self.haste if pair[0] not in options for word in pair]
         self.spawn("harrow-coordinator", ["--listen", self.address, "--http", self.http_address, *haste, *options], {})
         self.await_ready(lambda: self.log.read_text().count("is listening") > starts)
         self.token = (self.seen_data / "admin.token").read_text().strip()

@@ -1,12 +1,15 @@
 """A TCP relay on loopback, which a test can cut and mend."""
 
 import contextlib
+import math
 import socket
 import threading
 
 
 class Relay:
-    def __init__(self, target):
+    def __init__(self, target, cut_after=math.inf, cuts=1):
+        """So many times, it ends a connection by itself once that has carried `cut_after` bytes one way."""
+        self.cut_after, self.cuts = cut_after, cuts
         host, port = target.rsplit(":", 1)
         self.target = (host, int(port))
         self.listener = socket.create_server(("127.0.0.1", 0))
@@ -44,20 +47,24 @@ class Relay:
                 if self.is_cut:
                     return
                 self.sockets |= {near, far}
-            answers = threading.Thread(target=copy, args=(far, near), daemon=True)
+            answers = threading.Thread(target=self.copy, args=(far, near), daemon=True)
             answers.start()
-            copy(near, far)
+            self.copy(near, far)
             answers.join()
             with self.lock:
                 self.sockets -= {near, far}
 
-
-def copy(source, sink):
-    with contextlib.suppress(OSError):
-        sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        while data := source.recv(1 << 16):
-            sink.sendall(data)
-    hang_up(source, sink)
+    def copy(self, source, sink):
+        carried = 0
+        with contextlib.suppress(OSError):
+            sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            while data := source.recv(1 << 16):
+                carried += len(data)
+                if carried > self.cut_after and self.cuts > 0:
+                    self.cuts -= 1
+                    break
+                sink.sendall(data)
+        hang_up(source, sink)
 
 
 def hang_up(*sockets):

@@ -10,11 +10,13 @@ def address_of(farm):
     return farm.out("dashboard").split("#")[0]
 
 
-def fetch(url, token=None, body=None):
+def fetch(url, token=None, body=None, trust=None):
     """The status, the text and the headers of the answer."""
     request = urllib.request.Request(url, body, {"Authorization": f"Bearer {token}"} if token else {})
     try:
-        response = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=PATIENCE)
+        response = urllib.request.build_opener(
+            urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=trust)
+        ).open(request, timeout=PATIENCE)
     except urllib.error.HTTPError as refusal:
         response = refusal
     with response:

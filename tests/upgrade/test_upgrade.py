@@ -4,7 +4,9 @@ Each folder schema-N was made by record.py with that release's programs, and nev
 the program or its migration.
 """
 
+import contextlib
 import json
+import sqlite3
 import time
 from pathlib import Path
 
@@ -203,3 +205,16 @@ def test_a_hook_that_was_failing_is_tried_again(farm):
     farm.start_coordinator()
 
     assert farm.await_lines("hooked") == [f"legacy passed {lab.SECRET}"]
+
+
+def test_the_data_is_backed_up_as_it_was_before_it_is_migrated(farm):
+    data = farm.coordinator.data
+    files = {path.relative_to(data) for folder in ("blobs", "logs") for path in data.glob(f"{folder}/*/*")}
+    farm.coordinator.haste = ()
+
+    farm.start_coordinator()
+
+    [backup] = data.glob("backups/upgrade-*")
+    assert files and all((backup / file).exists() for file in {*files, "authority.pem"})
+    with contextlib.closing(sqlite3.connect(backup / "harrow.db")) as database:
+        assert farm.fixture.name == "schema-{}".format(*database.execute("PRAGMA user_version").fetchone())

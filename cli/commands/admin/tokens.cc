@@ -8,6 +8,7 @@
 #include "cli/output/descriptions.h"
 #include "cli/output/listing.h"
 #include "common/base/error.h"
+#include "common/base/times.h"
 #include "common/model/words.h"
 
 namespace harrow::cli {
@@ -21,6 +22,7 @@ ExitCode CreateToken(const Arguments& arguments) {
     throw InvalidInput("{}", UnknownName("role", role, roles));
   }
   request.set_role(ParseWord<v1::Role>(role));
+  if (arguments.Has("--expires")) *request.mutable_lifetime() = ToProto(ParseDuration(arguments.Text("--expires")));
   Out().PrintLine(Client().Call(request).token());
   Note("This is the only time that it is shown. It goes in HARROW_TOKEN, or into `harrow login`.");
   return ExitCode::kSuccess;
@@ -28,10 +30,12 @@ ExitCode CreateToken(const Arguments& arguments) {
 
 ExitCode ListTokens(const Arguments& arguments) {
   Listing listing(FormatOf(arguments), RecordOf(v1::ListTokensResponse::Token()),
-                  {"TOKEN", "ROLE", "CREATED", "TRUSTED WITH"});
+                  {"TOKEN", "ROLE", "CREATED", "EXPIRES", "LAST USED", "TRUSTED WITH"});
   const v1::ListTokensResponse stored = Client().Call(v1::ListTokensRequest());
   for (const auto& token : stored.tokens()) {
     listing.Add(RecordOf(token), {token.name(), Word(token.role()), LocalTime(token.created_at()),
+                                  token.has_expires_at() ? LocalTime(token.expires_at()) : "never",
+                                  token.has_last_used_at() ? LocalTime(token.last_used_at()) : "",
                                   absl::StrJoin(token.job_names(), " ")});
   }
   listing.Finish("No tokens.");
@@ -65,10 +69,11 @@ Commands TokenCommands() {
           {"token create",
            "Print a new token",
            "harrow token create nightly --role submitter",
-           {token, Optional("--role", "ROLE", "viewer, submitter (the default) or admin")},
+           {token, Optional("--role", "ROLE", "viewer, submitter (the default) or admin"),
+            Optional("--expires", "DURATION", "How long it works, up to 365d [for ever]")},
            CreateToken},
           {"token list",
-           "List the tokens' names and roles, and the join tokens that still work",
+           "List the tokens, with the join tokens that still work",
            "harrow token list",
            {FormatOption()},
            ListTokens},

@@ -89,6 +89,18 @@ ExitCode Cancel(const Arguments& arguments) {
   return ExitCode::kSuccess;
 }
 
+ExitCode Delete(const Arguments& arguments) {
+  Client client;
+  v1::DeleteJobRequest request;
+  request.set_job(std::to_string(client.GetJob(arguments.Text("JOB")).id()));
+  const v1::DeleteJobResponse deleted = client.Call(request);
+  Note(fmt::format(
+      "Job {} is deleted. {}", request.job(),
+      deleted.backups().empty() ? "No backup on the coordinator's host holds it." : "These backups still hold it:"));
+  for (const std::string& backup : deleted.backups()) Out().PrintLine(Printable(backup));
+  return ExitCode::kSuccess;
+}
+
 }  // namespace
 
 Commands JobCommands() {
@@ -114,7 +126,12 @@ Commands JobCommands() {
            "harrow watch last",
            {JobArgument(), CancelOnInterruptOption()},
            Watch},
-          {"cancel", "Stop a job, and keep the results that it has", "harrow cancel 42", {JobArgument()}, Cancel}};
+          {"cancel", "Stop a job, and keep the results that it has", "harrow cancel 42", {JobArgument()}, Cancel},
+          {"delete",
+           "Remove a job and all that it stored, for good",
+           "harrow delete 42",
+           {Required("JOB", "The job")},
+           Delete}};
 }
 
 }  // namespace harrow::cli

@@ -39,7 +39,11 @@ fs::path WriteReproduction(Client& client, const Reproduction& reproduction, con
   }
   fs::create_directory(folder / kInputsFolder);
   for (const v1::Artifact& input : reproduction.recipe.assignment().inputs()) {
-    DownloadArtifact(client, input, folder / kInputsFolder / ContainedPathOf(input));
+    if (input.withheld()) {
+      Note(fmt::format("The input {} holds a secret, so it is withheld.", Quoted(input.path())));
+    } else {
+      DownloadArtifact(client, input, folder / kInputsFolder / ContainedPathOf(input));
+    }
   }
   fs::path script = folder / "run.sh";
   File::Open(script, O_WRONLY | O_CREAT | O_EXCL, 0777).Write(ScriptOf(reproduction));

@@ -31,6 +31,7 @@ ExitCode Artifacts(const Arguments& arguments) {
   v1::ListAttemptsRequest request = AttemptsRequestOf(arguments);
   Client client;
   request.set_job(std::to_string(client.GetJob(request.job()).id()));
+  client.EnableRetries();
   size_t removed = 0;
   for (const v1::Attempt& attempt : AllAttempts(client, request)) {
     for (const v1::Artifact& artifact : attempt.artifacts()) {
@@ -39,7 +40,10 @@ ExitCode Artifacts(const Arguments& arguments) {
         continue;
       }
       fs::path shown = artifact.path();
-      if (arguments.Has("--output")) {
+      if (artifact.withheld()) {
+        Note(fmt::format("{} of {} holds a secret, so it is withheld.", Quoted(artifact.path()),
+                         Printable(Subject(attempt))));
+      } else if (arguments.Has("--output")) {
         shown = arguments.Text("--output") / DownloadPath(attempt, artifact);
         DownloadArtifact(client, artifact, shown);
       }

@@ -1,5 +1,6 @@
 #include "coordinator/store/files/reserve.h"
 
+#include <fcntl.h>
 #include <sys/statvfs.h>
 
 #include <algorithm>
@@ -12,6 +13,8 @@ namespace {
 
 constexpr uint64_t kDefaultReserveBytes = uint64_t{512} << 20;
 constexpr uint64_t kReservedInodes = 100;
+constexpr uint64_t kMaxBallastBytes = uint64_t{8} << 20;
+constexpr const char* kBallastFile = "ballast";
 
 }  // namespace
 
@@ -19,6 +22,16 @@ Reserve::Reserve(fs::path directory, std::optional<uint64_t> bytes)
     : directory_(std::move(directory)),
       capacity_(fs::space(directory_).capacity),
       bytes_(bytes.value_or(std::min(kDefaultReserveBytes, capacity_ / 20))) {}
+
+void Reserve::LayBallast() const {
+  const File ballast = File::Open(directory_ / kBallastFile, O_WRONLY | O_CREAT, 0600);
+  const uint64_t bytes = std::min(kMaxBallastBytes, capacity_ / 32);
+  if (ballast.Size() < bytes) posix_fallocate(ballast.descriptor(), 0, static_cast<off_t>(bytes));
+}
+
+void Reserve::DropBallastIfFull(const fs::path& directory) {
+  if (fs::space(directory).available < kMaxBallastBytes) fs::remove(directory / kBallastFile);
+}
 
 std::optional<std::string> Reserve::ShortageFor(uint64_t incoming, uint64_t kept) const {
   struct statvfs disk = {};

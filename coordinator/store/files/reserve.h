@@ -24,6 +24,11 @@ class Reserve {
   // A result waits for its log, so logs may take half of the reserve.
   void CheckRoomForLog(uint64_t incoming) const { Check(incoming, bytes_ / 2); }
 
+  // A file that only takes up room, since a database needs some to be opened. Does nothing if it is there.
+  void LayBallast() const;
+  // For the start.
+  static void DropBallastIfFull(const fs::path& directory);
+
  private:
   std::optional<std::string> ShortageFor(uint64_t incoming, uint64_t kept) const;
   void Check(uint64_t incoming, uint64_t kept) const;

@@ -1,11 +1,13 @@
 #include "coordinator/store/migrations/migrations.h"
 
+#include <absl/time/clock.h>
 #include <fcntl.h>
 
 #include <array>
 
 #include "common/base/error.h"
 #include "coordinator/store/migrations/010_schedule_files.h"
+#include "coordinator/store/migrations/restore.h"
 
 namespace harrow::store {
 namespace {
@@ -35,7 +37,13 @@ Database OpenForWriting(const fs::path& path) {
     if (next == 10) ConvertScheduleFilesToUtf8(db);
     db.RunScript(fmt::format("PRAGMA user_version = {}; COMMIT", next));
   }
+  ResumeIfBackup(db, absl::Now());
   return db;
+}
+
+bool IsOutdated(Database& db) {
+  const size_t version = db.Find<size_t>("PRAGMA user_version").value_or(0);
+  return version > 0 && version < kMigrations.size();
 }
 
 }  // namespace harrow::store

@@ -8,4 +8,7 @@ namespace harrow::store {
 // refused before anything in it changes.
 Database OpenForWriting(const fs::path& path);
 
+// Whether that would migrate what an older Harrow stored.
+bool IsOutdated(Database& db);
+
 }  // namespace harrow::store

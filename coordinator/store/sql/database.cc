@@ -1,5 +1,6 @@
 #include "coordinator/store/sql/database.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
 #include <sqlite3.h>
 
@@ -156,6 +157,17 @@ void Database::CopyTo(const fs::path& path, const std::function<void()>& before_
     code = sqlite3_backup_step(backup.get(), kPagesPerStep);
   }
   if (code != SQLITE_DONE) throw DatabaseError(fmt::format("cannot copy the database: {}", sqlite3_errstr(code)));
+}
+
+void Database::Compact() {
+  // The copy may be larger than memory.
+  RunScript("PRAGMA temp_store = FILE");
+  const absl::Cleanup back_to_memory = [&] {
+    sqlite3_exec(connection_.get(), "PRAGMA temp_store = MEMORY", nullptr, nullptr, nullptr);
+  };
+  RunScript("VACUUM");
+  if (Find<bool>("PRAGMA wal_checkpoint(TRUNCATE)") != false)
+    throw DatabaseError("a long query is still reading its log");
 }
 
 void Database::InterruptWhen(std::function<bool()>& is_unwanted) {

@@ -164,6 +164,8 @@ class Database {
   // Writes what the open transaction sees to a new file. `before_step` may throw, to give up.
   void CopyTo(const fs::path& path, const std::function<void()>& before_step);
 
+  // Rewrites the file and empties its log, so that nothing deleted stays in either. Outside a transaction.
+  void Compact();
   // From now on a statement fails soon after this returns true. It must outlive the connection.
   void InterruptWhen(std::function<bool()>& is_unwanted);
 

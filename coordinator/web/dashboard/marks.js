@@ -34,6 +34,7 @@ const MARKS = {
   busy: ["▸", "active"],
   suspect: ["?", "warn"],
   quarantined: ["✗", "bad"],
+  occupied: ["‖", "warn"],
 };
 
 // The most pressing first.
