@@ -230,6 +230,7 @@ class Agent {
 
   void OnResponse(const v1::WorkResponse& response) {
     for (const std::string& folder : response.welcome().private_folders()) executor_.HideFarmData(folder);
+    if (response.has_private_folder()) executor_.HideFarmData(response.private_folder());
     if (response.has_assignment()) {
       const auto& jobs = response.assignment().active_jobs();
       executor_.SetActiveJobs({jobs.begin(), jobs.end()});

@@ -43,9 +43,8 @@ Finding CheckCards(const HostSettings& settings) try {
   }
   for (const auto& [id, reason] : monitor.OccupiedDevices())
     problems.push_back(fmt::format("{}: {}; end that", id, reason));
-  Names parts;
-  for (const auto& [model, count] : models) parts.push_back(fmt::format("{} x {}", count, model));
-  parts.insert(parts.end(), problems.begin(), problems.end());
+  Names parts = problems;
+  for (const auto& [model, count] : models) parts.push_back(fmt::format("{} x {} found", count, model));
   return {problems.empty() ? kFine : kLacking, fmt::format("{}", fmt::join(parts, ". "))};
 } catch (const Error& failure) {
   return {kBroken, failure.what()};

@@ -212,6 +212,7 @@ void DefineOptions(CLI::App& app, Options& options) {
       ->capture_default_str();
   app.add_option("--confinement", options.confinement,
                  "What hides Harrow's files from tasks: auto, namespaces, landlock or none")
+      ->envname("HARROW_CONFINEMENT")
       ->type_name("KIND")
       ->capture_default_str();
   app.add_option("--grace-period", options.grace_period, "Between SIGTERM and SIGKILL")

@@ -61,7 +61,7 @@ Confinement::Confinement(Kind kind, const Account* user) : description_("nothing
   if (user != nullptr) return;
   obstacle_ = fmt::format(
       "tasks cannot be confined here ({}); allow user namespaces or Landlock, start the agent as root with --task-user "
-      "NAME, or let tasks read its credential with --confinement none",
+      "NAME, or let tasks read its credential with --confinement none (for `harrow up`, HARROW_CONFINEMENT=none)",
       fmt::join(failures, "; "));
 }
 

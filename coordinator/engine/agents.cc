@@ -17,6 +17,7 @@
 #include "coordinator/scheduler/selector.h"
 #include "coordinator/scheduler/work.h"
 #include "coordinator/store/attempts.h"
+#include "coordinator/store/audit.h"
 #include "coordinator/store/tokens.h"
 
 namespace harrow::engine {
@@ -54,6 +55,8 @@ void OnHello(Live& live, const std::string& agent, const std::shared_ptr<AgentLi
   welcome.mutable_welcome()->set_name(agent);
   *welcome.mutable_welcome()->mutable_heartbeat_interval() = ToProto(HeartbeatInterval(live));
   for (const std::string& folder : live.private_folders) welcome.mutable_welcome()->add_private_folders(folder);
+  for (const std::string& backup : store::ManualBackups(live.db))
+    welcome.mutable_welcome()->add_private_folders(backup);
   live.Send(agent, std::move(welcome));
 
   std::set<std::pair<AttemptId, std::string>> held;

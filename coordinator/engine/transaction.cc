@@ -32,6 +32,12 @@ void Transaction::OnStreamEnded(const std::string& agent, const AgentLink& link)
   engine::OnStreamEnded(Change(), agent, link);
 }
 
+void Transaction::HideFromTasks(const std::string& folder) {
+  v1::WorkResponse message;
+  message.set_private_folder(folder);
+  for (const auto& [agent, session] : live_.sessions) Change().Send(agent, message);
+}
+
 void Transaction::ReloadAgent(const std::string& agent) {
   const store::AgentRecord record = store::LoadAgent(db, agent);
   ApplyAgentRecord(Change(), record);

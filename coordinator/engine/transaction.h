@@ -40,6 +40,9 @@ class Transaction {
   // Forgets an agent, its tokens and its devices, and ends its stream and its leases.
   void DismissAgent(const std::string& agent, const Error& reason);
 
+  // For a backup that has just been made.
+  void HideFromTasks(const std::string& folder);
+
   // Until RestoreDevice: no probe lifts it.
   void QuarantineDevice(const std::string& agent, const std::string& device, const std::string& reason);
   void RestoreDevice(const std::string& agent, const std::string& device);

@@ -75,7 +75,10 @@ void WriteMakingRoom(const Settings& settings, const Write& write) {
 // A backup is worth most when the coordinator can store nothing more, so that must not fail it.
 void AuditBackup(Chores& chores, const store::AuditRecord& audit) {
   try {
-    chores.engine.Write([&](engine::Transaction& tx) { store::Audit(tx.db, tx.now, audit); });
+    chores.engine.Write([&](engine::Transaction& tx) {
+      store::Audit(tx.db, tx.now, audit);
+      if (audit.actor != store::kCoordinatorActor) tx.HideFromTasks(audit.subject);
+    });
   } catch (const Error& error) {
     log::Warning("the audit trail lacks a backup: {}", error.what());
   }

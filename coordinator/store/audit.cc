@@ -15,6 +15,12 @@ std::vector<std::string> AuditedBackups(Database& db) {
   return db.Column<std::string>("SELECT subject FROM audit WHERE action = 'CreateBackup'");
 }
 
+std::vector<std::string> ManualBackups(Database& db) {
+  return db.Column<std::string>(R"(SELECT subject FROM audit INDEXED BY audited_backups
+                                   WHERE action = 'CreateBackup' AND actor != ? ORDER BY id DESC LIMIT 50)",
+                                kCoordinatorActor);
+}
+
 std::vector<std::string> PossibleActors(Database& db) {
   return db.Column<std::string>(
       "SELECT actor FROM audit UNION SELECT name FROM tokens UNION SELECT subject FROM audit WHERE action = "

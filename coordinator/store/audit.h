@@ -24,6 +24,8 @@ void Audit(Database& db, absl::Time now, const AuditRecord& record);
 
 // The folders of all backups that were ever made.
 std::vector<std::string> AuditedBackups(Database& db);
+// The latest of those that people asked for.
+std::vector<std::string> ManualBackups(Database& db);
 
 // Whoever has changed something, or could have.
 std::vector<std::string> PossibleActors(Database& db);

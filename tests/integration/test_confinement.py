@@ -174,13 +174,16 @@ def test_root_on_a_kernel_without_landlock_still_knows_other_users(bare_farm):
     assert "confined by a user namespace" in agent.log.read_text() and farm.out("logs", "last") == ""
 
 
-def test_a_backup_folder_that_was_empty_when_the_agent_came_is_hidden_too(tmp_path):
+def test_backups_are_hidden_wherever_and_whenever_they_are_made(tmp_path):
     with Farm(tmp_path) as farm:
         farm.coordinator.start("--backup-dir", tmp_path / "backups")
+        farm.run("backup", tmp_path / "before")
         farm.add_agent("a1")
+        farm.run("backup", tmp_path / "after")
         farm.run("backup")
-        [token] = tmp_path.glob("backups/*/admin.token")
-        farm.suite("s", f"{PEEK}peek {token}")
+        tokens = [str(path) for path in tmp_path.rglob("admin.token")]
+        assert len(tokens) == 4
+        farm.suite("s", f"{PEEK}peek {' '.join(tokens)}")
 
         assert farm.out("logs", farm.out("submit", "--suite", "s", "--wait")) == ""
 

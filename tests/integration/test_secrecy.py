@@ -43,7 +43,7 @@ def test_a_secret_is_masked_wherever_base64_breaks_its_lines(farm):
     farm.run("submit", "--suite", "s", "--wait")
 
     pieces = farm.out("logs", "last").replace("ICAg", "*").replace("\n", "").split("*")
-    assert max(map(len, pieces)) < 28
+    assert max(map(len, pieces)) < 8
 
 
 def test_a_text_artifact_is_masked_and_a_binary_one_goes_only_to_the_runs_that_need_it(farm):
