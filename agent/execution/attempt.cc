@@ -91,7 +91,7 @@ class AttemptRun {
 
   // What was built in an image is of no use once its tag has moved.
   std::string EnvironmentItem() const {
-    const std::string suffix = image_ == assignment_.image() ? "" : '-' + Digest(image_).substr(0, 8);
+    const std::string suffix = image_.find('@') == std::string::npos ? "" : '-' + Digest(image_).substr(0, 8);
     return "env-" + assignment_.environment() + suffix;
   }
 

@@ -8,6 +8,7 @@
 
 #include "common/base/text.h"
 #include "common/base/times.h"
+#include "common/model/measurement.h"
 #include "common/model/variant.h"
 #include "common/model/words.h"
 
@@ -50,8 +51,9 @@ std::string Counts(const v1::Tally& tally) {
 }
 
 std::string Subject(const v1::Attempt& attempt) {
-  if (attempt.kind() == v1::ATTEMPT_KIND_PREPARE) return "prepare " + attempt.suite();
-  std::string model = WithVariant(attempt.model(), attempt.variant());
+  const char* side = attempt.is_old_side() ? ", old side" : "";
+  if (attempt.kind() == v1::ATTEMPT_KIND_PREPARE) return "prepare " + attempt.suite() + side;
+  std::string model = WithVariant(attempt.model(), attempt.variant()) + side;
   if (attempt.kind() != v1::ATTEMPT_KIND_PROBE) return model;
   return model.empty() ? "probe" : "probe with " + model;
 }
@@ -74,6 +76,13 @@ std::string Detail(const v1::Result& result) {
   if (!parts.empty()) return Printable(account);
   for (const auto& [name, value] : Sorted(result.metrics())) parts.push_back(fmt::format("{}={:.4g}", name, value));
   return Printable(absl::StrJoin(parts, " "));
+}
+
+std::string DescribeGeomean(const v1::GeomeanVerdict& geomean) {
+  return Printable(fmt::format("{} in {}: {}, {}, {}", geomean.metric(),
+                               WithVariant(geomean.suite(), geomean.variant()),
+                               DescribeEstimate(geomean.estimate(), "model"),
+                               geomean.is_paired() ? "by pairs" : "by history", Word(geomean.finding())));
 }
 
 std::string LocalTime(const google::protobuf::Timestamp& time) {
@@ -113,6 +122,7 @@ std::string CommandFor(std::string_view command, const v1::Job& job, const v1::A
       filters += " --variant " + ShellQuoted(FormatVariant(Sorted(attempt.variant())));
     }
   }
+  if (attempt.is_old_side()) filters += " --old-side";
   if (attempt.number() > 0) filters += fmt::format(" --attempt {}", attempt.number());
   if (is_prepare) {
     return fmt::format("harrow {} {} --prepare{} --agent {}", command, job.id(), filters, attempt.agent());

@@ -55,4 +55,7 @@ std::string StateOfHookCall(const v1::HookCall& call);
 // The new result, or the old one of a case that is gone.
 const v1::Result& EitherResult(const v1::Change& change);
 
+// "ms in bench [bf16]: +2.1% (1.8 to 2.4), 40 models, by pairs, slower"
+std::string DescribeGeomean(const v1::GeomeanVerdict& geomean);
+
 }  // namespace harrow::cli

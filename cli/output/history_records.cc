@@ -48,6 +48,10 @@ Json GeomeanJson(const v1::Geomean& geomean) {
           {"left_out", TextsJson(geomean.left_out())}};
 }
 
+Json DifferenceJson(const v1::Difference& difference) {
+  return {{"name", difference.name()}, {"old", difference.old_value()}, {"new", difference.new_value()}};
+}
+
 }  // namespace
 
 std::string OldWord(const v1::Change& change) { return SideWord(change, change.old_result()); }
@@ -67,6 +71,8 @@ Record RecordOf(const v1::CompareJobsResponse& comparison) {
   for (const auto& [kind, name] : arrays) json[name] = Json::array();
   for (const v1::Change& change : comparison.changes()) json[arrays.at(change.kind())].push_back(ChangeJson(change));
   json["geomeans"] = ArrayOf(comparison.geomeans(), GeomeanJson);
+  json["params"] = ArrayOf(comparison.params(), DifferenceJson);
+  json["versions"] = ArrayOf(comparison.versions(), DifferenceJson);
   return Record(json);
 }
 

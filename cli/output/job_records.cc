@@ -1,6 +1,7 @@
 #include "cli/output/job_records.h"
 
 #include "cli/output/json.h"
+#include "common/model/measurement.h"
 #include "common/model/words.h"
 
 namespace harrow::cli {
@@ -19,6 +20,39 @@ void AddTally(Json& json, uint32_t tasks, const v1::Tally& tally) {
   json["verdicts"] = Sorted(tally.verdicts());
 }
 
+Json EstimateJson(const v1::Estimate& estimate, const char* count) {
+  return {{"change", estimate.change()}, {"low", estimate.low()}, {"high", estimate.high()}, {count, estimate.count()}};
+}
+
+Json GeomeanVerdictJson(const v1::GeomeanVerdict& geomean) {
+  Json json = {{"suite", geomean.suite()},
+               {"variant", Sorted(geomean.variant())},
+               {"metric", geomean.metric()},
+               {"finding", Word(geomean.finding())},
+               {"is_paired", geomean.is_paired()}};
+  json.update(EstimateJson(geomean.estimate(), "models"));
+  return json;
+}
+
+Json LevelJson(const v1::Measurement& measurement) {
+  const v1::Level& level = measurement.level();
+  return {{"value", LevelOf(measurement)},
+          {"band", level.band()},
+          {"limit", level.limit()},
+          {"job", level.job_id()},
+          {"origin", Word(level.origin())}};
+}
+
+Json MeasurementJson(const v1::Measurement& measurement) {
+  return {{"metric", measurement.metric()},
+          {"value", measurement.has_value() ? Json(measurement.value()) : Json()},
+          {"finding", measurement.finding() == v1::FINDING_UNSPECIFIED ? Json() : Json(Word(measurement.finding()))},
+          {"level", measurement.has_level() ? LevelJson(measurement) : Json()},
+          {"paired", measurement.has_pairs() ? EstimateJson(measurement.pairs(), "pairs") : Json()},
+          {"since_job", measurement.since_job_id() == 0 ? Json() : Json(measurement.since_job_id())},
+          {"accepted_by", measurement.accepted_by().empty() ? Json() : Json(measurement.accepted_by())}};
+}
+
 Json RunJson(const v1::Run& run) {
   Json json = {{"id", run.id()},     {"state", Word(run.state())}, {"reason", run.reason()},
                {"arch", run.arch()}, {"gate", Word(run.gate())},   {"needs", TextsJson(run.needs())}};
@@ -35,6 +69,9 @@ Json RunJson(const v1::Run& run) {
   json["baseline"] = run.baseline_job_id() == 0 ? Json() : Json(run.baseline_job_id());
   json["held_to"] = run.held_to_job_id() == 0 ? Json() : Json(run.held_to_job_id());
   json["lost"] = run.lost();
+  json["against"] = run.against().empty() ? Json() : Json(run.against());
+  json["suspects"] = run.suspects();
+  json["geomeans"] = ArrayOf(run.geomeans(), GeomeanVerdictJson);
   json["runner"] = ChoicesJson(run.runner());
   json["image"] = run.image();
   json["outputs"] = Sorted(run.outputs());
@@ -58,7 +95,8 @@ Json JobJson(const v1::Job& job) {
                {"submitted_at", TimeJson(job.submitted_at())},
                {"started_at", TimeJson(job.started_at())},
                {"finished_at", TimeJson(job.finished_at())},
-               {"lost", job.lost()}});
+               {"lost", job.lost()},
+               {"suspects", job.suspects()}});
   return json;
 }
 
@@ -94,7 +132,8 @@ Json AttemptJson(const v1::Attempt& attempt) {
           {"is_voided", attempt.is_voided()},
           {"seconds", attempt.seconds()},
           {"started_at", TimeJson(attempt.started_at())},
-          {"finished_at", TimeJson(attempt.finished_at())}};
+          {"finished_at", TimeJson(attempt.finished_at())},
+          {"is_old_side", attempt.is_old_side()}};
 }
 
 Json ResultJson(const v1::Result& result) {
@@ -116,7 +155,8 @@ Json ResultJson(const v1::Result& result) {
           {"note", result.note()},
           {"signature", result.signature()},
           {"list", result.list()},
-          {"card_model", result.card_model()}};
+          {"card_model", result.card_model()},
+          {"measurements", ArrayOf(result.measurements(), MeasurementJson)}};
 }
 
 Record RecordOf(const v1::Job& job) { return Record(JobJson(job)); }

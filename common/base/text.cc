@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include <absl/strings/numbers.h>
+#include <cmath>
 #include "common/base/encoding.h"
 
 namespace harrow {
@@ -95,6 +97,13 @@ std::vector<std::string> SplitCommas(std::string_view text) {
 
 std::string Count(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::optional<double> ParsePercent(std::string_view text) {
+  double percent = 0;
+  const bool is_number =
+      text.ends_with('%') && absl::SimpleAtod(std::string(text.substr(0, text.size() - 1)), &percent);
+  return is_number && std::isfinite(percent) ? std::optional(percent) : std::nullopt;
 }
 
 }  // namespace harrow

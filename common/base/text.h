@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,5 +33,8 @@ std::vector<std::string> SplitCommas(std::string_view text);
 
 // "1 task", "2 tasks".
 std::string Count(size_t count, std::string_view noun);
+
+// The number in "2.5%". Nothing for any other kind of text.
+std::optional<double> ParsePercent(std::string_view text);
 
 }  // namespace harrow

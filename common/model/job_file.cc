@@ -93,9 +93,8 @@ plan::LossLimit ParseLossLimit(const Yaml& written) {
   const std::string& text = written.Text();
   plan::LossLimit limit;
   if (uint32_t cases = 0; absl::SimpleAtoi(text, &cases)) limit.set_cases(cases);
-  if (double percent = 0; text.ends_with('%') && absl::SimpleAtod(text.substr(0, text.size() - 1), &percent) &&
-                          percent >= 0 && percent <= 100) {
-    limit.set_percent(percent);
+  if (const std::optional<double> percent = ParsePercent(text); percent && *percent >= 0 && *percent <= 100) {
+    limit.set_percent(*percent);
   }
   if (limit.limit_case() == plan::LossLimit::LIMIT_NOT_SET) {
     written.Fail(fmt::format("max_lost is a count such as 20, or a share from 0% to 100%, not {}", Quoted(text)));
@@ -106,7 +105,7 @@ plan::LossLimit ParseLossLimit(const Yaml& written) {
 RunFile ParseRun(const Yaml& source, const Values& params) {
   if (!source.IsMap()) source.Fail("a run is a map, such as {suite: NAME}");
   source.AllowKeys({"id", "suite", "needs", "params", "matrix", "list", "models", "exclude", "runner", "retries",
-                    "gate", "baseline", "max_lost", "expect", "image"});
+                    "gate", "baseline", "max_lost", "expect", "image", "against"});
   const Yaml run = source.Filled(params);
   RunFile parsed = {.source = run,
                     .suites = run["suite"].Items(),
@@ -118,6 +117,7 @@ RunFile ParseRun(const Yaml& source, const Values& params) {
                     .exclude = run["exclude"],
                     .runner = run["runner"],
                     .baseline = run["baseline"],
+                    .against = run["against"],
                     .expect = run["expect"].Items()};
   if (parsed.suites.empty()) run["suite"].Fail("the run has no `suite`; give a stored suite's name, or a ./folder");
 

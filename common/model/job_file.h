@@ -24,6 +24,7 @@ struct RunFile {
   Yaml exclude;
   Yaml runner;
   Yaml baseline;
+  Yaml against;
   std::vector<Yaml> expect;
 };
 

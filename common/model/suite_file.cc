@@ -190,10 +190,28 @@ class SuiteParser {
     spec().set_results(format.IsSet() ? format.Blame([&] { return ParseWord<v1::ResultFormat>(format.Text()); })
                                       : v1::RESULT_FORMAT_EXIT_CODE);
     for (const Yaml& metric : metrics.Entries()) {
-      const std::string& better = metric.Text();
-      if (better != "lower" && better != "higher") metric.Fail(UnknownName("direction", better, {"lower", "higher"}));
+      if (metric.IsMap()) metric.AllowKeys({"better", "tolerance"});
+      const Yaml direction = metric.IsMap() ? metric["better"] : metric;
+      const std::string& better = direction.Text();
+      if (better != "lower" && better != "higher") {
+        direction.Fail(direction.IsSet()
+                           ? UnknownName("direction", better, {"lower", "higher"})
+                           : fmt::format("say whether `lower` or `higher` values of {} are better", metric.key()));
+      }
       (*spec().mutable_lower_is_better())[metric.key()] = better == "lower";
+      if (metric.IsMap() && metric["tolerance"].IsSet()) {
+        (*spec().mutable_tolerances())[metric.key()] = ParseTolerance(metric["tolerance"]);
+      }
     }
+  }
+
+  static double ParseTolerance(const Yaml& written) {
+    const std::optional<double> percent = ParsePercent(written.Text());
+    if (!percent || *percent < 0.1 || *percent > 1000) {
+      written.Fail(
+          fmt::format("a tolerance is a share from 0.1% to 1000%, such as 3%, not {}", Quoted(written.Text())));
+    }
+    return *percent / 100;
   }
 
   void ParseSecrets(const Yaml& secrets) {

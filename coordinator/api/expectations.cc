@@ -127,11 +127,12 @@ void StoreExpectation(engine::Transaction& tx, const auth::Caller& caller, v1::E
 void CheckSubmitterMayAccept(const auth::Caller& caller, const store::JobRecord& job,
                              const v1::AcceptResultsResponse& found) {
   if (job.submitted_by != caller.name) {
-    throw PermissionDenied("job {} is {}'s; only that token can accept its lost cases, and only an admin its failures",
-                           job.id, job.submitted_by);
+    throw PermissionDenied(
+        "job {} is {}'s; only that token can accept its lost cases and slowdowns, and only an admin its failures",
+        job.id, job.submitted_by);
   }
-  if (found.lost() == 0 && found.left_for_admin() > 0) {
-    throw PermissionDenied("job {} has lost no case, and only an admin can accept failures", job.id);
+  if (found.lost() + found.slowdowns() == 0 && found.left_for_admin() > 0) {
+    throw PermissionDenied("job {} has no lost case or slowdown, and only an admin can accept failures", job.id);
   }
 }
 
@@ -172,18 +173,23 @@ v1::AcceptResultsResponse AcceptResults(const Call& call, const v1::AcceptResult
   const bool is_admin = call.caller.role == v1::ROLE_ADMIN;
   v1::AcceptResultsResponse response;
   std::vector<v1::Expectation> accepted;
+  judging::Slowdowns slowdowns;
   const store::JobRecord job = call.data.Read([&](store::Database& db) {
     store::JobRecord found = query::ResolveFiltered(db, request.job(), call.caller.name, filter);
     accepted = judging::ExpectationsFrom(db, found.id, request, absl::Now());
     response.set_lost(store::CountLostCases(db, found.id, filter));
+    slowdowns = judging::SlowdownsToAccept(db, found, filter, call.caller.name, is_admin);
+    response.set_slowdowns(slowdowns.metrics);
     return found;
   });
   call.audit.subject = JobSubject(job.id);
-  if (response.lost() > 0 && (request.has_expires_at() || !request.labels().empty())) {
+  if (response.lost() + response.slowdowns() > 0 && (request.has_expires_at() || !request.labels().empty())) {
     if (accepted.empty() || !is_admin) {
-      throw InvalidInput("lost cases are accepted for good and on every device; leave out --expires and --label");
+      throw InvalidInput("lost cases and slowdowns are accepted for good; leave out --expires and --label");
     }
     response.clear_lost();
+    response.clear_slowdowns();
+    slowdowns = {};
   }
   if (!is_admin) {
     response.set_left_for_admin(std::ranges::count_if(accepted, IsFailure, &v1::Expectation::outcome));
@@ -196,6 +202,7 @@ v1::AcceptResultsResponse AcceptResults(const Call& call, const v1::AcceptResult
     call.Write([&](engine::Transaction& tx) {
       for (const v1::Expectation& expectation : accepted) StoreExpectation(tx, call.caller, expectation);
       if (response.lost() > 0) store::AcceptLostCases(tx.db, job.id, filter, is_admin ? "" : call.caller.name);
+      for (const auto& [task, measured] : slowdowns.cases) store::SetMeasurements(tx.db, task, measured);
       if (response.is_baseline()) store::AcceptJob(tx.db, job.id);
     });
   }

@@ -26,8 +26,10 @@ v1::ListTasksResponse ListTasks(const Call& call, const v1::ListTasksRequest& re
 v1::ListResultsResponse ListResults(const Call& call, const v1::ListResultsRequest& request) {
   auto page = call.data.Read([&](store::Database& db) {
     const JobId job = query::ResolveFiltered(db, request.job(), call.caller.name, request.filter()).id;
-    const auto list = request.lost() ? store::ListLostCases : store::ListResults;
-    return list(db, job, request.filter(), query::PageSize(request.page_size()), request.page_token());
+    const int size = query::PageSize(request.page_size());
+    return request.lost()
+               ? store::ListLostCases(db, job, request.filter(), size, request.page_token())
+               : store::ListResults(db, job, request.filter(), size, request.page_token(), request.suspect());
   });
   std::ranges::for_each(page.rows, query::AddSignature);
   v1::ListResultsResponse response;

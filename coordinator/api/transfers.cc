@@ -26,15 +26,10 @@ store::AttemptRecord OwnOpenAttempt(store::Database& db, const auth::Caller& age
   return attempt;
 }
 
-bool IsSuiteOrInput(const store::JobRecord& job, StageId stage, const std::string& digest) {
-  for (int run = 0; run < job.plan.runs_size(); ++run) {
-    const std::vector<StageId>& stages = job.runs[run].stages;
-    const auto position = static_cast<int>(std::ranges::find(stages, stage) - stages.begin());
-    if (position == std::ssize(stages)) continue;
-    return job.plan.runs(run).stages(position).suite().version() == digest ||
-           std::ranges::count(planning::SetUpStage(job, run, position).inputs, digest, &v1::Artifact::digest) > 0;
-  }
-  return false;
+bool IsSuiteOrInput(store::Database& db, const store::AttemptRecord& attempt, const std::string& digest) {
+  const std::optional<planning::StageCode> code = planning::CodeOf(db, attempt.StageOfCode());
+  return code &&
+         (code->suite.version() == digest || std::ranges::count(code->setup.inputs, digest, &v1::Artifact::digest) > 0);
 }
 
 }  // namespace
@@ -80,7 +75,7 @@ v1::PutBlobResponse PutBlob(const Call& call, const v1::PutBlobRequest& request)
 v1::GetBlobResponse GetBlob(const Call& call, const v1::GetBlobRequest& request) {
   call.data.Read([&](store::Database& db) {
     const store::AttemptRecord attempt = OwnOpenAttempt(db, call.caller, request.attempt_id());
-    if (!IsSuiteOrInput(store::LoadJob(db, attempt.job), attempt.stage, request.digest())) {
+    if (!IsSuiteOrInput(db, attempt, request.digest())) {
       throw NotFound("blob {} is neither the suite nor an input of attempt {}", Quoted(request.digest()), attempt.id);
     }
   });

@@ -16,8 +16,9 @@ using scheduler::Purpose;
 
 constexpr absl::Duration kProbeCommandTimeout = absl::Minutes(5);
 
+// As the agent sees it, to which an old side is a task like any other.
 v1::AttemptKind KindOf(const scheduler::Lease& lease) {
-  if (lease.purpose == Purpose::kTask) return v1::ATTEMPT_KIND_TASK;
+  if (lease.purpose == Purpose::kTask || lease.purpose == Purpose::kOldSide) return v1::ATTEMPT_KIND_TASK;
   return lease.purpose == Purpose::kPrepare ? v1::ATTEMPT_KIND_PREPARE : v1::ATTEMPT_KIND_PROBE;
 }
 
@@ -29,9 +30,10 @@ v1::Assignment AssignmentFor(Live& live, const scheduler::Lease& lease) {
     return own_command;
   }
   const ActiveStage& stage = live.stages.at(lease.stage);
-  v1::Assignment assignment =
-      lease.task ? planning::TaskAssignment(stage.criteria.suite, stage.setup, store::LoadTask(live.db, *lease.task))
-                 : planning::PrepareAssignment(stage.criteria.suite, stage.setup);
+  const auto& suite = lease.old_side ? stage.old_sides.at(lease.old_side->stage).suite : stage.criteria.suite;
+  const auto& setup = lease.old_side ? stage.old_sides.at(lease.old_side->stage).setup : stage.setup;
+  v1::Assignment assignment = lease.task ? planning::TaskAssignment(suite, setup, store::LoadTask(live.db, *lease.task))
+                                         : planning::PrepareAssignment(suite, setup);
   assignment.set_job_id(stage.job);
   return assignment;
 }
@@ -39,42 +41,75 @@ v1::Assignment AssignmentFor(Live& live, const scheduler::Lease& lease) {
 // Empty for a probe of the device itself.
 std::vector<store::AttemptRecord> AttemptsBefore(Live& live, const scheduler::Lease& lease) {
   if (lease.purpose == Purpose::kProbe || lease.purpose == Purpose::kRetrial) return {};
-  if (lease.task) return store::AttemptsOf(live.db, *lease.task);
-  const ActiveStage& stage = live.stages.at(lease.stage);
-  std::vector<store::AttemptRecord> prepares = store::PreparesOf(live.db, stage.job, stage.setup.environment);
-  std::erase_if(prepares, [&](const auto& attempt) { return attempt.agent != lease.place.agent; });
-  return prepares;
+  if (lease.task && !lease.old_side) return store::AttemptsOf(live.db, *lease.task);
+  std::vector<store::AttemptRecord> attempts =
+      lease.task ? store::TurnsOf(live.db, *lease.task)
+                 : store::PreparesOf(live.db, live.stages.at(lease.stage).job, EnvironmentOf(live, lease));
+  std::erase_if(attempts, [&](const store::AttemptRecord& attempt) {
+    return lease.task ? attempt.old_side == 0 : attempt.agent != lease.place.agent;
+  });
+  return attempts;
 }
 
-std::string ReasonFor(const scheduler::Lease& lease, const std::vector<store::AttemptRecord>& earlier) {
+std::string ReasonFor(const Live& live, const scheduler::Lease& lease,
+                      const std::vector<store::AttemptRecord>& earlier) {
   if (lease.purpose == Purpose::kProbe) return "its device is suspect";
   if (lease.purpose == Purpose::kRetrial) return "its device is quarantined";
+  if (lease.old_side) {
+    return fmt::format("the old side, from job {}",
+                       live.stages.at(lease.stage).old_sides.at(lease.old_side->stage).job);
+  }
   if (earlier.empty()) return "planned";
+  if (lease.follows) return "in turn with its old side";
   const store::AttemptRecord& last = earlier.back();
   return fmt::format("{}after {} on {}/{}", lease.is_alone ? "alone, " : "", Word(last.outcome), last.agent,
                      last.device);
 }
 
+// Where the old side is a run that waits for these turns, its prepares and the first turn of each task are that run's.
+void AttributeToOldSide(Live& live, const ActiveStage& stage, StageId old_side, store::AttemptRecord& attempt) {
+  attempt.old_side = old_side;
+  attempt.paired_task = attempt.task;
+  if (attempt.task) attempt.kind = v1::ATTEMPT_KIND_OLD_SIDE;
+  const std::optional<judging::Against>& against = stage.criteria.against;
+  if (!against || !stage.old_side_criteria || against->stage != old_side) return;
+  if (attempt.task) {
+    const store::TaskSpec task = store::LoadTask(live.db, *attempt.task);
+    const TaskId twin = against->tasks.at({task.variant, task.model});
+    if (!store::AttemptsOf(live.db, twin).empty()) return;
+    attempt.task = twin;
+    attempt.kind = v1::ATTEMPT_KIND_TASK;
+    attempt.number = 1;
+  }
+  attempt.stage = old_side;
+  store::StartRun(live.db, stage.job, stage.old_side_criteria->run, live.now);
+}
+
 }  // namespace
+
+const std::string& EnvironmentOf(const Live& live, const scheduler::Lease& lease) {
+  return lease.old_side ? lease.old_side->environment : live.stages.at(lease.stage).setup.environment;
+}
 
 void StartAttempt(Live& live, const scheduler::Lease& lease, uint32_t probe_number) {
   const v1::Hello& hello = live.sessions.at(lease.place.agent).hello;
   ActiveStage* stage = lease.stage == 0 ? nullptr : &live.stages.at(lease.stage);
   const std::vector<store::AttemptRecord> earlier = AttemptsBefore(live, lease);
-  const uint32_t number = earlier.empty() ? probe_number : static_cast<uint32_t>(earlier.size() + 1);
-  store::InsertAttempt(live.db,
-                       {.id = lease.attempt,
-                        .job = stage == nullptr ? 0 : stage->job,
-                        .stage = lease.stage,
-                        .kind = KindOf(lease),
-                        .task = lease.task,
-                        .number = number,
-                        .agent = lease.place.agent,
-                        .instance = hello.instance(),
-                        .device = lease.place.device,
-                        .started_at = live.now},
-                       {.reason = ReasonFor(lease, earlier),
-                        .environment = stage == nullptr ? "" : stage->setup.environment,
+  store::AttemptRecord attempt = {.id = lease.attempt,
+                                  .job = stage == nullptr ? 0 : stage->job,
+                                  .stage = lease.stage,
+                                  .kind = KindOf(lease),
+                                  .task = lease.task,
+                                  .number = earlier.empty() ? probe_number : static_cast<uint32_t>(earlier.size() + 1),
+                                  .agent = lease.place.agent,
+                                  .instance = hello.instance(),
+                                  .device = lease.place.device,
+                                  .started_at = live.now,
+                                  .follows = lease.follows};
+  if (stage != nullptr && lease.old_side) AttributeToOldSide(live, *stage, lease.old_side->stage, attempt);
+  store::InsertAttempt(live.db, attempt,
+                       {.reason = ReasonFor(live, lease, earlier),
+                        .environment = stage == nullptr ? "" : EnvironmentOf(live, lease),
                         .labels = Sorted(hello.labels()),
                         .device = *std::ranges::find(hello.devices(), lease.place.device, &v1::Device::id)});
   if (stage != nullptr && !std::exchange(stage->has_started, true)) {
@@ -84,7 +119,7 @@ void StartAttempt(Live& live, const scheduler::Lease& lease, uint32_t probe_numb
   if (stage != nullptr && lease.purpose == Purpose::kTask && earlier.empty()) {
     live.readings.waits.push_back(live.steady_now - stage->ready_at);
   }
-  SendAssignment(live, lease, number);
+  SendAssignment(live, lease, attempt.number);
 }
 
 void SendAssignment(Live& live, const scheduler::Lease& lease, uint32_t number) {

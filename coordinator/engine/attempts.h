@@ -13,6 +13,9 @@ namespace harrow::engine {
 // this number did; any other attempt is numbered after those before it.
 void StartAttempt(Live& live, const scheduler::Lease& lease, uint32_t probe_number = 1);
 
+// The one that the lease builds or runs in. It must have a stage.
+const std::string& EnvironmentOf(const Live& live, const scheduler::Lease& lease);
+
 void SendAssignment(Live& live, const scheduler::Lease& lease, uint32_t number);
 
 void SendStop(Live& live, const std::string& agent, const AttemptId& attempt);

@@ -92,7 +92,7 @@ DeviceDecisions WeighProbe(const Live& live, const Lease& lease, const v1::Repor
 
 DeviceDecisions WeighAttempt(Live& live, const Lease& lease, const store::AttemptRecord& attempt,
                              const v1::Report& report, const judging::Ruling& ruling) {
-  if (lease.purpose == Purpose::kPrepare) return {};
+  if (lease.purpose == Purpose::kPrepare || lease.purpose == Purpose::kOldSide) return {};
   if (lease.purpose == Purpose::kProbe || lease.purpose == Purpose::kRetrial) return WeighProbe(live, lease, report);
   const Sign sign = health::SignOf(report);
   const bool was_foreseen = sign == Sign::kFailure && lease.purpose == Purpose::kTask && !ruling.is_surprising;

@@ -18,7 +18,7 @@ namespace {
 std::string ReasonsOfRuns(const store::JobRecord& job) {
   Names reasons;
   for (int run = 0; run < job.plan.runs_size(); ++run) {
-    if (job.runs[run].state == v1::STATE_PASSED && job.runs[run].lost == 0) continue;
+    if (job.runs[run].state == v1::STATE_PASSED && !job.runs[run].HasRemarks()) continue;
     reasons.push_back(job.runs.size() == 1 ? job.runs[run].reason
                                            : job.plan.runs(run).id() + ": " + job.runs[run].reason);
   }
@@ -71,10 +71,14 @@ void AdvanceJob(Live& live, JobId id) {
   for (int run = 0; run < job.plan.runs_size(); ++run) {
     if (is_open(job.runs[run])) ReleaseRun(live, job, run);
   }
-  for (int run = 0; run < job.plan.runs_size(); ++run) {
-    if (!is_open(job.runs[run])) continue;
+  const auto advance = [&](int run) {
+    if (!is_open(job.runs[run])) return;
     ReleaseRun(live, job, run);
     FinishRunIfDone(live, job, run);
+  };
+  for (int run = 0; run < job.plan.runs_size(); ++run) {
+    advance(run);
+    if (const std::optional<int> old_side = planning::OldSideOf(job.plan, run)) advance(*old_side);
   }
   if (std::ranges::none_of(job.runs, is_open)) EndJob(live, job, ReasonsOfRuns(job));
 }

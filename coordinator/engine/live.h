@@ -27,6 +27,12 @@ struct ActiveStage {
   absl::Time ready_at;
   planning::StageSetup setup;
   judging::Criteria criteria;
+  // Those that its tasks have been measured against so far.
+  std::map<StageId, planning::StageCode> old_sides;
+  // Those of the old side's own tasks, while they wait to be decided by their first turns.
+  std::optional<judging::Criteria> old_side_criteria;
+  // Whether its geomeans have been looked at.
+  bool has_sampled = false;
   // Whether its run is known to be marked as running.
   bool has_started = false;
   // While every device that fits it is quarantined.

@@ -5,7 +5,9 @@
 #include "coordinator/engine/device_health.h"
 #include "coordinator/engine/devices.h"
 #include "coordinator/engine/jobs.h"
+#include "coordinator/engine/preparations.h"
 #include "coordinator/engine/tasks.h"
+#include "coordinator/judging/old_sides.h"
 #include "coordinator/judging/task_judge.h"
 #include "coordinator/store/attempts.h"
 #include "coordinator/store/cases/cases.h"
@@ -17,6 +19,11 @@ using scheduler::Lease;
 using scheduler::Preparation;
 using scheduler::Purpose;
 
+bool IsOfAnotherJob(const Live& live, const Lease& lease) {
+  const ActiveStage& stage = live.stages.at(lease.stage);
+  return lease.old_side && stage.old_sides.at(lease.old_side->stage).job != stage.job;
+}
+
 store::AttemptRecord Record(Live& live, const Lease& lease, const v1::Report& report) {
   store::AttemptRecord attempt = AttemptOf(live, lease);
   if (report.first_case() > 0 && report.first_case() > store::CountCasesOf(live.db, attempt.row)) {
@@ -24,7 +31,7 @@ store::AttemptRecord Record(Live& live, const Lease& lease, const v1::Report& re
   }
   attempt.is_withdrawn = report.transient() && !report.lost_with_host() && !live.scheduler.IsOnline(attempt.agent);
   store::FinishAttempt(live.db, attempt, report, live.now);
-  if (lease.purpose == Purpose::kPrepare) {
+  if (lease.purpose == Purpose::kPrepare && !IsOfAnotherJob(live, lease)) {
     const std::string& suite = live.stages.at(lease.stage).criteria.suite.name();
     for (const auto& [package, version] : report.versions()) {
       store::RecordVersion(live.db, attempt.job, attempt.agent, fmt::format("{}/{}", suite, package), version);
@@ -33,31 +40,51 @@ store::AttemptRecord Record(Live& live, const Lease& lease, const v1::Report& re
   return attempt;
 }
 
-// Tells the scheduler what runs again, and where the host stands with the environment.
-void Reschedule(Live& live, const Lease& lease, const v1::Report& report, const judging::Ruling& ruling) {
-  const std::string& agent = lease.place.agent;
-  if (lease.purpose == Purpose::kPrepare) {
-    const ActiveStage& stage = live.stages.at(lease.stage);
-    UpdatePreparation(live, lease.stage, agent, store::PreparesOf(live.db, stage.job, stage.setup.environment));
-  }
-  if (!lease.task) return;
-  if (report.environment_missing() && live.scheduler.PreparationOf(lease.stage, agent) == Preparation::kReady) {
-    live.scheduler.SetPreparation(lease.stage, agent, Preparation::kNone);
-  }
-  if (ruling.wants_rerun) EnqueueRerun(live, lease.stage, *lease.task);
+void FailIfVersionsMoved(Live& live, const Lease& lease, v1::Report& report) {
+  if (lease.purpose != Purpose::kPrepare || !lease.old_side || !IsOfAnotherJob(live, lease)) return;
+  const planning::StageCode& code = live.stages.at(lease.stage).old_sides.at(lease.old_side->stage);
+  const std::string moved = judging::VersionThatMoved(live.db, code, Sorted(report.versions()));
+  if (moved.empty()) return;
+  report.set_outcome(v1::OUTCOME_FAIL);
+  report.set_message(moved);
+  report.clear_cases();
 }
 
-judging::Ruling Judge(Live& live, const Lease& lease) {
-  if (lease.purpose != Purpose::kTask || !lease.task) return {};
-  return judging::JudgeTask(live.db, live.stages.at(lease.stage).criteria, *lease.task, live.timeouts.try_again_for);
+// Tells the scheduler what runs again, and where the host stands with the environment.
+void Reschedule(Live& live, const Lease& lease, const v1::Report& report, const judging::Ruling& ruling) {
+  if (lease.stage == 0) return;
+  const std::string& agent = lease.place.agent;
+  const JobId job = live.stages.at(lease.stage).job;
+  const std::string& environment = EnvironmentOf(live, lease);
+  const auto preparation = [&] { return live.scheduler.PreparationOf(job, environment, agent); };
+  if (lease.purpose == Purpose::kPrepare) {
+    UpdatePreparation(live, job, environment, agent);
+    if (preparation() >= Preparation::kFailed) GiveUpOnOldSide(live, job, environment);
+  }
+  if (!lease.task) return;
+  if (report.environment_missing() && preparation() == Preparation::kReady) {
+    live.scheduler.SetPreparation(job, environment, agent, Preparation::kNone);
+  }
+  Requeue(live, lease.stage, *lease.task, ruling, true);
+}
+
+judging::Ruling Judge(Live& live, const Lease& lease, const store::AttemptRecord& attempt) {
+  if ((lease.purpose != Purpose::kTask && lease.purpose != Purpose::kOldSide) || !lease.task) return {};
+  const ActiveStage& stage = live.stages.at(lease.stage);
+  // If that task of the old side wants a rerun, it gets it once its run is released.
+  if (attempt.task && attempt.task != lease.task && stage.old_side_criteria) {
+    judging::JudgeTask(live.db, *stage.old_side_criteria, *attempt.task);
+  }
+  return judging::JudgeTask(live.db, stage.criteria, *lease.task);
 }
 
 void EndAttempt(Live& live, const Lease& lease, v1::Report report) {
+  FailIfVersionsMoved(live, lease, report);
   store::AttemptRecord attempt;
   judging::Ruling ruling;
   const auto record_and_judge = [&] {
     attempt = Record(live, lease, report);
-    ruling = Judge(live, lease);
+    ruling = Judge(live, lease, attempt);
   };
   // A report that cannot be stored becomes an error. Refusing it would only make its agent send it for ever.
   if (const std::optional<Error> failure = live.db.Try(record_and_judge)) {

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 
 #include "common/base/log.h"
+#include "coordinator/engine/preparations.h"
 #include "coordinator/engine/tasks.h"
 #include "coordinator/judging/criteria.h"
 #include "coordinator/judging/prepare_judge.h"
@@ -22,44 +22,37 @@
 namespace harrow::engine {
 namespace {
 
-scheduler::Lease LeaseOf(const store::AttemptRecord& attempt) {
-  return {.attempt = attempt.id,
-          .stage = attempt.stage,
-          .task = attempt.task,
-          .place = {attempt.agent, attempt.device},
-          .purpose = attempt.task ? scheduler::Purpose::kTask : scheduler::Purpose::kPrepare};
-}
-
-void RestorePreparations(Live& live, StageId stage) {
-  const ActiveStage& active = live.stages.at(stage);
-  const auto attempts = store::PreparesOf(live.db, active.job, active.setup.environment);
-  std::map<std::string, const store::AttemptRecord*> latest;
-  for (const store::AttemptRecord& attempt : attempts) latest[attempt.agent] = &attempt;
-  for (const auto& [agent, attempt] : latest) {
-    if (attempt->IsOpen()) {
-      if (attempt->stage == stage) live.scheduler.Restore(LeaseOf(*attempt), live.steady_now);
-    } else {
-      UpdatePreparation(live, stage, agent, attempts);
-      // So that a host that never comes back expires, and is no longer counted on.
-      live.scheduler.Expect(agent, live.steady_now);
-    }
-  }
-}
-
 // One that has had an attempt, and has no result.
 void RestoreTask(Live& live, StageId stage, TaskId task) {
-  const std::vector<store::AttemptRecord> attempts = store::AttemptsOf(live.db, task);
-  if (!attempts.back().IsOpen()) {
-    EnqueueRerun(live, stage, task);
+  const std::vector<store::AttemptRecord> attempts = store::TurnsOf(live.db, task);
+  const store::AttemptRecord& last = attempts.back();
+  if (!last.IsOpen()) {
+    JudgeAgain(live, stage, task);
     return;
   }
-  scheduler::Lease lease = LeaseOf(attempts.back());
-  lease.is_alone = RerunOf(live.db, task).is_alone;
-  if (attempts.size() > 1) {
-    const scheduler::Place before = LeaseOf(attempts[attempts.size() - 2]).place;
-    if (before != lease.place) lease.after = before;
+  scheduler::Lease lease = {.attempt = last.id, .stage = stage, .task = task, .place = {last.agent, last.device}};
+  if (last.paired_task == task) {
+    lease.purpose = scheduler::Purpose::kOldSide;
+    lease.old_side = AddOldSide(live, stage, last.old_side);
+  } else if (attempts.size() > 1) {
+    const store::AttemptRecord& before = attempts[attempts.size() - 2];
+    lease.is_alone = !last.follows && RerunOf(live.db, task).is_alone;
+    if (const scheduler::Place place = {before.agent, before.device}; place != lease.place) lease.after = place;
   }
   live.scheduler.Restore(lease, live.steady_now);
+}
+
+// Tells the stage what every task of it is measured against, if anything.
+void SetUpOldSide(Live& live, const store::JobRecord& job, int run, ActiveStage& active, scheduler::StageSpec& spec) {
+  const std::optional<judging::Against>& against = active.criteria.against;
+  const auto code = against ? planning::CodeOf(live.db, against->stage) : std::nullopt;
+  if (!against || !code) return;
+  spec.old_side = {.stage = against->stage, .environment = code->setup.environment};
+  const std::optional<int> old_run = planning::OldSideOf(job.plan, run);
+  if (!old_run || !planning::RunTakingTurnsWith(job, *old_run)) return;
+  const std::vector<StageId>& stages = job.runs[*old_run].stages;
+  const auto position = static_cast<int>(std::ranges::find(stages, against->stage) - stages.begin());
+  active.old_side_criteria = judging::CriteriaOf(live.db, job, *old_run, position, live.timeouts.try_again_for);
 }
 
 // Everything comes from the database, so a new stage and one from before a restart take the same path.
@@ -69,9 +62,10 @@ void ActivateStage(Live& live, const store::JobRecord& job, int run, int positio
       live.stages[stage] = {.job = job.id, .job_timeout = planning::TimeoutOf(job.plan), .ready_at = live.steady_now};
   active.concurrency_group = job.plan.concurrency_group();
   active.setup = planning::SetUpStage(job, run, position);
-  active.criteria = judging::CriteriaOf(live.db, job, run, position);
+  active.criteria = judging::CriteriaOf(live.db, job, run, position, live.timeouts.try_again_for);
   scheduler::StageSpec spec = planning::SpecOf(live.db, job, run, position, active.setup);
   spec.id = stage;
+  SetUpOldSide(live, job, run, active, spec);
   std::vector<scheduler::Waiting> waiting;
   for (const auto& [task, seconds] : store::UnstartedTasks(live.db, stage)) {
     waiting.push_back({task, planning::ExpectedTime(seconds)});
@@ -83,7 +77,7 @@ void ActivateStage(Live& live, const store::JobRecord& job, int run, int positio
 
 // "run build, which failed", for the need at the root of the trouble. Empty if no need has ended without passing.
 std::string BrokenNeed(const store::JobRecord& job, int run) {
-  for (const auto& [id, need] : planning::NeedsOf(job, run)) {
+  for (const auto& [id, need] : planning::PrerequisitesOf(job, run)) {
     if (!IsFinal(need->state) || need->state == v1::STATE_PASSED) continue;
     const std::string deeper = BrokenNeed(job, static_cast<int>(need - job.runs.data()));
     return deeper.empty()
@@ -97,14 +91,16 @@ std::string BrokenNeed(const store::JobRecord& job, int run) {
 
 void ReleaseRun(Live& live, store::JobRecord& job, int run) {
   store::RunRecord& record = job.runs[run];
-  const auto has_passed = [](const auto& need) { return need.second->state == v1::STATE_PASSED; };
-  if (!std::ranges::all_of(planning::NeedsOf(job, run), has_passed)) return;
+  if (!planning::HavePrerequisitesPassed(job, run) || planning::RunTakingTurnsWith(job, run)) return;
   if (record.arch.empty()) {
     const Names archs = scheduler::ArchitecturesFor(job.plan.runs(run).runner(),
                                                     planning::WithPools(live.db, planning::OnlineDevices(live.db)));
     if (archs.empty()) return;
-    record.arch = archs.front();
+    const std::optional<int> old_run = planning::OldSideOf(job.plan, run);
+    store::RunRecord& old_side = job.runs[old_run.value_or(run)];
+    record.arch = old_side.arch = old_side.arch.empty() ? archs.front() : old_side.arch;
     store::UpdateRun(live.db, record);
+    store::UpdateRun(live.db, old_side);
   }
   for (int position = 0; position < std::ssize(record.stages); ++position) {
     if (!live.stages.contains(record.stages[position])) ActivateStage(live, job, run, position);
@@ -121,6 +117,7 @@ void FinishRunIfDone(Live& live, store::JobRecord& job, int run) {
   for (int position = 0; position < std::ssize(stages); ++position) {
     const StageId stage = stages[position];
     if (!live.stages.contains(stage)) return;
+    if (live.scheduler.IsDrained(stage)) ConfirmSuspectGeomeans(live, stage);
     if (live.scheduler.IsDrained(stage)) continue;
     if (live.scheduler.IsUnpreparable(stage)) {
       const auto went_wrong = [](const auto& attempt) {

@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "coordinator/engine/attempts.h"
-#include "coordinator/judging/prepare_judge.h"
-#include "coordinator/judging/task_judge.h"
+#include "coordinator/engine/preparations.h"
+#include "coordinator/judging/speed.h"
 #include "coordinator/planning/estimates.h"
 #include "coordinator/scheduler/selector.h"
 #include "coordinator/store/attempts.h"
 #include "coordinator/store/devices.h"
 #include "coordinator/store/history.h"
 #include "coordinator/store/tasks.h"
-#include "coordinator/verdict/backoff.h"
 #include "coordinator/verdict/task.h"
 
 namespace harrow::engine {
@@ -19,16 +19,35 @@ namespace {
 
 constexpr int kMaxDevicesVoided = 3;
 
-// By the steady clock. Absent unless the last of these attempts exited with 75.
-std::optional<absl::Time> EndOfPause(const Live& live, const std::vector<store::AttemptRecord>& attempts) {
-  if (attempts.empty() || !attempts.back().asked_to_try_again_at) return std::nullopt;
-  std::vector<absl::Time> asked_at;
-  for (const store::AttemptRecord& attempt : attempts) {
-    if (attempt.asked_to_try_again_at && !attempt.is_voided) asked_at.push_back(*attempt.asked_to_try_again_at);
+void EnqueueRerun(Live& live, StageId stage, TaskId task) {
+  if (const std::optional<absl::Time> time = EndOfPause(live, store::AttemptsOf(live.db, task))) {
+    live.scheduler.EnqueueRerunAt(stage, RerunOf(live.db, task), *time);
+  } else {
+    live.scheduler.EnqueueRerun(stage, RerunOf(live.db, task));
   }
-  const absl::Duration period = live.timeouts.try_again_for;
-  const absl::Duration pause = verdict::NextTry(asked_at, period).value_or(live.now) - live.now;
-  return live.steady_now + std::clamp(pause, absl::ZeroDuration(), period);
+}
+
+void EnqueueTurn(Live& live, StageId stage, TaskId task, const verdict::NextTurn& next, bool has_device) {
+  const std::vector<store::AttemptRecord> turns = store::TurnsOf(live.db, task);
+  scheduler::Rerun turn = RerunOf(live.db, task);
+  turn.last = {turns.back().agent, turns.back().device};
+  turn.is_alone = false;
+  turn.old_side = AddOldSide(live, stage, next.old_side);
+  turn.is_old_turn = next.is_old;
+  if (const std::optional<absl::Time> time = EndOfPause(live, turns)) {
+    live.scheduler.EnqueueRerunAt(stage, std::move(turn), *time);
+  } else if (has_device && next.keeps_device) {
+    live.scheduler.KeepDeviceFor(stage, std::move(turn));
+  } else {
+    live.scheduler.EnqueueRerun(stage, std::move(turn));
+  }
+}
+
+// Takes back its result. Returns whether it had one.
+bool Reopen(Live& live, TaskId task) {
+  const bool had_result = store::ReopenTask(live.db, task);
+  if (had_result) store::RemoveFromHistory(live.db, task);
+  return had_result;
 }
 
 }  // namespace
@@ -49,20 +68,29 @@ scheduler::Rerun RerunOf(store::Database& db, TaskId task) {
   return rerun;
 }
 
-void EnqueueRerun(Live& live, StageId stage, TaskId task) {
-  if (const std::optional<absl::Time> time = EndOfPause(live, store::AttemptsOf(live.db, task))) {
-    live.scheduler.EnqueueRerunAt(stage, RerunOf(live.db, task), *time);
-  } else {
-    live.scheduler.EnqueueRerun(stage, RerunOf(live.db, task));
+void Requeue(Live& live, StageId stage, TaskId task, const judging::Ruling& ruling, bool has_device) {
+  if (ruling.wants_rerun) EnqueueRerun(live, stage, task);
+  if (ruling.turn) EnqueueTurn(live, stage, task, *ruling.turn, has_device);
+}
+
+void JudgeAgain(Live& live, StageId stage, TaskId task) {
+  Requeue(live, stage, task, judging::JudgeTask(live.db, live.stages.at(stage).criteria, task), false);
+}
+
+void GiveUpOnOldSide(Live& live, JobId job, const std::string& environment) {
+  for (const auto& [id, stage] : live.stages) {
+    if (stage.job != job) continue;
+    for (const TaskId task : live.scheduler.WithdrawTurns(id, environment)) JudgeAgain(live, id, task);
   }
 }
 
-void UpdatePreparation(Live& live, StageId stage, const std::string& agent,
-                       std::vector<store::AttemptRecord> prepares) {
-  std::erase_if(prepares, [&](const store::AttemptRecord& attempt) { return attempt.agent != agent; });
-  live.scheduler.SetPreparation(stage, agent, judging::PreparationAfter(prepares, agent, live.timeouts.try_again_for));
-  if (const std::optional<absl::Time> time = EndOfPause(live, prepares))
-    live.scheduler.PausePreparing(stage, agent, *time);
+void ConfirmSuspectGeomeans(Live& live, StageId stage) {
+  ActiveStage& active = live.stages.at(stage);
+  if (std::exchange(active.has_sampled, true)) return;
+  for (const TaskId task : judging::SampleSuspectGeomeans(live.db, active.criteria)) {
+    Reopen(live, task);
+    JudgeAgain(live, stage, task);
+  }
 }
 
 void CloseStage(Live& live, StageId stage, const std::string& reason) {
@@ -91,11 +119,7 @@ void VoidFailuresOf(Live& live, const scheduler::Place& place) {
     if (!tasks.empty()) store::ForgetReruns(live.db, stage.criteria.run);
     for (const TaskId task : tasks) {
       // One that had no result waits or runs, and is judged when that attempt ends.
-      if (!store::ReopenTask(live.db, task)) continue;
-      store::RemoveFromHistory(live.db, task);
-      if (judging::JudgeTask(live.db, stage.criteria, task, live.timeouts.try_again_for).wants_rerun) {
-        EnqueueRerun(live, id, task);
-      }
+      if (Reopen(live, task)) JudgeAgain(live, id, task);
     }
   }
 }

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "coordinator/engine/live.h"
+#include "coordinator/judging/task_judge.h"
 #include "coordinator/scheduler/work.h"
 #include "coordinator/store/attempts.h"
 
@@ -12,9 +13,16 @@ namespace harrow::engine {
 // Where and how a task that has had an attempt should have its next.
 scheduler::Rerun RerunOf(store::Database& db, TaskId task);
 
-// These two tell the scheduler what follows from the stored attempts, with a pause after exit code 75.
-void EnqueueRerun(Live& live, StageId stage, TaskId task);
-void UpdatePreparation(Live& live, StageId stage, const std::string& agent, std::vector<store::AttemptRecord> prepares);
+// Tells the scheduler what the ruling wants, with a pause after exit code 75. `has_device` says that the task's last
+// turn has only just ended.
+void Requeue(Live& live, StageId stage, TaskId task, const judging::Ruling& ruling, bool has_device);
+// For a task that neither runs nor waits in the scheduler, and has no result.
+void JudgeAgain(Live& live, StageId stage, TaskId task);
+
+// The tasks that wait for this environment, which cannot be built, are judged without it.
+void GiveUpOnOldSide(Live& live, JobId job, const std::string& environment);
+// For a stage that has drained. It may have tasks again afterwards.
+void ConfirmSuspectGeomeans(Live& live, StageId stage);
 
 // Ends whatever is left of a stage. Running attempts are stopped, a task that awaited its rerun keeps the failure that
 // it has, and the others are `not_run` for this reason.

@@ -71,7 +71,46 @@ bool SaysTheSame(const v1::Expectation& current, const v1::Expectation& fresh) {
          Sorted(current.limits()) == Sorted(fresh.limits());
 }
 
+bool LooksSlower(v1::Finding finding) { return finding == v1::FINDING_SLOWER || finding == v1::FINDING_SUSPECT; }
+
+bool HasSlowerGeomean(const store::RunRecord& run, const v1::Result& result, const std::string& metric) {
+  return std::ranges::any_of(run.geomeans.all(), [&](const v1::GeomeanVerdict& geomean) {
+    return LooksSlower(geomean.finding()) && geomean.suite() == result.suite() && geomean.metric() == metric &&
+           Sorted(geomean.variant()) == Sorted(result.variant());
+  });
+}
+
+bool JudgesMetrics(const plan::RunPlan& run) {
+  return std::ranges::any_of(run.stages(), [](const auto& stage) { return !stage.suite().lower_is_better().empty(); });
+}
+
 }  // namespace
+
+Slowdowns SlowdownsToAccept(store::Database& db, const store::JobRecord& job, const v1::Filter& filter,
+                            const std::string& token, bool is_for_all) {
+  Slowdowns slowdowns;
+  // A trial is no part of history, so no later job would see it.
+  if (job.plan.is_trial() || std::ranges::none_of(job.plan.runs(), JudgesMetrics)) return slowdowns;
+  for (const auto& [task, results] : store::ResultsByTask(db, job.id, filter)) {
+    const auto plan = std::ranges::find(job.plan.runs(), results.front().run(), &plan::RunPlan::id);
+    const store::RunRecord& run = job.runs[plan - job.plan.runs().begin()];
+    for (const v1::Result& result : results) {
+      store::MeasuredCase measured = {.name = result.case_()};
+      *measured.measurements.mutable_all() = result.measurements();
+      const uint32_t before = slowdowns.metrics;
+      for (v1::Measurement& one : *measured.measurements.mutable_all()) {
+        const bool is_done = one.is_accepted_for_all() || (!is_for_all && one.accepted_by() == token);
+        const bool is_in_geomean = one.value() > 0 && HasSlowerGeomean(run, result, one.metric());
+        if (is_done || !(LooksSlower(one.finding()) || is_in_geomean)) continue;
+        one.set_accepted_by(token);
+        one.set_is_accepted_for_all(is_for_all);
+        ++slowdowns.metrics;
+      }
+      if (slowdowns.metrics > before) slowdowns.cases.emplace_back(task, std::move(measured));
+    }
+  }
+  return slowdowns;
+}
 
 std::vector<v1::Expectation> ExpectationsFrom(store::Database& db, JobId job, const v1::AcceptResultsRequest& request,
                                               absl::Time now) {

@@ -1,7 +1,6 @@
 #include "coordinator/judging/lineage.h"
 
 #include "coordinator/store/cases/cases.h"
-#include "coordinator/store/job_names.h"
 
 namespace harrow::judging {
 namespace {
@@ -13,17 +12,6 @@ store::JobRecord OriginalOf(store::Database& db, store::JobRecord job) {
   return job;
 }
 
-// Those of the name of `last`, as its submitter sees them, up to and with itself.
-std::set<JobId> JobsUpTo(store::Database& db, const store::JobRecord& last,
-                         absl::FunctionRef<bool(const store::NamedJob&)> counts) {
-  std::set<JobId> jobs;
-  store::ForEachJobNamed(db, last.plan.name(), last.submitted_by, [&](const store::NamedJob& job) {
-    if (job.submitted_at <= last.submitted_at && counts(job)) jobs.insert(job.id);
-    return jobs.size() < kMaxEarlierJobs;
-  });
-  return jobs;
-}
-
 bool HasResult(store::Database& db, const store::PastTask& task) {
   return !IsMissing(task.outcome) || store::HasReportedNamedCase(db, task.attempt);
 }
@@ -33,7 +21,8 @@ bool HasResult(store::Database& db, const store::PastTask& task) {
 Lineage::Lineage(store::Database& db, const store::JobRecord& job, int run) {
   const plan::RunPlan& plan = job.plan.runs(run);
   const store::JobRecord original = OriginalOf(db, job);
-  holds_cases_ = !job.plan.is_trial() && !(job.plan.is_imported() && plan.gate() == v1::GATE_NONE);
+  holds_cases_ =
+      !job.plan.is_trial() && !plan.is_old_side() && !(job.plan.is_imported() && plan.gate() == v1::GATE_NONE);
   first_submitted_at_ = original.submitted_at;
   run_ = {.name = plan.id(), .arch = job.runs[run].arch};
   for (const plan::RunPlan& other : original.plan.runs()) {
@@ -43,21 +32,52 @@ Lineage::Lineage(store::Database& db, const store::JobRecord& job, int run) {
   if (store::HasJob(db, plan.baseline())) {
     baseline_ = plan.baseline();
     const store::JobRecord baseline = store::LoadJob(db, plan.baseline());
-    stand_ins_ = {baseline.plan.name(), JobsUpTo(db, baseline, [](const auto& other) { return other.IsGood(); })};
+    of_baseline_ =
+        JobsUpTo(db, baseline, job.submitted_at, [](const store::NamedJob& other) { return other.IsGood(); });
+    of_baseline_.jobs.insert(baseline.id);
   }
   if (!holds_cases_) return;
   if (job.plan.is_partial()) original_ = original.id;
-  // A rerun may repeat a revision of long ago, and a cancelled job has not seen where its cases moved to.
-  const auto counts = [&](const store::NamedJob& other) {
-    return other.HasRun() && !other.is_rerun && other.finished_at <= job.submitted_at;
-  };
-  own_ = {job.plan.name(), JobsUpTo(db, original, counts)};
+  // A rerun may repeat a revision of long ago.
+  own_ = JobsUpTo(db, original, job.submitted_at, [](const store::NamedJob& other) { return !other.is_rerun; });
+}
+
+// Those of the name of `last`, as its submitter sees them, up to and with itself. A cancelled job has not seen where
+// its cases moved to.
+Lineage::NamedJobs Lineage::JobsUpTo(store::Database& db, const store::JobRecord& last, absl::Time ended_by,
+                                     absl::FunctionRef<bool(const store::NamedJob&)> is_whole) {
+  NamedJobs named = {.name = last.plan.name()};
+  store::ForEachJobNamed(db, named.name, last.submitted_by, [&](const store::NamedJob& job) {
+    if (job.submitted_at > last.submitted_at || !job.HasRun() || job.finished_at > ended_by) return true;
+    named.jobs.insert(job.id);
+    if (is_whole(job)) named.whole.insert(job.id);
+    return named.whole.size() < kMaxEarlierJobs;
+  });
+  return named;
+}
+
+void Lineage::GoBackThroughOwn(store::Database& db, const store::SeriesKey& key, Visitor visit) const {
+  GoBackThrough(db, own_, key, visit);
+}
+
+void Lineage::GoBackFromBaseline(store::Database& db, const store::SeriesKey& key, Visitor visit) const {
+  GoBackThrough(db, of_baseline_, key, visit);
+}
+
+void Lineage::GoBackThrough(store::Database& db, const NamedJobs& among, const store::SeriesKey& key,
+                            Visitor visit) const {
+  if (among.jobs.empty()) return;
+  store::GoBackThrough(db, key, among.name, [&](const store::PastTask& task) {
+    const bool counts = among.jobs.contains(task.job) &&
+                        (other_runs_.empty() || !other_runs_.contains(store::RunOf(db, task.task).name));
+    return !counts || visit(task);
+  });
 }
 
 std::optional<store::PastTask> Lineage::InBaseline(store::Database& db, const store::SeriesKey& key) const {
   if (!baseline_) return std::nullopt;
   std::optional<store::PastTask> task = store::TaskInJob(db, key, *baseline_, run_.name);
-  return task && HasResult(db, *task) ? task : LatestIn(db, stand_ins_, key);
+  return task && HasResult(db, *task) ? task : LatestIn(db, of_baseline_, key);
 }
 
 std::optional<store::PastTask> Lineage::HeldTo(store::Database& db, const store::SeriesKey& key) const {
@@ -76,10 +96,10 @@ bool Lineage::IsComparable(const store::RunOfTask& run) const {
 std::optional<store::PastTask> Lineage::LatestIn(store::Database& db, const NamedJobs& among,
                                                  const store::SeriesKey& key) const {
   std::optional<store::PastTask> latest;
-  if (among.jobs.empty()) return latest;
+  if (among.whole.empty()) return latest;
   store::GoBackThrough(db, key, among.name, [&](const store::PastTask& task) {
     if (latest && task.job != latest->job) return false;
-    if (!among.jobs.contains(task.job)) return true;
+    if (!among.whole.contains(task.job)) return true;
     const store::RunOfTask run = store::RunOf(db, task.task);
     if (!IsComparable(run) || !HasResult(db, task)) return true;
     latest = task;

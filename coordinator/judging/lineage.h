@@ -4,7 +4,9 @@
 #include <set>
 #include <string>
 
+#include <absl/functional/function_ref.h>
 #include "coordinator/store/history.h"
+#include "coordinator/store/job_names.h"
 #include "coordinator/store/jobs.h"
 
 namespace harrow::judging {
@@ -16,12 +18,18 @@ class Lineage {
   Lineage() = default;
   Lineage(store::Database& db, const store::JobRecord& job, int run);
 
-  // False for a trial, which may test any old revision, and for an import that is only a record.
+  // False for a trial or an old side, which may test any old revision, and for an import that is only a record.
   bool holds_cases() const { return holds_cases_; }
-  bool IsEmpty() const { return !baseline_ && own_.jobs.empty(); }
+  bool IsEmpty() const { return !baseline_ && own_.whole.empty(); }
   const std::optional<JobId>& baseline() const { return baseline_; }
   // When the job was submitted, or for a rerun, its original.
   absl::Time first_submitted_at() const { return first_submitted_at_; }
+
+  // The tasks that a level is made of, newest first, for as long as `visit` returns true: those of the job's own name,
+  // reruns included, and those of its baseline's name, up to the baseline.
+  using Visitor = absl::FunctionRef<bool(const store::PastTask&)>;
+  void GoBackThroughOwn(store::Database& db, const store::SeriesKey& key, Visitor visit) const;
+  void GoBackFromBaseline(store::Database& db, const store::SeriesKey& key, Visitor visit) const;
 
   // Where the baseline has no result for the task, an earlier job of its name that passed stands in. Otherwise one
   // night with a short list would fail every known failure that it lacks.
@@ -33,9 +41,14 @@ class Lineage {
   struct NamedJobs {
     std::string name;
     std::set<JobId> jobs;
+    // Those of them that can say what a task's cases are.
+    std::set<JobId> whole;
   };
 
+  static NamedJobs JobsUpTo(store::Database& db, const store::JobRecord& last, absl::Time ended_by,
+                            absl::FunctionRef<bool(const store::NamedJob&)> is_whole);
   bool IsComparable(const store::RunOfTask& run) const;
+  void GoBackThrough(store::Database& db, const NamedJobs& among, const store::SeriesKey& key, Visitor visit) const;
   std::optional<store::PastTask> LatestIn(store::Database& db, const NamedJobs& among,
                                           const store::SeriesKey& key) const;
 
@@ -46,7 +59,7 @@ class Lineage {
   // Of a partial rerun.
   std::optional<JobId> original_;
   std::optional<JobId> baseline_;
-  NamedJobs stand_ins_;
+  NamedJobs of_baseline_;
   NamedJobs own_;
 };
 

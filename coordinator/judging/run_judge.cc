@@ -6,6 +6,7 @@
 #include "coordinator/judging/absences.h"
 #include "coordinator/judging/lineage.h"
 #include "coordinator/judging/prepare_judge.h"
+#include "coordinator/judging/speed.h"
 #include "coordinator/planning/stage.h"
 #include "coordinator/store/attempts.h"
 #include "coordinator/store/cases/losses.h"
@@ -80,7 +81,12 @@ void ConcludeRun(store::Database& db, store::JobRecord& job, int run, const std:
   record.lost = lost.Total();
   record.max_lost = verdict::MaxLost(job.plan.runs(run).max_lost(), cases, lost);
   record.held_to = JobHeldTo(db, job, run);
-  const verdict::Ending ending = verdict::JudgeRun(planning::GateInForce(job.plan, run), cases, lost, record.max_lost);
+  const verdict::Speed speed = ConcludeSpeed(db, job, run);
+  record.suspects = 0;
+  for (const auto& [finding, count] : speed.doubts) record.suspects += count;
+  record.geomeans.mutable_all()->Assign(speed.geomeans.begin(), speed.geomeans.end());
+  const verdict::Ending ending =
+      verdict::JudgeRun(planning::GateInForce(job.plan, run), cases, lost, record.max_lost, speed);
   record.state = failed_prepare.empty() ? ending.state : v1::STATE_FAILED;
   record.reason = failed_prepare.empty() ? ending.reason + AdviceOn(job, run, ending) : failed_prepare;
   if (record.state == v1::STATE_PASSED) {

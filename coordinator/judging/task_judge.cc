@@ -6,6 +6,7 @@
 
 #include "coordinator/judging/absences.h"
 #include "coordinator/judging/history.h"
+#include "coordinator/judging/metric_judge.h"
 #include "coordinator/store/cases/cases.h"
 #include "coordinator/store/cases/losses.h"
 #include "coordinator/store/history.h"
@@ -53,12 +54,18 @@ TaskJudge::TaskJudge(store::Database& db, const Criteria& criteria, TaskId task)
   spec_ = store::LoadTask(db, task);
   background_ =
       BackgroundOf(db, criteria, spec_, first_answer == records_.end() ? records_.back() : *first_answer, attempts_);
+  metrics_ = JudgeMetricsOf(db, criteria, task, spec_, records_, attempts_);
 }
 
 bool TaskJudge::HasEvidence() const { return !std::ranges::all_of(attempts_, &verdict::Attempt::transient); }
 
-bool TaskJudge::WantsRerun(absl::Duration try_again_for) const {
-  return attempts_.empty() || verdict::WantsRerun(attempts_, criteria_.retries, try_again_for, background_);
+bool TaskJudge::WantsRerun() const {
+  return attempts_.empty() ||
+         verdict::WantsRerun(attempts_, criteria_.retries, criteria_.try_again_for, background_, metrics_);
+}
+
+std::optional<verdict::NextTurn> TaskJudge::NextTurn() const {
+  return attempts_.empty() || attempts_.back().transient ? std::nullopt : metrics_.turn;
 }
 
 bool TaskJudge::WasSurprised() const {
@@ -70,7 +77,7 @@ bool TaskJudge::WasSurprised() const {
 }
 
 Conclusion TaskJudge::Decide() const {
-  Conclusion conclusion = {.task = task_, .judgement = verdict::Judge(attempts_, background_)};
+  Conclusion conclusion = {.task = task_, .judgement = verdict::Judge(attempts_, background_, metrics_)};
   const size_t decisive = conclusion.judgement.attempt;
   store::AttemptRecord& attempt = conclusion.attempt = records_[decisive];
   if (attempt.is_lost && std::ranges::count_if(attempts_, &verdict::Attempt::is_lost) >= verdict::kMaxLosses) {
@@ -95,13 +102,14 @@ void StoreConclusion(store::Database& db, const Criteria& criteria, const Conclu
                     {.attempt = attempt.row, .outcome = attempt.outcome, .verdict = worst, .message = attempt.message});
   for (const std::string& cause : judgement.confirmed) store::CountReruns(db, criteria.run, cause, {.confirmed = 1});
   for (const std::string& cause : judgement.flaked) store::CountReruns(db, criteria.run, cause, {.flaked = 1});
-  if (!criteria.is_trial) store::AddToHistory(db, task);
+  if (!criteria.is_trial && !criteria.is_old_side) store::AddToHistory(db, task);
 }
 
-Ruling JudgeTask(store::Database& db, const Criteria& criteria, TaskId task, absl::Duration try_again_for) {
+Ruling JudgeTask(store::Database& db, const Criteria& criteria, TaskId task) {
   const TaskJudge judge(db, criteria, task);
-  const Ruling ruling = {.wants_rerun = judge.WantsRerun(try_again_for), .is_surprising = judge.WasSurprised()};
-  if (!ruling.wants_rerun) judge.Conclude();
+  Ruling ruling = {.wants_rerun = judge.WantsRerun(), .is_surprising = judge.WasSurprised()};
+  if (!ruling.wants_rerun) ruling.turn = judge.NextTurn();
+  if (!ruling.wants_rerun && !ruling.turn) judge.Conclude();
   return ruling;
 }
 

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include <optional>
 #include "coordinator/judging/criteria.h"
 #include "coordinator/store/attempts.h"
 #include "coordinator/store/tasks.h"
@@ -29,7 +30,9 @@ class TaskJudge {
 
   // Whether any attempt got further than a transient error.
   bool HasEvidence() const;
-  bool WantsRerun(absl::Duration try_again_for) const;
+  bool WantsRerun() const;
+  // What it wants if not that.
+  std::optional<verdict::NextTurn> NextTurn() const;
   // Whether its last attempt had an error or a new failure, also one that repeats the last job's: the same dead card
   // may have caused both.
   bool WasSurprised() const;
@@ -46,14 +49,16 @@ class TaskJudge {
   std::vector<store::AttemptRecord> records_;
   std::vector<verdict::Attempt> attempts_;
   verdict::Background background_;
+  verdict::MetricJudgement metrics_;
 };
 
 struct Ruling {
   bool wants_rerun = false;
   bool is_surprising = false;
+  std::optional<verdict::NextTurn> turn;
 };
 
 // Stores the task's result, unless it should run again.
-Ruling JudgeTask(store::Database& db, const Criteria& criteria, TaskId task, absl::Duration try_again_for);
+Ruling JudgeTask(store::Database& db, const Criteria& criteria, TaskId task);
 
 }  // namespace harrow::judging

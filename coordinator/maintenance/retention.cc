@@ -18,6 +18,8 @@ constexpr absl::Duration kShortestSweepInterval = absl::Milliseconds(200);
 constexpr absl::Duration kLongestSweepInterval = absl::Hours(1);
 // Until the second look at blobs that seem unneeded.
 constexpr absl::Duration kSecondLookInterval = absl::Minutes(5);
+// After its last job. So long, the jobs that set its levels must be able to run again.
+constexpr absl::Duration kNameInUseFor = absl::Hours(24 * 30);
 // A file's time can lag behind the clock.
 constexpr absl::Duration kFileTimeSlack = absl::Seconds(1);
 
@@ -67,8 +69,9 @@ void Sweeper::RemoveOldLogs() {
 
 void Sweeper::ReleaseOldArtifacts() {
   const absl::Time before = absl::Now() - keep_artifacts_;
+  const absl::Time active_since = std::min(before, absl::Now() - kNameInUseFor);
   for (const JobId job :
-       chores_.data.Read([&](store::Database& db) { return store::JobsWithOldArtifacts(db, before); })) {
+       chores_.data.Read([&](store::Database& db) { return store::JobsWithOldArtifacts(db, before, active_since); })) {
     chores_.GiveWayToShutdown();
     chores_.engine.Write([&](engine::Transaction& tx) { store::ReleaseArtifacts(tx.db, job, tx.now); });
   }

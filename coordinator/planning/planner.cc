@@ -9,8 +9,10 @@
 #include "common/base/placeholders.h"
 #include "common/base/text.h"
 #include "common/model/model_list.h"
+#include "coordinator/planning/against.h"
 #include "coordinator/planning/estimates.h"
 #include "coordinator/planning/expansion.h"
+#include "coordinator/planning/stage.h"
 #include "coordinator/scheduler/selector.h"
 #include "coordinator/store/history.h"
 #include "coordinator/store/tasks.h"
@@ -71,19 +73,27 @@ std::vector<NamedRun> NameRuns(const JobFile& file, const PlanningContext& conte
       if (!Contains(ids, need.Text())) need.Fail(UnknownName("run", need.Text(), ids));
     }
   }
+  for (const NamedRun& run : runs) {
+    const Yaml& against = run.file->against;
+    if (against.IsSet() && !Contains(ids, against.Text())) against.Fail(UnknownName("run", against.Text(), ids));
+    if (against.Text() == run.id) against.Fail("a run cannot be measured against itself; add one for the old side");
+  }
   return runs;
 }
 
-// Keeps the file's order, except that a run comes after those that it needs.
+// Keeps the file's order, except that a run comes after those that it needs or is measured against.
 std::vector<NamedRun> NeedsFirst(std::vector<NamedRun> runs) {
   std::set<std::string> placed;
   for (auto next = runs.begin(); next != runs.end(); placed.insert(next++->id)) {
     const auto ready = std::find_if(next, runs.end(), [&](const NamedRun& run) {
-      return std::ranges::all_of(run.file->needs, [&](const Yaml& need) { return placed.contains(need.Text()); });
+      const auto is_placed = [&](const Yaml& other) { return !other.IsSet() || placed.contains(other.Text()); };
+      return std::ranges::all_of(run.file->needs, is_placed) && is_placed(run.file->against);
     });
     if (ready == runs.end()) {
-      next->file->needs.front().Fail(
-          fmt::format("run {} can never start: its `needs` lead into a cycle", Quoted(next->id)));
+      const bool has_needs = !next->file->needs.empty();
+      (has_needs ? next->file->needs.front() : next->file->against)
+          .Fail(fmt::format("run {} can never start: its {} into a cycle", Quoted(next->id),
+                            has_needs ? "`needs` lead" : "`against` leads"));
     }
     std::rotate(next, ready, ready + 1);
   }
@@ -123,8 +133,8 @@ Names CheckParams(const JobFile& file, const std::vector<NamedRun>& runs) {
 }
 
 // Empty if the run must wait for a device to turn up.
-std::string ChooseArch(const NamedRun& run, const Values& last_archs, const PlanningContext& context, Names& warnings) {
-  const scheduler::Selector& runner = run.file->plan.runner();
+std::string ChooseArch(const NamedRun& run, const scheduler::Selector& runner, const Values& last_archs,
+                       const PlanningContext& context, Names& warnings) {
   const Names archs = scheduler::ArchitecturesFor(runner, context.devices);
   // Its history and its cases are there.
   if (const auto last = last_archs.find(run.id);
@@ -181,6 +191,11 @@ void AddBaseline(const NamedRun& run, const PlanningContext& context, size_t fir
                  NewJob& job) {
   const std::string& name = job.record.plan.name();
   planned.set_baseline(ChooseBaseline(context.db, *run.file, name, context.submitter, job.warnings));
+  const std::string& written = run.file->baseline.Text();
+  planned.set_names_baseline(
+      planned.baseline() != 0 && !written.empty() &&
+      (!written.ends_with('?') || store::LoadJob(context.db, planned.baseline()).plan.name() != name));
+  planned.set_requires_baseline(planned.names_baseline() && !written.ends_with('?'));
   if (planned.gate() == v1::GATE_BASELINE && planned.baseline() == 0) {
     job.warnings.push_back(
         fmt::format("no job named {} has passed yet, so run {} has no baseline, and fails on any unexpected failure",
@@ -220,6 +235,9 @@ NewJob PlanJob(const JobFile& file, const std::string& file_name, const Planning
   Names warnings = CheckParams(file, runs);
   NewJob job = {.record = {.plan = file.plan}, .warnings = std::move(warnings)};
   for (const NamedRun& run : runs) AddRun(run, job);
+  std::vector<const RunFile*> files;
+  std::ranges::transform(runs, std::back_inserter(files), &NamedRun::file);
+  PairRuns(files, job);
   if (file.plan.name().empty()) job.record.plan.set_name(DefaultJobName(file_name, job.record.plan));
   size_t first_stage = 0;
   for (int i = 0; i < std::ssize(runs); ++i) {
@@ -231,8 +249,12 @@ NewJob PlanJob(const JobFile& file, const std::string& file_name, const Planning
   // Only a file is meant to be the same job every time.
   const Values last_archs =
       file_name.empty() ? Values() : LastArchs(context.db, job.record.plan.name(), context.submitter);
-  for (const NamedRun& run : runs)
-    job.record.runs.push_back({.arch = ChooseArch(run, last_archs, context, job.warnings)});
+  for (int i = 0; i < std::ssize(runs); ++i) {
+    const std::optional<int> old_side = OldSideOf(job.record.plan, i);
+    const scheduler::Selector& runner = job.record.plan.runs(i).runner();
+    job.record.runs.push_back({.arch = ChooseArch(runs[i], runner, last_archs, context, job.warnings)});
+    if (old_side) job.record.runs[*old_side].arch = job.record.runs[i].arch;
+  }
   job.warnings = WithoutRepeats(job.warnings);
   EstimateTasks(context.db, job);
   return job;

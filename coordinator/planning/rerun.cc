@@ -62,6 +62,11 @@ RunTasks FailedTasksOf(store::Database& db, const store::RunRecord& run, v1::Gat
     verdicts.insert(verdicts.end(), {v1::VERDICT_KNOWN_FAILURE, v1::VERDICT_FLAKY, v1::VERDICT_SKIPPED});
   }
   RunTasks stages;
+  // A slower geomean has no task to blame.
+  if (std::ranges::count(run.geomeans.all(), v1::FINDING_SLOWER, &v1::GeomeanVerdict::finding) > 0 &&
+      gate != v1::GATE_NONE) {
+    return AllTasksOf(db, run);
+  }
   const bool may_have_lost_too_much = run.state != v1::STATE_PASSED && run.lost > 0;
   for (const StageId stage : run.stages) {
     stages.push_back(store::TasksJudged(db, stage, verdicts, may_have_lost_too_much));
@@ -120,6 +125,7 @@ class RerunPlanner {
           return !matching.contains({plan.id(), plan.stages(stage).suite().name(), task.variant, task.model});
         });
       }
+      AddOldSides(run);
       if (!fates_[run].IsIncluded()) continue;
       for (const auto& [id, need] : NeedsOf(old_, run)) FateOf(need).is_needed = true;
     }
@@ -130,6 +136,37 @@ class RerunPlanner {
     }
     throw FailedPrecondition("no {1}task of job {0} matches all the filters; `harrow results {0}` lists them", old_.id,
                              request_.failed_only() ? "failed " : "");
+  }
+
+  // Adds the tasks that those of later runs are measured against.
+  void AddOldSides(int run) {
+    if (!old_.plan.runs(run).is_old_side() || !request_.paired_metrics().empty()) return;
+    TaskNames wanted;
+    for (int other = run; other < old_.plan.runs_size(); ++other) {
+      if (other != run && OldSideOf(old_.plan, other) != run) continue;
+      for (int stage = 0; stage < std::ssize(fates_[other].tasks); ++stage) {
+        const std::string& suite = old_.plan.runs(other).stages(stage).suite().name();
+        for (const store::TaskSpec& task : fates_[other].tasks[stage]) wanted.insert({suite, task.variant, task.model});
+      }
+    }
+    RunTasks& stages = fates_[run].tasks = TasksAsLastRun(db_, old_, old_.plan.runs(run).id());
+    for (int stage = 0; stage < std::ssize(stages); ++stage) {
+      const std::string& suite = old_.plan.runs(run).stages(stage).suite().name();
+      std::erase_if(stages[stage],
+                    [&](const store::TaskSpec& task) { return !wanted.contains({suite, task.variant, task.model}); });
+    }
+  }
+
+  // Then the metrics that were asked for are the only ones that are judged.
+  void PairWithOriginal(plan::RunPlan& plan) const {
+    plan.clear_against();
+    plan.clear_is_old_side();
+    plan.clear_names_baseline();
+    plan.clear_requires_baseline();
+    plan.set_against_job(old_.id);
+    for (plan::StagePlan& stage : *plan.mutable_stages()) {
+      *stage.mutable_suite()->mutable_lower_is_better() = request_.paired_metrics();
+    }
   }
 
   bool CanKeep(int run) {
@@ -208,14 +245,17 @@ class RerunPlanner {
       SummarizeTasks(fate.tasks[stage], *plan.add_stages() = old_plan.stages(stage));
       job.tasks.push_back(std::move(fate.tasks[stage]));
     }
+    if (!request_.paired_metrics().empty() && !fate.is_needed) PairWithOriginal(plan);
     const store::RunRecord& ended = old_.runs[run];
     // A share of fewer tasks would allow fewer losses.
     if (job.record.plan.is_partial() && ended.held_to) plan.mutable_max_lost()->set_cases(ended.max_lost);
     store::RunRecord& record =
         job.record.runs.emplace_back(fate.is_kept ? ended : store::RunRecord{.arch = ended.arch});
-    if (fate.is_kept && (record.reason.empty() || record.lost > 0))
+    if (fate.is_kept && (record.reason.empty() || record.HasRemarks())) {
       record.reason = fmt::format("kept from job {}", old_.id);
-    record.lost = 0;
+    }
+    record.lost = record.suspects = 0;
+    record.geomeans.Clear();
   }
 
   store::Database& db_;
@@ -238,6 +278,9 @@ void CheckRepeatable(const store::JobRecord& job) {
 
 NewJob PlanRerun(store::Database& db, const store::JobRecord& old, const v1::RerunJobRequest& request) {
   CheckRepeatable(old);
+  if (!request.paired_metrics().empty() && request.params().empty()) {
+    throw InvalidInput("`paired_metrics` is for a trial; give `params` too");
+  }
   const TaskNames matching = IsFiltered(request) ? TasksMatching(db, old.id, request.filter()) : TaskNames();
   NewJob job = RerunPlanner(db, old, request).Plan(matching);
   CheckParamsHoldNoSecret(db, job.record.plan);

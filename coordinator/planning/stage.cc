@@ -7,6 +7,7 @@
 #include "common/base/digest.h"
 #include "common/base/placeholders.h"
 #include "common/base/times.h"
+#include "coordinator/store/attempts.h"
 #include "coordinator/store/sql/json.h"
 
 namespace harrow::planning {
@@ -75,6 +76,45 @@ std::vector<std::pair<std::string, const store::RunRecord*>> NeedsOf(const store
     }
   }
   return needs;
+}
+
+std::optional<StageCode> CodeOf(store::Database& db, StageId stage) {
+  const std::optional<JobId> id = store::JobOfStage(db, stage);
+  if (!id) return std::nullopt;
+  const store::JobRecord job = store::LoadJob(db, *id);
+  const auto has_it = [&](const store::RunRecord& run) { return std::ranges::count(run.stages, stage) > 0; };
+  const auto run = static_cast<int>(std::ranges::find_if(job.runs, has_it) - job.runs.begin());
+  const auto position = static_cast<int>(std::ranges::find(job.runs[run].stages, stage) - job.runs[run].stages.begin());
+  StageCode code = {*id, run, job.plan.runs(run).stages(position).suite(), SetUpStage(job, run, position)};
+  code.setup.image = store::FindVersion(db, *id, "image " + code.setup.image).value_or(code.setup.image);
+  return code;
+}
+
+std::vector<std::pair<std::string, const store::RunRecord*>> PrerequisitesOf(const store::JobRecord& job, int run) {
+  auto needs = NeedsOf(job, run);
+  if (const std::optional<int> old_side = OldSideOf(job.plan, run)) {
+    std::ranges::move(NeedsOf(job, *old_side), std::back_inserter(needs));
+  }
+  return needs;
+}
+
+bool HavePrerequisitesPassed(const store::JobRecord& job, int run) {
+  return std::ranges::all_of(PrerequisitesOf(job, run),
+                             [](const auto& need) { return need.second->state == v1::STATE_PASSED; });
+}
+
+std::optional<int> OldSideOf(const plan::JobPlan& job, int run) {
+  if (job.runs(run).against().empty()) return std::nullopt;
+  const auto found = std::ranges::find(job.runs(), job.runs(run).against(), &plan::RunPlan::id);
+  return found == job.runs().end() ? std::nullopt : std::optional(static_cast<int>(found - job.runs().begin()));
+}
+
+std::optional<std::string> RunTakingTurnsWith(const store::JobRecord& job, int run) {
+  if (!job.plan.runs(run).is_old_side() || IsNeeded(job.plan, run)) return std::nullopt;
+  for (int other = run + 1; other < job.plan.runs_size(); ++other) {
+    if (OldSideOf(job.plan, other) == run && !IsFinal(job.runs[other].state)) return job.plan.runs(other).id();
+  }
+  return std::nullopt;
 }
 
 bool IsNeeded(const plan::JobPlan& job, int run) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <optional>
 #include "coordinator/store/jobs.h"
 
 // What follows from a job's plan and the handoffs of its runs.
@@ -21,8 +22,29 @@ struct StageSetup {
 // `run` and `stage` are positions in the plan. The setup is final once the run's needs have passed.
 StageSetup SetUpStage(const store::JobRecord& job, int run, int stage);
 
+// All that it takes to run a stage's tasks, also long after its job has ended.
+struct StageCode {
+  JobId job = 0;
+  // Its position in the plan.
+  int run = 0;
+  plan::SuiteSpec suite;
+  StageSetup setup;
+};
+// With the digest that its job had for an image. Absent if the job has been deleted.
+std::optional<StageCode> CodeOf(store::Database& db, StageId stage);
+
 // The records of the runs that this one needs, each with its id.
 std::vector<std::pair<std::string, const store::RunRecord*>> NeedsOf(const store::JobRecord& job, int run);
+
+// Those, and the needs of the run that it is measured against.
+std::vector<std::pair<std::string, const store::RunRecord*>> PrerequisitesOf(const store::JobRecord& job, int run);
+bool HavePrerequisitesPassed(const store::JobRecord& job, int run);
+
+// The position of the run that this one is measured against.
+std::optional<int> OldSideOf(const plan::JobPlan& job, int run);
+// An old side's tasks run in turns with those of the runs that are measured against it, so it starts what is left only
+// once those have ended. This is one that has not.
+std::optional<std::string> RunTakingTurnsWith(const store::JobRecord& job, int run);
 
 bool IsNeeded(const plan::JobPlan& job, int run);
 

@@ -7,12 +7,12 @@
 #include <unordered_map>
 
 #include "common/model/variant.h"
-#include "coordinator/judging/history.h"
+#include "coordinator/judging/levels.h"
 #include "coordinator/query/filters.h"
 #include "coordinator/store/history.h"
 #include "coordinator/store/results.h"
 #include "coordinator/verdict/change.h"
-#include "coordinator/verdict/noise.h"
+#include "coordinator/verdict/level.h"
 
 namespace harrow::query {
 namespace {
@@ -160,28 +160,32 @@ class Comparison {
     if (kind != v1::CHANGE_KIND_UNSPECIFIED) AddChange(kind, before, after, "");
     if (before == nullptr || after == nullptr) return;
     ++compared_;
-    for (const auto& [metric, lower_is_better] : Sorted(suite.lower_is_better())) {
-      AddMetric(*before, *after, metric, lower_is_better);
-    }
+    for (const auto& [name, metric] : verdict::MetricsOf(suite)) AddMetric(*before, *after, name, metric);
   }
 
-  void AddMetric(const v1::Result& before, const v1::Result& after, const std::string& metric, bool lower_is_better) {
-    const std::optional<double> old_value = Measured(&before, metric);
-    const std::optional<double> new_value = Measured(&after, metric);
+  void AddMetric(const v1::Result& before, const v1::Result& after, const std::string& name,
+                 const verdict::Metric& metric) {
+    const std::optional<double> old_value = Measured(&before, name);
+    const std::optional<double> new_value = Measured(&after, name);
     if (!old_value || !new_value) return;
-    verdict::Norm norm = {.usual = *old_value};
-    const auto differs = [&] { return norm.IsWorse(*new_value, true) || norm.IsBetter(*new_value, true); };
-    // History only widens the tolerance, so most rows need none.
-    if (!differs()) return;
-    if (!history_) {
-      history_ = judging::MeasurementsBefore(db_, SeriesOf(after), after.card_model(), after_.plan.name(),
-                                             after_.submitted_at);
+    const double worsening = metric.Worsening(*old_value, *new_value);
+    const auto differs = [&](std::span<const verdict::Point> history) {
+      const v1::Level level = verdict::LevelAt(*old_value, 0, v1::LEVEL_ORIGIN_UNSPECIFIED, history, metric);
+      return verdict::Exceeds(std::abs(worsening), metric.own_tolerance ? level.band() : level.limit());
+    };
+    const auto judged = std::ranges::find(after.measurements(), name, &v1::Measurement::metric);
+    const bool is_confirmed = judged != after.measurements().end() && judged->finding() == v1::FINDING_SLOWER &&
+                              verdict::Exceeds(worsening, metric.tolerance());
+    if (!is_confirmed) {
+      // History only widens the limit, so most rows need none.
+      if (!differs({})) return;
+      if (!history_) {
+        history_ =
+            judging::UsualHistories(db_, SeriesOf(after), after.card_model(), after_.submitted_at, after_.plan.name());
+      }
+      if (!differs((*history_)[{after.case_(), name}])) return;
     }
-    const std::vector<double>& history = (*history_)[after.case_()][metric];
-    if (!history.empty()) norm.tolerance = verdict::NormOf(history).tolerance;
-    if (!differs()) return;
-    AddChange(norm.IsWorse(*new_value, lower_is_better) ? v1::CHANGE_KIND_SLOWER : v1::CHANGE_KIND_FASTER, &before,
-              &after, metric);
+    AddChange(worsening > 0 ? v1::CHANGE_KIND_SLOWER : v1::CHANGE_KIND_FASTER, &before, &after, name);
   }
 
   void AddChange(v1::ChangeKind kind, const v1::Result* before, const v1::Result* after, const std::string& metric) {
@@ -225,7 +229,7 @@ class Comparison {
   std::map<Names, std::string> runs_;
   std::map<Names, v1::Geomean> geomeans_;
   // Of the task in hand, once one of its cases has needed it.
-  std::optional<judging::Measurements> history_;
+  std::optional<judging::Histories> history_;
   std::vector<v1::Change> changes_;
   uint32_t compared_ = 0;
 };

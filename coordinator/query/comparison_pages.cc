@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "coordinator/query/filters.h"
+#include "coordinator/query/settings.h"
 #include "coordinator/store/job_names.h"
 #include "coordinator/store/sql/page.h"
 
@@ -37,7 +38,10 @@ v1::CompareJobsResponse ComparisonPages::Answer(store::Database& db, const v1::C
   page.set_old_job_id(jobs[0].id);
   page.set_new_job_id(jobs[1].id);
   page.set_compared(differences->compared);
-  if (next == 0) page.mutable_geomeans()->Add(differences->geomeans.begin(), differences->geomeans.end());
+  if (next == 0) {
+    page.mutable_geomeans()->Add(differences->geomeans.begin(), differences->geomeans.end());
+    AddDifferentSettings(db, jobs[0], jobs[1], page);
+  }
   const std::vector<v1::Change>& changes = differences->changes;
   for (store::PageBudget budget(std::numeric_limits<int>::max()); next < changes.size() && !budget.IsSpent(); ++next) {
     v1::Change& change = *page.add_changes() = changes[next];

@@ -28,6 +28,9 @@ v1::Run DescribeRun(store::Database& db, const store::JobRecord& job, int positi
   if (store::HasJob(db, plan.baseline())) run.set_baseline_job_id(plan.baseline());
   run.set_held_to_job_id(record.held_to.value_or(0));
   run.set_lost(record.lost);
+  run.set_against(plan.against());
+  run.set_suspects(record.suspects);
+  *run.mutable_geomeans() = record.geomeans.all();
   run.set_arch(record.arch);
   *run.mutable_runner() = plan.runner().facts();
   *run.mutable_needs() = plan.needs();
@@ -78,6 +81,7 @@ v1::Job SummarizeJob(store::Database& db, const store::JobRecord& record) {
   for (const store::RunRecord& run : record.runs) {
     for (const StageId stage : run.stages) store::AddTally(db, stage, *job.mutable_tally());
     job.set_lost(job.lost() + run.lost);
+    job.set_suspects(job.suspects() + run.suspects);
   }
   job.set_is_held_to_nothing(IsHeldToNothing(record));
   return job;

@@ -42,9 +42,8 @@ void GaugeQueue(store::Database& db, prometheus::Registry& registry) {
     jobs.Add({{"state", Word(job.state)}}).Increment();
     if (!job.started_at) oldest.Set(std::max(oldest.Value(), absl::ToDoubleSeconds(absl::Now() - job.submitted_at)));
     if (store::JobAheadInGroup(db, job)) continue;
-    const auto has_passed = [](const auto& need) { return need.second->state == v1::STATE_PASSED; };
     for (int run = 0; run < job.plan.runs_size(); ++run) {
-      if (IsFinal(job.runs[run].state) || !std::ranges::all_of(planning::NeedsOf(job, run), has_passed)) continue;
+      if (IsFinal(job.runs[run].state) || !planning::HavePrerequisitesPassed(job, run)) continue;
       v1::Tally tally;
       double left = planning::TaskCount(job.plan.runs(run));
       for (const StageId stage : job.runs[run].stages) {

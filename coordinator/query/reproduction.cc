@@ -1,7 +1,5 @@
 #include "coordinator/query/reproduction.h"
 
-#include <algorithm>
-
 #include "common/base/text.h"
 #include "coordinator/planning/assignment.h"
 #include "coordinator/planning/stage.h"
@@ -11,16 +9,6 @@
 
 namespace harrow::query {
 namespace {
-
-// The positions of the stage's run in the plan, and of the stage in that run.
-std::pair<int, int> PositionOfStage(const store::JobRecord& job, StageId stage) {
-  for (int run = 0; run < job.plan.runs_size(); ++run) {
-    const std::vector<StageId>& stages = job.runs[run].stages;
-    const auto found = std::ranges::find(stages, stage);
-    if (found != stages.end()) return {run, static_cast<int>(found - stages.begin())};
-  }
-  throw std::logic_error(fmt::format("job {} has no stage {}", job.id, stage));
-}
 
 v1::Assignment AsSent(v1::Assignment assignment, const store::AttemptRecord& attempt) {
   assignment.set_attempt_id(attempt.id);
@@ -39,9 +27,10 @@ v1::GetReproductionResponse Reproduce(store::Database& db, const AttemptId& id) 
   if (job.plan.is_imported()) {
     throw FailedPrecondition("job {} was imported, so its command is not known; choose a job that ran here", job.id);
   }
-  const auto [run, stage] = PositionOfStage(job, attempt->stage);
-  const plan::SuiteSpec& suite = job.plan.runs(run).stages(stage).suite();
-  const planning::StageSetup setup = planning::SetUpStage(job, run, stage);
+  const std::optional<planning::StageCode> code = planning::CodeOf(db, attempt->StageOfCode());
+  if (!code) throw NotFound("the job whose code this attempt ran has been deleted");
+  const plan::SuiteSpec& suite = code->suite;
+  const planning::StageSetup& setup = code->setup;
 
   v1::GetReproductionResponse response;
   response.set_agent(attempt->agent);

@@ -26,17 +26,13 @@ std::string JobsPhrase(const Names& jobs) {
                      rest == 1 ? jobs.back() : fmt::format("{} more", rest));
 }
 
-bool HasPassed(const std::pair<std::string, const store::RunRecord*>& need) {
-  return need.second->state == v1::STATE_PASSED;
-}
-
 // Whether a task of the job waits for nothing but a device, and one of these would do.
 bool WantsAnyOf(store::Database& db, const store::JobRecord& job, const planning::Devices& devices,
                 const std::vector<store::OpenAttempt>& attempts) {
   if (store::JobAheadInGroup(db, job)) return false;
   for (int run = 0; run < job.plan.runs_size(); ++run) {
     const store::RunRecord& record = job.runs[run];
-    if (IsFinal(record.state) || !std::ranges::all_of(planning::NeedsOf(job, run), HasPassed)) continue;
+    if (IsFinal(record.state) || !planning::HavePrerequisitesPassed(job, run)) continue;
     v1::Tally tally;
     for (const StageId stage : record.stages) store::AddTally(db, stage, tally);
     const size_t running = std::ranges::count_if(
@@ -56,8 +52,11 @@ Waiting RunWaits::Of(int run) {
   if (const std::optional<JobId> ahead = store::JobAheadInGroup(db_, job_)) {
     return {v1::WAIT_CONCURRENCY_GROUP, fmt::format("waiting for job {} of its concurrency group", *ahead)};
   }
-  for (const auto& need : planning::NeedsOf(job_, run)) {
-    if (!HasPassed(need)) return {v1::WAIT_NEEDED_RUN, "waiting for run " + need.first};
+  for (const auto& [id, need] : planning::PrerequisitesOf(job_, run)) {
+    if (need->state != v1::STATE_PASSED) return {v1::WAIT_NEEDED_RUN, "waiting for run " + id};
+  }
+  if (const std::optional<std::string> other = planning::RunTakingTurnsWith(job_, run)) {
+    return {v1::WAIT_NEEDED_RUN, "its tasks run in turns with those of run " + *other};
   }
   const std::string& arch = job_.runs[run].arch;
   const scheduler::Selector& asked = job_.plan.runs(run).runner();

@@ -11,26 +11,45 @@ constexpr absl::Duration kReconsiderAfter = absl::Seconds(1);
 
 }  // namespace
 
-void Scheduler::SetPreparation(StageId stage, const std::string& agent, Preparation preparation) {
-  const StageSpec& spec = stages_.at(stage).spec;
-  environments_[spec.job][spec.environment][agent] = preparation;
+void Scheduler::SetPreparation(JobId job, const std::string& environment, const std::string& agent,
+                               Preparation preparation) {
+  environments_[job][environment][agent] = preparation;
   idle_may_have_work_ = true;
 }
 
-const Scheduler::Preparations& Scheduler::PreparationsOf(const Stage& stage) const {
+void Scheduler::SetPreparation(StageId stage, const std::string& agent, Preparation preparation) {
+  const StageSpec& spec = stages_.at(stage).spec;
+  SetPreparation(spec.job, spec.environment, agent, preparation);
+}
+
+void Scheduler::SetPreparation(const Lease& prepare, Preparation preparation) {
+  const StageSpec& spec = stages_.at(prepare.stage).spec;
+  SetPreparation(spec.job, prepare.old_side ? prepare.old_side->environment : spec.environment, prepare.place.agent,
+                 preparation);
+}
+
+const Scheduler::Preparations& Scheduler::PreparationsOf(JobId job, const std::string& environment) const {
   static const Preparations kNowhere;
-  const auto job = environments_.find(stage.spec.job);
-  if (job == environments_.end()) return kNowhere;
-  const auto environment = job->second.find(stage.spec.environment);
-  return environment == job->second.end() ? kNowhere : environment->second;
+  const auto of_job = environments_.find(job);
+  if (of_job == environments_.end()) return kNowhere;
+  const auto found = of_job->second.find(environment);
+  return found == of_job->second.end() ? kNowhere : found->second;
+}
+
+const Scheduler::Preparations& Scheduler::PreparationsOf(const Stage& stage) const {
+  return PreparationsOf(stage.spec.job, stage.spec.environment);
+}
+
+Preparation Scheduler::PreparationOf(JobId job, const std::string& environment, const std::string& agent) const {
+  if (environment.empty()) return Preparation::kReady;
+  const Preparations& hosts = PreparationsOf(job, environment);
+  const auto host = hosts.find(agent);
+  return host == hosts.end() ? Preparation::kNone : host->second;
 }
 
 Preparation Scheduler::PreparationOf(StageId stage, const std::string& agent) const {
-  const Stage& found = stages_.at(stage);
-  if (found.spec.environment.empty()) return Preparation::kReady;
-  const Preparations& hosts = PreparationsOf(found);
-  const auto host = hosts.find(agent);
-  return host == hosts.end() ? Preparation::kNone : host->second;
+  const StageSpec& spec = stages_.at(stage).spec;
+  return PreparationOf(spec.job, spec.environment, agent);
 }
 
 bool Scheduler::IsUnpreparable(StageId stage) const {
@@ -56,9 +75,17 @@ size_t Scheduler::FittingDevices(const Stage& stage, const std::string& agent) c
   });
 }
 
-void Scheduler::PausePreparing(StageId stage, const std::string& agent, absl::Time until) {
-  const StageSpec& spec = stages_.at(stage).spec;
-  paused_prepares_[spec.job][{spec.environment, agent}] = until;
+void Scheduler::PausePreparing(JobId job, const std::string& environment, const std::string& agent, absl::Time until) {
+  paused_prepares_[job][{environment, agent}] = until;
+}
+
+bool Scheduler::IsPreparingPaused(JobId job, const std::string& environment, const std::string& agent, absl::Time now) {
+  const auto of_job = paused_prepares_.find(job);
+  if (of_job == paused_prepares_.end()) return false;
+  const auto until = of_job->second.find({environment, agent});
+  if (until == of_job->second.end() || now >= until->second) return false;
+  reconsider_at_ = std::min(reconsider_at_, until->second);
+  return true;
 }
 
 void Scheduler::ForgetEnvironments(JobId job) {
@@ -67,14 +94,7 @@ void Scheduler::ForgetEnvironments(JobId job) {
 }
 
 bool Scheduler::ShouldPrepare(const Stage& stage, const std::string& agent, absl::Time now) {
-  if (const auto job = paused_prepares_.find(stage.spec.job); job != paused_prepares_.end()) {
-    const auto until = job->second.find({stage.spec.environment, agent});
-    if (until != job->second.end() && now < until->second) {
-      reconsider_at_ = std::min(reconsider_at_, until->second);
-      return false;
-    }
-  }
-  if (!NeedsAnotherHost(stage)) return false;
+  if (IsPreparingPaused(stage.spec.job, stage.spec.environment, agent, now) || !NeedsAnotherHost(stage)) return false;
   if (stage.spec.warm_hosts.contains(agent) || !IsSoonerOnOtherHosts(stage, now)) return true;
   // That rests on estimates, and no event says that an attempt is late.
   reconsider_at_ = std::min(reconsider_at_, now + kReconsiderAfter);

@@ -9,12 +9,12 @@ namespace harrow::scheduler {
 
 std::vector<Lease> Scheduler::Dispatch(absl::Time now) {
   ResumeReruns(now);
+  std::vector<Lease> granted = GrantKeptDevices(now);
   if (std::exchange(idle_may_have_work_, false) || now >= reconsider_at_) {
     reconsider_at_ = absl::InfiniteFuture();
     freed_.merge(idle_);
   }
   std::erase_if(freed_, [&](const Place& place) { return !IsFree(place); });
-  std::vector<Lease> granted;
   // Hosts choose in the order of their effort, so that none prepares for a task that another could start sooner.
   bool is_any_put_off = true;
   for (const Effort allowed : {Effort::kNone, Effort::kReuse, Effort::kBuild}) {
@@ -80,7 +80,7 @@ std::optional<Lease> Scheduler::OfferReruns(const Claim& claim, const Place& pla
       return PrepareLease(*stage, place);
     }
     if (preparation != Preparation::kReady) continue;
-    std::optional<Lease> rerun = OfferRerun(*stage, place, allowance);
+    std::optional<Lease> rerun = OfferRerun(*stage, place, allowance, now);
     if (rerun || reservations_.contains(place.agent)) return rerun;
   }
   return std::nullopt;
@@ -104,6 +104,7 @@ std::optional<Lease> Scheduler::OfferFresh(const Claim& claim, const Place& plac
                             longest.value_or(absl::ZeroDuration()) +
                                 (is_ready ? absl::ZeroDuration() : stage->spec.PrepareTimeOn(place.agent)));
     if ((best != nullptr && urgency <= best_urgency) || !HasWorkFor(*stage, device, standing)) continue;
+    if (is_ready && MustWaitForOldSide(*stage, stage->spec.old_side, place.agent, now)) continue;
     if (is_ready ? longest && !is_held : preparation == Preparation::kNone && ShouldPrepare(*stage, place.agent, now)) {
       best = stage;
       best_urgency = urgency;
@@ -111,6 +112,9 @@ std::optional<Lease> Scheduler::OfferFresh(const Claim& claim, const Place& plac
   }
   if (best == nullptr) return std::nullopt;
   if (PreparationOf(best->spec.id, place.agent) != Preparation::kReady) return PrepareLease(*best, place);
+  if (PreparationOf(*best, best->spec.old_side, place.agent) == Preparation::kNone) {
+    return OldSidePrepareLease(*best, best->spec.old_side, place);
+  }
   const auto [task, expected] = best->fresh.TakeLongest(AllowanceOf(*best, place.agent, now));
   return Lease{.stage = best->spec.id, .task = task, .place = place, .expected = expected};
 }

@@ -84,7 +84,10 @@ Scheduler::Fitness Scheduler::FitnessFor(const Rerun& rerun, const std::string& 
   const Standing standing = StandingOf(agent, device.id);
   if (standing >= Standing::kSuspect) return standing == Standing::kSuspect ? Fitness::kSuspect : Fitness::kOut;
   if (rerun.like && !rerun.like->IsLike(device)) return Fitness::kUnlike;
-  if (agent == rerun.last.agent && device.id == rerun.last.device && !rerun.was_lost) return Fitness::kSameDevice;
+  const bool is_last = agent == rerun.last.agent && device.id == rerun.last.device;
+  if (rerun.old_side)
+    return is_last || (agent == rerun.last.agent && device.IsCpuSlot()) ? Fitness::kBest : Fitness::kSameHost;
+  if (is_last && !rerun.was_lost) return Fitness::kSameDevice;
   if (standing != Standing::kTrusted) return Fitness::kDoubted;
   // A host's CPU slots are one and the same hardware.
   return agent != rerun.last.agent || (rerun.like && !device.IsCpuSlot()) ? Fitness::kBest : Fitness::kSameHost;
@@ -99,6 +102,7 @@ bool Scheduler::HasFitterDevice(const Stage& stage, const Rerun& rerun, Fitness 
     const bool counts = preparation == Preparation::kReady ||
                         (is_awaited && than >= Fitness::kSameDevice && preparation < Preparation::kReady);
     if (!counts || !IsOpen(agent, host) || !AllowanceOf(stage, agent, host.last_heard).Admits(rerun.expected)) continue;
+    if (!SuitsTurn(stage, rerun, agent)) continue;
     for (const auto& [id, device] : host.devices) {
       if (FitnessFor(rerun, agent, device) < than && Matches(stage.spec.runner, device)) return true;
     }
@@ -134,12 +138,18 @@ bool Scheduler::HasAwaitedRerun(const Stage& stage) const {
   });
 }
 
-std::optional<Lease> Scheduler::OfferRerun(Stage& stage, const Place& place, const Allowance& allowance) {
+std::optional<Lease> Scheduler::OfferRerun(Stage& stage, const Place& place, const Allowance& allowance,
+                                           absl::Time now) {
   const DeviceFacts& device = hosts_.at(place.agent).devices.at(place.device);
   const auto found = std::ranges::find_if(stage.reruns, [&](const Rerun& rerun) {
-    return allowance.Admits(rerun.expected) && !HasFitterDevice(stage, rerun, FitnessFor(rerun, place.agent, device));
+    return allowance.Admits(rerun.expected) && !MustWaitForOldSide(stage, rerun.old_side, place.agent, now) &&
+           SuitsTurn(stage, rerun, place.agent) &&
+           !HasFitterDevice(stage, rerun, FitnessFor(rerun, place.agent, device));
   });
   if (found == stage.reruns.end()) return std::nullopt;
+  if (PreparationOf(stage, found->old_side, place.agent) == Preparation::kNone) {
+    return OldSidePrepareLease(stage, found->old_side, place);
+  }
   const Rerun rerun = std::move(*found);
   stage.reruns.erase(found);
   if (!rerun.is_alone) return RerunLease(stage.spec.id, rerun, place);
@@ -162,13 +172,15 @@ void Scheduler::CancelReservation(const std::string& agent) {
 }
 
 Lease Scheduler::RerunLease(StageId stage, const Rerun& rerun, const Place& place) const {
+  const Purpose own_purpose = rerun.is_control ? Purpose::kControl : Purpose::kTask;
   return {.stage = stage,
           .task = rerun.task,
           .place = place,
-          .purpose = rerun.is_control ? Purpose::kControl : Purpose::kTask,
+          .purpose = rerun.is_old_turn ? Purpose::kOldSide : own_purpose,
           .is_alone = rerun.is_alone,
-          .after = rerun.last == place ? std::nullopt : std::optional(rerun.last),
-          .expected = stages_.at(stage).rerun_time};
+          .after = rerun.last == place || rerun.old_side ? std::nullopt : std::optional(rerun.last),
+          .expected = stages_.at(stage).rerun_time,
+          .old_side = rerun.is_old_turn ? rerun.old_side : std::nullopt};
 }
 
 }  // namespace harrow::scheduler

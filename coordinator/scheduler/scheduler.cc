@@ -56,6 +56,7 @@ std::vector<Lease> Scheduler::RemoveStage(StageId stage) {
   for (const Lease& lease : ended) End(lease.attempt);
   std::erase_if(reservations_, [&](const auto& entry) { return entry.second.stage == stage; });
   std::erase_if(paused_reruns_, [&](const auto& entry) { return entry.second.stage == stage; });
+  std::erase_if(kept_devices_, [&](const PausedRerun& turn) { return turn.stage == stage; });
   idle_may_have_work_ = true;
   turns_.Leave(*stages_.at(stage).claim, &stages_.at(stage));
   stages_.erase(stage);
@@ -160,7 +161,7 @@ Lease Scheduler::Grant(Lease lease, absl::Time now) {
   host.taken.emplace(lease.attempt, lease.place.device);
   if (lease.task && !host.first_task_at) host.first_task_at = now;
   if (HoldsStage(lease)) ++stages_.at(lease.stage).running_tasks;
-  if (lease.purpose == Purpose::kPrepare) SetPreparation(lease.stage, lease.place.agent, Preparation::kUnderWay);
+  if (lease.purpose == Purpose::kPrepare) SetPreparation(lease, Preparation::kUnderWay);
   if (lease.is_alone) taken_whole_.insert(lease.place.agent);
   if (lease.after) opinions_under_way_.insert(*lease.after);
   return leases_[lease.attempt] = lease;
@@ -192,7 +193,7 @@ Lease Scheduler::End(const AttemptId& attempt) {
   Lease lease = std::move(leases_.extract(attempt).mapped());
   if (lease.stage != 0) --stages_.at(lease.stage).claim->devices_held;
   if (HoldsStage(lease)) --stages_.at(lease.stage).running_tasks;
-  if (lease.purpose == Purpose::kPrepare) SetPreparation(lease.stage, lease.place.agent, Preparation::kNone);
+  if (lease.purpose == Purpose::kPrepare) SetPreparation(lease, Preparation::kNone);
   if (lease.is_alone) taken_whole_.erase(lease.place.agent);
   if (lease.after) opinions_under_way_.erase(opinions_under_way_.find(*lease.after));
   if (lease.is_alone || lease.after) idle_may_have_work_ = true;

@@ -45,15 +45,22 @@ class Scheduler {
   void EnqueueRerun(StageId stage, Rerun rerun);
   // The same, from the given time on. Until then its devices do other work.
   void EnqueueRerunAt(StageId stage, Rerun rerun, absl::Time time);
+  // For a device that has just come free: the turn has it before all else. If it cannot, it waits like any rerun.
+  void KeepDeviceFor(StageId stage, Rerun turn);
+  // Takes the turns out of the queue that need this environment beside the stage's own.
+  std::vector<TaskId> WithdrawTurns(StageId stage, const std::string& environment);
   // Whether no task of the stage waits or runs.
   bool IsDrained(StageId stage) const;
   // Returns the leases that this ends. Their devices stay taken until Release.
   std::vector<Lease> RemoveStage(StageId stage);
 
+  // The first two are about the stage's own environment.
   void SetPreparation(StageId stage, const std::string& agent, Preparation preparation);
   Preparation PreparationOf(StageId stage, const std::string& agent) const;
-  // The host does not try to build the stage's environment before this time.
-  void PausePreparing(StageId stage, const std::string& agent, absl::Time until);
+  void SetPreparation(JobId job, const std::string& environment, const std::string& agent, Preparation preparation);
+  Preparation PreparationOf(JobId job, const std::string& environment, const std::string& agent) const;
+  // The host does not try to build the environment before this time.
+  void PausePreparing(JobId job, const std::string& environment, const std::string& agent, absl::Time until);
   // Whether no host has the stage's environment or is building it, and it has failed on one or been given up on all.
   bool IsUnpreparable(StageId stage) const;
   void ForgetEnvironments(JobId job);
@@ -151,7 +158,17 @@ class Scheduler {
   };
 
   void ResumeReruns(absl::Time now);
+  std::vector<Lease> GrantKeptDevices(absl::Time now);
+  bool CanKeepDevice(const Stage& stage, const Rerun& turn, absl::Time now) const;
+  Preparation PreparationOf(const Stage& stage, const std::optional<OldSide>& old_side, const std::string& agent) const;
+  bool SuitsTurn(const Stage& stage, const Rerun& rerun, const std::string& agent) const;
+  bool MustWaitForOldSide(const Stage& stage, const std::optional<OldSide>& old_side, const std::string& agent,
+                          absl::Time now);
+  static Lease OldSidePrepareLease(const Stage& stage, const std::optional<OldSide>& old_side, const Place& place);
+  const Preparations& PreparationsOf(JobId job, const std::string& environment) const;
   const Preparations& PreparationsOf(const Stage& stage) const;
+  void SetPreparation(const Lease& prepare, Preparation preparation);
+  bool IsPreparingPaused(JobId job, const std::string& environment, const std::string& agent, absl::Time now);
   size_t FittingDevices(const Stage& stage, const std::string& agent) const;
   Standing StandingOf(const std::string& agent, const std::string& device) const;
   bool IsOpen(const std::string& agent, const Host& host) const;
@@ -173,7 +190,7 @@ class Scheduler {
   std::optional<Lease> Offer(const Place& place, absl::Time now);
   std::optional<Lease> OfferReruns(const Claim& claim, const Place& place, absl::Time now);
   std::optional<Lease> OfferFresh(const Claim& claim, const Place& place, absl::Time now);
-  std::optional<Lease> OfferRerun(Stage& stage, const Place& place, const Allowance& allowance);
+  std::optional<Lease> OfferRerun(Stage& stage, const Place& place, const Allowance& allowance, absl::Time now);
   std::optional<Lease> OfferReserved(const Place& place);
   void CancelReservation(const std::string& agent);
   Lease RerunLease(StageId stage, const Rerun& rerun, const Place& place) const;
@@ -190,6 +207,8 @@ class Scheduler {
   // By job, and then by environment and agent.
   std::map<JobId, std::map<std::pair<std::string, std::string>, absl::Time>> paused_prepares_;
   std::multimap<absl::Time, PausedRerun> paused_reruns_;
+  // Only until the next Dispatch.
+  std::vector<PausedRerun> kept_devices_;
   std::map<std::string, Host> hosts_;
   std::unordered_map<AttemptId, Lease> leases_;
   // Only those that are not trusted.

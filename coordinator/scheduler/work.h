@@ -21,6 +21,12 @@ struct Place {
   auto operator<=>(const Place&) const = default;
 };
 
+// Another stage's code, which a task is measured in turns with. A host needs its environment too.
+struct OldSide {
+  StageId stage = 0;
+  std::string environment;
+};
+
 struct StageSpec {
   StageId id = 0;
   JobId job = 0;
@@ -37,6 +43,8 @@ struct StageSpec {
   absl::Duration prepare_time = kUnknownTime;
   // No attempt of a task takes longer.
   absl::Duration timeout = absl::InfiniteDuration();
+  // If every task has one.
+  std::optional<OldSide> old_side;
 
   absl::Duration PrepareTimeOn(const std::string& agent) const {
     return warm_hosts.contains(agent) ? absl::ZeroDuration() : prepare_time;
@@ -48,6 +56,8 @@ enum class Purpose : std::uint8_t {
   kPrepare,
   // Repeats a task that already has its result, for a second opinion on the device where it failed.
   kControl,
+  // Runs a task as its old side has it.
+  kOldSide,
   // These two test the device itself: a suspect one, and a quarantined one, for which no stage waits.
   kProbe,
   kRetrial,
@@ -67,6 +77,10 @@ struct Lease {
   std::optional<Place> after;
   absl::Duration expected = kUnknownTime;
   absl::Time granted_at;
+  // If that is what it runs or prepares.
+  std::optional<OldSide> old_side;
+  // It kept the device from the task's last turn.
+  bool follows = false;
 };
 
 enum class Standing : std::uint8_t {
@@ -95,6 +109,9 @@ struct Rerun {
   // A host runs dry for it.
   bool is_alone = false;
   absl::Duration expected = kUnknownTime;
+  // Makes it a turn of a pair, for which the last device is the best.
+  std::optional<OldSide> old_side;
+  bool is_old_turn = false;
 };
 
 // Where a host stands with one environment of one job. kFailed is the build's fault, and kGivenUp the host's.

@@ -10,14 +10,16 @@ std::vector<AttemptRecord> AttemptsWhere(Database& db, const std::string& condit
   std::vector<AttemptRecord> attempts;
   Rows row = db.Query(
       R"(SELECT id, lease, job, stage, kind, task, number, agent, instance, device, started_at, outcome, transient,
-                lost, withdrawn, voided, message, iif(asked_to_try_again, finished_at, NULL)
+                lost, withdrawn, voided, message, iif(asked_to_try_again, finished_at, NULL), old_side,
+                paired_task, follows
          FROM attempts WHERE )" +
           condition + " ORDER BY id",
       args...);
   while (row.Next()) {
     AttemptRecord& a = attempts.emplace_back();
     row.ReadInto(a.row, a.id, a.job, a.stage, a.kind, a.task, a.number, a.agent, a.instance, a.device, a.started_at,
-                 a.outcome, a.transient, a.is_lost, a.is_withdrawn, a.is_voided, a.message, a.asked_to_try_again_at);
+                 a.outcome, a.transient, a.is_lost, a.is_withdrawn, a.is_voided, a.message, a.asked_to_try_again_at,
+                 a.old_side, a.paired_task, a.follows);
   }
   return attempts;
 }
@@ -27,12 +29,13 @@ std::vector<AttemptRecord> AttemptsWhere(Database& db, const std::string& condit
 int64_t InsertAttempt(Database& db, const AttemptRecord& attempt, const AttemptContext& context) {
   const int64_t row = db.Insert(
       R"(INSERT INTO attempts (lease, job, stage, kind, task, number, reason, environment, agent, instance, labels, device,
-                               arch, card_model, device_facts, started_at)
-         VALUES (?, nullif(?, 0), nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?))",
+                               arch, card_model, device_facts, started_at, old_side, paired_task, follows)
+         VALUES (?, nullif(?, 0), nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?))",
       attempt.id, attempt.job, attempt.stage, attempt.kind, attempt.task, attempt.number, context.reason,
       context.environment, attempt.agent, attempt.instance, context.labels, attempt.device, context.device.arch(),
-      context.device.name(), context.device, attempt.started_at);
-  if (attempt.kind == v1::ATTEMPT_KIND_PROBE) return row;
+      context.device.name(), context.device, attempt.started_at, attempt.old_side, attempt.paired_task,
+      attempt.follows);
+  if (attempt.kind == v1::ATTEMPT_KIND_PROBE || attempt.kind == v1::ATTEMPT_KIND_OLD_SIDE) return row;
   db.Execute("UPDATE tasks SET attempts = attempts + 1, attempt = ? WHERE id = ?", row, attempt.task);
   if (!attempt.agent.empty()) RecordVersion(db, attempt.job, attempt.agent, "driver", context.device.driver_version());
   return row;
@@ -60,6 +63,10 @@ std::optional<AttemptRecord> FindAttempt(Database& db, const AttemptId& id) {
   return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
 }
 
+bool IsImported(Database& db, int64_t attempt) {
+  return db.Find<bool>("SELECT agent = '' FROM attempts WHERE id = ?", attempt).value_or(false);
+}
+
 AttemptContext ContextOf(Database& db, int64_t attempt) {
   AttemptContext context;
   Rows row = db.Query("SELECT reason, environment, labels, device_facts FROM attempts WHERE id = ?", attempt);
@@ -69,6 +76,15 @@ AttemptContext ContextOf(Database& db, int64_t attempt) {
 
 std::vector<AttemptRecord> AttemptsOf(Database& db, TaskId task) {
   return AttemptsWhere(db, "task = ? AND kind = 'task'", task);
+}
+
+std::vector<AttemptRecord> TurnsOf(Database& db, TaskId task) {
+  return AttemptsWhere(db, "(task = ?1 AND kind = 'task') OR paired_task = ?1", task);
+}
+
+std::vector<StageId> OldSidesOf(Database& db, JobId job, StageId stage) {
+  return db.Column<StageId>("SELECT DISTINCT old_side FROM attempts WHERE job = ? AND stage = ? AND old_side != stage",
+                            job, stage);
 }
 
 std::vector<AttemptRecord> TaskAttemptsOf(Database& db, JobId job) {
@@ -92,6 +108,18 @@ void RecordVersion(Database& db, JobId job, const std::string& agent, const std:
                    const std::string& version) {
   db.Execute("INSERT OR IGNORE INTO versions (job, agent, component, version) VALUES (?, ?, ?, ?)", job, agent,
              component, version);
+}
+
+std::map<std::string, std::set<std::string>> PackageVersions(Database& db, JobId job, const std::string& suite) {
+  std::map<std::string, std::set<std::string>> versions;
+  Rows row = db.Query(
+      "SELECT substr(component, length(?2) + 1), version FROM versions WHERE job = ?1 AND instr(component, ?2) = 1",
+      job, suite + '/');
+  while (row.Next()) {
+    std::set<std::string>& of_package = versions[row.Read<std::string>()];
+    of_package.insert(row.Read<std::string>());
+  }
+  return versions;
 }
 
 std::optional<std::string> FindVersion(Database& db, JobId job, const std::string& component) {

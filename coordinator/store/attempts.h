@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <map>
+#include <set>
 #include "common/model/ids.h"
 #include "coordinator/store/sql/database.h"
 #include "harrow/v1/agent.pb.h"
@@ -34,7 +36,13 @@ struct AttemptRecord {
   std::string message;
   // When it ended, if that was with exit code 75.
   std::optional<absl::Time> asked_to_try_again_at;
+  // If it runs or prepares an old side: the stage whose code that is, and the task that it is compared with.
+  StageId old_side = 0;
+  std::optional<TaskId> paired_task;
+  // It had the device right after the last turn of that task, or of its own.
+  bool follows = false;
 
+  StageId StageOfCode() const { return old_side == 0 ? stage : old_side; }
   bool IsOpen() const { return outcome == v1::OUTCOME_UNSPECIFIED; }
 };
 
@@ -54,9 +62,14 @@ void FinishAttempt(Database& db, const AttemptRecord& attempt, const v1::Report&
 
 std::optional<AttemptRecord> FindAttempt(Database& db, const AttemptId& id);
 
+bool IsImported(Database& db, int64_t attempt);
 AttemptContext ContextOf(Database& db, int64_t attempt);
 // Oldest first, and without probes.
 std::vector<AttemptRecord> AttemptsOf(Database& db, TaskId task);
+// Those, and among them the turns of its old sides.
+std::vector<AttemptRecord> TurnsOf(Database& db, TaskId task);
+// The stages that the job has prepared or run for this one to be compared with.
+std::vector<StageId> OldSidesOf(Database& db, JobId job, StageId stage);
 std::vector<AttemptRecord> TaskAttemptsOf(Database& db, JobId job);
 std::vector<AttemptRecord> PreparesOf(Database& db, JobId job, const std::string& environment);
 // Of a task or a prepare.
@@ -64,6 +77,8 @@ std::optional<AttemptRecord> LatestAttemptOf(Database& db, JobId job, RunId run)
 
 void RecordVersion(Database& db, JobId job, const std::string& agent, const std::string& component,
                    const std::string& version);
+// By package: those that the suite's prepares reported in the job.
+std::map<std::string, std::set<std::string>> PackageVersions(Database& db, JobId job, const std::string& suite);
 // That of any of the job's agents.
 std::optional<std::string> FindVersion(Database& db, JobId job, const std::string& component);
 

@@ -60,7 +60,8 @@ std::optional<ProbeModel> FindProbeModel(Database& db, JobId job, StageId stage,
                                          const std::string& device) {
   Rows row =
       db.Query(R"(SELECT task, number, seconds FROM (SELECT * FROM attempts WHERE job = ? ORDER BY id DESC LIMIT 500)
-                         WHERE stage = ? AND task IS NOT NULL AND outcome = 'pass' AND (agent, device) != (?, ?)
+                         WHERE stage = ? AND task IS NOT NULL AND old_side IS NULL AND outcome = 'pass'
+                           AND (agent, device) != (?, ?)
                          ORDER BY number, seconds LIMIT 1)",
                job, stage, agent, device);
   if (!row.Next()) return std::nullopt;

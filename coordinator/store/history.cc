@@ -9,14 +9,14 @@ namespace {
 
 // As `t`, so that a FilterClause applies.
 constexpr const char* kSelectPastTasks = R"(
-    SELECT t.task, t.job, j.name, j.state, j.rerun_of IS NOT NULL, t.dated, t.attempt, t.card_model, t.outcome,
-           t.verdict, t.suite, t.model, t.variant
+    SELECT t.task, t.job, j.name, j.state, j.rerun_of IS NOT NULL, j.submitted_by, t.dated, t.attempt, t.card_model,
+           t.outcome, t.verdict, t.suite, t.model, t.variant
     FROM history t CROSS JOIN jobs j ON j.id = t.job)";
 
 PastTask ReadPastTask(Rows& row) {
   PastTask t;
-  row.ReadInto(t.task, t.job, t.job_name, t.job_state, t.is_rerun, t.dated, t.attempt, t.card_model, t.outcome,
-               t.verdict);
+  row.ReadInto(t.task, t.job, t.job_name, t.job_state, t.is_rerun, t.submitter, t.dated, t.attempt, t.card_model,
+               t.outcome, t.verdict);
   return t;
 }
 
@@ -63,12 +63,14 @@ void RemoveFromHistory(Database& db, TaskId task) {
              task);
 }
 
-std::vector<PastTask> PastTasks(Database& db, const SeriesKey& key, absl::Time before, int limit) {
+std::vector<PastTask> AnswersBefore(Database& db, const SeriesKey& key, const std::string& card_model,
+                                    absl::Time before, int limit) {
   std::vector<PastTask> tasks;
   Rows row = db.Query(fmt::format(R"({} WHERE (t.suite, t.model, t.variant) = (?, ?, ?) AND t.dated < ?
+                                       AND (?5 = '' OR t.card_model IN ('', ?5)) AND t.outcome NOT IN ('error', 'not_run')
                                      ORDER BY t.dated DESC, t.task DESC LIMIT ?)",
                                   kSelectPastTasks),
-                      key.suite, key.model, key.variant, before, limit);
+                      key.suite, key.model, key.variant, before, card_model, limit);
   while (row.Next()) tasks.push_back(ReadPastTask(row));
   return tasks;
 }

@@ -28,6 +28,7 @@ struct PastTask {
   std::string job_name;
   v1::State job_state = v1::STATE_UNSPECIFIED;
   bool is_rerun = false;
+  std::string submitter;
   absl::Time dated;
   // The row of the attempt that decided it.
   int64_t attempt = 0;
@@ -43,8 +44,9 @@ struct PastTask {
 void AddToHistory(Database& db, TaskId task);
 void RemoveFromHistory(Database& db, TaskId task);
 
-// Newest first. A negative limit means all.
-std::vector<PastTask> PastTasks(Database& db, const SeriesKey& key, absl::Time before, int limit);
+// Those that count on the card model and are not missing, newest first.
+std::vector<PastTask> AnswersBefore(Database& db, const SeriesKey& key, const std::string& card_model,
+                                    absl::Time before, int limit);
 // From the run of this name, if the job has the task in several.
 std::optional<PastTask> TaskInJob(Database& db, const SeriesKey& key, JobId job, const std::string& run);
 

@@ -36,10 +36,13 @@ JobRecord LoadJob(Database& db, JobId job) {
                record.submitter_role, record.submitted_at, record.started_at, record.finished_at, record.state,
                record.reason);
   Rows runs = db.Query(
-      "SELECT id, arch, state, reason, handoff, lost, max_lost, held_to FROM runs WHERE job = ? ORDER BY id", job);
+      "SELECT id, arch, state, reason, handoff, lost, max_lost, held_to, suspects, geomeans FROM runs WHERE job = ? "
+      "ORDER BY id",
+      job);
   while (runs.Next()) {
     RunRecord& run = record.runs.emplace_back();
-    runs.ReadInto(run.id, run.arch, run.state, run.reason, run.handoff, run.lost, run.max_lost, run.held_to);
+    runs.ReadInto(run.id, run.arch, run.state, run.reason, run.handoff, run.lost, run.max_lost, run.held_to,
+                  run.suspects, run.geomeans);
     run.stages = db.Column<StageId>("SELECT id FROM stages WHERE run = ? ORDER BY id", run.id);
   }
   return record;
@@ -56,8 +59,11 @@ void StartRun(Database& db, JobId job, RunId run, absl::Time now) {
 
 void UpdateRun(Database& db, const RunRecord& run) {
   db.Execute(
-      "UPDATE runs SET arch = ?, state = ?, reason = ?, handoff = ?, lost = ?, max_lost = ?, held_to = ? WHERE id = ?",
-      run.arch, run.state, run.reason, run.handoff, run.lost, run.max_lost, run.held_to, run.id);
+      R"(UPDATE runs SET arch = ?, state = ?, reason = ?, handoff = ?, lost = ?, max_lost = ?, held_to = ?,
+                         suspects = ?, geomeans = ?
+         WHERE id = ?)",
+      run.arch, run.state, run.reason, run.handoff, run.lost, run.max_lost, run.held_to, run.suspects, run.geomeans,
+      run.id);
 }
 
 void FinishJob(Database& db, JobId job, v1::State state, const std::string& reason, absl::Time now) {
@@ -96,15 +102,19 @@ bool DeleteJob(Database& db, JobId job, int max_tasks) {
         "DELETE FROM stages WHERE run IN (SELECT id FROM runs WHERE job = ?)",
         "DELETE FROM new_cases WHERE run IN (SELECT id FROM runs WHERE job = ?)",
         "DELETE FROM signatures WHERE run IN (SELECT id FROM runs WHERE job = ?)", "DELETE FROM runs WHERE job = ?",
-        "DELETE FROM versions WHERE job = ?", "DELETE FROM hook_calls WHERE job = ?",
-        "UPDATE schedules SET last_job = NULL WHERE last_job = ?", "DELETE FROM retention WHERE job = ?",
-        "DELETE FROM jobs WHERE id = ?"}) {
+        "DELETE FROM versions WHERE job = ?", "DELETE FROM level_jobs WHERE job = ?",
+        "DELETE FROM hook_calls WHERE job = ?", "UPDATE schedules SET last_job = NULL WHERE last_job = ?",
+        "DELETE FROM retention WHERE job = ?", "DELETE FROM jobs WHERE id = ?"}) {
     db.Execute(sql, job);
   }
   return true;
 }
 
 bool HasJob(Database& db, JobId job) { return db.Find<bool>("SELECT 1 FROM jobs WHERE id = ?", job).has_value(); }
+
+std::optional<JobId> JobOfStage(Database& db, StageId stage) {
+  return db.Find<JobId>("SELECT r.job FROM stages s JOIN runs r ON r.id = s.run WHERE s.id = ?", stage);
+}
 
 std::vector<JobId> RerunsOfJob(Database& db, JobId job) {
   return db.Column<JobId>("SELECT id FROM jobs WHERE rerun_of = ? ORDER BY id", job);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "common/model/ids.h"
 #include "common/model/suite_file.h"
 #include "coordinator/store/sql/database.h"
@@ -22,9 +23,22 @@ struct RunRecord {
   uint32_t max_lost = 0;
   // Once it has ended: the job whose cases it was held to, or 0 if there was none. Absent if it needs none.
   std::optional<JobId> held_to;
+  // Once it has ended: how many of its cases have a metric in doubt.
+  uint32_t suspects = 0;
+  plan::Geomeans geomeans;
   // One for each of the plan's.
   std::vector<StageId> stages;
+
+  // Whether its reason is news even if it has passed.
+  bool HasRemarks() const {
+    return lost > 0 || suspects > 0 ||
+           std::ranges::count(geomeans.all(), v1::FINDING_SUSPECT, &v1::GeomeanVerdict::finding) > 0;
+  }
 };
+
+// What stands in a token's place for a schedule's jobs. No token's name has a space.
+inline std::string SubmitterOfSchedule(const std::string& schedule) { return "schedule " + schedule; }
+inline bool IsSchedule(const std::string& submitter) { return submitter.starts_with(SubmitterOfSchedule("")); }
 
 struct JobRecord {
   JobId id = 0;
@@ -52,6 +66,7 @@ struct JobRecord {
 void InsertJob(Database& db, JobRecord& job);
 JobRecord LoadJob(Database& db, JobId job);
 bool HasJob(Database& db, JobId job);
+std::optional<JobId> JobOfStage(Database& db, StageId stage);
 // False also for one that is gone.
 bool IsUnfinished(Database& db, JobId job);
 

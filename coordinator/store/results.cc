@@ -5,13 +5,14 @@
 #include "common/model/variant.h"
 #include "coordinator/store/sql/filter.h"
 #include "coordinator/store/sql/json.h"
+#include "harrow/storage/v1/plan.pb.h"
 
 namespace harrow::store {
 namespace {
 
 constexpr const char* kSelectAttempts = R"(
     SELECT a.id, a.lease, r.name, s.suite, t.model, a.reason, a.agent, a.device_facts, a.message, t.variant, a.kind, a.number,
-           a.outcome, a.seconds, a.started_at, a.finished_at, a.voided
+           a.outcome, a.seconds, a.started_at, a.finished_at, a.voided, a.old_side != a.stage
     FROM attempts a JOIN stages s ON s.id = a.stage JOIN runs r ON r.id = s.run LEFT JOIN tasks t ON t.id = a.task)";
 
 // It ends within the condition that joins the cases.
@@ -19,7 +20,7 @@ constexpr const char* kSelectResults = R"(
     SELECT t.id, c.number, r.name, s.suite, t.model, c.name, c.status, coalesce(c.message, t.message), a.agent, a.device,
            a.arch, a.lease, t.list, c.note, a.card_model, c.is_regression, c.status_changed, t.variant,
            coalesce(c.outcome, t.outcome), coalesce(c.verdict, t.verdict), t.attempts,
-           coalesce(c.seconds, a.seconds), c.metrics
+           coalesce(c.seconds, a.seconds), c.metrics, c.measurements
     FROM tasks t CROSS JOIN stages s ON s.id = t.stage CROSS JOIN runs r ON r.id = s.run
     LEFT JOIN attempts a ON a.id = t.attempt
     LEFT JOIN cases c ON c.attempt = t.attempt)";
@@ -58,6 +59,7 @@ int64_t ReadAttempt(Rows& row, v1::Attempt& attempt) {
   *attempt.mutable_started_at() = ToProto(row.Read<absl::Time>());
   if (const auto finished = row.Read<std::optional<absl::Time>>()) *attempt.mutable_finished_at() = ToProto(*finished);
   attempt.set_is_voided(row.Read<bool>());
+  attempt.set_is_old_side(row.Read<bool>());
   return id;
 }
 
@@ -75,6 +77,9 @@ void ReadResult(Rows& row, v1::Result& result) {
   result.set_seconds(row.Read<double>());
   const Metrics metrics = MetricsFromJson(row.Read<std::string>());
   result.mutable_metrics()->insert(metrics.begin(), metrics.end());
+  if (auto measurements = row.Read<std::optional<storage::v1::Measurements>>()) {
+    result.mutable_measurements()->Swap(measurements->mutable_all());
+  }
 }
 
 std::vector<TaskResults> ReadTaskResults(Rows row) {
@@ -117,13 +122,14 @@ Page<v1::Task> ListTasks(Database& db, JobId job, int page_size, const std::stri
 }
 
 Page<v1::Result> ListResults(Database& db, JobId job, const v1::Filter& filter, int page_size,
-                             const std::string& page_token) {
+                             const std::string& page_token, bool only_suspects) {
   // The token is the first row of the next page: a task, and a case within it.
   const auto position = Split(page_token, '.');
   const FilterClause clause = ResultClause(filter);
   Rows row = db.Query(fmt::format(R"({} AND c.number >= iif(t.id = ?2, ?3, 0)
-                                     WHERE t.job = ?1 AND t.id >= ?2 AND t.outcome IS NOT NULL {} ORDER BY t.id, c.number)",
-                                  kSelectResults, clause.sql()),
+                                     WHERE t.job = ?1 AND t.id >= ?2 AND t.outcome IS NOT NULL {} {}
+                                     ORDER BY t.id, c.number)",
+                                  kSelectResults, only_suspects ? "AND c.is_suspect" : "", clause.sql()),
                       job, PagePosition(position.front(), 0), PagePosition(position.back(), 0));
   clause.BindTo(row);
 

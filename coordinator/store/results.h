@@ -14,7 +14,7 @@ namespace harrow::store {
 
 Page<v1::Task> ListTasks(Database& db, JobId job, int page_size, const std::string& page_token);
 Page<v1::Result> ListResults(Database& db, JobId job, const v1::Filter& filter, int page_size,
-                             const std::string& page_token);
+                             const std::string& page_token, bool only_suspects = false);
 
 struct TaskResults {
   TaskId task = 0;

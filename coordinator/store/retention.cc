@@ -33,8 +33,16 @@ std::vector<JobId> JobsWithOldLogs(Database& db, absl::Time before) {
   return db.Column<JobId>("SELECT job FROM retention WHERE noted_at < ? AND logs_removed_at IS NULL", before);
 }
 
-std::vector<JobId> JobsWithOldArtifacts(Database& db, absl::Time before) {
-  return db.Column<JobId>("SELECT job FROM retention WHERE noted_at < ? AND artifacts_removed_at IS NULL", before);
+std::vector<JobId> JobsWithOldArtifacts(Database& db, absl::Time before, absl::Time active_since) {
+  // A name's next level is that of its last job, or is set by one of its last three.
+  return db.Column<JobId>(R"(
+      WITH measured AS (
+        SELECT id, row_number() OVER name AS age, first_value(submitted_at) OVER name AS latest
+        FROM jobs WHERE id IN (SELECT job FROM level_jobs)
+        WINDOW name AS (PARTITION BY name, submitted_by ORDER BY id DESC))
+      SELECT job FROM retention WHERE noted_at < ? AND artifacts_removed_at IS NULL
+      EXCEPT SELECT level_job FROM level_jobs JOIN measured ON id = job WHERE age <= 3 AND latest > ?)",
+                          before, active_since);
 }
 
 std::vector<AttemptId> OldProbesWithoutJob(Database& db, absl::Time before) {

@@ -20,7 +20,8 @@ void NoteEndedJobs(Database& db, absl::Time now);
 
 // Those that were noted before this time, and still have theirs.
 std::vector<JobId> JobsWithOldLogs(Database& db, absl::Time before);
-std::vector<JobId> JobsWithOldArtifacts(Database& db, absl::Time before);
+// Less those that set a level for a job name that has been in use since `active_since`.
+std::vector<JobId> JobsWithOldArtifacts(Database& db, absl::Time before, absl::Time active_since);
 
 std::vector<AttemptId> OldProbesWithoutJob(Database& db, absl::Time before);
 

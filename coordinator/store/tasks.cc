@@ -34,6 +34,20 @@ TaskSpec LoadTask(Database& db, TaskId task) {
   return ReadTasks(db.Query("SELECT variant, model, list FROM tasks WHERE id = ?", task)).at(0);
 }
 
+StageId StageOf(Database& db, TaskId task) {
+  return db.Find<StageId>("SELECT stage FROM tasks WHERE id = ?", task).value_or(0);
+}
+
+std::map<std::pair<std::string, std::string>, TaskId> TaskIdsOf(Database& db, StageId stage) {
+  std::map<std::pair<std::string, std::string>, TaskId> ids;
+  for (Rows row = db.Query("SELECT variant, model, id FROM tasks WHERE stage = ?", stage); row.Next();) {
+    std::pair<std::string, std::string> name;
+    row.ReadInto(name.first, name.second);
+    ids.emplace(std::move(name), row.Read<TaskId>());
+  }
+  return ids;
+}
+
 std::optional<double> ExpectedSeconds(Database& db, TaskId task) {
   return db.Find<double>("SELECT expected_seconds FROM tasks WHERE id = ? AND expected_seconds IS NOT NULL", task);
 }

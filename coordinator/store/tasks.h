@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <map>
+#include <utility>
 #include "common/model/ids.h"
 #include "coordinator/store/sql/database.h"
 #include "coordinator/verdict/assessment.h"
@@ -21,6 +23,9 @@ struct TaskSpec {
 
 TaskId InsertTask(Database& db, JobId job, StageId stage, const TaskSpec& task);
 TaskSpec LoadTask(Database& db, TaskId task);
+StageId StageOf(Database& db, TaskId task);
+// By variant and model.
+std::map<std::pair<std::string, std::string>, TaskId> TaskIdsOf(Database& db, StageId stage);
 std::optional<double> ExpectedSeconds(Database& db, TaskId task);
 
 // In plan order: all of them, or those with one of the verdicts or, if wanted, with lost cases.

@@ -31,7 +31,7 @@ planning::NewJob TakeTurn(engine::Transaction& tx, store::ScheduleRecord& schedu
     throw FailedPrecondition("missed by more than {}, so it was skipped", HumanDuration(FromProto(request.catch_up())));
   }
   planning::NewJob job = planning::JobRequest(request.job(), schedule.suites).Plan(tx.db);
-  job.record.submitted_by = "schedule " + request.name();
+  job.record.submitted_by = store::SubmitterOfSchedule(request.name());
   job.record.submitter_role = v1::ROLE_ADMIN;
   return job;
 }

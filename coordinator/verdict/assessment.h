@@ -4,6 +4,8 @@
 #include <map>
 #include <string>
 
+#include <vector>
+#include "harrow/v1/metric.pb.h"
 #include "harrow/v1/types.pb.h"
 
 namespace harrow::verdict {
@@ -15,6 +17,9 @@ struct Assessment {
   bool is_regression = false;
   // A known failure, which fails in another way than was known.
   bool status_changed = false;
+  // One of its metrics is in doubt.
+  bool is_suspect = false;
+  std::vector<v1::Measurement> measurements;
 };
 
 // The cases of a run.

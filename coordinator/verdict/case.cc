@@ -92,13 +92,15 @@ Assessment FixedDespite(const v1::Expectation& expected) {
   return {v1::VERDICT_FIXED, Because("expected " + WordOf(expected), expected)};
 }
 
-std::optional<Assessment> AgainstLimits(const v1::Case& row, const v1::Expectation& expected) {
+std::optional<Assessment> AgainstLimits(const v1::Case& row, const v1::Expectation& expected,
+                                        const Background& background) {
   std::optional<Assessment> assessment;
   for (const auto& [name, limit] : Sorted(expected.limits())) {
     const auto value = row.metrics().find(name);
     if (value == row.metrics().end() || value->second == limit) continue;
     std::string note = Because(fmt::format("{} is {:g}, expected {:g}", name, value->second, limit), expected);
-    if (value->second > limit) return {{v1::VERDICT_NEW_FAILURE, std::move(note), true}};
+    const bool is_floor = background.metrics.contains(name) && !background.metrics.at(name).lower_is_better;
+    if (is_floor == (value->second < limit)) return {{v1::VERDICT_NEW_FAILURE, std::move(note), true}};
     assessment = {v1::VERDICT_FIXED, std::move(note)};
   }
   return assessment;
@@ -108,7 +110,7 @@ Assessment AssessPass(const v1::Case& row, const Background& background) {
   if (const v1::Expectation* expected = background.expected.For(row.name())) {
     // A count from a run that failed says nothing about one that passes, and `*` nothing about any one case.
     if (!IsFailure(expected->outcome())) {
-      if (const std::optional<Assessment> assessment = AgainstLimits(row, *expected)) return *assessment;
+      if (const std::optional<Assessment> assessment = AgainstLimits(row, *expected, background)) return *assessment;
     } else if (expected->case_() == row.name() || row.name().empty()) {
       return FixedDespite(*expected);
     }
@@ -141,20 +143,6 @@ std::string WhyNoRerun(const v1::Case& row, const Background& background) {
   if (RepeatsLastResult(row, background)) return fmt::format("failed the same way in job {}", background.last.job);
   const bool is_settled = background.settled.contains(Signature(row, background.model));
   return is_settled ? "not rerun: others have confirmed this cause" : "";
-}
-
-Values SlowMetrics(const v1::Case& row, const Background& background) {
-  Values slow;
-  const auto references = background.references.find(row.name());
-  if (row.outcome() != v1::OUTCOME_PASS || references == background.references.end()) return slow;
-  for (const auto& [name, reference] : references->second) {
-    const auto& [norm, lower_is_better, source] = reference;
-    const auto value = row.metrics().find(name);
-    if (value == row.metrics().end() || value->second <= 0 || !norm.IsWorse(value->second, lower_is_better)) continue;
-    slow[name] = fmt::format("{} is {:.4g}, {:+.0f}% on the {:.4g} of {} (noise: {:.0f}%)", name, value->second,
-                             100 * (value->second / norm.usual - 1), norm.usual, source, 100 * norm.tolerance);
-  }
-  return slow;
 }
 
 bool IsSettled(int confirmed, int flaked) { return confirmed >= kConfirmationsToSettle * (1 + flaked); }

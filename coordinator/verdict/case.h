@@ -9,7 +9,7 @@
 #include "common/model/ids.h"
 #include "coordinator/verdict/assessment.h"
 #include "coordinator/verdict/expectations.h"
-#include "coordinator/verdict/noise.h"
+#include "coordinator/verdict/metric.h"
 
 // What one row of one attempt means, given what was known before.
 namespace harrow::verdict {
@@ -22,13 +22,6 @@ struct PastResult {
   std::unordered_map<std::string, v1::Case> cases;
 };
 
-struct Reference {
-  Norm norm;
-  bool lower_is_better = true;
-  // "its history", or "job 7".
-  std::string source;
-};
-
 struct Background {
   std::string model;
   v1::ResultFormat format = v1::RESULT_FORMAT_UNSPECIFIED;
@@ -37,8 +30,8 @@ struct Background {
   PastResult last;
   // Only under the baseline gate.
   std::optional<PastResult> baseline;
-  // By case, and then by metric.
-  std::map<std::string, std::map<std::string, Reference>> references;
+  // Those that the suite judges.
+  std::map<std::string, Metric> metrics;
   // Signatures that reruns have confirmed often enough in this run.
   std::set<std::string> settled;
 };
@@ -51,9 +44,6 @@ std::optional<Assessment> AssessRecovery(v1::Outcome outcome, const Background& 
 
 // Why a new failure needs no second opinion. Empty if it does.
 std::string WhyNoRerun(const v1::Case& row, const Background& background);
-
-// The metrics of a passing row that look slower, each with a phrase that says how much.
-Values SlowMetrics(const v1::Case& row, const Background& background);
 
 // Whether a signature's reruns may stop, after so many have failed again and so many have passed.
 bool IsSettled(int confirmed, int flaked);

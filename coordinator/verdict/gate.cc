@@ -8,6 +8,9 @@
 
 #include "common/base/names.h"
 #include "common/base/text.h"
+#include "common/model/measurement.h"
+#include "common/model/variant.h"
+#include "common/model/words.h"
 
 namespace harrow::verdict {
 namespace {
@@ -54,6 +57,33 @@ std::string DescribeLosses(const LossCounts& lost, size_t max_lost) {
                      lost.Total() > max_lost ? fmt::format("; max_lost is {}", max_lost) : "");
 }
 
+// One phrase, for the first of them and how many more there are.
+Names DescribeGeomeans(const Speed& speed, v1::Finding finding) {
+  const auto first = std::ranges::find(speed.geomeans, finding, &v1::GeomeanVerdict::finding);
+  if (first == speed.geomeans.end()) return {};
+  const size_t more = std::ranges::count(speed.geomeans, finding, &v1::GeomeanVerdict::finding) - 1;
+  const std::string variant = FormatVariant(Sorted(first->variant()));
+  return {fmt::format("a {} geomean of {} in {}{}: {}{}", Word(finding), first->metric(), first->suite(),
+                      variant.empty() ? "" : " [" + variant + ']', DescribeEstimate(first->estimate(), "model"),
+                      more == 0 ? "" : fmt::format(", and {} more", more))};
+}
+
+Names DescribeDoubts(const Speed& speed) {
+  constexpr size_t kMaxNamed = 3;
+  Names remarks = DescribeGeomeans(speed, v1::FINDING_SUSPECT);
+  for (const auto& [finding, count] : speed.doubts) {
+    if (finding == v1::FINDING_SUSPECT) remarks.push_back(Count(count, "suspected slowdown"));
+    if (finding == v1::FINDING_TOO_NOISY) remarks.push_back(Count(count, "result") + " too noisy to tell");
+    if (finding == v1::FINDING_NOT_COMPARED) remarks.push_back(Count(count, "result") + " not compared");
+  }
+  if (const size_t changed = speed.changed_machines.size(); changed > 0) {
+    const std::string which =
+        changed > kMaxNamed ? Count(changed, "machine") : absl::StrJoin(speed.changed_machines, " and ");
+    remarks.push_back("a change of the machine on " + which);
+  }
+  return remarks;
+}
+
 }  // namespace
 
 size_t MaxLost(const storage::v1::LossLimit& limit, const CaseCounts& cases, const LossCounts& lost) {
@@ -66,8 +96,10 @@ size_t MaxLost(const storage::v1::LossLimit& limit, const CaseCounts& cases, con
   return limit.has_percent() ? share(limit.percent()) : std::min(share(kDefaultPercent), kDefaultAtMost);
 }
 
-Ending JudgeRun(v1::Gate gate, const CaseCounts& cases, const LossCounts& lost, size_t max_lost) {
+Ending JudgeRun(v1::Gate gate, const CaseCounts& cases, const LossCounts& lost, size_t max_lost, const Speed& speed) {
   Names reasons = ObjectionsOf(gate, cases);
+  const Names slower_geomeans = DescribeGeomeans(speed, v1::FINDING_SLOWER);
+  if (gate != v1::GATE_NONE) reasons.insert(reasons.end(), slower_geomeans.begin(), slower_geomeans.end());
   const bool has_failed = !reasons.empty();
   const size_t missing = CountOf(cases, v1::VERDICT_MISSING);
   if (!has_failed && missing > cases.unreached)
@@ -80,6 +112,7 @@ Ending JudgeRun(v1::Gate gate, const CaseCounts& cases, const LossCounts& lost, 
                    .has_lost_too_much = lost.Total() > max_lost || lost.cut_off + lost.skipped_models > 0};
   if (!reasons.empty() || ending.has_lost_too_much) ending.state = has_failed ? v1::STATE_FAILED : v1::STATE_INCOMPLETE;
   if (lost.Total() > 0) reasons.push_back(DescribeLosses(lost, max_lost));
+  std::ranges::move(DescribeDoubts(speed), std::back_inserter(reasons));
   ending.reason = absl::StrJoin(reasons, ", ");
   return ending;
 }

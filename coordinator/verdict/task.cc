@@ -90,7 +90,6 @@ class AttemptComparison {
   const Judgement& judgement() const& { return judgement_; }
   Judgement judgement() && { return std::move(judgement_); }
   bool has_unexpected_failure() const { return has_unexpected_failure_; }
-  bool has_suspected_slowdown() const { return has_suspected_slowdown_; }
 
  private:
   void WeighFailure(const v1::Case& row, Assessment& assessment) {
@@ -98,9 +97,6 @@ class AttemptComparison {
     if (passed != others_.end()) {
       assessment = {v1::VERDICT_FLAKY, "passed on " + passed->attempt().place};
       judgement_.flaked.insert(Signature(row, background_.model));
-      // A rerun that fails has not measured anything.
-      const v1::Case* pass = passed->Find(row.name());
-      has_suspected_slowdown_ |= pass != nullptr && !SlowMetrics(*pass, background_).empty();
       return;
     }
     if (assessment.verdict != v1::VERDICT_NEW_FAILURE) return;
@@ -120,22 +116,6 @@ class AttemptComparison {
       const v1::Case& failure = *failed->FailureOf(row.name());
       assessment = {v1::VERDICT_FLAKY, fmt::format("on {}, {}", failed->attempt().place, Describe(failure))};
       judgement_.flaked.insert(Signature(failure, background_.model));
-    }
-    Values slow = SlowMetrics(row, background_);
-    bool is_repeated = false;
-    for (const CaseIndex& other : others_) {
-      const v1::Case* again = other.Find(row.name());
-      if (slow.empty() || again == nullptr || again->outcome() != v1::OUTCOME_PASS) continue;
-      const Values slow_again = SlowMetrics(*again, background_);
-      std::erase_if(slow, [&](const auto& metric) { return !slow_again.contains(metric.first); });
-      is_repeated = true;
-    }
-    if (slow.empty()) return;
-    if (is_repeated) {
-      assessment = {v1::VERDICT_SLOWER, slow.begin()->second};
-    } else {
-      has_suspected_slowdown_ = true;
-      if (assessment.note.empty()) assessment.note = "unconfirmed: " + slow.begin()->second;
     }
   }
 
@@ -162,8 +142,14 @@ class AttemptComparison {
   Judgement judgement_;
   bool has_stopped_early_ = false;
   bool has_unexpected_failure_ = false;
-  bool has_suspected_slowdown_ = false;
 };
+
+void AddMetrics(Assessment measured, Assessment& assessment) {
+  if (measured.verdict != v1::VERDICT_OK) assessment.verdict = Worse(assessment.verdict, measured.verdict);
+  if (!measured.note.empty()) assessment.note += (assessment.note.empty() ? "" : "; ") + measured.note;
+  assessment.is_suspect = measured.is_suspect;
+  assessment.measurements = std::move(measured.measurements);
+}
 
 bool MayRepeatTransient(std::span<const Attempt> attempts, absl::Duration try_again_for) {
   std::vector<absl::Time> asked_at;
@@ -181,17 +167,25 @@ bool MayRepeatTransient(std::span<const Attempt> attempts, absl::Duration try_ag
 }  // namespace
 
 bool WantsRerun(std::span<const Attempt> attempts, int retries, absl::Duration try_again_for,
-                const Background& background) {
+                const Background& background, const MetricJudgement& metrics) {
   if (attempts.back().transient) return MayRepeatTransient(attempts, try_again_for);
   const auto transient = std::ranges::count_if(attempts, &Attempt::transient);
   const auto reruns = std::ssize(attempts) - transient - 1;
   const AttemptComparison jury(attempts, background);
-  if (jury.has_suspected_slowdown() && reruns <= retries) return true;
+  if (metrics.wants_repeat && !metrics.turn && reruns <= retries) return true;
   return (jury.has_unexpected_failure() || jury.judgement().verdict == v1::VERDICT_MISSING) && reruns < retries;
 }
 
-Judgement Judge(std::span<const Attempt> attempts, const Background& background) {
-  return AttemptComparison(attempts, background).judgement();
+Judgement Judge(std::span<const Attempt> attempts, const Background& background, MetricJudgement metrics) {
+  Judgement judgement = AttemptComparison(attempts, background).judgement();
+  const std::vector<v1::Case>& rows = attempts[judgement.attempt].cases;
+  for (size_t i = 0; i < rows.size() && !metrics.cases.empty(); ++i) {
+    if (auto measured = metrics.cases.extract(rows[i].name())) {
+      AddMetrics(std::move(measured.mapped()), judgement.cases[i]);
+      judgement.verdict = Worse(judgement.verdict, judgement.cases[i].verdict);
+    }
+  }
+  return judgement;
 }
 
 v1::Verdict Worse(v1::Verdict a, v1::Verdict b) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "coordinator/verdict/case.h"
+#include "coordinator/verdict/slowdown.h"
 
 // From a task's attempts, oldest first, to its result.
 namespace harrow::verdict {
@@ -53,13 +54,13 @@ struct Judgement {
   std::set<std::string> flaked;
 };
 
-// An unexpected failure is rerun `retries` times, and a suspected slowdown once. Transient errors have a budget of
-// their own.
+// An unexpected failure is rerun `retries` times, and a slowdown that no pairs can confirm, once. Transient errors have
+// a budget of their own.
 bool WantsRerun(std::span<const Attempt> attempts, int retries, absl::Duration try_again_for,
-                const Background& background);
+                const Background& background, const MetricJudgement& metrics = {});
 
 // There must be at least one attempt.
-Judgement Judge(std::span<const Attempt> attempts, const Background& background);
+Judgement Judge(std::span<const Attempt> attempts, const Background& background, MetricJudgement metrics = {});
 
 // The one that deserves attention first.
 v1::Verdict Worse(v1::Verdict a, v1::Verdict b);

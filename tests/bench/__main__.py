@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import cases, footprint, makespan, overhead, queries, scale
+from bench import cases, footprint, makespan, overhead, queries, scale, slowdowns
 from support.environment import REPOSITORY
 
 PARTS = {
@@ -21,6 +21,8 @@ PARTS = {
     "queries": queries.measure,
     "hold": cases.hold,
     "growth": cases.growth,
+    "pairs": slowdowns.simulated,
+    "noise": slowdowns.real,
     "agent": footprint.agent,
     "log": footprint.log,
 }

@@ -1,77 +1,161 @@
-// Replays recorded nights through the real verdict, and prints how often it cries wolf and how often it misses one.
-// It takes a CSV of `date,model,time_ms` in order of date, and exits 1 if a target is missed.
+// Replays recorded nights through the real verdict by history alone, and prints how often it cries wolf and how often
+// it misses one. It takes a CSV of `date,model,time_ms` in order of date, and exits 1 if a target is missed.
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/formats/csv.h"
-#include "coordinator/verdict/task.h"
+#include "coordinator/verdict/level.h"
+#include "coordinator/verdict/slowdown.h"
 
 namespace harrow::verdict {
 namespace {
 
-constexpr double kMaxFalseAlarms = 0.7;
-constexpr double kMinCaught = 95;
-constexpr double kPlantedSlowdown = 1.2;
+constexpr double kMaxFailed = 0.5;
+constexpr double kMaxShown = 0.8;
+constexpr double kMinCaught = 90;
+constexpr double kPlantedSlowdown = 1.1;
+// Between the medians of three nights: less is quiet, and more is a lasting step.
+constexpr double kStep = 0.03;
 
-double MedianOfThree(std::span<const double> values) {
-  return std::clamp(values[0], std::min(values[1], values[2]), std::max(values[1], values[2]));
-}
+struct Series {
+  Names dates;
+  std::vector<double> times;
 
-Attempt Measured(double time) {
-  Attempt attempt = {.outcome = v1::OUTCOME_PASS, .cases = {v1::Case()}};
-  attempt.cases[0].set_outcome(v1::OUTCOME_PASS);
-  (*attempt.cases[0].mutable_metrics())["time_ms"] = time;
-  return attempt;
-}
-
-struct Tally {
-  int rerun = 0;
-  int slower = 0;
-
-  void Judge(std::span<const double> history, double first, double second) {
-    Background background;
-    background.references[""]["time_ms"] = {.norm = NormOf(history)};
-    std::vector attempts = {Measured(first)};
-    if (WantsRerun(attempts, 1, absl::ZeroDuration(), background)) {
-      ++rerun;
-      attempts.push_back(Measured(second));
-    }
-    if (verdict::Judge(attempts, background).verdict == v1::VERDICT_SLOWER) ++slower;
-  }
+  double MedianFrom(size_t first) const { return Median({times[first], times[first + 1], times[first + 2]}); }
 };
 
-int Replay(const fs::path& file) {
-  std::map<std::string, std::vector<double>> models;
-  for (const auto& [line, cells] : ParseCsv(DecodeText(ReadFile(file)), ',')) {
-    if (cells.at(0) != "date") models[cells.at(1)].push_back(std::stod(cells.at(2)));
+// One model's jobs, as the coordinator would keep them.
+class Nightly {
+ public:
+  v1::Measurement Judge(double first, double rerun) const {
+    MetricBackground background = {.job = std::ssize(history_) + 1, .metrics = {{"time", {}}}};
+    background.old_side_in = [](JobId) { return OldSide{.obstacle = "it is only a record"}; };
+    Reference& reference = background.references[{"", "time"}] = {.level = level()};
+    if (!history_.empty()) reference.Follow(history_.back());
+    const std::vector<v1::Case> rows = {Timed(first), Timed(rerun)};
+    std::vector<Turn> turns = {{.cases = {rows.data(), 1}}};
+    if (JudgeMetrics(turns, background).wants_repeat) turns.push_back({.cases = {&rows[1], 1}});
+    return JudgeMetrics(turns, background).cases.at("").measurements.front();
   }
+
+  // The record has one value for each night, so that is what history gets.
+  void Add(v1::Measurement measurement, double time) {
+    measurement.set_value(time);
+    history_.push_back({.job = std::ssize(history_) + 1, .measurement = std::move(measurement)});
+  }
+
+  // Accepts the typical one of the last three nights.
+  void AcceptStep(double median) {
+    const auto is_it = [&](const Point& point) { return point.measurement.value() == median; };
+    std::ranges::find_if(history_.rbegin(), history_.rend(), is_it)->is_accepted = true;
+  }
+
+  std::optional<v1::Level> level() const {
+    return LevelAfter(std::span(history_).last(std::min(history_.size(), kMaxHistory)), {});
+  }
+
+ private:
+  static v1::Case Timed(double time) {
+    v1::Case row;
+    row.set_outcome(v1::OUTCOME_PASS);
+    (*row.mutable_metrics())["time"] = time;
+    return row;
+  }
+
+  std::vector<Point> history_;
+};
+
+struct Tally {
   int points = 0;
-  int five_percent_alarms = 0;
-  Tally unchanged;
-  Tally planted;
-  for (const auto& [model, times] : models) {
-    const std::span<const double> series = times;
-    for (size_t i = 10; i + 4 < series.size(); ++i) {
-      // Where the nights after are like the nights before, nothing had changed.
-      if (std::abs(MedianOfThree(series.subspan(i + 2)) / MedianOfThree(series.subspan(i - 3)) - 1) > 0.03) continue;
-      ++points;
-      if (series[i] > 1.05 * series[i - 1]) ++five_percent_alarms;
-      unchanged.Judge(series.first(i), series[i], series[i + 1]);
-      planted.Judge(series.first(i), kPlantedSlowdown * series[i], kPlantedSlowdown * series[i + 1]);
+  int failed = 0;
+  int shown = 0;
+  int caught = 0;
+
+  void Print() const {
+    fmt::print("  fail the gate: {:.2f}%\n  shown, failing or not: {:.2f}%\n  10% slowdowns shown: {:.2f}%\n",
+               Percent(failed), Percent(shown), Percent(caught));
+  }
+  double Percent(int count) const { return 100.0 * count / points; }
+};
+
+// A step is accepted once it has lasted, if it is larger than `accepts` says.
+void ReplayQuietPoints(const Series& series, double (*accepts)(const v1::Level&), Tally& tally) {
+  const std::vector<double>& times = series.times;
+  Nightly nightly;
+  for (size_t i = 0; i + 4 < times.size(); ++i) {
+    if (const auto level = nightly.level();
+        level && series.MedianFrom(i - 3) > level->value() * (1 + accepts(*level))) {
+      nightly.AcceptStep(series.MedianFrom(i - 3));
+    }
+    const v1::Measurement tonight = nightly.Judge(times[i], times[i + 1]);
+    if (i >= 10 && std::abs(series.MedianFrom(i + 2) / series.MedianFrom(i - 3) - 1) <= kStep) {
+      ++tally.points;
+      tally.failed += static_cast<int>(tonight.finding() == v1::FINDING_SLOWER);
+      tally.shown += static_cast<int>(tonight.finding() != v1::FINDING_STEADY);
+      const v1::Measurement planted = nightly.Judge(kPlantedSlowdown * times[i], kPlantedSlowdown * times[i + 1]);
+      tally.caught += static_cast<int>(planted.finding() != v1::FINDING_STEADY);
+    }
+    nightly.Add(tonight, times[i]);
+  }
+}
+
+// With a person who accepts only what would stay red: a failure that the next three nights bear out.
+void PrintNightsWithWork(const std::map<std::string, Series>& models) {
+  std::set<std::string> nights;
+  std::set<std::string> red;
+  std::map<std::string, std::vector<double>> steps;
+  for (const auto& [model, series] : models) {
+    const std::vector<double>& times = series.times;
+    nights.insert(series.dates.begin(), series.dates.end());
+    Nightly nightly;
+    for (size_t i = 0; i + 3 < times.size(); ++i) {
+      const v1::Measurement tonight = nightly.Judge(times[i], times[i + 1]);
+      nightly.Add(tonight, times[i]);
+      if (tonight.finding() != v1::FINDING_SLOWER) continue;
+      red.insert(series.dates[i]);
+      const v1::Level& level = tonight.level();
+      if (series.MedianFrom(i + 1) <= level.value() * (1 + level.band())) continue;
+      steps[series.dates[i]].push_back(series.MedianFrom(i + 1) / level.value() - 1);
+      nightly.AcceptStep(times[i]);
     }
   }
-  const auto percent = [&](int count) { return 100.0 * count / points; };
-  fmt::print("points: {}\n", points);
-  fmt::print("false alarms of a 5% rule: {:.2f}%\n", percent(five_percent_alarms));
-  fmt::print("false alarms: {:.2f}% (target: at most {}%)\n", percent(unchanged.slower), kMaxFalseAlarms);
-  fmt::print("20% slowdowns caught: {:.2f}% (target: at least {}%)\n", percent(planted.slower), kMinCaught);
-  fmt::print("reruns: {:.2f}%\n", percent(unchanged.rerun));
-  return percent(unchanged.slower) <= kMaxFalseAlarms && percent(planted.slower) >= kMinCaught ? 0 : 1;
+  std::vector<double> sizes;
+  for (const auto& [night, of_night] : steps) sizes.insert(sizes.end(), of_night.begin(), of_night.end());
+  const auto is_shared = [](const auto& night) { return night.second.size() >= 3; };
+  fmt::print("nights: {}\n  red: {}\n  with something to accept: {}, of which {} had steps in three models or more\n",
+             nights.size(), red.size(), steps.size(), std::ranges::count_if(steps, is_shared));
+  if (!sizes.empty()) fmt::print("  steps: {}, with a median of {:.0f}%\n", sizes.size(), 100 * Median(sizes));
+}
+
+int Replay(const fs::path& file) {
+  std::map<std::string, Series> models;
+  for (const auto& [line, cells] : ParseCsv(DecodeText(ReadFile(file)), ',')) {
+    if (cells.at(0) == "date") continue;
+    models[cells.at(1)].dates.push_back(cells.at(0));
+    models[cells.at(1)].times.push_back(std::stod(cells.at(2)));
+  }
+  Tally all_steps;
+  Tally shown_steps;
+  for (const auto& [model, series] : models) {
+    ReplayQuietPoints(series, [](const v1::Level&) { return kStep; }, all_steps);
+    ReplayQuietPoints(series, [](const v1::Level& level) { return level.band(); }, shown_steps);
+  }
+  fmt::print("quiet points: {}\nwith each lasting step accepted (targets: at most {}%, at most {}%, at least {}%)\n",
+             all_steps.points, kMaxFailed, kMaxShown, kMinCaught);
+  all_steps.Print();
+  fmt::print("with only the steps beyond the band accepted\n");
+  shown_steps.Print();
+  PrintNightsWithWork(models);
+  const bool is_met = all_steps.Percent(all_steps.failed) <= kMaxFailed &&
+                      all_steps.Percent(all_steps.shown) <= kMaxShown &&
+                      all_steps.Percent(all_steps.caught) >= kMinCaught;
+  return is_met ? 0 : 1;
 }
 
 }  // namespace

@@ -160,6 +160,10 @@ def test_a_database_from_before_estimates_keeps_its_durations(bare_farm):
             DROP TRIGGER remember_revocation; DROP TABLE revoked_tokens; DROP TABLE retention_periods;
             ALTER TABLE tokens DROP is_lent; ALTER TABLE tokens DROP last_used_at; DROP INDEX audited_backups;
             ALTER TABLE artifacts DROP withheld; ALTER TABLE agents DROP occupied_devices;
+            DROP TABLE level_jobs; DROP INDEX old_turns; ALTER TABLE tasks DROP is_sampled;
+            ALTER TABLE cases DROP measurements; ALTER TABLE cases DROP is_suspect;
+            ALTER TABLE runs DROP suspects; ALTER TABLE runs DROP geomeans; ALTER TABLE attempts DROP follows;
+            ALTER TABLE attempts DROP old_side; ALTER TABLE attempts DROP paired_task;
             DROP INDEX passed_prepares; DROP TABLE series; PRAGMA user_version = 6""")
     farm.coordinator.start()
 

@@ -1,35 +1,9 @@
-"""Real or flaky, slower or noise, and the baseline gate."""
+"""Real or flaky, and the baseline gate."""
 
 import json
-import subprocess
 from collections import Counter
 
-from support.environment import BIN, real_data
-
-# Attempt N of a model does what word N of its plan says, or else what the last word says.
-SCRIPTED = """
-    set -- $(grep "^$HARROW_MODEL " "$SCRATCH/plan" || echo "$HARROW_MODEL pass")
-    if [ "$HARROW_ATTEMPT" -lt $# ]; then shift "$HARROW_ATTEMPT"; else shift $(($# - 1)); fi
-    case $1 in
-      pass) row='"outcome": "pass"' ;;
-      [0-9]*) row='"outcome": "pass", "metrics": {"ms": '$1'}' ;;
-      *) row='"outcome": "fail", "status": "'$1'", "message": "'"$HARROW_MODEL died at 0x$$ in /tmp/run$$/a.py"'"' ;;
-    esac
-    echo "{$row}" >"$HARROW_RESULTS"
-"""
-
-
-def scripted(farm, models):
-    farm.suite("s", SCRIPTED, list(models), results="harrow-jsonl", metrics={"ms": "lower"}, params={"commit": ""})
-
-
-def night(farm, *options, code=0, name="nightly", **plan):
-    (farm.scratch / "plan").write_text("".join(f"{model} {words}\n" for model, words in plan.items()))
-    return farm.run("submit", "--suite", "s", "--name", name, "--wait", *options, code=code).stderr
-
-
-def verdicts(farm, job="last"):
-    return {model: (row["verdict"], row["attempts"]) for model, row in farm.results(job).items()}
+from support.scripted import night, scripted, verdicts
 
 
 def test_only_a_surprise_is_rerun_and_on_another_device(farm):
@@ -79,45 +53,6 @@ def test_a_cause_that_follows_one_host_says_so(bare_farm):
     assert "all on host bad: fail: exit code N: no libfoo" in summary
 
 
-def test_a_slowdown_is_rerun_before_it_fails_the_job(farm):
-    scripted(farm, ["real", "blip", "steady", "quicker"])
-    for ms in (100, 102, 99):
-        night(farm, real=ms, blip=ms, steady=ms, quicker=ms)
-
-    summary = night(farm, real=130, blip="130 101", steady=107, quicker=50, code=1)
-
-    assert verdicts(farm) == {"real": ("slower", 2), "blip": ("ok", 2), "steady": ("ok", 1), "quicker": ("ok", 1)}
-    assert farm.results()["real"]["outcome"] == "pass"
-    assert "ms is 130, +30% on the 100 of its history" in summary
-    changes = farm.json("compare", "nightly~1", "nightly")
-    assert [(row["model"], row["old"], row["new"]) for row in changes["slower"]] == [("real", 99, 130)]
-    assert [row["model"] for row in changes["faster"]] == ["quicker"]
-    for _ in range(3):
-        farm.run("rerun", "last", "--failed", "--wait", code=1)
-
-
-def test_slow_pull_requests_shift_neither_the_nightly_nor_each_other(farm):
-    scripted(farm, "m")
-    for _ in range(3):
-        night(farm, m=100)
-    for pull in range(3):
-        night(farm, m=150, name=f"pull-{pull}", code=1)
-    for _ in range(4):
-        night(farm, m=150, name="pull-0", code=1)
-    night(farm, m=150, code=1)
-    farm.run("rerun", "nightly", "--wait", code=1)
-    night(farm, m=150, code=1)
-    night(farm, m=150)
-
-
-def test_under_the_baseline_gate_a_slowdown_stands_until_it_is_made_the_baseline(farm):
-    scripted(farm, "m")
-    for ms, code in [(100, 0)] * 3 + [(150, 1)] * 3:
-        night(farm, "--gate", "baseline", m=ms, code=code)
-    night(farm, "--gate", "baseline", "--baseline", 4, m=150)
-    night(farm, "--gate", "baseline", m=150)
-
-
 def test_one_night_with_a_short_list_excuses_no_other_model(farm):
     scripted(farm, "ab")
     night(farm, "--gate", "baseline")
@@ -155,14 +90,6 @@ def test_jobs_with_nothing_in_common_do_not_look_like_good_news(farm):
     night(farm, "--model", "a")
     assert "job 1 has none of the s tasks" in night(farm, "--model", "b", "--baseline", 1)
     assert "no case in common" in farm.run("compare", 1, 2, code=3).stderr
-
-
-def test_with_little_history_a_metric_is_held_against_the_baseline(farm):
-    scripted(farm, "ab")
-    night(farm, a=100, b=100, name="release")
-    night(farm, "--baseline", "release", a=130, b=104, code=1)
-    assert verdicts(farm) == {"a": ("slower", 2), "b": ("ok", 1)}
-    assert "of job 1" in farm.results()["a"]["note"]
 
 
 def test_the_baseline_gate_fails_on_regressions_alone(farm):
@@ -270,13 +197,6 @@ def test_flaky_lists_what_comes_and_goes(farm):
 
     assert rows == [("flake", 5, 3, 0), ("nightly_blip", 5, 0, 2)]
     assert "check the filters" in farm.refusal("flaky", "--model", "flak")
-
-
-def test_the_noise_rule_meets_its_targets_on_recorded_nights():
-    replay = [BIN / "harrow-noise-replay", real_data("e2eshark/history/rocm-times.csv")]
-    result = subprocess.run(replay, capture_output=True, text=True, check=False)
-    assert result.returncode == 0, result.stdout
-    assert "points: 2693\nfalse alarms of a 5% rule: 8.35%" in result.stdout
 
 
 def test_history_by_name_has_only_the_jobs_and_card_models_of_that_name(bare_farm):

@@ -28,12 +28,6 @@ bool WantsRerun(const Attempts& attempts, int retries, const Background& backgro
 v1::State StateOf(v1::Gate gate, const std::map<v1::Verdict, size_t>& cases) { return JudgeRun(gate, {cases}).state; }
 Judgement Judge(const Attempts& attempts) { return Judge(attempts, {}); }
 
-Attempt Timed(double latency) {
-  Attempt attempt = {.outcome = v1::OUTCOME_PASS, .cases = {Row("", v1::OUTCOME_PASS)}};
-  (*attempt.cases[0].mutable_metrics())["latency"] = latency;
-  return attempt;
-}
-
 Attempt Ended(v1::Outcome outcome) { return {.outcome = outcome, .cases = {Row("", outcome)}}; }
 Attempt Lost() { return {.outcome = v1::OUTCOME_ERROR, .transient = true}; }
 
@@ -113,32 +107,6 @@ TEST_CASE("each gate fails on its own verdicts") {
   CHECK(failing_gates(v1::VERDICT_SLOWER) == Names{"expected", "baseline", "strict"});
   CHECK(failing_gates(v1::VERDICT_KNOWN_FAILURE) == Names{"strict"});
   CHECK(failing_gates(v1::VERDICT_FIXED).empty());
-}
-
-TEST_CASE("a slowdown counts only when a rerun repeats it") {
-  Background background;
-  background.references[""]["latency"] = {.norm = {.usual = 100}};
-  const auto verdict = [&](const Attempts& attempts) { return Judge(attempts, background).verdict; };
-  CHECK_FALSE(WantsRerun(Attempts{Timed(109)}, 1, background));
-  CHECK(WantsRerun(Attempts{Timed(111)}, 0, background));
-  CHECK_FALSE(WantsRerun(Attempts{Timed(111), Timed(111)}, 5, background));
-  CHECK(verdict({Timed(150), Timed(111)}) == v1::VERDICT_SLOWER);
-  CHECK(verdict({Timed(150), Timed(101)}) == v1::VERDICT_OK);
-  CHECK(verdict({Timed(150), Lost()}) == v1::VERDICT_OK);
-  CHECK(verdict({Timed(150), Ended(v1::OUTCOME_FAIL)}) == v1::VERDICT_FLAKY);
-  CHECK(WantsRerun(Attempts{Ended(v1::OUTCOME_FAIL), Timed(150)}, 1, background));
-  CHECK(WantsRerun(Attempts{Timed(150), Ended(v1::OUTCOME_FAIL)}, 1, background));
-}
-
-TEST_CASE("the norm follows a step, shrugs off one bad night, and widens with noise") {
-  CHECK(NormOf(std::vector<double>{100, 100, 100, 100, 150, 150}).usual == 150);
-  const Norm after_outlier = NormOf(std::vector<double>{100, 101, 100, 99, 100, 300, 100});
-  CHECK(after_outlier.usual == 100);
-  CHECK(after_outlier.tolerance == kMinTolerance);
-  const Norm noisy = NormOf(std::vector<double>{100, 120, 95, 118, 90, 121, 100});
-  CHECK_FALSE(noisy.IsWorse(130, true));
-  CHECK(noisy.IsWorse(200, true));
-  CHECK(noisy.IsWorse(50, false));
 }
 
 TEST_CASE("a drop between two failing stages is a regression") {

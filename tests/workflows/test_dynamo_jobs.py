@@ -4,7 +4,7 @@ import itertools
 import shutil
 
 import pytest
-from stand_ins.build import commit, stand_in_checkout, stand_in_python
+from stand_ins.build import commit, git, stand_in_checkout, stand_in_python
 from stand_ins.dynamo import SUITES, add_harness, add_libraries, harness_calls, push_suites, settings
 
 from support import hosts
@@ -172,7 +172,7 @@ def test_the_a100_job_builds_on_a_cpu_and_times_amp_training_without_cuda_graphs
     farm.run("submit", A100, "--wait", *on_host)
 
     calls = harness_calls(farm)
-    assert sorted(call["suite"] for call in calls) == list(SUITES)
+    assert sorted({call["suite"] for call in calls}) == list(SUITES)
     fields = ("scenario", "mode", "amp_dtype", "disable_cudagraphs", "ci", "repeat")
     assert {tuple(call[field] for field in fields) for call in calls} == {
         ("performance", "training", "float16", True, True, 30)
@@ -184,25 +184,39 @@ def test_the_a100_job_builds_on_a_cpu_and_times_amp_training_without_cuda_graphs
     assert [row["metrics"]["speedup"] for row in timed] == [1.5] * 3
 
 
-def test_the_a100_job_fails_when_it_is_slower_than_the_last_that_passed(farm, on_host):
+def test_the_a100_job_measures_a_pull_request_against_its_merge_base(farm, checkout, on_host):
     farm.add_agent("builder", "--label", "pool=cuda-build")
     add_host(farm, hosts.a100, "a100")
-    farm.run("submit", A100, "--wait", *on_host)
-    farm.agents["a100"].stop()
-    farm.agents["a100"].start(STAND_IN_LATENCY="26")
+    merge_base = git(checkout, "rev-parse", "HEAD")
+    pull = commit(checkout, {"features/speed": "takes 21 ms"})
+    git(checkout, "reset", "--hard", merge_base)
+    commit(checkout, {"features/speed": "takes 10 ms"})
 
-    summary = farm.run("submit", A100, "--wait", *on_host, code=1).stderr
+    summary = farm.run("submit", A100, "--wait", "--set", f"ref={pull}", *on_host, code=1).stderr
 
-    assert "abs_latency is 26, +30% on the 20 of job 1" in summary
+    assert "abs_latency +5.0% (" in summary and "pairs against run base" in summary
     assert {row["verdict"] for row in farm.json("results", "last", "--run", "perf")} == {"slower"}
+    assert [run["outputs"]["pytorch_commit"] for run in farm.json("show", "last")["runs"][:2]] == [pull, merge_base]
+
+
+def test_the_a100_job_is_also_held_to_a_baseline_that_it_names(farm, checkout, on_host):
+    farm.add_agent("builder", "--label", "pool=cuda-build")
+    add_host(farm, hosts.a100, "a100")
+    release = farm.out("submit", A100, "--wait", *on_host)
+    commit(checkout, {"features/speed": "takes 26 ms"})
+    commit(checkout, {})
+
+    summary = farm.run("submit", A100, "--wait", "--set", f"baseline={release}", *on_host, code=1).stderr
+
+    assert "abs_latency +30.0% (" in summary and f"against job {release}" in summary
 
 
 def test_the_a100_job_builds_and_tests_in_one_image(farm):
     def images(*options):
         return [run["image"] for run in farm.json("submit", A100, "--dry-run", *options)["runs"]]
 
-    assert images("--set", "image=cuda:11.7") == ["cuda:11.7"] * 2
-    assert images() == [""] * 2
+    assert images("--set", "image=cuda:11.7") == ["cuda:11.7"] * 4
+    assert images() == [""] * 4
 
 
 def test_a_build_that_fails_is_not_repeated(farm, on_host):

@@ -229,7 +229,7 @@ def test_a_build_that_is_not_what_was_asked_for_fails(builder, checkout, fault, 
 def test_no_param_can_become_an_option_or_a_command(builder):
     for name in (
         *("pytorch", "target", "cuda_arch", "abi", "werror", "xpu_ops", "pytorch_prs", "triton", "stage"),
-        *("checkout", "torch_index", "github", "pytorch_commit", "xpu_ops_commit", "nightly_version"),
+        *("checkout", "torch_index", "github", "pytorch_commit", "xpu_ops_commit", "nightly_version", "merge_base"),
     ):
         log = builder.build(**{name: "--upload-pack=false"}, code=1)
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include <fmt/core.h>
 #include "common/model/words.h"
 
 namespace harrow::cli::bisect {
@@ -13,11 +14,22 @@ namespace {
 
 // Measurements that are closer than this would be bisected by their noise.
 constexpr double kMinChange = 0.05;
+constexpr double kMinPairedChange = 0.03;
 
 // Such as graph_breaks: it has no noise, so 40 and 41 differ.
 bool IsCount(double value) { return value == std::floor(value) && std::abs(value) < 100; }
 
+// A paired trial judges only the one metric.
+bool HasPairs(const Trial& trial) {
+  return trial.is_paired && !trial.result.measurements().empty() && trial.result.measurements(0).has_pairs();
+}
+
 }  // namespace
+
+bool Target::IsPaired() const {
+  const auto value = original.metrics().find(metric);
+  return value != original.metrics().end() && value->second > 0 && !IsCount(value->second);
+}
 
 Judge::Judge(const Target& target, const std::vector<Trial>& trials)
     : target_(target),
@@ -54,6 +66,12 @@ bool Judge::FailsOtherwise(const Trial& trial) const {
 }
 
 std::optional<double> Judge::MetricOf(const Trial& trial) const {
+  if (HasPairs(trial)) {
+    const double value =
+        target_.original.metrics().at(target_.metric) * (1 + trial.result.measurements(0).pairs().change());
+    // Or the logarithms would turn 100 into 99.99999999999997.
+    return std::stod(fmt::format("{:.9g}", value));
+  }
   const auto found = trial.result.metrics().find(target_.metric);
   return found == trial.result.metrics().end() ? std::nullopt : std::optional(found->second);
 }
@@ -87,7 +105,8 @@ std::optional<double> Judge::Midpoint() const {
   if (measured.empty()) return std::nullopt;
   const double first = MetricAt(std::ranges::min(measured)).value_or(0);
   const double last = MetricAt(std::ranges::max(measured)).value_or(0);
-  const double noise = IsCount(first) && IsCount(last) ? 0 : kMinChange * std::min(std::abs(first), std::abs(last));
+  const double min_change = std::ranges::any_of(trials_, HasPairs) ? kMinPairedChange : kMinChange;
+  const double noise = IsCount(first) && IsCount(last) ? 0 : min_change * std::min(std::abs(first), std::abs(last));
   return std::abs(first - last) > noise ? std::optional(std::midpoint(first, last)) : std::nullopt;
 }
 

@@ -21,6 +21,9 @@ struct Target {
   std::string metric;
   bool lower_is_better = true;
   bool counts_any_failure = false;
+
+  // Whether each trial is measured in turns with the job. A count has no noise to cancel, and may be 0.
+  bool IsPaired() const;
 };
 
 // One job, which ran the case's task at one value.
@@ -28,6 +31,7 @@ struct Trial {
   size_t value = 0;
   int round = 0;
   uint64_t job = 0;
+  bool is_paired = false;
   v1::Result result;
 };
 
@@ -43,6 +47,7 @@ class Judge {
   // Whether it is unusable only because it failed in another way than the original.
   bool FailsOtherwise(const Trial& trial) const;
 
+  // After pairs: as it would have been when and where the job measured its own.
   std::optional<double> MetricOf(const Trial& trial) const;
   // The median over the value's trials.
   std::optional<double> MetricAt(size_t value) const;

@@ -55,8 +55,10 @@ const v1::Run& RunOfCase(const Target& target) {
   return *std::ranges::find(target.job.runs(), target.original.run(), &v1::Run::id);
 }
 
-// For a case that passed and is held against the job all the same: the metric that its note blames.
+// For a case that passed and is held against the job all the same: the metric that is slower, or that its note blames.
 std::string RegressedMetric(const v1::Result& result) {
+  const auto slower = std::ranges::find(result.measurements(), v1::FINDING_SLOWER, &v1::Measurement::finding);
+  if (slower != result.measurements().end() && result.metrics().contains(slower->metric())) return slower->metric();
   const Names all = KeysOf(Sorted(result.metrics()));
   const std::vector<std::string_view> words = Split(result.note(), ' ');
   Names blamed;

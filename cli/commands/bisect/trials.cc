@@ -66,10 +66,11 @@ uint64_t RunningTrials::Start(size_t value, int round) {
   request.set_job(std::to_string(target_.job.id()));
   *request.mutable_filter() = FilterForTask(target_.original);
   (*request.mutable_params())[target_.param] = target_.values[value];
+  if (target_.IsPaired()) (*request.mutable_paired_metrics())[target_.metric] = target_.lower_is_better;
   // The call is repeated if its answer is lost, and must not start a second trial.
   request.set_request_id("bisect-" + RandomHex(kAttemptIdDigits));
   const uint64_t job = client_.Call(request).job().id();
-  running_.push_back({.value = value, .round = round, .job = job});
+  running_.push_back({.value = value, .round = round, .job = job, .is_paired = target_.IsPaired()});
   return job;
 }
 

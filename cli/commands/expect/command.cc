@@ -29,6 +29,9 @@ void NoteWhatWasAccepted(const v1::AcceptResultsResponse& accepted, bool is_dry_
   }
   if (accepted.lost() > 0)
     Note(fmt::format("{} {}, for later jobs of this name.", verb, Count(accepted.lost(), "lost case")));
+  if (accepted.slowdowns() > 0) {
+    Note(fmt::format("{} {}, for later jobs of this name.", verb, Count(accepted.slowdowns(), "slowdown")));
+  }
   if (accepted.is_baseline()) Note(fmt::format("The job {} serve as a baseline.", is_dry_run ? "would" : "can now"));
   if (accepted.left_for_admin() > 0) {
     Note(fmt::format("Not accepted: {}, which takes an admin.", Count(accepted.left_for_admin(), "failure")));
@@ -46,13 +49,12 @@ ExitCode AcceptResults(const Arguments& arguments) {
   if (shared.has_expires_at()) *request.mutable_expires_at() = shared.expires_at();
   request.set_dry_run(arguments.Has("--dry-run"));
   const v1::AcceptResultsResponse accepted = Client().Call(request);
-  const bool has_more = accepted.lost() > 0 || accepted.is_baseline();
+  const bool has_more = accepted.lost() + accepted.slowdowns() > 0 || accepted.is_baseline();
   if (accepted.total() > 0 || !has_more || format != Format::kTable) {
     PrintExpectations(
         {accepted.expectations().begin(), accepted.expectations().end()}, format,
         "Nothing to accept: what matches is expected already (`harrow expect set` changes that), or is no "
-        "new failure, fix, changed failure or lost case. To accept a slowdown, name its job as the run's "
-        "`baseline`.");
+        "new failure, fix, changed failure, lost case or slowdown.");
   }
   NoteWhatWasAccepted(accepted, request.dry_run());
   return ExitCode::kSuccess;

@@ -66,6 +66,8 @@ void PrintRuns(const v1::Job& job) {
     PrintField("held to", has_own_past ? fmt::format("the cases of job {}", run.held_to_job_id()) : "");
     PrintField("lost",
                run.lost() == 0 ? "" : fmt::format("{}: harrow results {} --lost", Count(run.lost(), "case"), job.id()));
+    PrintField("against", run.against().empty() ? "" : "run " + run.against());
+    for (const v1::GeomeanVerdict& geomean : run.geomeans()) PrintField("geomean", DescribeGeomean(geomean));
     PrintField("runner", Choices(run.runner()));
     PrintField("image", run.image());
     for (const v1::Run::Suite& suite : run.suites()) {

@@ -21,7 +21,7 @@ void PrintFailedPrepares(Client& client, const v1::Job& job, const Output& outpu
   request.set_kind(v1::ATTEMPT_KIND_PREPARE);
   std::map<Names, v1::Attempt> latest;
   for (const v1::Attempt& attempt : AllAttempts(client, request)) {
-    latest[{attempt.run(), attempt.suite(), attempt.agent()}] = attempt;
+    latest[{attempt.run(), Subject(attempt), attempt.agent()}] = attempt;
   }
   for (const auto& [key, attempt] : latest) {
     if (!IsFailure(attempt.outcome()) && attempt.outcome() != v1::OUTCOME_ERROR) continue;
@@ -42,7 +42,10 @@ class Summary {
     request.set_page_size(kMaxListedResults);
     request.mutable_filter()->add_verdicts(verdict);
     // Tasks that never ran share one cause, which the headline gives.
-    if (verdict == v1::VERDICT_MISSING) request.mutable_filter()->add_outcomes(v1::OUTCOME_ERROR);
+    if (verdict == v1::VERDICT_MISSING) {
+      for (const v1::Outcome outcome : {v1::OUTCOME_ERROR, v1::OUTCOME_PASS})
+        request.mutable_filter()->add_outcomes(outcome);
+    }
     const v1::ListResultsResponse page = client_.Call(request);
     const bool is_all = page.next_page_token().empty();
     const bool has_causes = verdict != v1::VERDICT_SLOWER && verdict != v1::VERDICT_FIXED;
@@ -79,6 +82,21 @@ class Summary {
     }
     if (!page.next_page_token().empty())
       output_.PrintLine(fmt::format("... and more: harrow results {} --lost", job_.id()));
+  }
+
+  void PrintSuspects() {
+    v1::ListResultsRequest request;
+    request.set_job(std::to_string(job_.id()));
+    request.set_page_size(kMaxListedResults);
+    request.set_suspect(true);
+    const v1::ListResultsResponse page = client_.Call(request);
+    for (const v1::Result& result : page.results()) {
+      output_.PrintLine(fmt::format("{} {}: {}", output_.Painted("unsure  ", ColourOf("flaky")), Subject(result),
+                                    Printable(result.note())));
+    }
+    if (!page.next_page_token().empty()) {
+      output_.PrintLine(fmt::format("... and more: harrow results {} --suspect", job_.id()));
+    }
   }
 
  private:
@@ -128,6 +146,7 @@ void PrintSummary(Client& client, const v1::Job& job, const Output& output) {
     summary.PrintVerdict(verdict);
   }
   summary.PrintChangedFailures();
+  if (job.suspects() > 0) summary.PrintSuspects();
   if (job.lost() > 0) summary.PrintLostCases();
   output.PrintLine(Headline(job, output));
   output.PrintLine(
@@ -141,6 +160,7 @@ std::string ResultLine(const v1::Result& result, const Output& output) {
                                                     {v1::VERDICT_KNOWN_FAILURE, "known"}};
   std::string word = words.contains(result.verdict()) ? words.at(result.verdict()) : Word(result.outcome());
   if (result.verdict() == v1::VERDICT_NEW_FAILURE && result.outcome() == v1::OUTCOME_PASS) word = "worse";
+  if (result.verdict() == v1::VERDICT_MISSING && result.outcome() == v1::OUTCOME_PASS) word = "missing";
   const std::string detail = CutToWidth(Detail(result), 300);
   return fmt::format("{} {}{}", output.Painted(fmt::format("{:<8}", word), ColourOf(Word(result.verdict()))),
                      Subject(result), detail.empty() ? "" : ": " + detail);

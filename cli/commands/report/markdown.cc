@@ -11,12 +11,13 @@
 #include "cli/commands/report/statistics.h"
 #include "cli/output/descriptions.h"
 #include "common/base/text.h"
+#include "common/model/measurement.h"
 #include "common/model/words.h"
 
 namespace harrow::cli::report {
 namespace {
 
-// GitHub refuses a comment of over 65,536 characters. There are at most ten lists, and the rest is a few lines.
+// GitHub refuses a comment of over 65,536 characters. There are at most twelve lists, and the rest is a few lines.
 constexpr size_t kMaxListBytes = 5000;
 constexpr size_t kMaxListedCases = 15;
 constexpr size_t kMaxListedFigures = 50;
@@ -90,6 +91,16 @@ std::string Shift(const v1::Geomean& geomean) {
   return direction == "same" ? direction : fmt::format("{:+.1f}% {}", percent, direction);
 }
 
+std::string LevelRow(const std::string& name, const v1::Measurement& one) {
+  const bool has_level = one.has_level();
+  return TableRow({name, Prose(one.metric()),
+                   Prose(Word(one.finding()) + (one.accepted_by().empty() ? "" : ", accepted by " + one.accepted_by())),
+                   one.has_value() ? fmt::format("{:.4g}", one.value()) : "",
+                   has_level ? fmt::format("{:.4g} (job {})", LevelOf(one), one.level().job_id()) : "",
+                   has_level ? Percent(one.level().band()) : "",
+                   one.has_pairs() ? DescribeEstimate(one.pairs(), "pair") : ""});
+}
+
 class Comment {
  public:
   Comment(Client& client, const Report& report, const Comparison& comparison)
@@ -97,9 +108,9 @@ class Comment {
 
   std::string Text() const {
     return Headline() + Warnings(report_.Caveats()) + Runs() + Causes(v1::VERDICT_NEW_FAILURE, "New failures") +
-           Cases(v1::VERDICT_SLOWER, "Slower") + Missing() + Causes(v1::VERDICT_FLAKY, "Flaky") +
-           Cases(v1::VERDICT_FIXED, "Fixed") + ChangedKnownFailures() + Changes() + GeomeanChanges() + PassRates() +
-           NextCommands();
+           Cases(v1::VERDICT_SLOWER, "Slower") + Levels() + GeomeanVerdicts() + Missing() +
+           Causes(v1::VERDICT_FLAKY, "Flaky") + Cases(v1::VERDICT_FIXED, "Fixed") + ChangedKnownFailures() + Changes() +
+           GeomeanChanges() + PassRates() + NextCommands();
   }
 
  private:
@@ -206,6 +217,32 @@ class Comment {
       list.Add(fmt::format("- {}{}{}\n", Named(result), result.note().empty() ? "" : ": ", Prose(result.note())));
     });
     return list.Section(fmt::format("{}: {}", title, totals_.With(verdict)), Command("results", verdict));
+  }
+
+  // The metrics that are not steady, and why.
+  std::string Levels() const {
+    BoundedList list(kMaxListedCases, TableHead({"Model", "Metric", "Finding", "Value", "Level", "Band", "In pairs"}));
+    for (const Group& group : report_.groups()) {
+      for (const v1::Result& result : group.results) {
+        for (const v1::Measurement& one : result.measurements()) {
+          if (one.finding() == v1::FINDING_SLOWER || IsInDoubt(one.finding()) || !one.accepted_by().empty()) {
+            list.Add(LevelRow(Named(result), one));
+          }
+        }
+      }
+    }
+    return list.Section("Metrics", Command("results") + " --format json");
+  }
+
+  std::string GeomeanVerdicts() const {
+    BoundedList list(kMaxListedCases);
+    for (const v1::Run& run : report_.job().runs()) {
+      for (const v1::GeomeanVerdict& geomean : run.geomeans()) {
+        if (geomean.is_paired() || geomean.finding() != v1::FINDING_STEADY)
+          list.Add("- " + Prose(DescribeGeomean(geomean)) + '\n');
+      }
+    }
+    return list.Section("Over all models", "harrow show " + report_.Id());
   }
 
   // By reason, since one failed prepare leaves hundreds of them.

@@ -88,7 +88,7 @@ Commands ReproCommands() {
            "debug/run.sh",
            Options{JobArgument(), ModelArgument(),
                    Optional("-o,--output", "DIR", "Write it into this new folder, with the suite and the inputs"),
-                   AttemptOption(), Flag("--prepare", "Reproduce the suite's prepare step alone"),
+                   AttemptOption(), OldSideOption(), Flag("--prepare", "Reproduce the suite's prepare step alone"),
                    Optional("--format", "FORMAT", "json or csv, in place of the script")} +
                FilterOptions(),
            Repro}};

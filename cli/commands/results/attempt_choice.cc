@@ -42,7 +42,7 @@ Names CommandsFor(std::string_view command, const v1::Job& job, const std::vecto
 
 // Once a task has its result, the attempt that decided it; until then, the latest.
 v1::Attempt DefaultAttempt(Client& client, const v1::ListAttemptsRequest& request, const Series& series) {
-  if (series.size() == 1 || request.kind() == v1::ATTEMPT_KIND_PREPARE) return series.back();
+  if (series.size() == 1 || request.kind() != v1::ATTEMPT_KIND_TASK) return series.back();
   v1::ListResultsRequest results;
   results.set_job(request.job());
   results.set_page_size(1);
@@ -69,10 +69,14 @@ v1::Attempt DefaultAttempt(Client& client, const v1::ListAttemptsRequest& reques
 
 Option AttemptOption() { return Optional("--attempt", "N", "Which attempt, from 1 [the one that decided the result]"); }
 
+Option OldSideOption() { return Flag("--old-side", "An attempt of the older code that it was measured in turns with"); }
+
 v1::Attempt ChooseAttempt(Client& client, const Arguments& arguments, std::string_view command, bool waits) {
   v1::ListAttemptsRequest request = AttemptsRequestOf(arguments);
-  request.set_kind(arguments.Has("--prepare") ? v1::ATTEMPT_KIND_PREPARE : v1::ATTEMPT_KIND_TASK);
+  const bool is_old_side = arguments.Has("--old-side");
+  request.set_kind(is_old_side ? v1::ATTEMPT_KIND_OLD_SIDE : v1::ATTEMPT_KIND_TASK);
   if (arguments.Has("--prepare")) {
+    request.set_kind(v1::ATTEMPT_KIND_PREPARE);
     request.mutable_filter()->clear_models();
     request.mutable_filter()->clear_variant();
   }
@@ -84,7 +88,9 @@ v1::Attempt ChooseAttempt(Client& client, const Arguments& arguments, std::strin
       throw FailedPrecondition("job {0} was imported, so it has only results; see `harrow results {0}`", job.id());
     }
     if (waits) client.EnableRetries();
-    const std::vector<Series> choices = GroupIntoSeries(AllAttempts(client, request));
+    std::vector<v1::Attempt> attempts = AllAttempts(client, request);
+    std::erase_if(attempts, [&](const v1::Attempt& attempt) { return attempt.is_old_side() != is_old_side; });
+    const std::vector<Series> choices = GroupIntoSeries(attempts);
     if (choices.size() > 1) {
       ThrowAmbiguous(command == "logs" ? "logs" : "attempts", CommandsFor(command, job, choices));
     }

@@ -12,6 +12,7 @@ namespace harrow::cli {
 inline constexpr absl::Duration kPollInterval = absl::Milliseconds(200);
 
 Option AttemptOption();
+Option OldSideOption();
 
 // The attempt that JOB, MODEL, the filters, --attempt and --prepare name. With `waits`, it may be yet to start.
 v1::Attempt ChooseAttempt(Client& client, const Arguments& arguments, std::string_view command, bool waits);

@@ -26,7 +26,7 @@ std::string ChangeDetail(const v1::Change& change) {
   if (const std::string& metric = change.metric(); !metric.empty()) {
     return fmt::format("{} {}{}", metric,
                        PercentChange(change.old_result().metrics().at(metric), result.metrics().at(metric)),
-                       result.verdict() == v1::VERDICT_SLOWER ? ", confirmed by a rerun" : "");
+                       result.verdict() == v1::VERDICT_SLOWER ? "; " + result.note() : "");
   }
   const bool is_flaky = result.verdict() == v1::VERDICT_FLAKY;
   return is_flaky ? "flaky: " + result.note() : result.message();
@@ -41,6 +41,12 @@ void PrintGeomeans(const v1::CompareJobsResponse& comparison) {
                VariantValues(g.variant()), fmt::format("{:.4g}", g.old_value()), fmt::format("{:.4g}", g.new_value()),
                PercentChange(g.old_value(), g.new_value()), covers});
   }
+  table.FinishAsParagraph();
+}
+
+void PrintDifferences(const char* heading, const google::protobuf::RepeatedPtrField<v1::Difference>& differences) {
+  Table table(Out(), {heading, "OLD", "NEW"});
+  for (const v1::Difference& one : differences) table.Add({one.name(), one.old_value(), one.new_value()});
   table.FinishAsParagraph();
 }
 
@@ -64,6 +70,8 @@ void PrintComparison(const v1::CompareJobsResponse& comparison) {
   }
   table.FinishAsParagraph();
   PrintGeomeans(comparison);
+  PrintDifferences("PARAM", comparison.params());
+  PrintDifferences("PACKAGE", comparison.versions());
 }
 
 void WarnOfOddPair(const v1::Job& before, const v1::Job& after) {

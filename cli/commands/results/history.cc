@@ -13,6 +13,7 @@
 #include "cli/output/listing.h"
 #include "common/base/text.h"
 #include "common/base/times.h"
+#include "common/model/measurement.h"
 #include "common/model/variant.h"
 #include "common/model/words.h"
 
@@ -57,6 +58,25 @@ std::string Sparkline(const v1::Series& series, const std::string& metric) {
   return fmt::format("{}  {:.4g} to {:.4g}, last {:.4g}", line, low, high, values.back());
 }
 
+// The level that the latest result was held to, and every step that was accepted.
+Names LevelLines(const v1::Series& series, const std::string& metric) {
+  std::string level;
+  Names steps;
+  for (const Entry& entry : series.entries()) {
+    const auto& all = entry.result().measurements();
+    const auto one = std::ranges::find(all, metric, &v1::Measurement::metric);
+    if (one == all.end() || !one->has_level()) continue;
+    level = fmt::format("level {:.4g} from job {}, band {:.0f}%", LevelOf(*one), one->level().job_id(),
+                        100 * one->level().band());
+    if (one->accepted_by().empty()) continue;
+    const std::string value = one->value() > 0 ? fmt::format("{:.4g}", one->value()) : "none";
+    steps.push_back(fmt::format("{:.4g} -> {} in job {}, accepted by {}", LevelOf(*one), value, entry.job_id(),
+                                one->accepted_by()));
+  }
+  if (!level.empty()) steps.insert(steps.begin(), level);
+  return steps;
+}
+
 std::string JobPhrase(const Entry& entry) {
   return fmt::format("job {} ({}) of {}", entry.job_id(), Printable(entry.job_name()), LocalTime(entry.date()));
 }
@@ -91,6 +111,8 @@ void PrintSeries(const v1::Series& series) {
   for (const auto& [metric, lower_is_better] : Sorted(series.lower_is_better())) {
     const std::string line = Sparkline(series, metric);
     if (!line.empty()) Out().PrintLine(fmt::format("  {:<{}}  {}", Printable(metric), width, line));
+    for (const std::string& level : LevelLines(series, metric))
+      Out().PrintLine(fmt::format("  {:<{}}  {}", "", width, level));
   }
   Table table(Out(), {"JOB", "NAME", "DATE", "OUTCOME", "VERDICT", "DEVICE", "DETAIL"});
   for (const Entry& entry : series.entries()) {

@@ -70,7 +70,7 @@ Commands LogCommands() {
       {"logs", "Print what a model's attempt printed",
        "harrow logs last resnet18 --variant dtype=bfloat16\n  harrow logs last --prepare -f",
        Options{JobArgument(), ModelArgument(), Flag("-f,--follow", "Wait for the attempt, and follow it to its end"),
-               AttemptOption(), Flag("--prepare", "The log of the suite's prepare step")} +
+               AttemptOption(), OldSideOption(), Flag("--prepare", "The log of the suite's prepare step")} +
            FilterOptions(),
        Logs}};
 }

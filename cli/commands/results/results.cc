@@ -29,6 +29,7 @@ ExitCode Results(const Arguments& arguments) {
   const v1::Job job = client.GetJob(arguments.Text("JOB"));
   request.set_job(std::to_string(job.id()));
   request.set_lost(arguments.Has("--lost"));
+  request.set_suspect(arguments.Has("--suspect"));
   const std::string cause = arguments.Text("--cause");
   const bool has_runs = job.runs_size() > 1;
   const bool has_suites = std::ranges::any_of(job.runs(), [](const v1::Run& run) { return run.suites_size() > 1; });
@@ -78,7 +79,8 @@ Commands ResultCommands() {
        "harrow results last --verdict new_failure\n  harrow results nightly --variant dtype=bfloat16 --format json",
        Options{JobArgument(), Optional("MODEL", "", "Only this model"),
                Optional("--cause", "TEXT", "Only failures with this in their signature"),
-               Flag("--lost", "The cases that it was held to, and that are gone or newly skipped"), FormatOption()} +
+               Flag("--lost", "The cases that it was held to, and that are gone or newly skipped"),
+               Flag("--suspect", "Only those whose speed is in doubt, although that fails nothing"), FormatOption()} +
            FilterOptions(),
        Results},
       {"attempts", "List every execution in a job, reruns and prepares included", "harrow attempts last resnet18",

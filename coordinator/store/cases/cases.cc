@@ -1,6 +1,7 @@
 #include "coordinator/store/cases/cases.h"
 
 #include "coordinator/store/sql/json.h"
+#include "harrow/storage/v1/plan.pb.h"
 
 namespace harrow::store {
 namespace {
@@ -79,10 +80,16 @@ void ForEachCase(Database& db, int64_t attempt, absl::FunctionRef<void(std::stri
 
 void SetCaseVerdict(Database& db, int64_t attempt, size_t number, const verdict::Assessment& assessment) {
   const bool is_usual = assessment.verdict == v1::VERDICT_OK || assessment.verdict == v1::VERDICT_SKIPPED;
-  if (is_usual && assessment.note.empty()) return;
-  db.Execute(
-      "UPDATE cases SET verdict = ?, note = ?, is_regression = ?, status_changed = ? WHERE attempt = ? AND number = ?",
-      assessment.verdict, assessment.note, assessment.is_regression, assessment.status_changed, attempt, number);
+  if (is_usual && assessment.note.empty() && assessment.measurements.empty()) return;
+  std::optional<storage::v1::Measurements> measurements;
+  if (!assessment.measurements.empty()) {
+    measurements.emplace().mutable_all()->Add(assessment.measurements.begin(), assessment.measurements.end());
+  }
+  db.Execute(R"(UPDATE cases SET verdict = ?, note = ?, is_regression = ?, status_changed = ?, is_suspect = ?,
+                                 measurements = ?
+                WHERE attempt = ? AND number = ?)",
+             assessment.verdict, assessment.note, assessment.is_regression, assessment.status_changed,
+             assessment.is_suspect, measurements, attempt, number);
 }
 
 void AddInferredCase(Database& db, int64_t attempt, size_t number, const v1::Case& row,
@@ -96,7 +103,8 @@ void AddInferredCase(Database& db, int64_t attempt, size_t number, const v1::Cas
 void ForgetVerdicts(Database& db, TaskId task) {
   db.Execute("DELETE FROM cases WHERE attempt IN (SELECT id FROM attempts WHERE task = ?) AND inferred", task);
   db.Execute(R"(UPDATE cases SET verdict = CASE outcome WHEN 'pass' THEN 'ok' WHEN 'skip' THEN 'skipped' END,
-                                 note = NULL, is_regression = NULL, status_changed = NULL
+                                 note = NULL, is_regression = NULL, status_changed = NULL, is_suspect = NULL,
+                                 measurements = NULL
                 WHERE attempt IN (SELECT id FROM attempts WHERE task = ?))",
              task);
 }

@@ -50,6 +50,13 @@ const geomeanRow = (mean) => [
   `${whole(mean.models.length)} of ${whole(mean.models.length + mean.left_out.length)}`,
 ];
 
+/** @param {Difference[]} all */
+const differences = (all) =>
+  paramChanges(
+    Object.fromEntries(all.map(({ name, old_value }) => [name, old_value])),
+    Object.fromEntries(all.map(({ name, new_value }) => [name, new_value])),
+  );
+
 /** @param {Job} job */
 const named = (job) => [
   link(jobLink(job.id), `#${job.id} ${job.name}`),
@@ -88,7 +95,7 @@ async function comparison(route) {
       changeCounts(old, fresh, changes),
       only.length > 0 && link(changed(route, { show: "", page: "" }), "Show all"),
     ),
-    paramChanges(old.params, fresh.params),
+    differences(pages.flatMap((page) => [...page.params, ...page.versions])),
     changes.length === 0 && note("No result differs."),
     geomeans.length > 0 &&
       table(

@@ -58,6 +58,21 @@ function strip(entries) {
   return el("div", { class: "strip", "data-arrows": true }, cells);
 }
 
+/**
+ * What each entry was held to.
+ * @param {Entry[]} entries @param {string} name @param {boolean} lowerIsBetter @returns {Step[]}
+ */
+const stepsOf = (entries, name, lowerIsBetter) =>
+  entries.flatMap(({ result }, index) => {
+    const found = result.measurements.find(({ metric }) => metric === name);
+    if (!found?.level) return [];
+    const { value, band, machines } = found.level;
+    const level = value * (Object.hasOwn(machines, found.machine) ? (machines[found.machine] ?? 1) : 1);
+    return [
+      { index, level, edge: lowerIsBetter ? level * (1 + band) : level / (1 + band), acceptedBy: found.accepted_by },
+    ];
+  });
+
 /** @param {Series} series */
 function section(series) {
   const { entries, lower_is_better: judged } = series;
@@ -67,7 +82,7 @@ function section(series) {
     .sort((a, b) => Number(isJudged(b)) - Number(isJudged(a)));
   const plots = metrics.slice(0, MOST_PLOTS).map((name) => {
     const hint = isJudged(name) ? `${judged[name] ? "lower" : "higher"} is better` : "";
-    return plot(name, hint, entries, (result) => result.metrics[name]);
+    return plot(name, hint, entries, (result) => result.metrics[name], stepsOf(entries, name, judged[name] ?? true));
   });
   const ran = entries.filter(({ result }) => result.verdict !== "VERDICT_MISSING");
   const passes = entries.filter(({ result }) => result.outcome === "OUTCOME_PASS").length;

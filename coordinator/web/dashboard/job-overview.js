@@ -65,6 +65,17 @@ async function lostCases(job) {
 }
 
 /** @param {Job} job */
+async function suspects(job) {
+  if (job.suspects === 0) return false;
+  const { results } = await call("ListResults", { job: job.id, suspect: true, page_size: MOST_LISTED });
+  return [
+    el("h2", {}, `Speed in doubt: ${whole(job.suspects)}`),
+    resultTable(job, results),
+    job.suspects > results.length && el("p", {}, "All of them: ", el("code", {}, `harrow results ${job.id} --suspect`)),
+  ];
+}
+
+/** @param {Job} job */
 const runningNow = (job) =>
   job.running.length > 0 && [
     el("h2", {}, `Running now: ${whole(job.running.length)}`),
@@ -107,6 +118,7 @@ export const overviewTab = (route) => async (/** @type {Job} */ job) => {
     causes(route, job),
     lostCases(job),
     listOf(job, "slower", "Slower"),
+    suspects(job),
     listOf(job, "fixed", "Fixed"),
   ]);
   return [...found, runningNow(job), runs(job)].map((section) => el("section", {}, section));

@@ -28,19 +28,40 @@ function ticksFor(values) {
  * @param {string} name @param {string} hint
  * @param {Entry[]} entries Oldest first. One without a value leaves a gap.
  * @param {(result: Result) => number | undefined} valueIn
+ * @param {Step[]} steps
  */
-export function plot(name, hint, entries, valueIn) {
+export function plot(name, hint, entries, valueIn, steps = []) {
   const points = entries.flatMap((entry, index) => {
     const value = valueIn(entry.result);
     return value !== undefined && Number.isFinite(value) ? [{ entry, index, value }] : [];
   });
   if (points.length === 0) return false;
-  const ticks = ticksFor(points.map(({ value }) => value));
+  const ticks = ticksFor([...points.map(({ value }) => value), ...steps.flatMap(({ level, edge }) => [level, edge])]);
   const [low, high] = [Math.min(...ticks), Math.max(...ticks)];
   const x = (/** @type {number} */ index) => LEFT + ((RIGHT - LEFT) * (index + 0.5)) / entries.length;
   const y = (/** @type {number} */ value) => BOTTOM - ((BOTTOM - TOP) * (value - low)) / (high - low);
 
-  const levels = ticks.map((tick) => [
+  const bands = steps.map(({ index, level, edge, acceptedBy }) => {
+    const [from, to] = [x(index - 0.5), x(index + 0.5)];
+    return [
+      svg("rect", {
+        class: "band",
+        x: from,
+        width: to - from,
+        y: Math.min(y(level), y(edge)),
+        height: Math.abs(y(level) - y(edge)),
+      }),
+      svg("line", { class: "level", x1: from, x2: to, y1: y(level), y2: y(level) }),
+      acceptedBy &&
+        svg(
+          "line",
+          { class: "accepted", x1: to, x2: to, y1: TOP, y2: BOTTOM },
+          svg("title", {}, `Accepted by ${acceptedBy}`),
+        ),
+    ];
+  });
+  const held = steps.at(-1);
+  const rules = ticks.map((tick) => [
     svg("line", { x1: LEFT, x2: RIGHT, y1: y(tick), y2: y(tick) }),
     svg("text", { x: LEFT - 6, y: y(tick) + 4, "text-anchor": "end" }, figure(tick)),
   ]);
@@ -72,12 +93,21 @@ export function plot(name, hint, entries, valueIn) {
       {},
       name,
       " ",
-      aside([`latest ${figure(points.at(-1)?.value ?? 0)}`, hint].filter(Boolean).join("; ")),
+      aside(
+        [
+          `latest ${figure(points.at(-1)?.value ?? 0)}`,
+          held && `level ${figure(held.level)}, shaded up to where it is suspect`,
+          hint,
+        ]
+          .filter(Boolean)
+          .join("; "),
+      ),
     ),
     svg(
       "svg",
       { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, "data-arrows": true },
-      levels,
+      rules,
+      bands,
       dates,
       svg("path", { d: line.join("") }),
       dots,

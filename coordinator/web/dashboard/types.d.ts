@@ -55,6 +55,7 @@ interface Job {
   is_trial: boolean;
   is_imported: boolean;
   lost: number;
+  suspects: number;
   is_held_to_nothing: boolean;
   runs: Run[];
   running: Attempt[];
@@ -109,7 +110,15 @@ interface Result extends TaskName {
   signature: string;
   seconds: number;
   metrics: Record<string, number>;
+  measurements: Measurement[];
   attempt_id: string;
+}
+
+interface Measurement {
+  metric: string;
+  machine: string;
+  level?: { value: number; band: number; machines: Record<string, number> };
+  accepted_by: string;
 }
 
 interface Cause {
@@ -129,6 +138,14 @@ interface Entry {
   result: Result;
 }
 
+// A level, and the far edge of its band, at one place in a plot.
+interface Step {
+  index: number;
+  level: number;
+  edge: number;
+  acceptedBy: string;
+}
+
 interface Series {
   variant: Values;
   card_model: string;
@@ -143,6 +160,12 @@ interface Change {
   old_result?: Result;
   new_result?: Result;
   metric: string;
+}
+
+interface Difference {
+  name: string;
+  old_value: string;
+  new_value: string;
 }
 
 interface Geomean {
@@ -187,7 +210,13 @@ interface Paged {
 }
 
 interface Responses {
-  CompareJobs: Paged & { changes: Change[]; geomeans: Geomean[]; compared: number };
+  CompareJobs: Paged & {
+    changes: Change[];
+    geomeans: Geomean[];
+    compared: number;
+    params: Difference[];
+    versions: Difference[];
+  };
   GetHistory: { series: Series[] };
   GetJob: { job: Job };
   ListAgents: Paged & { agents: Agent[] };

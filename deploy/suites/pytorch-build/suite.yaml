@@ -2,6 +2,7 @@
 name: pytorch-build
 params:
   pytorch: main         # a branch, a tag, a commit, or nightly_wheel
+  merge_base: none      # or a branch, to build where `pytorch` left it
   target: xpu           # or cuda, or cpu
   cuda_arch: "8.0"
   abi: 1                # or 0

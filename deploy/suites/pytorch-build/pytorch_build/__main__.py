@@ -36,6 +36,8 @@ def main(settings: Settings, work: Path) -> None:
         outputs["nightly_version"], ref = wheels.download_nightly(settings, dist)
 
     lacks_submodules = source.get_pytorch(settings, ref, tree)
+    if settings.merge_base != "none" and not settings.pytorch_commit:
+        lacks_submodules |= source.go_to_merge_base(settings, tree)
     if settings.abi == "0" and not settings.is_nightly:
         source.require_old_abi(tree)
     xpu_ops = {"xpu_ops_commit": source.get_xpu_ops(settings, tree)} if settings.target == "xpu" else {}

@@ -27,6 +27,7 @@ def _choice(name: str, *values: str) -> str:
 @dataclass(frozen=True)
 class Settings:
     pytorch: str
+    merge_base: str
     target: str
     cuda_arch: str
     abi: str
@@ -57,6 +58,7 @@ def read_settings() -> Settings:
     )
     return Settings(
         pytorch=_param("pytorch", REF, "a branch, a tag, a commit or nightly_wheel"),
+        merge_base=_param("merge_base", REF, "none or a branch"),
         target=_choice("target", "xpu", "cuda", "cpu"),
         cuda_arch=_param("cuda_arch", r"\d+\.\d\w?(\+PTX)?([ ;]\d+\.\d\w?(\+PTX)?)*", "like 8.0 or 8.0;9.0+PTX"),
         abi=_choice("abi", "0", "1"),

@@ -39,8 +39,9 @@ def _copy(checkout: Path, tree: Path) -> None:
 def get_pytorch(settings: Settings, ref: str, tree: Path) -> bool:
     """Returns whether the submodules are still to be fetched."""
     if settings.checkout is None:
-        # Only the history says whether a pull request has landed.
-        _fetch(f"{settings.github}/pytorch/pytorch", ref, tree, with_history=bool(settings.pull_requests))
+        # Only the history says whether a pull request has landed, or where it began.
+        with_history = bool(settings.pull_requests) or settings.merge_base != "none"
+        _fetch(f"{settings.github}/pytorch/pytorch", ref, tree, with_history=with_history)
         return True
     _copy(settings.checkout, tree)
     if ref == "main":
@@ -51,6 +52,21 @@ def get_pytorch(settings: Settings, ref: str, tree: Path) -> bool:
         )
     before = head(tree)
     git(tree, "checkout", "--quiet", "--detach", ref)
+    return head(tree) != before
+
+
+def go_to_merge_base(settings: Settings, tree: Path) -> bool:
+    """For a commit that is on the branch already, that is its parent. Returns whether the tree has changed."""
+    branch = settings.merge_base
+    if settings.checkout is None:
+        download("git", "fetch", "--quiet", "--no-tags", "origin", f"{branch}:refs/remotes/origin/{branch}", cwd=tree)
+    tips = [name for name in (f"origin/{branch}", branch) if git_succeeds(tree, "rev-parse", "--verify", name)]
+    if not tips or not git_succeeds(tree, "merge-base", "HEAD", tips[0]):
+        raise BuildError(f"{settings.pytorch} has no merge base with {branch}: the checkout needs the history of both")
+    before, base = head(tree), git(tree, "merge-base", "HEAD", tips[0])
+    if base == before and git_succeeds(tree, "rev-parse", "--verify", "HEAD^"):
+        base = "HEAD^"
+    git(tree, "checkout", "--quiet", "--detach", base)
     return head(tree) != before
 
 

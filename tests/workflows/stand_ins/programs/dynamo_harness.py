@@ -7,6 +7,7 @@ import argparse
 import csv
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -95,7 +96,8 @@ def main() -> None:
             print(BUSY, file=sys.stderr)
             row |= dict.fromkeys(["graph_breaks", "autograd_captures", "autograd_compiles", "cudagraph_skips"], "0")
     else:
-        row |= {"speedup": "1.500000", "abs_latency": os.environ.get("STAND_IN_LATENCY", "20.000000")}
+        latency = re.search(r"takes (\d+) ms", torch.BUILD.get("features", ""))
+        row |= {"speedup": "1.500000", "abs_latency": latency[1] if latency else "20.000000"}
     with Path(args.output).open("x") as output:
         csv.writer(output, lineterminator="\n").writerows([row.keys(), row.values()])
 

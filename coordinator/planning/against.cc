@@ -1,0 +1,75 @@
+#include "coordinator/planning/against.h"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "common/base/text.h"
+#include "coordinator/planning/stage.h"
+
+namespace harrow::planning {
+namespace {
+
+using MeasurableTasks = std::set<std::tuple<std::string_view, std::string_view, std::string_view>>;
+
+// Of its suites that judge a metric: the suite, variant and model of each task.
+MeasurableTasks MeasurableTasksOf(const NewJob& job, int run) {
+  size_t first_stage = 0;
+  for (int before = 0; before < run; ++before) first_stage += job.record.plan.runs(before).stages_size();
+  MeasurableTasks tasks;
+  for (const plan::StagePlan& stage : job.record.plan.runs(run).stages()) {
+    for (const store::TaskSpec& task : job.tasks[first_stage++]) {
+      if (!stage.suite().lower_is_better().empty()) tasks.emplace(stage.suite().name(), task.variant, task.model);
+    }
+  }
+  return tasks;
+}
+
+void CheckTasksMatch(const Yaml& against, int run, int old_side, NewJob& job) {
+  const std::string& id = job.record.plan.runs(run).id();
+  const MeasurableTasks own = MeasurableTasksOf(job, run);
+  if (own.empty()) against.Fail(fmt::format("run {} has nothing to measure; list `metrics` in its suite", Quoted(id)));
+  const MeasurableTasks old = MeasurableTasksOf(job, old_side);
+  const size_t alone = std::ranges::count_if(own, [&](const auto& task) { return !old.contains(task); });
+  if (alone == own.size()) {
+    against.Fail(fmt::format("runs {} and {} have no task in common; give them one suite, matrix and list of models",
+                             Quoted(id), Quoted(against.Text())));
+  }
+  if (alone > 0) {
+    job.warnings.push_back(fmt::format("run {} lacks {} of run {}, whose speed is therefore not checked",
+                                       against.Text(), Count(alone, "task"), id));
+  }
+}
+
+void ShareRunner(const Yaml& against, plan::RunPlan& run, plan::RunPlan& old_side) {
+  for (const auto& [fact, choices] : old_side.runner().facts()) {
+    const auto [own, is_new] = run.mutable_runner()->mutable_facts()->insert({fact, choices});
+    if (!is_new && !std::ranges::is_permutation(own->second.values(), choices.values())) {
+      against.Fail(
+          fmt::format("runs {} and {} take turns on one device, but ask for different {}; give them one `runner`",
+                      Quoted(run.id()), Quoted(old_side.id()), Quoted(fact)));
+    }
+  }
+  *old_side.mutable_runner() = run.runner();
+}
+
+}  // namespace
+
+void PairRuns(const std::vector<const RunFile*>& files, NewJob& job) {
+  plan::JobPlan& plan = job.record.plan;
+  for (int run = 0; run < plan.runs_size(); ++run) {
+    const Yaml& against = files[run]->against;
+    plan.mutable_runs(run)->set_against(against.Text());
+    const std::optional<int> old_side = OldSideOf(plan, run);
+    if (!old_side) continue;
+    if (const std::string& further = plan.runs(*old_side).against(); !further.empty()) {
+      against.Fail(fmt::format("run {} is itself measured against a run; name {} here too", Quoted(against.Text()),
+                               Quoted(further)));
+    }
+    CheckTasksMatch(against, run, *old_side, job);
+    ShareRunner(against, *plan.mutable_runs(run), *plan.mutable_runs(*old_side));
+    plan.mutable_runs(*old_side)->set_is_old_side(true);
+  }
+}
+
+}  // namespace harrow::planning
