@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include <set>
 #include "common/supervision/launch.h"
 #include "common/supervision/sandbox.h"
 

@@ -3,6 +3,7 @@
 #include <absl/time/clock.h>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
+
 #include <nlohmann/json.hpp>
 
 namespace harrow::log {

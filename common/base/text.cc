@@ -1,13 +1,13 @@
 #include "common/base/text.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-
-#include <absl/strings/numbers.h>
 #include <cmath>
+
 #include "common/base/encoding.h"
 
 namespace harrow {

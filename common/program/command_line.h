@@ -1,8 +1,8 @@
 #pragma once
 
 #include <absl/strings/str_join.h>
-#include <CLI/CLI.hpp>
 
+#include <CLI/CLI.hpp>
 #include <optional>
 #include <string>
 

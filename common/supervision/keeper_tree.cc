@@ -9,6 +9,7 @@
 #include <array>
 #include <map>
 #include <vector>
+
 #include "common/supervision/signal_block.h"
 
 namespace harrow {

@@ -2,8 +2,8 @@
 
 #include <string>
 #include <string_view>
-
 #include <vector>
+
 #include "common/base/names.h"
 
 namespace harrow {

@@ -1,5 +1,6 @@
 #include "common/supervision/sandbox.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/capability.h>
@@ -8,18 +9,17 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <csignal>
+#include <cstddef>
 #include <string_view>
 #include <utility>
 
-#include <absl/cleanup/cleanup.h>
-#include <sys/wait.h>
-#include <csignal>
-#include <cstddef>
 #include "common/supervision/landlock.h"
 #include "common/supervision/signal_block.h"
 

@@ -1,8 +1,8 @@
 #include "coordinator/engine/tasks.h"
 
 #include <algorithm>
-
 #include <utility>
+
 #include "coordinator/engine/attempts.h"
 #include "coordinator/engine/preparations.h"
 #include "coordinator/judging/speed.h"

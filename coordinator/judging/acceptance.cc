@@ -1,4 +1,3 @@
-
 #include "coordinator/judging/acceptance.h"
 
 #include <algorithm>

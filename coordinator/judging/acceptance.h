@@ -1,9 +1,9 @@
 #pragma once
 
-#include <vector>
-
 #include <string>
 #include <utility>
+#include <vector>
+
 #include "common/model/ids.h"
 #include "coordinator/store/cases/measurements.h"
 #include "coordinator/store/jobs.h"

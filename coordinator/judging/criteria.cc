@@ -1,7 +1,9 @@
 #include "coordinator/judging/criteria.h"
 
 #include <fmt/core.h>
+
 #include <algorithm>
+
 #include "coordinator/planning/stage.h"
 #include "coordinator/store/expectations.h"
 #include "coordinator/store/tasks.h"
@@ -68,8 +70,8 @@ Criteria CriteriaOf(store::Database& db, const store::JobRecord& job, int run, i
                        .lineage = Lineage(db, job, run),
                        .suite = plan.stages(position).suite()};
   criteria.against = AgainstOf(db, job, run, criteria.suite);
-  criteria.has_levels = !criteria.against || plan.requires_baseline();
-  criteria.has_levels_of_baseline = plan.names_baseline();
+
+  criteria.has_levels_of_baseline = criteria.against ? plan.requires_baseline() : plan.names_baseline();
   plan::Expectations pinned = store::PinnedExpectations(db, job.runs[run].stages[position]);
   for (v1::Expectation& expectation : *pinned.mutable_all()) criteria.expectations.Add(std::move(expectation));
   return criteria;

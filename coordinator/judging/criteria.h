@@ -41,8 +41,7 @@ struct Criteria {
   absl::Duration try_again_for;
   v1::Gate gate = v1::GATE_UNSPECIFIED;
   Lineage lineage;
-  // Its metrics are held to levels, and these are its baseline's.
-  bool has_levels = false;
+  // Its metrics are held to the levels of its baseline's name, and not of its own.
   bool has_levels_of_baseline = false;
   std::optional<Against> against;
   plan::SuiteSpec suite;

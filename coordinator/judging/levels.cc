@@ -16,28 +16,30 @@ constexpr int kTasksSearched = 200;
 // Reads tasks, newest first, until it has enough.
 class HistoryReader {
  public:
-  // An acceptance counts if it is for all, or was made by `token`.
-  HistoryReader(store::Database& db, const std::string& card_model, std::string token)
-      : db_(db), card_model_(card_model), token_(std::move(token)) {}
+  // An acceptance counts if it is for all, or was made by `token`. It looks further back for what is `wanted`, as for a
+  // case that has been skipped for a month.
+  HistoryReader(store::Database& db, const std::string& card_model, std::string token, std::set<MetricKey> wanted = {})
+      : db_(db), card_model_(card_model), token_(std::move(token)), unseen_(std::move(wanted)) {}
 
   bool Add(const store::PastTask& task) {
     if (!task.CountsOn(card_model_)) return true;
-    std::vector<store::MeasuredCase> cases = store::MeasuredCasesOf(db_, task.attempt);
+    std::vector<store::MeasuredCase> cases =
+        store::MeasuredCasesOf(db_, task.attempt, HasEnough() ? UnseenCases() : Names());
     const bool is_imported = !cases.empty() && store::IsImported(db_, task.attempt);
     for (store::MeasuredCase& measured : cases) {
-      for (v1::Measurement& measurement : *measured.measurements.mutable_all()) {
-        const bool is_accepted = measurement.is_accepted_for_all() ||
-                                 (!measurement.accepted_by().empty() && measurement.accepted_by() == token_);
+      for (v1::Measurement& one : *measured.measurements.mutable_all()) {
+        const bool is_accepted =
+            one.is_accepted_for_all() || (!one.accepted_by().empty() && one.accepted_by() == token_);
         // Or rerunning a slowdown would make it the level of a name that has none yet.
         if (task.is_rerun && !is_accepted) continue;
-        std::vector<verdict::Point>& history = histories_[{measured.name, measurement.metric()}];
-        history.push_back({task.job, std::move(measurement), is_imported, is_accepted});
+        const MetricKey key = {measured.name, one.metric()};
+        const bool carries_level = one.has_level() || is_accepted;
+        histories_[key].push_back({task.job, std::move(one), is_imported, is_accepted});
+        if (carries_level || histories_[key].size() >= verdict::kValuesForLevel) unseen_.erase(key);
       }
     }
     if (task.outcome == v1::OUTCOME_PASS && !task.is_rerun) ++passes_;
-    const auto is_full = [](const auto& history) { return history.second.size() >= verdict::kMaxHistory; };
-    return passes_ < verdict::kMaxHistory && ++tasks_ < kTasksSearched &&
-           (histories_.empty() || !std::ranges::all_of(histories_, is_full));
+    return ++tasks_ < kTasksSearched && !(HasEnough() && unseen_.empty());
   }
 
   Histories Finish() && {
@@ -46,9 +48,21 @@ class HistoryReader {
   }
 
  private:
+  bool HasEnough() const {
+    const auto is_full = [](const auto& history) { return history.second.size() >= verdict::kMaxHistory; };
+    return passes_ >= verdict::kMaxHistory || (!histories_.empty() && std::ranges::all_of(histories_, is_full));
+  }
+
+  Names UnseenCases() const {
+    Names names;
+    for (const auto& [name, metric] : unseen_) names.push_back(name);
+    return names;
+  }
+
   store::Database& db_;
   const std::string& card_model_;
   std::string token_;
+  std::set<MetricKey> unseen_;
   Histories histories_;
   size_t passes_ = 0;
   int tasks_ = 0;
@@ -65,17 +79,22 @@ class ReferenceFinder {
         metrics_(verdict::MetricsOf(criteria.suite)) {}
 
   std::map<MetricKey, verdict::Reference> Find(const std::set<MetricKey>& reported) && {
-    HistoryReader reader(db_, card_model_, criteria_.submitter);
+    HistoryReader reader(db_, card_model_, criteria_.submitter, reported);
     criteria_.lineage.GoBackThroughOwn(db_, key_, [&](const store::PastTask& task) { return reader.Add(task); });
     const Histories own = std::move(reader).Finish();
-    if (criteria_.against) AddAcceptedChanges(own);
-    if (!criteria_.has_levels) return std::move(references_);
-
+    const auto is_any_lacking = [&] {
+      return !std::ranges::all_of(
+          reported, [&](const MetricKey& key) { return references_.contains(key) && references_.at(key).level; });
+    };
+    // Each source fills in what those before it have left open.
     if (criteria_.has_levels_of_baseline) AddLevelsOfBaseline();
-    if (!criteria_.against) AddOwnLevels(own);
-    const auto lacks_level = [&](const MetricKey& metric) { return !references_[metric].level; };
-    if (!criteria_.has_levels_of_baseline && std::ranges::any_of(reported, lacks_level)) AddLevelsOfBaseline();
-    if (!criteria_.against && std::ranges::any_of(reported, lacks_level)) AddUsualLevels();
+    if (criteria_.against) {
+      AddAcceptedChanges(own);
+    } else {
+      AddOwnLevels(own);
+      if (is_any_lacking()) AddLevelsOfBaseline();
+      if (is_any_lacking()) AddUsualLevels(own);
+    }
     return std::move(references_);
   }
 
@@ -115,8 +134,9 @@ class ReferenceFinder {
     });
     ForEachJudged(std::move(reader).Finish(),
                   [&](verdict::Reference& reference, const auto& history, const auto& metric) {
-                    if (!reference.level)
-                      reference = {.level = LevelOfBaseline(*baseline, history, metric), .is_required = true};
+                    if (reference.level) return;
+                    reference.level = LevelOfBaseline(*baseline, history, metric);
+                    reference.is_required = reference.level.has_value();
                   });
   }
 
@@ -144,12 +164,15 @@ class ReferenceFinder {
     return level;
   }
 
-  void AddUsualLevels() {
+  void AddUsualLevels(const Histories& own) {
     const Histories usual = UsualHistories(db_, key_, card_model_, criteria_.lineage.first_submitted_at());
     ForEachJudged(usual, [&](verdict::Reference& reference, const auto& history, const verdict::Metric& metric) {
       if (reference.level) return;
       reference = {.level = verdict::LevelAfter(history, metric)};
       if (reference.level) reference.level->set_origin(v1::LEVEL_ORIGIN_BORROWED);
+    });
+    ForEachJudged(own, [](verdict::Reference& reference, const auto& history, const verdict::Metric&) {
+      if (!reference.is_required) reference.Follow(history.back());
     });
   }
 
@@ -169,13 +192,14 @@ class ReferenceFinder {
   bool HadSameOldSide(JobId job) const {
     const std::optional<store::PastTask> task = store::TaskInJob(db_, key_, job, criteria_.run_name);
     if (!task || !criteria_.against) return false;
-    const auto params_of = [&](StageId stage) {
-      const std::optional<planning::StageCode> code = planning::CodeOf(db_, stage);
-      return code ? std::optional(code->setup.params) : std::nullopt;
-    };
     const std::vector<store::AttemptRecord> turns = store::TurnsOf(db_, task->task);
     const auto old = std::ranges::find_if(turns.rbegin(), turns.rend(), &store::AttemptRecord::old_side);
-    return old != turns.rend() && params_of(old->old_side) == params_of(criteria_.against->stage);
+    const auto then = old == turns.rend() ? std::nullopt : planning::CodeOf(db_, old->old_side);
+    const auto now = planning::CodeOf(db_, criteria_.against->stage);
+    if (!then || !now || !then->IsLike(*now) || then->setup.outputs != now->setup.outputs) return false;
+    // Two builds of one commit seldom give the same bytes, so a build that says what it built is taken at its word.
+    const auto digest = &v1::Artifact::digest;
+    return !now->setup.outputs.empty() || std::ranges::equal(then->setup.inputs, now->setup.inputs, {}, digest, digest);
   }
 
   store::Database& db_;

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <optional>
 #include <set>
 #include <string>
 
-#include <absl/functional/function_ref.h>
 #include "coordinator/store/history.h"
 #include "coordinator/store/job_names.h"
 #include "coordinator/store/jobs.h"

@@ -14,7 +14,7 @@
 namespace harrow::judging {
 namespace {
 
-// The turns that ran on one card model, with their cases.
+// A task's turns, with the cases of those that ran on one card model.
 class TurnReader {
  public:
   TurnReader(store::Database& db, const store::AttemptRecord& witness)
@@ -47,8 +47,8 @@ class TurnReader {
 
   void Add(const store::AttemptRecord& record, std::span<const v1::Case> cases) {
     const v1::Device& device = DeviceOf(record);
-    // An old turn there still counts against the number that may be tried.
-    if (device.name() != card_model_ && record.old_side == 0) return;
+    // Such a turn gives no value, but counts against the number that may be tried.
+    if (device.name() != card_model_ && record.old_side == 0) cases = {};
     // A host's CPU slots are one and the same hardware.
     turns_.push_back({.old_side = record.old_side,
                       .follows = record.follows,

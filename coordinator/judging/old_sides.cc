@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "coordinator/judging/prepare_judge.h"
 #include "coordinator/store/attempts.h"
@@ -13,17 +14,19 @@
 namespace harrow::judging {
 namespace {
 
-// One host's failure is enough. Trying the others could build the old side on every host.
+// As for a run's own environment: it has failed on a host, and no other has it or is building it.
 std::string PrepareObstacle(store::Database& db, const Criteria& criteria, const std::string& environment,
                             const std::string& name) {
   const std::vector<store::AttemptRecord> prepares = store::PreparesOf(db, criteria.job, environment);
-  const auto failed = std::ranges::find_if(prepares.rbegin(), prepares.rend(), [&](const store::AttemptRecord& one) {
-    return !one.IsOpen() &&
-           PreparationAfter(prepares, one.agent, criteria.try_again_for) >= scheduler::Preparation::kFailed;
-  });
-  return failed == prepares.rend()
-             ? ""
-             : fmt::format("the prepare of {} failed on {}: {}", name, failed->agent, failed->message);
+  std::map<std::string, const store::AttemptRecord*> latest;
+  for (const store::AttemptRecord& attempt : prepares) latest[attempt.agent] = &attempt;
+  std::string obstacle;
+  for (const auto& [agent, attempt] : latest) {
+    if (attempt->IsOpen() || attempt->outcome == v1::OUTCOME_PASS) return "";
+    if (PreparationAfter(prepares, agent, criteria.try_again_for) < scheduler::Preparation::kFailed) continue;
+    obstacle = fmt::format("the prepare of {} failed on {}: {}", name, agent, attempt->message);
+  }
+  return obstacle;
 }
 
 std::string ObstacleTo(store::Database& db, const Criteria& criteria, const planning::StageCode& old,
@@ -33,12 +36,8 @@ std::string ObstacleTo(store::Database& db, const Criteria& criteria, const plan
   return PrepareObstacle(db, criteria, old.setup.environment, name);
 }
 
-// Then whatever has changed is outside of Harrow's view, and both sides would run the new code.
-bool AreAlike(store::Database& db, const planning::StageCode& a, const planning::StageCode& b) {
-  const auto digest = &v1::Artifact::digest;
-  return a.suite.version() == b.suite.version() && a.setup.params == b.setup.params && a.setup.image == b.setup.image &&
-         std::ranges::equal(a.setup.inputs, b.setup.inputs, {}, digest, digest) &&
-         store::PackageVersions(db, a.job, a.suite.name()) == store::PackageVersions(db, b.job, b.suite.name());
+bool HaveSamePackages(store::Database& db, const planning::StageCode& a, const planning::StageCode& b) {
+  return store::PackageVersions(db, a.job, a.suite.name()) == store::PackageVersions(db, b.job, b.suite.name());
 }
 
 }  // namespace
@@ -65,8 +64,15 @@ verdict::OldSide OldSideInJob(store::Database& db, const Criteria& criteria, Job
   const std::optional<planning::StageCode> old = planning::CodeOf(db, side.stage);
   const std::optional<planning::StageCode> own = planning::CodeOf(db, criteria.stage);
   if (!old || !own) return unless("has been deleted");
-  if (AreAlike(db, *old, *own))
-    return unless("had the same params, inputs and packages, so its code cannot be told apart");
+  const bool have_same_packages = HaveSamePackages(db, *old, *own);
+  if (!have_same_packages && !own->setup.environment.empty() && own->setup.environment == old->setup.environment) {
+    return unless("had other packages in the same environment, which has been built again");
+  }
+  // Then whatever has changed is out of Harrow's sight, and both sides would run the new code.
+  if (have_same_packages && old->IsLike(*own) &&
+      std::ranges::equal(old->setup.inputs, own->setup.inputs, {}, &v1::Artifact::digest, &v1::Artifact::digest)) {
+    return unless("gave this run the same params, inputs and packages, so its code cannot be told apart");
+  }
   if (!old->setup.image.empty() && own->setup.image.empty()) return unless("ran in a container");
   side.obstacle = ObstacleTo(db, criteria, *old, side.name);
   side.needs_build =

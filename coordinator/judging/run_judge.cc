@@ -81,7 +81,7 @@ void ConcludeRun(store::Database& db, store::JobRecord& job, int run, const std:
   record.lost = lost.Total();
   record.max_lost = verdict::MaxLost(job.plan.runs(run).max_lost(), cases, lost);
   record.held_to = JobHeldTo(db, job, run);
-  const verdict::Speed speed = ConcludeSpeed(db, job, run);
+  const verdict::Speed speed = SpeedOf(db, job, run);
   record.suspects = 0;
   for (const auto& [finding, count] : speed.doubts) record.suspects += count;
   record.geomeans.mutable_all()->Assign(speed.geomeans.begin(), speed.geomeans.end());

@@ -86,24 +86,20 @@ std::vector<TaskId> SampleSuspectGeomeans(store::Database& db, const Criteria& c
   return {sampled.begin(), sampled.end()};
 }
 
-verdict::Speed ConcludeSpeed(store::Database& db, const store::JobRecord& job, int run) {
+verdict::Speed SpeedOf(store::Database& db, const store::JobRecord& job, int run) {
   const plan::RunPlan& plan = job.plan.runs(run);
-  verdict::Speed speed;
-  std::set<JobId> level_jobs;
+  verdict::Speed speed = {.is_unmeasured = !plan.against().empty() && !job.plan.is_partial()};
+
   for (int position = 0; position < plan.stages_size(); ++position) {
     const plan::SuiteSpec& suite = plan.stages(position).suite();
     const std::map<std::string, verdict::Metric> metrics = verdict::MetricsOf(suite);
     if (metrics.empty() || job.plan.is_imported()) continue;
     const std::vector<store::MeasuredTask> tasks = store::MeasuredTasksOf(db, job.runs[run].stages[position]);
     for (const store::MeasuredTask& task : tasks) {
-      for (const store::MeasuredCase& measured : task.cases) {
-        CountDoubts(measured, speed);
-        for (const v1::Measurement& one : measured.measurements.all()) {
-          if (one.has_level()) level_jobs.insert(static_cast<JobId>(one.level().job_id()));
-        }
-      }
+      for (const store::MeasuredCase& measured : task.cases) CountDoubts(measured, speed);
     }
-    if (!tasks.empty() && !plan.names_baseline() && plan.against().empty()) level_jobs.insert(job.id);
+
+    speed.is_unmeasured &= tasks.empty();
     const Groups groups = GroupsOf(tasks, !plan.against().empty());
     for (const auto& [key, group] : groups) {
       auto geomean = verdict::JudgeGeomean(group.models, metrics.at(key.second), groups.size() * plan.stages_size());
@@ -115,9 +111,7 @@ verdict::Speed ConcludeSpeed(store::Database& db, const store::JobRecord& job, i
       speed.geomeans.push_back(std::move(*geomean));
     }
   }
-  for (const JobId level_job : level_jobs) {
-    if (!job.plan.is_trial() && !job.rerun_of) store::AddLevelJob(db, job.id, level_job);
-  }
+
   return speed;
 }
 

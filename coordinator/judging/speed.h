@@ -13,7 +13,7 @@ namespace harrow::judging {
 // should be measured in pairs. Each geomean gets one such sample.
 std::vector<TaskId> SampleSuspectGeomeans(store::Database& db, const Criteria& criteria);
 
-// For a run that is ending. It also notes which jobs its levels come from.
-verdict::Speed ConcludeSpeed(store::Database& db, const store::JobRecord& job, int run);
+// For a run whose tasks have all ended.
+verdict::Speed SpeedOf(store::Database& db, const store::JobRecord& job, int run);
 
 }  // namespace harrow::judging

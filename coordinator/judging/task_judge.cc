@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "coordinator/judging/absences.h"
 #include "coordinator/judging/history.h"
 #include "coordinator/judging/metric_judge.h"
 #include "coordinator/store/cases/cases.h"
 #include "coordinator/store/cases/losses.h"
+#include "coordinator/store/cases/measurements.h"
 #include "coordinator/store/history.h"
 #include "coordinator/store/tasks.h"
 
@@ -33,6 +35,18 @@ void StoreCases(store::Database& db, const Conclusion& conclusion) {
     inferred.set_name(unreached.name);
     store::AddInferredCase(db, attempt, number++, inferred, {v1::VERDICT_MISSING});
   }
+}
+
+// So that retention keeps what it takes to run them again.
+void NoteLevelJobs(store::Database& db, const Criteria& criteria, const verdict::Judgement& judgement) {
+  std::set<JobId> jobs;
+  for (const verdict::Assessment& assessment : judgement.cases) {
+    for (const v1::Measurement& measurement : assessment.measurements) {
+      if (measurement.has_level()) jobs.insert(static_cast<JobId>(measurement.level().job_id()));
+      if (!criteria.against && !criteria.has_levels_of_baseline) jobs.insert(criteria.job);
+    }
+  }
+  for (const JobId job : jobs) store::AddLevelJob(db, criteria.job, job);
 }
 
 }  // namespace
@@ -102,7 +116,9 @@ void StoreConclusion(store::Database& db, const Criteria& criteria, const Conclu
                     {.attempt = attempt.row, .outcome = attempt.outcome, .verdict = worst, .message = attempt.message});
   for (const std::string& cause : judgement.confirmed) store::CountReruns(db, criteria.run, cause, {.confirmed = 1});
   for (const std::string& cause : judgement.flaked) store::CountReruns(db, criteria.run, cause, {.flaked = 1});
-  if (!criteria.is_trial && !criteria.is_old_side) store::AddToHistory(db, task);
+  if (criteria.is_trial || criteria.is_old_side) return;
+  store::AddToHistory(db, task);
+  NoteLevelJobs(db, criteria, judgement);
 }
 
 Ruling JudgeTask(store::Database& db, const Criteria& criteria, TaskId task) {

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
-#include <optional>
 #include "coordinator/judging/criteria.h"
 #include "coordinator/store/attempts.h"
 #include "coordinator/store/tasks.h"

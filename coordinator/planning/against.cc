@@ -41,8 +41,8 @@ void CheckTasksMatch(const Yaml& against, int run, int old_side, NewJob& job) {
   }
 }
 
-void ShareRunner(const Yaml& against, plan::RunPlan& run, plan::RunPlan& old_side) {
-  for (const auto& [fact, choices] : old_side.runner().facts()) {
+void ShareRunner(const Yaml& against, const RunFile& old_file, plan::RunPlan& run, plan::RunPlan& old_side) {
+  for (const auto& [fact, choices] : old_file.plan.runner().facts()) {
     const auto [own, is_new] = run.mutable_runner()->mutable_facts()->insert({fact, choices});
     if (!is_new && !std::ranges::is_permutation(own->second.values(), choices.values())) {
       against.Fail(
@@ -67,7 +67,7 @@ void PairRuns(const std::vector<const RunFile*>& files, NewJob& job) {
                                Quoted(further)));
     }
     CheckTasksMatch(against, run, *old_side, job);
-    ShareRunner(against, *plan.mutable_runs(run), *plan.mutable_runs(*old_side));
+    ShareRunner(against, *files[*old_side], *plan.mutable_runs(run), *plan.mutable_runs(*old_side));
     plan.mutable_runs(*old_side)->set_is_old_side(true);
   }
 }

@@ -192,8 +192,10 @@ void AddBaseline(const NamedRun& run, const PlanningContext& context, size_t fir
   const std::string& name = job.record.plan.name();
   planned.set_baseline(ChooseBaseline(context.db, *run.file, name, context.submitter, job.warnings));
   const std::string& written = run.file->baseline.Text();
+  // The job's own name means its last job, whose slowdowns must not become the next one's level.
+  const bool is_own_name = written.empty() || written == name || written.starts_with(name + '~');
   planned.set_names_baseline(
-      planned.baseline() != 0 && !written.empty() &&
+      planned.baseline() != 0 && !is_own_name &&
       (!written.ends_with('?') || store::LoadJob(context.db, planned.baseline()).plan.name() != name));
   planned.set_requires_baseline(planned.names_baseline() && !written.ends_with('?'));
   if (planned.gate() == v1::GATE_BASELINE && planned.baseline() == 0) {

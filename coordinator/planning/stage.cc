@@ -50,7 +50,7 @@ StageSetup SetUpStage(const store::JobRecord& job, int run, int stage) {
   const plan::SuiteSpec& suite = run_plan.stages(stage).suite();
   StageSetup setup = {.params = Sorted(suite.params())};
 
-  Values outputs;
+  Values& outputs = setup.outputs;
   for (const auto& [id, need] : NeedsOf(job, run)) {
     for (const auto& [name, value] : need->handoff.outputs()) outputs[name] = value;
     for (const v1::Artifact& artifact : need->handoff.artifacts()) {

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include <optional>
 #include "coordinator/store/jobs.h"
 
 // What follows from a job's plan and the handoffs of its runs.
@@ -11,6 +11,8 @@ namespace harrow::planning {
 
 struct StageSetup {
   Values params;
+  // Those of its needs.
+  Values outputs;
   // Paths start with the id of the run that made them.
   std::vector<v1::Artifact> inputs;
   // Names what `prepare` builds; empty if the suite has none.
@@ -29,6 +31,12 @@ struct StageCode {
   int run = 0;
   plan::SuiteSpec suite;
   StageSetup setup;
+
+  // In all but their inputs.
+  bool IsLike(const StageCode& other) const {
+    return suite.version() == other.suite.version() && setup.params == other.setup.params &&
+           setup.image == other.setup.image;
+  }
 };
 // With the digest that its job had for an image. Absent if the job has been deleted.
 std::optional<StageCode> CodeOf(store::Database& db, StageId stage);

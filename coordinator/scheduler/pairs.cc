@@ -58,7 +58,7 @@ bool Scheduler::SuitsTurn(const Stage& stage, const Rerun& rerun, const std::str
     const Preparation preparation = PreparationOf(stage, rerun.old_side, name);
     return preparation == Preparation::kReady || preparation == Preparation::kUnderWay;
   };
-  if (PreparationOf(stage, rerun.old_side, agent) != Preparation::kNone) return true;
+  if (PreparationOf(stage, rerun.old_side, agent) != Preparation::kNone) return has_it(agent);
   return std::ranges::none_of(hosts_, [&](const auto& entry) {
     const std::string& name = entry.first;
     const Host& host = entry.second;
@@ -71,12 +71,15 @@ bool Scheduler::SuitsTurn(const Stage& stage, const Rerun& rerun, const std::str
   });
 }
 
+// A host that cannot build it leaves the tasks to those that can, if there are any.
 bool Scheduler::MustWaitForOldSide(const Stage& stage, const std::optional<OldSide>& old_side, const std::string& agent,
                                    absl::Time now) {
   const Preparation preparation = PreparationOf(stage, old_side, agent);
-  return preparation == Preparation::kUnderWay ||
-         (old_side && preparation == Preparation::kNone &&
-          IsPreparingPaused(stage.spec.job, old_side->environment, agent, now));
+  if (!old_side || preparation == Preparation::kReady) return false;
+  if (preparation == Preparation::kNone) return IsPreparingPaused(stage.spec.job, old_side->environment, agent, now);
+  return std::ranges::any_of(PreparationsOf(stage.spec.job, old_side->environment), [](const auto& host) {
+    return host.second == Preparation::kReady || host.second == Preparation::kUnderWay;
+  });
 }
 
 Lease Scheduler::OldSidePrepareLease(const Stage& stage, const std::optional<OldSide>& old_side, const Place& place) {

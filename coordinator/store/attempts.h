@@ -1,11 +1,11 @@
 #pragma once
 
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include <map>
-#include <set>
 #include "common/model/ids.h"
 #include "coordinator/store/sql/database.h"
 #include "harrow/v1/agent.pb.h"

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <algorithm>
 #include "common/model/ids.h"
 #include "common/model/suite_file.h"
 #include "coordinator/store/sql/database.h"

@@ -38,7 +38,7 @@ std::vector<JobId> JobsWithOldArtifacts(Database& db, absl::Time before, absl::T
   return db.Column<JobId>(R"(
       WITH measured AS (
         SELECT id, row_number() OVER name AS age, first_value(submitted_at) OVER name AS latest
-        FROM jobs WHERE id IN (SELECT job FROM level_jobs)
+        FROM jobs WHERE id IN (SELECT job FROM level_jobs) AND rerun_of IS NULL
         WINDOW name AS (PARTITION BY name, submitted_by ORDER BY id DESC))
       SELECT job FROM retention WHERE noted_at < ? AND artifacts_removed_at IS NULL
       EXCEPT SELECT level_job FROM level_jobs JOIN measured ON id = job WHERE age <= 3 AND latest > ?)",

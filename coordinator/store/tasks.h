@@ -1,11 +1,11 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include <map>
-#include <utility>
 #include "common/model/ids.h"
 #include "coordinator/store/sql/database.h"
 #include "coordinator/verdict/assessment.h"

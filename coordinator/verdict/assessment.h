@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <map>
 #include <string>
-
 #include <vector>
+
 #include "harrow/v1/metric.pb.h"
 #include "harrow/v1/types.pb.h"
 

@@ -108,6 +108,8 @@ Ending JudgeRun(v1::Gate gate, const CaseCounts& cases, const LossCounts& lost, 
   if (!has_failed && CountOf(cases, v1::VERDICT_SKIPPED) == CountAll(cases)) {
     reasons.emplace_back("everything was skipped");
   }
+  if (reasons.empty() && speed.is_unmeasured)
+    reasons.emplace_back("nothing was compared, as no result has any of the suite's `metrics`");
   Ending ending = {.state = v1::STATE_PASSED,
                    .has_lost_too_much = lost.Total() > max_lost || lost.cut_off + lost.skipped_models > 0};
   if (!reasons.empty() || ending.has_lost_too_much) ending.state = has_failed ? v1::STATE_FAILED : v1::STATE_INCOMPLETE;

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
-#include <string>
-
 #include <map>
 #include <set>
+#include <span>
+#include <string>
 #include <vector>
+
 #include "coordinator/verdict/assessment.h"
 #include "coordinator/verdict/lost_case.h"
 #include "harrow/storage/v1/plan.pb.h"
@@ -28,6 +28,8 @@ struct Speed {
   // The cases that are in doubt, by their most urgent finding.
   std::map<v1::Finding, size_t> doubts;
   std::set<std::string> changed_machines;
+  // It was to be measured against another run, and no case has a judged metric.
+  bool is_unmeasured = false;
 };
 
 // How many cases a run may lose. Those that are gone count among its cases.

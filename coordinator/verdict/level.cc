@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <vector>
+
 #include "common/base/names.h"
 
 namespace harrow::verdict {
@@ -18,13 +19,21 @@ constexpr double kNoisesInLimit = 3.5;
 constexpr double kLeastImprovement = 0.02;
 constexpr size_t kMaxChangedMachines = 64;
 
+// As it would have been on the machines where its level was set. Pairs say that best.
+double ComparableValue(const v1::Measurement& measurement) {
+  if (!measurement.has_level()) return measurement.value();
+  const double level = measurement.level().value();
+  return measurement.has_pairs() ? level * (1 + measurement.pairs().change())
+                                 : measurement.value() * level / LevelOf(measurement);
+}
+
 // The median change from one value to the next, which steps and outliers hardly affect.
 double NoiseOf(std::span<const Point> history) {
   std::vector<double> changes;
   double before = 0;
   for (const Point& point : history) {
-    const double value = point.measurement.value();
-    if (value <= 0) continue;
+    if (point.measurement.value() <= 0) continue;
+    const double value = ComparableValue(point.measurement);
     if (before > 0) changes.push_back(std::abs(std::log(value / before)));
     before = value;
   }
@@ -44,7 +53,6 @@ class LevelTracker {
 
  private:
   struct Reading {
-    // As it would have been on a machine that has not changed.
     double value = 0;
     const Point* point = nullptr;
   };
@@ -63,8 +71,7 @@ class LevelTracker {
       return;
     }
     if (level_) FollowMachine(*level_, measurement);
-    const Reading reading = {
-        measurement.value() * (level_ ? level_->value() / ValueOn(*level_, measurement.machine()) : 1), &point};
+    const Reading reading = {ComparableValue(measurement), &point};
     if (point.is_accepted) {
       accepted_job_ = point.job;
       is_settled_ = true;
@@ -113,17 +120,26 @@ class LevelTracker {
     level_->set_origin(reading.point->is_imported ? v1::LEVEL_ORIGIN_IMPORT : origin);
   }
 
-  static void FollowMachine(v1::Level& level, const v1::Measurement& measurement) {
-    auto& machines = *level.mutable_machines();
+  void FollowMachine(v1::Level& level, const v1::Measurement& measurement) const {
     const std::string& machine = measurement.machine();
-    const auto distance = [&](double from) { return std::abs(std::log(measurement.value() / from)); };
-    if (measurement.finding() == v1::FINDING_MACHINE_CHANGED &&
-        measurement.level().origin() != v1::LEVEL_ORIGIN_BORROWED) {
-      if (machines.size() >= kMaxChangedMachines) machines.erase(std::ranges::min(KeysOf(Sorted(machines))));
-      machines[machine] = measurement.old_value() / level.value();
-    } else if (distance(level.value()) < distance(ValueOn(level, machine))) {
-      machines.erase(machine);
-    }
+    const auto distance = [&](double value, double from) { return std::abs(std::log(value / from)); };
+    const bool has_changed = measurement.finding() == v1::FINDING_MACHINE_CHANGED &&
+                             measurement.level().origin() != v1::LEVEL_ORIGIN_BORROWED;
+    const double known = ValueOn(level, machine);
+    if (!has_changed && distance(measurement.value(), known) <= distance(measurement.value(), level.value())) return;
+    ForgetMachine(level, machine);
+    if (!has_changed) return;
+    if (level.machines().size() >= kMaxChangedMachines)
+      ForgetMachine(level, std::ranges::min(KeysOf(Sorted(level.machines()))));
+    (*level.mutable_machines())[machine] = measurement.old_value() / level.value();
+    if (Exceeds(distance(measurement.old_value(), known), InnerBand(blank_, metric_)))
+      level.add_unconfirmed_machines(machine);
+  }
+
+  static void ForgetMachine(v1::Level& level, const std::string& machine) {
+    level.mutable_machines()->erase(machine);
+    auto& unconfirmed = *level.mutable_unconfirmed_machines();
+    unconfirmed.erase(std::remove(unconfirmed.begin(), unconfirmed.end(), machine), unconfirmed.end());
   }
 
   const Metric& metric_;
@@ -142,6 +158,7 @@ std::optional<v1::Level> LevelAfter(std::span<const Point> history, const Metric
   if (!found) return std::nullopt;
   v1::Level level = LevelAt(found->value(), static_cast<JobId>(found->job_id()), found->origin(), history, metric);
   *level.mutable_machines() = found->machines();
+  *level.mutable_unconfirmed_machines() = found->unconfirmed_machines();
   return level;
 }
 
@@ -159,7 +176,7 @@ v1::Level LevelAt(double value, JobId job, v1::LevelOrigin origin, std::span<con
 }
 
 double InnerBand(const v1::Level& level, const Metric& metric) {
-  return std::max(metric.tolerance(), kNoisesInBand * level.noise());
+  return std::max(metric.tolerance(), std::min(kLeastLimit, kNoisesInBand * level.noise()));
 }
 
 }  // namespace harrow::verdict

@@ -14,11 +14,16 @@ using Sample = std::span<const double>;
 
 constexpr size_t kFewestToClear = 2;
 constexpr size_t kFewestToBlame = 4;
+// A slowdown that is real, but close to the tolerance, gets so many to fall on one side of it.
+constexpr size_t kPairsForCloseCall = 12;
+constexpr size_t kPairsBetweenLateLooks = 4;
 // The chance of a false alarm that all of a job's metrics share.
 constexpr double kFalseAlarms = 0.004;
 // To be cleared, a metric must be so many times likelier as it looks than slower by so many tolerances.
 constexpr double kOddsToClear = 15;
 constexpr double kTolerancesRuledOut = 5.0 / 3;
+// And its interval must end within so many.
+constexpr double kTolerancesInInterval = 2.5;
 // An interval holds the sizes that are at most so many times less likely than the estimate.
 constexpr double kOddsAtEdge = 12;
 
@@ -99,11 +104,15 @@ double EdgeOf(Sample sample, int side) {
 }
 
 bool ShowsNoSlowdown(Sample sample, double tolerance) {
+  if (sample.size() < kFewestToClear) return false;
   const double centre = CentreOf(sample);
-  if (sample.size() < kFewestToClear || Exceeds(centre, tolerance)) return false;
-  const double ruled_out = kTolerancesRuledOut * std::log1p(tolerance);
-  return LogLikelihood(sample, centre, Scatter::kUsual) - LogLikelihood(sample, ruled_out, Scatter::kUsual) >=
-         std::log(kOddsToClear);
+  if (Exceeds(centre, tolerance)) return false;
+  const auto rules_out = [&](double tolerances, Scatter scatter, double odds) {
+    const double size = tolerances * std::log1p(tolerance);
+    return LogLikelihood(sample, centre, scatter) - LogLikelihood(sample, size, scatter) >= std::log(odds);
+  };
+  return rules_out(kTolerancesRuledOut, Scatter::kUsual, kOddsToClear) &&
+         rules_out(kTolerancesInInterval, Scatter::kAny, kOddsAtEdge);
 }
 
 }  // namespace
@@ -120,15 +129,16 @@ bool ShowsSlowdown(Sample worsenings, double tolerance, size_t tests) {
 
 v1::Finding TestPairs(Sample worsenings, double tolerance, size_t tests) {
   const size_t pairs = worsenings.size();
-  if (pairs < kFewestToClear) return v1::FINDING_UNSPECIFIED;
+  if (pairs > kPairsForCloseCall && pairs % kPairsBetweenLateLooks != 0) return v1::FINDING_UNSPECIFIED;
   if (ShowsNoSlowdown(worsenings, tolerance)) return v1::FINDING_STEADY;
-  if (pairs < kFewestToBlame) return v1::FINDING_UNSPECIFIED;
-  const double at_least = EdgeOf(worsenings, -1);
-  // A real slowdown that is close to the tolerance gets a few more pairs to fall on one side of it.
-  if (ShowsSlowdown(worsenings, tolerance, tests) && (Exceeds(at_least, tolerance) || pairs >= 12)) {
+  if (ShowsSlowdown(worsenings, tolerance, tests) &&
+      (pairs >= kPairsForCloseCall || Exceeds(EdgeOf(worsenings, -1), tolerance))) {
     return v1::FINDING_SLOWER;
   }
-  const bool is_hopeless = (pairs >= 10 && Exceeds(-at_least, tolerance)) || (pairs >= 20 && at_least < 0);
+  if (pairs < kPairsForCloseCall) return v1::FINDING_UNSPECIFIED;
+  // The further it has come, the more it must point to a slowdown to go on.
+  const double at_least = EdgeOf(worsenings, -1);
+  const bool is_hopeless = pairs < kMaxPairs / 2 ? Exceeds(-at_least, tolerance) : at_least < 0;
   return is_hopeless || pairs >= kMaxPairs ? v1::FINDING_TOO_NOISY : v1::FINDING_UNSPECIFIED;
 }
 

@@ -16,7 +16,7 @@ constexpr size_t kMaxNotesOfCase = 3;
 struct MetricRuling {
   v1::Measurement measurement;
   std::string note;
-  // It had to be compared, and nothing is known of the old side.
+  // If the task ends now, too little is known to let it pass.
   bool is_missing = false;
   std::optional<NextTurn> turn;
   bool wants_repeat = false;
@@ -52,6 +52,7 @@ class MetricJudge {
       ruling = AgainstRun(*background_.against);
     }
     v1::Measurement& measurement = ruling.measurement;
+    if (ruling.is_missing) measurement.set_since_job_id(reference_.slow_since);
     if (measurement.finding() == v1::FINDING_SLOWER) {
       measurement.set_since_job_id(reference_.slow_since == 0 ? background_.job : reference_.slow_since);
       if (reference_.slow_since != 0) ruling.note += fmt::format("; slower since job {}", reference_.slow_since);
@@ -113,7 +114,8 @@ class MetricJudge {
     if (!old_side.obstacle.empty()) return old_side.obstacle;
     const Readings old = turns_.ReadingsOf(old_side.stage, name_, metric_);
     if (old.all.empty() && old.passes > 0) return old_side.name + " gives no such value";
-    return old.failures > old.all.size() ? "it fails in " + old_side.name : "its pairs were not completed";
+    return old.failures > old.all.size() ? fmt::format("the code of {} fails", old_side.name)
+                                         : "its pairs were not completed";
   }
 
   MetricRuling AgainstRun(const OldSide& old_side) const {
@@ -142,7 +144,8 @@ class MetricJudge {
 
   MetricRuling AgainstLevelValue(const v1::Level& level) const {
     const double first = WorseningOn(level, own_.all.front());
-    const bool is_suspect = Exceeds(first, level.band()) || reference_.slow_since != 0 || background_.is_sampled;
+    const bool is_suspect = Exceeds(first, level.band()) || reference_.slow_since != 0 || background_.is_sampled ||
+                            RestsOnDoubtfulMachine(level);
     if (!is_suspect && !Exceeds(first, InnerBand(level, rule_))) return Ruling(v1::FINDING_STEADY);
     const OldSide old_side = background_.old_side_in(static_cast<JobId>(level.job_id()));
     if (!is_suspect && old_side.needs_build) return Ruling(v1::FINDING_STEADY);
@@ -152,6 +155,7 @@ class MetricJudge {
     if (measurement.finding() == v1::FINDING_UNSPECIFIED) {
       MetricRuling ruling = ByHistory(level, WhyNoPairs(old_side));
       ruling.turn = paired.turn;
+      ruling.is_missing |= paired.turn && reference_.is_known_slow;
       return ruling;
     }
     if (measurement.finding() == v1::FINDING_STEADY) CheckMachine(level, old_side, paired);
@@ -163,19 +167,30 @@ class MetricJudge {
     return paired;
   }
 
+  // A machine's own level must not hide a slowdown that came as the machine recovered.
+  bool RestsOnDoubtfulMachine(const v1::Level& level) const {
+    const Readings::Reading& first = own_.all.front();
+    const double band = InnerBand(level, rule_);
+    return level.machines().contains(std::string(first.machine)) &&
+           Exceeds(rule_.Worsening(level.value(), first.value), band) &&
+           (std::ranges::count(level.unconfirmed_machines(), first.machine) > 0 ||
+            Exceeds(-WorseningOn(level, first), band));
+  }
+
   // For two sides that are alike.
   void CheckMachine(const v1::Level& level, const OldSide& old_side, MetricRuling& ruling) const {
     const Readings old = turns_.ReadingsOf(old_side.stage, name_, metric_);
     const std::string& machine = ruling.measurement.machine();
     const auto is_off = [&](const Readings& side) {
       return side.all.back().machine == machine &&
-             Exceeds(WorseningOn(level, {side.MedianOnLastMachine(), machine}), InnerBand(level, rule_));
+             Exceeds(rule_.Worsening(level.value(), side.MedianOnLastMachine()), InnerBand(level, rule_));
     };
     if (!is_off(old) || !is_off(own_)) return;
     ruling.measurement.set_finding(v1::FINDING_MACHINE_CHANGED);
     ruling.measurement.set_old_value(old.MedianOnLastMachine());
-    ruling.note = fmt::format("the machine {} has changed: {} gives {:.4g} there, and no longer {:.4g}; {}", machine,
-                              old_side.name, old.MedianOnLastMachine(), ValueOn(level, machine), ruling.note);
+    ruling.note =
+        fmt::format("the machine {} has changed: the code of {} now gives {}={:.4g} there, and gave {:.4g}; {}",
+                    machine, old_side.name, metric_, old.MedianOnLastMachine(), level.value(), ruling.note);
   }
 
   MetricRuling ByHistory(const v1::Level& level, const std::string& why) const {
@@ -187,7 +202,9 @@ class MetricJudge {
     ruling.measurement.set_machine(std::string(best.machine));
     if (!Exceeds(worsening, level.band())) return ruling;
     ruling.wants_repeat = own_.all.size() < 2;
-    const bool is_slower = !ruling.wants_repeat && (Exceeds(worsening, level.limit()) || reference_.is_known_slow);
+    const bool would_fail = Exceeds(worsening, level.limit()) || reference_.is_known_slow;
+    const bool is_slower = would_fail && !ruling.wants_repeat;
+    ruling.is_missing = would_fail && ruling.wants_repeat;
     ruling.measurement.set_finding(is_slower ? v1::FINDING_SLOWER : v1::FINDING_SUSPECT);
     ruling.note = fmt::format("{}{} is {:.4g}, {:+.0f}% on the {:.4g} of job {}, by history alone, as {}",
                               is_slower ? "" : "suspect: ", metric_, best.value, 100 * rule_.ChangeOf(worsening),

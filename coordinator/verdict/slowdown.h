@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "coordinator/verdict/assessment.h"
-#include "coordinator/verdict/turns.h"
 #include "coordinator/verdict/level.h"
+#include "coordinator/verdict/turns.h"
 
 // Whether a task's metrics have got worse: by pairs where its old side can be run, and otherwise by history.
 namespace harrow::verdict {

@@ -1,8 +1,11 @@
 """Metrics that are judged by history alone, since nothing that Harrow sees has changed."""
 
+import contextlib
 import json
+import sqlite3
 import subprocess
 
+from support.cases import Cases
 from support.environment import BIN, real_data
 from support.scripted import SCRIPTED, night, scripted, verdicts
 
@@ -27,7 +30,7 @@ def test_a_slowdown_is_rerun_and_only_a_large_one_fails_the_job(farm):
         "quicker": ("ok", 1),
     }
     assert farm.results()["real"]["outcome"] == "pass"
-    assert "ms is 130, +30% on the 100 of job 1, by history alone, as job 1 had the same params" in summary
+    assert "ms is 130, +30% on the 100 of job 1, by history alone, as job 1 gave this run the same" in summary
     assert "1 slowdown, 1 suspected slowdown" in summary and "small: suspect: ms is 108" in summary
     assert list(farm.results("last", "--suspect")) == ["small"]
     changes = farm.json("compare", "nightly~1", "nightly")
@@ -179,3 +182,39 @@ def test_history_alone_meets_its_targets_on_recorded_nights():
     result = subprocess.run(replay, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stdout
     assert "quiet points: 2693\n" in result.stdout
+
+
+def test_a_job_whose_baseline_is_its_own_name_does_not_accept_its_slowdowns(farm):
+    scripted(farm, "m")
+    settle(farm, m=100)
+    for _ in range(3):
+        night(farm, "--gate", "baseline", "--baseline", "nightly", m=130, code=1)
+
+
+def test_a_case_that_was_away_for_a_month_comes_back_to_its_level(farm):
+    cases = Cases(farm, metrics={"ms": "lower"})
+
+    def run(state, **times):
+        cases.write(
+            "\n".join(
+                json.dumps({"case": name, "outcome": "pass", "metrics": {"ms": ms}}) for name, ms in times.items()
+            )
+        )
+        cases.run(state, max_lost=1)
+
+    for number in range(28):
+        run("passed", stays=100, **({"away": 100} if number < 3 else {}))
+    run("failed", stays=100, away=130)
+
+
+def test_a_slowdown_that_the_last_release_found_is_not_forgiven(farm):
+    scripted(farm, "m")
+    settle(farm, m=100)
+    for _ in range(2):
+        night(farm, m=130, code=1)
+    farm.coordinator.stop()
+    with contextlib.closing(sqlite3.connect(farm.coordinator.data / "harrow.db")) as db, db:
+        db.execute("UPDATE cases SET measurements = NULL")
+    farm.coordinator.start()
+
+    night(farm, m=130, code=1)

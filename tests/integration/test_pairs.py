@@ -22,6 +22,7 @@ TIMED = """
       fail) exit 1 ;;
       busy) [ "$(grep -c " $commit$" "$SCRATCH/turns")" -gt 5 ] || exit 75; set -- x x 100 ;;
       none) echo '{"outcome": "pass"}' >"$HARROW_RESULTS"; exit ;;
+      once) [ "$HARROW_ATTEMPT" = 1 ] || exit 1; set -- x x 150 ;;
       wild) set -- x x $((80 + HARROW_ATTEMPT % 2 * 50)) ;;
     esac
     ms=$(awk "BEGIN { print $3 * $(cat "$SCRATCH/slow-$HARROW_AGENT" 2>/dev/null || echo 1) }")
@@ -30,6 +31,8 @@ TIMED = """
 BUILD = """
     echo "$HARROW_AGENT $HARROW_PARAM_COMMIT" >>"$SCRATCH/built"
     [ ! -e "$SCRATCH/broken-$HARROW_PARAM_COMMIT" ] || exit 1
+    [ ! -e "$SCRATCH/sick-$HARROW_AGENT-$HARROW_PARAM_COMMIT" ] || exit 75
+    [ ! -e "$SCRATCH/slow-build-$HARROW_PARAM_COMMIT" ] || await go
     echo "$HARROW_PARAM_COMMIT" >"$HARROW_ENV/commit"
     cat "$SCRATCH/versions" >"$HARROW_VERSIONS" 2>/dev/null || true
 """
@@ -158,7 +161,7 @@ def test_what_either_side_lacks_or_fails(farm):
 
     failing = {model: row["verdict"] for model, row in heads(farm).items() if row["verdict"] != "ok"}
     assert failing == {"broken": "new_failure", "silent": "slower"}
-    assert heads(farm)["mended"]["note"] == "ms is not compared, as it fails in run base"
+    assert heads(farm)["mended"]["note"] == "ms is not compared, as the code of run base fails"
     assert "1 result not compared" in ended.headline
     bases = farm.results("last", "--run", "base")
     assert len(bases) == 6 and [model for model, row in bases.items() if row["outcome"] != "pass"] == ["mended"]
@@ -220,6 +223,53 @@ def test_a_job_that_times_out_between_turns_does_not_pass(farm):
     assert run_job(farm, pull() | {"timeout": "2s"}, "incomplete")["runs"][1]["state"] == "incomplete"
 
 
+def test_a_host_that_cannot_build_the_old_side_leaves_the_tasks_to_others(farm):
+    timed(farm, "abcd", builds=True)
+    run_job(farm, pull(), "passed")
+    farm.add_agent("sick")
+    farm.release("sick-sick-old")
+    farm.write("scratch/turns", "")
+    farm.write("scratch/hold", "1")
+    job = farm.submit(json.dumps(pull()))
+
+    wait_for(
+        lambda: farm.lines("built").count("sick old") == 3 or farm.json("show", job)["finished"] >= 6, "the others"
+    )
+    farm.release("go")
+
+    farm.run("wait", job)
+    assert not [line for line in farm.lines("turns") if line.startswith("sick")]
+
+
+def test_two_runs_can_be_measured_against_one(farm):
+    timed(farm, "ab", "other a 110")
+    job = pull()
+    job["runs"].append({"id": "second", "suite": "s", "params": {"commit": "other"}, "against": "base"})
+
+    ended = run_job(farm, job, "failed")
+
+    assert [(run["id"], run["verdicts"]) for run in ended["runs"]] == [
+        ("base", {"ok": 2}),
+        ("head", {"ok": 2}),
+        ("second", {"ok": 1, "slower": 1}),
+    ]
+
+
+@pytest.mark.parametrize("event", ["cancel", "quarantine"])
+def test_a_task_is_interrupted_between_its_turns(farm, event):
+    timed(farm, "m", "new m 110")
+    farm.write("scratch/hold", "3")
+    job = farm.submit(json.dumps(pull()))
+    agent, device = farm.await_lines("turns", 3)[-1].split()[0].split("/")
+
+    farm.run(*(("cancel", job) if event == "cancel" else ("device", "quarantine", agent, device)))
+    farm.release("go")
+
+    farm.run("wait", job, code=3 if event == "cancel" else 1)
+    assert not [line for line in farm.lines("turns")[3:] if device in line]
+    assert heads(farm)["m"]["verdict"] == ("missing" if event == "cancel" else "slower")
+
+
 @pytest.mark.parametrize(
     ("change", "problem"),
     [
@@ -260,14 +310,53 @@ def test_when_both_sides_are_slower_the_machine_has_changed_and_gets_a_level_of_
     farm.write("scratch/slow-a1", "1.3")
 
     assert "a change of the machine on a1" in nightly(farm, "c4").headline
-    assert farm.results()["m"]["note"].startswith("the machine a1 has changed: job 2 gives 130 there")
+    assert farm.results()["m"]["note"].startswith("the machine a1 has changed: the code of job 2 now gives ms=130")
 
     nightly(farm, "c5")
-    assert turns(farm, "m") == ["c5"]
+    nightly(farm, "c5b")
+    assert turns(farm, "m") == ["c5b"]
     nightly(farm, "c6", "failed")
     farm.write("scratch/slow-a1", "1")
     nightly(farm, "c7")
     nightly(farm, "c8", "failed")
+
+
+def test_a_machines_bad_night_hides_no_slowdown_that_comes_as_it_recovers(farm):
+    timed(farm, "m", *(f"c{number} m 118" for number in range(5, 10)))
+    settle(farm)
+    farm.write("scratch/slow-a1", "1.2")
+    nightly(farm, "c4")
+    farm.write("scratch/slow-a1", "1")
+
+    for number in range(5, 10):
+        nightly(farm, f"c{number}", "failed")
+
+
+def test_a_slow_machine_widens_neither_the_band_nor_what_is_accepted(farm):
+    timed(farm, "m", "worse m 108", "same m 108", "worst m 118")
+    settle(farm)
+    for number in range(12):
+        farm.write("scratch/slow-a1", "1.15" if number % 2 else "1")
+        nightly(farm, f"n{number}")
+    nightly(farm, "worse", "failed")
+    farm.run("expect", "accept", "last")
+    farm.write("scratch/slow-a1", "1")
+
+    nightly(farm, "same")
+    level = farm.results()["m"]["measurements"][0]["level"]
+    assert (level["value"], level["band"]) == pytest.approx((108, 0.06))
+    nightly(farm, "worst", "failed")
+
+
+def test_a_slow_value_is_not_excused_by_failing_every_repeat(farm):
+    timed(farm, "m", "c4 m once")
+    settle(farm)
+    nightly(farm, "c4", "incomplete")
+
+
+def test_a_run_that_measured_nothing_does_not_pass(farm):
+    timed(farm, "m", metrics={"msec": "lower"})
+    assert "no result has any of the suite's `metrics`" in run_job(farm, pull(), "incomplete").headline
 
 
 def test_an_old_side_is_built_once_for_a_job_and_not_for_a_faint_suspicion(bare_farm):
@@ -303,6 +392,39 @@ def test_without_an_old_side_history_decides_and_says_so(farm, trouble, reason):
     assert all("by history alone" in row["note"] and reason in row["note"] for row in farm.results().values())
     if trouble == "versions":
         assert farm.json("compare", 3, 4)["versions"] == [{"name": "s/torch", "old": "2.8", "new": "2.9"}]
+
+
+def test_new_packages_in_an_environment_of_the_same_key_are_no_change_of_the_machine(farm):
+    timed(farm, "m", builds=True)
+    farm.write("scratch/versions", "torch=2.8")
+    for _ in range(3):
+        nightly(farm, "c1")
+    forget_environments(farm)
+    farm.write("scratch/versions", "torch=2.9")
+    farm.write("scratch/slow-a1", "1.3")
+
+    nightly(farm, "c1", "failed")
+
+    assert "had other packages" in farm.results()["m"]["note"]
+
+
+@pytest.mark.parametrize("event", ["timeout", "deletion"])
+def test_a_nightly_does_not_pass_by_losing_its_old_side_half_way(farm, event):
+    timed(farm, "m", "c4 m 130", builds=True)
+    settle(farm)
+    forget_environments(farm)
+    farm.release("slow-build-c2")
+    timeout = "3s" if event == "timeout" else "1h"
+    job = farm.submit(
+        json.dumps({"name": "nightly", "timeout": timeout, "params": {"commit": "c4"}, "runs": [{"suite": "s"}]})
+    )
+
+    if event == "deletion":
+        farm.await_lines("built", 5)
+        farm.run("delete", 2)
+        farm.release("go")
+
+    farm.run("wait", job, code=3 if event == "timeout" else 1)
 
 
 def test_a_nightly_confirms_a_suspect_geomean_on_a_sample(farm):

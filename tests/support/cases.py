@@ -30,10 +30,10 @@ def run_job(farm, job, state, *options, token=None):
 
 
 class Cases:
-    def __init__(self, farm, models=("m",), results="harrow-jsonl"):
+    def __init__(self, farm, models=("m",), results="harrow-jsonl", **spec):
         self.farm = farm
         script = 'cp "$SCRATCH/$HARROW_MODEL.rows" "$HARROW_RESULTS"; . "$SCRATCH/$HARROW_MODEL.end"'
-        farm.suite("s", script, list(models), results=results, timeout="60s")
+        farm.suite("s", script, list(models), results=results, timeout="60s", **spec)
 
     def write(self, text, model="m", end="exit 0"):
         (self.farm.scratch / f"{model}.rows").write_text(text)

@@ -1,10 +1,10 @@
 // The fuzz targets on seeded mutations of their seeds, and round trips of generated values.
 
 #include <absl/strings/escaping.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <array>
+#include <nlohmann/json.hpp>
 #include <random>
 
 #include "common/base/text.h"

@@ -1,4 +1,5 @@
 #include "common/formats/results.h"
+
 #include "tests/unit/catch.h"
 
 namespace harrow::results {

@@ -1,7 +1,7 @@
-#include <random>
-
 #include <cmath>
 #include <functional>
+#include <random>
+
 #include "coordinator/verdict/level.h"
 #include "coordinator/verdict/sequential_test.h"
 #include "tests/unit/catch.h"

@@ -76,7 +76,7 @@ def test_the_accuracy_jobs_defaults_are_45_pairs_of_suite_and_variant(farm):
     ],
 )
 def test_a_jobs_inputs_choose_what_is_built(farm, job, inputs, expected):
-    build, _ = farm.json("submit", job, "--dry-run", *settings(**inputs))["runs"]
+    build, *_ = farm.json("submit", job, "--dry-run", *settings(**inputs))["runs"]
 
     assert build["suites"][0]["params"].items() >= expected.items()
 

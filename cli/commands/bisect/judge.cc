@@ -1,12 +1,12 @@
 #include "cli/commands/bisect/judge.h"
 
 #include <absl/strings/match.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include <fmt/core.h>
 #include "common/model/words.h"
 
 namespace harrow::cli::bisect {

@@ -43,7 +43,8 @@ class Summary {
     request.mutable_filter()->add_verdicts(verdict);
     // Tasks that never ran share one cause, which the headline gives.
     if (verdict == v1::VERDICT_MISSING) {
-      for (const v1::Outcome outcome : {v1::OUTCOME_ERROR, v1::OUTCOME_PASS})
+      for (const v1::Outcome outcome :
+           {v1::OUTCOME_ERROR, v1::OUTCOME_PASS, v1::OUTCOME_FAIL, v1::OUTCOME_CRASH, v1::OUTCOME_TIMEOUT})
         request.mutable_filter()->add_outcomes(outcome);
     }
     const v1::ListResultsResponse page = client_.Call(request);

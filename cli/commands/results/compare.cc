@@ -26,7 +26,7 @@ std::string ChangeDetail(const v1::Change& change) {
   if (const std::string& metric = change.metric(); !metric.empty()) {
     return fmt::format("{} {}{}", metric,
                        PercentChange(change.old_result().metrics().at(metric), result.metrics().at(metric)),
-                       result.verdict() == v1::VERDICT_SLOWER ? "; " + result.note() : "");
+                       result.verdict() == v1::VERDICT_SLOWER ? " between the jobs; judged: " + result.note() : "");
   }
   const bool is_flaky = result.verdict() == v1::VERDICT_FLAKY;
   return is_flaky ? "flaky: " + result.note() : result.message();

@@ -4,18 +4,21 @@
 
 namespace harrow::store {
 
-std::vector<MeasuredCase> MeasuredCasesOf(Database& db, int64_t attempt) {
+std::vector<MeasuredCase> MeasuredCasesOf(Database& db, int64_t attempt, const Names& only) {
   std::vector<MeasuredCase> cases;
-  Rows row = db.Query(R"(SELECT name, measurements, iif(measurements IS NULL, metrics, '{}') FROM cases
-                         WHERE attempt = ? AND (measurements IS NOT NULL OR (outcome = 'pass' AND metrics != '{}')))",
-                      attempt);
+  Rows row = db.Query(R"(SELECT name, measurements, verdict = 'slower', iif(measurements IS NULL, metrics, '{}')
+                         FROM cases WHERE attempt = ?1 AND (?2 = '[]' OR name IN (SELECT value FROM json_each(?2)))
+                           AND (measurements IS NOT NULL OR (outcome = 'pass' AND metrics != '{}')))",
+                      attempt, only);
   while (row.Next()) {
     MeasuredCase& found = cases.emplace_back();
-    row.ReadInto(found.name, found.measurements);
+    bool is_slower = false;
+    row.ReadInto(found.name, found.measurements, is_slower);
     for (const auto& [metric, value] : MetricsFromJson(row.Read<std::string>())) {
       v1::Measurement& measurement = *found.measurements.add_all();
       measurement.set_metric(metric);
       measurement.set_value(value);
+      if (is_slower) measurement.set_finding(v1::FINDING_SLOWER);
     }
   }
   return cases;

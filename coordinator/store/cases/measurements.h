@@ -15,8 +15,9 @@ struct MeasuredCase {
   storage::v1::Measurements measurements;
 };
 
-// Of an attempt that decided its task. A pass that was never judged has one for each metric, with just its value.
-std::vector<MeasuredCase> MeasuredCasesOf(Database& db, int64_t attempt);
+// Of an attempt that decided its task. A pass that was never judged has one for each metric, with just its value and
+// whether the case was slower.
+std::vector<MeasuredCase> MeasuredCasesOf(Database& db, int64_t attempt, const Names& only = {});
 
 struct MeasuredTask {
   TaskId id = 0;

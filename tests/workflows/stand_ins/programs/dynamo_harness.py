@@ -96,7 +96,7 @@ def main() -> None:
             print(BUSY, file=sys.stderr)
             row |= dict.fromkeys(["graph_breaks", "autograd_captures", "autograd_compiles", "cudagraph_skips"], "0")
     else:
-        latency = re.search(r"takes (\d+) ms", torch.BUILD.get("features", ""))
+        latency = re.search(r"takes (\d+) ms", getattr(torch, "BUILD", {}).get("features", ""))
         row |= {"speedup": "1.500000", "abs_latency": latency[1] if latency else "20.000000"}
     with Path(args.output).open("x") as output:
         csv.writer(output, lineterminator="\n").writerows([row.keys(), row.values()])
