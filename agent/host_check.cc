@@ -28,6 +28,11 @@ struct Finding {
 };
 using enum Finding::Grade;
 
+std::string_view WordFor(Finding::Grade grade) {
+  if (grade == kFine) return "ok";
+  return grade == kLacking ? "lacking" : "broken";
+}
+
 Finding CheckCards(const HostSettings& settings) try {
   std::vector<v1::Device> cards = devices::Discover(settings.discovery);
   std::erase_if(cards, [](const v1::Device& device) { return !device.has_card(); });
@@ -41,8 +46,9 @@ Finding CheckCards(const HostSettings& settings) try {
       problems.push_back(fmt::format("{}: {}; reset it, or leave it out with --cards", card.id(), fault));
     }
   }
-  for (const auto& [id, reason] : monitor.OccupiedDevices())
+  for (const auto& [id, reason] : monitor.OccupiedDevices()) {
     problems.push_back(fmt::format("{}: {}; end that", id, reason));
+  }
   Names parts = problems;
   for (const auto& [model, count] : models) parts.push_back(fmt::format("{} x {} found", count, model));
   return {problems.empty() ? kFine : kLacking, fmt::format("{}", fmt::join(parts, ". "))};
@@ -90,8 +96,7 @@ bool PrintHostCheck(const HostSettings& settings) {
                                                                  {"confinement", CheckConfinement(settings)},
                                                                  {"engine", CheckEngine(settings)}};
   for (const auto& [subject, finding] : findings) {
-    const char* grade = finding.grade == kFine ? "ok" : finding.grade == kLacking ? "lacking" : "broken";
-    fmt::print("{:<13}{:<9}{}\n", subject, grade, Printable(finding.text));
+    fmt::print("{:<13}{:<9}{}\n", subject, WordFor(finding.grade), Printable(finding.text));
   }
   return std::ranges::none_of(findings, [](const auto& entry) { return entry.second.grade == kBroken; });
 }

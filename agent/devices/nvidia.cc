@@ -227,7 +227,7 @@ Vitals NvidiaVitalsIn(const ToolReply& reply, const v1::Device& device) {
 
 Vitals NvidiaVitals(const v1::Device& device, const DiscoveryOptions& options) {
   // One dead card can hang a query of all. Only that, though, tells a card that has gone from a tool that fails.
-  const Vitals vitals = NvidiaVitalsIn(QueryNvidiaHealth(device.pci(), options.tool_timeout), device);
+  Vitals vitals = NvidiaVitalsIn(QueryNvidiaHealth(device.pci(), options.tool_timeout), device);
   try {
     return vitals.is_unknown ? NvidiaVitalsIn(QueryNvidiaHealth("", options.tool_timeout), device) : vitals;
   } catch (const DeadlineExceeded&) {

@@ -173,8 +173,9 @@ class AttemptRun {
     if (!artifacts.empty()) RemoveTree(folder_.masked());
     for (v1::Artifact& artifact : artifacts) {
       HideSecrets(artifact, folder_, masker_);
-      if (artifact.withheld())
+      if (artifact.withheld()) {
         log_.Write(fmt::format("[harrow: {} holds a secret, and is withheld]\n", artifact.path()));
+      }
       *report.add_artifacts() = std::move(artifact);
     }
     if (left_out > 0) {

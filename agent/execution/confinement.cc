@@ -89,7 +89,7 @@ void Confinement::HideNewFarmData() {
 }
 
 fs::path Confinement::HomeForTasks(const fs::path& data) const {
-  const fs::path own = Variable("HOME");
+  fs::path own = Variable("HOME");
   std::error_code ignored;
   if (!own.empty() && !Freezes(fs::canonical(own, ignored))) return own;
   fs::path home = data / "home";

@@ -75,8 +75,9 @@ ProcessSpec Container::Wrap(ProcessSpec command, const std::string& image, const
     command.arguments.insert(command.arguments.begin(), {"/bin/sh", "-c", kShellAsInit, "init"});
   }
   // Podman's containers inherit this thread's CPUs. Docker's are started by its daemon.
-  if (!engine_.IsPodman() && !device.cpus().empty())
+  if (!engine_.IsPodman() && !device.cpus().empty()) {
     run.push_back("--cpuset-cpus=" + absl::StrJoin(device.cpus(), ","));
+  }
   if (const uint64_t bytes = assignment_.memory_limit_bytes(); bytes > 0) {
     Append(run, {fmt::format("--memory={}", bytes), fmt::format("--memory-swap={}", bytes)});
   }

@@ -53,8 +53,9 @@ bool MentionsCard(const std::string& line, const v1::Device& device) {
 CardMonitor::CardMonitor(const std::vector<v1::Device>& devices, devices::DiscoveryOptions options)
     : options_(std::move(options)), kernel_log_(options_.host_root) {
   const auto is_card = [](const v1::Device& device) { return device.has_card(); };
-  if (!kernel_log_.problem().empty() && std::ranges::any_of(devices, is_card))
+  if (!kernel_log_.problem().empty() && std::ranges::any_of(devices, is_card)) {
     log::Warning("{}", kernel_log_.problem());
+  }
   for (const v1::Device& device : devices) cards_[device.id()].device = device;
   std::vector<std::jthread> readers;
   for (const v1::Device& device : devices) {

@@ -47,8 +47,9 @@ std::optional<Frame> FrameIn(std::string_view text) {
 // Where Python was when a signal killed it: in which test, or else in which function. The stacks that it dumps end with
 // their outermost frame, which says nothing.
 std::optional<std::string> CrashSite(Lines lines, Lines recent) {
-  if (std::ranges::none_of(recent, [](std::string_view line) { return FrameIn(line).has_value(); }))
+  if (std::ranges::none_of(recent, [](std::string_view line) { return FrameIn(line).has_value(); })) {
     return std::nullopt;
+  }
   const auto header = std::ranges::find_if(lines.rbegin(), lines.rend(), [](std::string_view line) {
     return line.starts_with("Current thread 0x") || line.starts_with("Stack (most recent call first)");
   });
@@ -69,8 +70,9 @@ std::string CauseIn(std::string_view output) {
   const std::vector<std::string_view> lines = Split(Trimmed(output), '\n');
   // Programs go on talking after their error: PyTorch warns as it exits, and scripts clean up.
   const Lines recent = Lines(lines).last(std::min(lines.size(), kLinesSearched));
-  if (const std::optional<std::string> site = CrashSite(lines, recent))
+  if (const std::optional<std::string> site = CrashSite(lines, recent)) {
     return Printable(Shortened(*site, kMaxCauseBytes));
+  }
   const auto error = std::ranges::find_if(recent.rbegin(), recent.rend(), NamesAnError);
   const std::string_view line = Trimmed(error == recent.rend() ? lines.back() : *error);
   return std::string(Trimmed(Printable(Shortened(line.substr(line.rfind('\r') + 1), kMaxCauseBytes))));

@@ -39,7 +39,7 @@ std::string_view Attribute(const pugi::xml_node& node, const char* name) { retur
 // lit frames what each command printed, and ends with a line of its own about the exit status.
 std::string LitCause(std::string_view report) {
   std::string printed;
-  for (std::string_view line : Split(report, '\n')) {
+  for (const std::string_view line : Split(report, '\n')) {
     if (line.starts_with("# executed command:")) printed.clear();
     if (line.starts_with("# | ")) printed.append(line.substr(4)).append("\n");
   }

@@ -41,12 +41,12 @@ void Allow(const File& ruleset, const fs::path& path, uint64_t rights) {
   syscall(SYS_landlock_add_rule, ruleset.descriptor(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
 }
 
-void AllowAround(const File& ruleset, const fs::path& path, const std::vector<fs::path>& hidden) {
-  if (std::ranges::none_of(hidden, [&](const fs::path& one) { return IsWithin(one, path); })) {
-    Allow(ruleset, path, AllRights());
-  } else if (std::ranges::count(hidden, path) == 0) {
+void AllowAround(const File& ruleset, const fs::path& root, const std::vector<fs::path>& hidden) {
+  if (std::ranges::none_of(hidden, [&](const fs::path& path) { return IsWithin(path, root); })) {
+    Allow(ruleset, root, AllRights());
+  } else if (std::ranges::count(hidden, root) == 0) {
     std::error_code unlistable;
-    for (const auto& entry : fs::directory_iterator(path, unlistable)) AllowAround(ruleset, entry.path(), hidden);
+    for (const auto& entry : fs::directory_iterator(root, unlistable)) AllowAround(ruleset, entry.path(), hidden);
   }
 }
 

@@ -20,9 +20,12 @@ constexpr size_t kShortestLine = 60;
 std::string UrlEncoded(std::string_view text, std::string_view kept, bool is_upper_case = true) {
   std::string encoded;
   for (const char c : text) {
-    const bool is_plain = absl::ascii_isalnum(c) || kept.find(c) != std::string_view::npos;
-    const std::string digits = fmt::format("%{:02x}", static_cast<unsigned char>(c));
-    encoded += is_plain ? std::string(1, c) : is_upper_case ? absl::AsciiStrToUpper(digits) : digits;
+    if (absl::ascii_isalnum(c) || kept.find(c) != std::string_view::npos) {
+      encoded += c;
+    } else {
+      const auto byte = static_cast<unsigned char>(c);
+      encoded += is_upper_case ? fmt::format("%{:02X}", byte) : fmt::format("%{:02x}", byte);
+    }
   }
   return encoded;
 }
@@ -75,8 +78,9 @@ Masker::Masker(const Names& secrets) {
                   {UrlEncoded(secret, "-._~/")},
                   {UrlEncoded(secret, "-._~", false)},
                   {absl::StrReplaceAll(UrlEncoded(secret, "-._~"), {{"%20", "+"}})}});
-    for (std::string& form : secret.size() < kTellingBytes ? Names() : Base64Forms(secret))
+    for (std::string& form : secret.size() < kTellingBytes ? Names() : Base64Forms(secret)) {
       forms.insert({std::move(form), true});
+    }
     for (const std::string_view line : Split(secret, '\n')) {
       if (Trimmed(line).size() >= kTellingBytes) forms.insert({std::string(Trimmed(line))});
     }

@@ -32,7 +32,7 @@ bool IsWithinAny(const fs::path& path, const std::vector<fs::path>& folders) {
 
 // Those that exist, and lie in no other.
 std::vector<fs::path> Outermost(std::vector<fs::path> paths) {
-  std::sort(paths.begin(), paths.end());
+  std::ranges::sort(paths);
   std::vector<fs::path> outermost;
   for (fs::path& path : paths) {
     if (!IsWithinAny(path, outermost) && access(path.c_str(), F_OK) == 0) outermost.push_back(std::move(path));
@@ -103,15 +103,15 @@ Sandbox::Sandbox(Method method, View view)
 
 Sandbox::Cover Sandbox::CoverOf(const fs::path& hidden) const {
   Cover cover = {.path = hidden, .is_folder = fs::is_directory(hidden)};
-  const auto reveal = [&](const fs::path& folder, uint64_t remount_flags) {
-    if (!IsWithin(folder, hidden)) return;
-    const fs::path source = folder.lexically_relative(hidden);
+  const auto reveal = [&](const fs::path& shown, uint64_t remount_flags) {
+    if (!IsWithin(shown, hidden)) return;
+    const fs::path source = shown.lexically_relative(hidden);
     fs::path mount_point = hidden;
     for (const fs::path& name : source) {
       mount_point /= name;
       if (std::ranges::count(cover.mount_points, mount_point.native()) == 0) cover.mount_points.push_back(mount_point);
     }
-    cover.binds.push_back({.source = source, .target = folder, .remount_flags = remount_flags});
+    cover.binds.push_back({.source = source, .target = shown, .remount_flags = remount_flags});
   };
   for (const fs::path& folder : view_.writable) reveal(folder, 0);
   for (const fs::path& folder : view_.readable) reveal(folder, ReadOnlyFlagsFor(folder));

@@ -55,8 +55,9 @@ void OnHello(Live& live, const std::string& agent, const std::shared_ptr<AgentLi
   welcome.mutable_welcome()->set_name(agent);
   *welcome.mutable_welcome()->mutable_heartbeat_interval() = ToProto(HeartbeatInterval(live));
   for (const std::string& folder : live.private_folders) welcome.mutable_welcome()->add_private_folders(folder);
-  for (const std::string& backup : store::ManualBackups(live.db))
+  for (const std::string& backup : store::ManualBackups(live.db)) {
     welcome.mutable_welcome()->add_private_folders(backup);
+  }
   live.Send(agent, std::move(welcome));
 
   std::set<std::pair<AttemptId, std::string>> held;

@@ -50,8 +50,9 @@ void RestorePreparations(Live& live, StageId stage) {
   const ActiveStage& active = live.stages.at(stage);
   RestoreEnvironment(live, stage, std::nullopt);
   if (active.criteria.suite.lower_is_better().empty()) return;
-  if (const auto& against = active.criteria.against; against && against->stage != 0)
+  if (const auto& against = active.criteria.against; against && against->stage != 0) {
     AddOldSide(live, stage, against->stage);
+  }
   for (const StageId old_side : store::OldSidesOf(live.db, active.job, stage)) AddOldSide(live, stage, old_side);
 }
 

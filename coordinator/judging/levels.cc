@@ -183,8 +183,9 @@ class ReferenceFinder {
       for (const verdict::Point& point : history) {
         if (!point.is_accepted || !point.measurement.has_pairs()) continue;
         if (!is_same.contains(point.job)) is_same[point.job] = HadSameOldSide(point.job);
-        if (is_same[point.job])
+        if (is_same[point.job]) {
           reference.accepted = std::max(0.0, metric.WorseningOf(point.measurement.pairs().change()));
+        }
       }
     });
   }

@@ -21,8 +21,8 @@ bool HasResult(store::Database& db, const store::PastTask& task) {
 Lineage::Lineage(store::Database& db, const store::JobRecord& job, int run) {
   const plan::RunPlan& plan = job.plan.runs(run);
   const store::JobRecord original = OriginalOf(db, job);
-  holds_cases_ =
-      !job.plan.is_trial() && !plan.is_old_side() && !(job.plan.is_imported() && plan.gate() == v1::GATE_NONE);
+  const bool is_ungated_import = job.plan.is_imported() && plan.gate() == v1::GATE_NONE;
+  holds_cases_ = !job.plan.is_trial() && !plan.is_old_side() && !is_ungated_import;
   first_submitted_at_ = original.submitted_at;
   run_ = {.name = plan.id(), .arch = job.runs[run].arch};
   for (const plan::RunPlan& other : original.plan.runs()) {

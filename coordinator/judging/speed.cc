@@ -52,8 +52,9 @@ std::vector<TaskId> SampleOf(store::Database& db, const Criteria& criteria, cons
   std::vector<TaskId> sample;
   for (auto& [job, tasks] : largest_first) {
     const store::TaskSpec any = store::LoadTask(db, tasks.front()->id);
-    if (!OldSideInJob(db, criteria, job, {criteria.suite.name(), any.model, any.variant}, "").obstacle.empty())
+    if (!OldSideInJob(db, criteria, job, {criteria.suite.name(), any.model, any.variant}, "").obstacle.empty()) {
       continue;
+    }
     std::ranges::stable_sort(tasks, {}, &store::MeasuredTask::seconds);
     for (const store::MeasuredTask* task : tasks) {
       if (sample.size() < kSampleSize) sample.push_back(task->id);

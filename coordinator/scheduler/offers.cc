@@ -111,12 +111,17 @@ std::optional<Lease> Scheduler::OfferFresh(const Claim& claim, const Place& plac
     }
   }
   if (best == nullptr) return std::nullopt;
-  if (PreparationOf(best->spec.id, place.agent) != Preparation::kReady) return PrepareLease(*best, place);
-  if (PreparationOf(*best, best->spec.old_side, place.agent) == Preparation::kNone) {
-    return OldSidePrepareLease(*best, best->spec.old_side, place);
+  return FreshLease(*best, place, now);
+}
+
+// The stage's longest task, or the prepare that must come before it.
+Lease Scheduler::FreshLease(Stage& stage, const Place& place, absl::Time now) {
+  if (PreparationOf(stage.spec.id, place.agent) != Preparation::kReady) return PrepareLease(stage, place);
+  if (PreparationOf(stage, stage.spec.old_side, place.agent) == Preparation::kNone) {
+    return OldSidePrepareLease(stage, stage.spec.old_side, place);
   }
-  const auto [task, expected] = best->fresh.TakeLongest(AllowanceOf(*best, place.agent, now));
-  return Lease{.stage = best->spec.id, .task = task, .place = place, .expected = expected};
+  const auto [task, expected] = stage.fresh.TakeLongest(AllowanceOf(stage, place.agent, now));
+  return Lease{.stage = stage.spec.id, .task = task, .place = place, .expected = expected};
 }
 
 }  // namespace harrow::scheduler

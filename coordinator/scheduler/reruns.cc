@@ -85,8 +85,9 @@ Scheduler::Fitness Scheduler::FitnessFor(const Rerun& rerun, const std::string& 
   if (standing >= Standing::kSuspect) return standing == Standing::kSuspect ? Fitness::kSuspect : Fitness::kOut;
   if (rerun.like && !rerun.like->IsLike(device)) return Fitness::kUnlike;
   const bool is_last = agent == rerun.last.agent && device.id == rerun.last.device;
-  if (rerun.old_side)
+  if (rerun.old_side) {
     return is_last || (agent == rerun.last.agent && device.IsCpuSlot()) ? Fitness::kBest : Fitness::kSameHost;
+  }
   if (is_last && !rerun.was_lost) return Fitness::kSameDevice;
   if (standing != Standing::kTrusted) return Fitness::kDoubted;
   // A host's CPU slots are one and the same hardware.

@@ -190,6 +190,7 @@ class Scheduler {
   std::optional<Lease> Offer(const Place& place, absl::Time now);
   std::optional<Lease> OfferReruns(const Claim& claim, const Place& place, absl::Time now);
   std::optional<Lease> OfferFresh(const Claim& claim, const Place& place, absl::Time now);
+  Lease FreshLease(Stage& stage, const Place& place, absl::Time now);
   std::optional<Lease> OfferRerun(Stage& stage, const Place& place, const Allowance& allowance, absl::Time now);
   std::optional<Lease> OfferReserved(const Place& place);
   void CancelReservation(const std::string& agent);

@@ -47,8 +47,9 @@ Names ObjectionsOf(v1::Gate gate, const CaseCounts& cases) {
 std::string DescribeLosses(const LossCounts& lost, size_t max_lost) {
   Names kinds;
   if (lost.gone > lost.cut_off) kinds.push_back(fmt::format("{} gone", lost.gone - lost.cut_off));
-  if (lost.cut_off > 0)
+  if (lost.cut_off > 0) {
     kinds.push_back(fmt::format("{} after a failure at which a task may have stopped", lost.cut_off));
+  }
   if (lost.skipped > lost.skipped_models) {
     kinds.push_back(fmt::format("{} newly skipped", lost.skipped - lost.skipped_models));
   }
@@ -102,14 +103,16 @@ Ending JudgeRun(v1::Gate gate, const CaseCounts& cases, const LossCounts& lost, 
   if (gate != v1::GATE_NONE) reasons.insert(reasons.end(), slower_geomeans.begin(), slower_geomeans.end());
   const bool has_failed = !reasons.empty();
   const size_t missing = CountOf(cases, v1::VERDICT_MISSING);
-  if (!has_failed && missing > cases.unreached)
+  if (!has_failed && missing > cases.unreached) {
     reasons.push_back(Count(missing - cases.unreached, "result") + " missing");
+  }
   if (cases.unreached > 0) reasons.push_back(Count(cases.unreached, "case") + " missing because a task stopped early");
   if (!has_failed && CountOf(cases, v1::VERDICT_SKIPPED) == CountAll(cases)) {
     reasons.emplace_back("everything was skipped");
   }
-  if (reasons.empty() && speed.is_unmeasured)
+  if (reasons.empty() && speed.is_unmeasured) {
     reasons.emplace_back("nothing was compared, as no result has any of the suite's `metrics`");
+  }
   Ending ending = {.state = v1::STATE_PASSED,
                    .has_lost_too_much = lost.Total() > max_lost || lost.cut_off + lost.skipped_models > 0};
   if (!reasons.empty() || ending.has_lost_too_much) ending.state = has_failed ? v1::STATE_FAILED : v1::STATE_INCOMPLETE;

@@ -32,8 +32,9 @@ std::vector<double> WorseningsOf(std::span<const ModelSample> models, const Meas
     for (const v1::Measurement* measurement : model.measurements) {
       if (const std::optional<double> worsening = measure(model, *measurement)) of_cases.push_back(*worsening);
     }
-    if (!of_cases.empty())
+    if (!of_cases.empty()) {
       of_models.push_back(std::reduce(of_cases.begin(), of_cases.end()) / static_cast<double>(of_cases.size()));
+    }
   }
   return of_models;
 }

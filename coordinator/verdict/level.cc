@@ -19,12 +19,20 @@ constexpr double kNoisesInLimit = 3.5;
 constexpr double kLeastImprovement = 0.02;
 constexpr size_t kMaxChangedMachines = 64;
 
+double Distance(double value, double from) { return std::abs(std::log(value / from)); }
+
+// Its machine had a level of its own, and is now nearer to that of the others.
+bool HasRecovered(double value, double level, double own_level) {
+  return Distance(value, level) < Distance(value, own_level);
+}
+
 // As it would have been on the machines where its level was set. Pairs say that best.
 double ComparableValue(const v1::Measurement& measurement) {
-  if (!measurement.has_level()) return measurement.value();
+  const double value = measurement.value();
+  if (!measurement.has_level()) return value;
   const double level = measurement.level().value();
-  return measurement.has_pairs() ? level * (1 + measurement.pairs().change())
-                                 : measurement.value() * level / LevelOf(measurement);
+  if (measurement.has_pairs()) return level * (1 + measurement.pairs().change());
+  return HasRecovered(value, level, LevelOf(measurement)) ? value : value * level / LevelOf(measurement);
 }
 
 // The median change from one value to the next, which steps and outliers hardly affect.
@@ -34,7 +42,7 @@ double NoiseOf(std::span<const Point> history) {
   for (const Point& point : history) {
     if (point.measurement.value() <= 0) continue;
     const double value = ComparableValue(point.measurement);
-    if (before > 0) changes.push_back(std::abs(std::log(value / before)));
+    if (before > 0) changes.push_back(Distance(value, before));
     before = value;
   }
   // One odd value makes two changes, which must not be the median.
@@ -122,24 +130,27 @@ class LevelTracker {
 
   void FollowMachine(v1::Level& level, const v1::Measurement& measurement) const {
     const std::string& machine = measurement.machine();
-    const auto distance = [&](double value, double from) { return std::abs(std::log(value / from)); };
     const bool has_changed = measurement.finding() == v1::FINDING_MACHINE_CHANGED &&
                              measurement.level().origin() != v1::LEVEL_ORIGIN_BORROWED;
     const double known = ValueOn(level, machine);
-    if (!has_changed && distance(measurement.value(), known) <= distance(measurement.value(), level.value())) return;
+    if (!has_changed && !HasRecovered(measurement.value(), level.value(), known)) return;
     ForgetMachine(level, machine);
     if (!has_changed) return;
-    if (level.machines().size() >= kMaxChangedMachines)
+    if (level.machines().size() >= kMaxChangedMachines) {
       ForgetMachine(level, std::ranges::min(KeysOf(Sorted(level.machines()))));
+    }
     (*level.mutable_machines())[machine] = measurement.old_value() / level.value();
-    if (Exceeds(distance(measurement.old_value(), known), InnerBand(blank_, metric_)))
+    if (Exceeds(Distance(measurement.old_value(), known), InnerBand(blank_, metric_))) {
       level.add_unconfirmed_machines(machine);
+    }
   }
 
   static void ForgetMachine(v1::Level& level, const std::string& machine) {
     level.mutable_machines()->erase(machine);
     auto& unconfirmed = *level.mutable_unconfirmed_machines();
-    unconfirmed.erase(std::remove(unconfirmed.begin(), unconfirmed.end(), machine), unconfirmed.end());
+    if (const auto found = std::ranges::find(unconfirmed, machine); found != unconfirmed.end()) {
+      unconfirmed.erase(found);
+    }
   }
 
   const Metric& metric_;

@@ -46,8 +46,9 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     CloseAfter(kTimeToAsk);
     socket_.async_receive(
         asio::buffer(first_byte_), Tcp::socket::message_peek, [self = shared_from_this()](error_code error, size_t) {
-          if (!error)
+          if (!error) {
             self->tls_ != nullptr && self->first_byte_[0] == kHandshake ? self->ShakeHands() : self->Receive();
+          }
         });
   }
 

@@ -88,8 +88,9 @@ void Simulate(int jobs) {
     pairs += unchanged.pairs / jobs;
   }
   int geomeans = 0;
-  for (int job = 0; job < kTrials; ++job)
+  for (int job = 0; job < kTrials; ++job) {
     geomeans += static_cast<int>(Play(lab, kModelsInSuite, 0.02).is_geomean_slower);
+  }
   const Outcome five = Play(lab, 2 * kMetricsInJob, 0.05);
   const Outcome ten = Play(lab, 2 * kMetricsInJob, 0.1);
   fmt::print(

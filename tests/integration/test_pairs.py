@@ -342,7 +342,8 @@ def test_a_slow_machine_widens_neither_the_band_nor_what_is_accepted(farm):
     farm.run("expect", "accept", "last")
     farm.write("scratch/slow-a1", "1")
 
-    nightly(farm, "same")
+    for _ in range(2):
+        nightly(farm, "same")
     level = farm.results()["m"]["measurements"][0]["level"]
     assert (level["value"], level["band"]) == pytest.approx((108, 0.06))
     nightly(farm, "worst", "failed")
@@ -412,6 +413,7 @@ def test_new_packages_in_an_environment_of_the_same_key_are_no_change_of_the_mac
 def test_a_nightly_does_not_pass_by_losing_its_old_side_half_way(farm, event):
     timed(farm, "m", "c4 m 130", builds=True)
     settle(farm)
+    nightly(farm, "c3")
     forget_environments(farm)
     farm.release("slow-build-c2")
     timeout = "3s" if event == "timeout" else "1h"

@@ -27,8 +27,9 @@ void NoteWhatWasAccepted(const v1::AcceptResultsResponse& accepted, bool is_dry_
     Note(fmt::format("{} {}{}.", verb, Count(accepted.total(), "result"),
                      is_cut ? fmt::format(", of which these are the first {}", accepted.expectations_size()) : ""));
   }
-  if (accepted.lost() > 0)
+  if (accepted.lost() > 0) {
     Note(fmt::format("{} {}, for later jobs of this name.", verb, Count(accepted.lost(), "lost case")));
+  }
   if (accepted.slowdowns() > 0) {
     Note(fmt::format("{} {}, for later jobs of this name.", verb, Count(accepted.slowdowns(), "slowdown")));
   }

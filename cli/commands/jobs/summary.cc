@@ -44,8 +44,9 @@ class Summary {
     // Tasks that never ran share one cause, which the headline gives.
     if (verdict == v1::VERDICT_MISSING) {
       for (const v1::Outcome outcome :
-           {v1::OUTCOME_ERROR, v1::OUTCOME_PASS, v1::OUTCOME_FAIL, v1::OUTCOME_CRASH, v1::OUTCOME_TIMEOUT})
+           {v1::OUTCOME_ERROR, v1::OUTCOME_PASS, v1::OUTCOME_FAIL, v1::OUTCOME_CRASH, v1::OUTCOME_TIMEOUT}) {
         request.mutable_filter()->add_outcomes(outcome);
+      }
     }
     const v1::ListResultsResponse page = client_.Call(request);
     const bool is_all = page.next_page_token().empty();
@@ -81,8 +82,9 @@ class Summary {
       output_.PrintLine(
           fmt::format("{} {}: {}", output_.Painted("lost    ", ColourOf("missing")), Subject(result), result.note()));
     }
-    if (!page.next_page_token().empty())
+    if (!page.next_page_token().empty()) {
       output_.PrintLine(fmt::format("... and more: harrow results {} --lost", job_.id()));
+    }
   }
 
   void PrintSuspects() {

@@ -238,8 +238,9 @@ class Comment {
     BoundedList list(kMaxListedCases);
     for (const v1::Run& run : report_.job().runs()) {
       for (const v1::GeomeanVerdict& geomean : run.geomeans()) {
-        if (geomean.is_paired() || geomean.finding() != v1::FINDING_STEADY)
+        if (geomean.is_paired() || geomean.finding() != v1::FINDING_STEADY) {
           list.Add("- " + Prose(DescribeGeomean(geomean)) + '\n');
+        }
       }
     }
     return list.Section("Over all models", "harrow show " + report_.Id());

@@ -111,8 +111,9 @@ void PrintSeries(const v1::Series& series) {
   for (const auto& [metric, lower_is_better] : Sorted(series.lower_is_better())) {
     const std::string line = Sparkline(series, metric);
     if (!line.empty()) Out().PrintLine(fmt::format("  {:<{}}  {}", Printable(metric), width, line));
-    for (const std::string& level : LevelLines(series, metric))
+    for (const std::string& level : LevelLines(series, metric)) {
       Out().PrintLine(fmt::format("  {:<{}}  {}", "", width, level));
+    }
   }
   Table table(Out(), {"JOB", "NAME", "DATE", "OUTCOME", "VERDICT", "DEVICE", "DETAIL"});
   for (const Entry& entry : series.entries()) {

@@ -166,8 +166,9 @@ void Database::Compact() {
     sqlite3_exec(connection_.get(), "PRAGMA temp_store = MEMORY", nullptr, nullptr, nullptr);
   };
   RunScript("VACUUM");
-  if (Find<bool>("PRAGMA wal_checkpoint(TRUNCATE)") != false)
+  if (Find<bool>("PRAGMA wal_checkpoint(TRUNCATE)") != false) {
     throw DatabaseError("a long query is still reading its log");
+  }
 }
 
 void Database::InterruptWhen(std::function<bool()>& is_unwanted) {
