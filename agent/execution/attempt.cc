@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <system_error>
+#include <utility>
 
 #include "agent/execution/artifacts.h"
 #include "agent/execution/attempt_log.h"
@@ -82,7 +83,9 @@ class AttemptRun {
 
   v1::Report Run() {
     if (HasImage()) image_ = host_.images.Fetch(SelectEngine(), assignment_, stop_);
-    return assignment_.kind() == v1::ATTEMPT_KIND_PREPARE ? Prepare() : RunTask();
+    v1::Report report = assignment_.kind() == v1::ATTEMPT_KIND_PREPARE ? Prepare() : RunTask();
+    if (sandbox_) host_.confinement.KeepSpare(job(), *std::exchange(sandbox_, std::nullopt));
+    return report;
   }
 
  private:
@@ -224,7 +227,8 @@ class AttemptRun {
     if (!assignment_.is_unconfined() && !IsOwnProbe(assignment_)) {
       std::error_code missing;
       sandbox_ =
-          host_.confinement.SandboxFor({folder_.directory(), paths_.environment, fs::canonical(paths_.cache, missing),
+          host_.confinement.SandboxFor(job(),
+                                       {folder_.directory(), paths_.environment, fs::canonical(paths_.cache, missing),
                                         fs::canonical(command.environment["HOME"], missing)},
                                        {paths_.suite});
     }

@@ -15,6 +15,9 @@
 namespace harrow::agent {
 namespace {
 
+// Each holds about eight descriptors.
+constexpr size_t kMaxSpareSandboxes = 64;
+
 struct SandboxChoice {
   Sandbox::Method method;
   Confinement::Kind kind;
@@ -30,7 +33,7 @@ constexpr std::array<SandboxChoice, 3> kSandboxChoices = {{
 
 // Why the method does not work, or "". Kernels, seccomp filters and security modules each refuse at another step.
 std::string TrySandbox(Sandbox::Method method, const Account* user) try {
-  const Sandbox sandbox(method, {.hidden = {fs::canonical("/var")}});
+  const Sandbox sandbox(method, FileView({fs::canonical("/var")}));
   const Launch launch({.arguments = {"/bin/sh", "-c", ":"}, .output = STDERR_FILENO, .errors = STDERR_FILENO},
                       {.account = user, .sandbox = &sandbox});
   return launch.Succeeds() ? "" : "a shell fails in it";
@@ -109,13 +112,35 @@ bool Confinement::Freezes(const fs::path& folder) const {
          });
 }
 
-std::optional<Sandbox> Confinement::SandboxFor(std::vector<fs::path> writable, std::vector<fs::path> readable) const {
+std::optional<Sandbox> Confinement::SandboxFor(JobId job, std::vector<fs::path> writable,
+                                               std::vector<fs::path> readable) {
   if (!obstacle_.empty()) throw FailedPrecondition("{}", obstacle_);
   if (!method_) return std::nullopt;
   std::unique_lock lock(mutex_);
-  Sandbox::View view = {.hidden = hidden_, .writable = std::move(writable), .readable = std::move(readable)};
+  std::vector<fs::path> hidden = hidden_;
   lock.unlock();
+  FileView view(std::move(hidden), std::move(writable), std::move(readable));
+  if (std::optional<Sandbox> spare = TakeSpare(job, view); spare && spare->Adopt(view)) return spare;
   return Sandbox(*method_, std::move(view));
+}
+
+std::optional<Sandbox> Confinement::TakeSpare(JobId job, const FileView& view) {
+  const std::lock_guard lock(mutex_);
+  const auto [first, last] = spares_.equal_range(job);
+  const auto found = std::find_if(first, last, [&](const auto& one) { return one.second.view().HasSameFilesAs(view); });
+  return found == last ? std::nullopt : std::optional(std::move(spares_.extract(found).mapped()));
+}
+
+void Confinement::KeepSpare(JobId job, Sandbox sandbox) {
+  const std::lock_guard lock(mutex_);
+  if (spares_.size() < kMaxSpareSandboxes) spares_.emplace(job, std::move(sandbox));
+}
+
+void Confinement::DropSpares() {
+  // The kernel takes a while over each, so they go after the lock.
+  std::multimap<JobId, Sandbox> dropped;
+  const std::lock_guard lock(mutex_);
+  dropped.swap(spares_);
 }
 
 }  // namespace harrow::agent

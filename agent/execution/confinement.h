@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "common/model/ids.h"
 #include "common/supervision/launch.h"
 #include "common/supervision/sandbox.h"
 
@@ -35,19 +37,25 @@ class Confinement {
   // The agent's own, if tasks can write to that. Otherwise one in `data`, with links to all that the first has.
   fs::path HomeForTasks(const fs::path& data) const;
   // Nothing if tasks go unconfined. Throws the obstacle.
-  std::optional<Sandbox> SandboxFor(std::vector<fs::path> writable, std::vector<fs::path> readable) const;
+  std::optional<Sandbox> SandboxFor(JobId job, std::vector<fs::path> writable, std::vector<fs::path> readable);
+  // For a later attempt of the same job, which has nothing to hide from this one.
+  void KeepSpare(JobId job, Sandbox sandbox);
+  // A spare keeps the host's disks busy, so call this now and then.
+  void DropSpares();
 
  private:
   // Whether a task would be unable to make new files directly in this folder.
   bool Freezes(const fs::path& folder) const;
+  std::optional<Sandbox> TakeSpare(JobId job, const FileView& view);
 
   std::optional<Sandbox::Method> method_;
   std::string description_;
   std::string obstacle_;
   mutable std::mutex mutex_;
-  // Both guarded by mutex_.
+  // All guarded by mutex_.
   std::vector<fs::path> hidden_;
   std::set<fs::path> coordinator_folders_;
+  std::multimap<JobId, Sandbox> spares_;
 };
 
 }  // namespace harrow::agent

@@ -126,7 +126,10 @@ v1::Report Executor::Recover(const v1::Assignment& assignment) {
 }
 
 void Executor::MonitorDisks(const StopFlag& stop) {
-  while (!stop.Await(kDiskCheckInterval)) disks_.Check();
+  while (!stop.Await(kDiskCheckInterval)) {
+    confinement_.DropSpares();
+    disks_.Check();
+  }
 }
 
 void Executor::MonitorCards(const StopFlag& stop) {

@@ -134,7 +134,9 @@ uint64_t SyncTree(const fs::path& folder) {
 }
 
 bool IsWithin(const fs::path& path, const fs::path& folder) {
-  return std::ranges::mismatch(folder, path).in1 == folder.end();
+  const std::string& prefix = folder.native();
+  if (!path.native().starts_with(prefix)) return false;
+  return path.native().size() == prefix.size() || prefix.ends_with('/') || path.native()[prefix.size()] == '/';
 }
 
 bool RemoveTree(const fs::path& path) {

@@ -68,7 +68,7 @@ uint64_t SyncTree(const fs::path& folder);
 // Removes a tree, read-only folders included. Returns false if something is left.
 bool RemoveTree(const fs::path& path);
 
-// By their text alone. A folder is within itself.
+// By their text alone, which must be normal. A folder is within itself.
 bool IsWithin(const fs::path& path, const fs::path& folder);
 
 }  // namespace harrow

@@ -41,12 +41,16 @@ void Allow(const File& ruleset, const fs::path& path, uint64_t rights) {
   syscall(SYS_landlock_add_rule, ruleset.descriptor(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
 }
 
-void AllowAround(const File& ruleset, const fs::path& root, const std::vector<fs::path>& hidden) {
+void AllowAround(const File& ruleset, const fs::path& root, const std::vector<fs::path>& hidden,
+                 std::vector<fs::path>& listed) {
   if (std::ranges::none_of(hidden, [&](const fs::path& path) { return IsWithin(path, root); })) {
     Allow(ruleset, root, AllRights());
   } else if (std::ranges::count(hidden, root) == 0) {
+    listed.push_back(root);
     std::error_code unlistable;
-    for (const auto& entry : fs::directory_iterator(root, unlistable)) AllowAround(ruleset, entry.path(), hidden);
+    for (const auto& entry : fs::directory_iterator(root, unlistable)) {
+      AllowAround(ruleset, entry.path(), hidden, listed);
+    }
   }
 }
 
@@ -58,9 +62,9 @@ File AllowAllFiles() {
   return ruleset;
 }
 
-File AllowAllBut(const std::vector<fs::path>& hidden) {
+File AllowAllBut(const std::vector<fs::path>& hidden, std::vector<fs::path>& listed) {
   File ruleset = NewRuleset(AllRights());
-  AllowAround(ruleset, "/", hidden);
+  AllowAround(ruleset, "/", hidden, listed);
   return ruleset;
 }
 

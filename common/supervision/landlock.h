@@ -10,7 +10,8 @@ namespace harrow::landlock {
 
 // These two throw std::system_error before Linux 5.19, whose Landlock would let no file move to another folder.
 File AllowAllFiles();
-File AllowAllBut(const std::vector<fs::path>& hidden);
+// It adds to `listed` the folders in which a later entry would not be allowed.
+File AllowAllBut(const std::vector<fs::path>& hidden, std::vector<fs::path>& listed);
 
 void AllowWriting(const File& ruleset, const fs::path& folder);
 void AllowReading(const File& ruleset, const fs::path& folder);

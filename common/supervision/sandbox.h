@@ -1,10 +1,12 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <string>
-#include <vector>
+#include <optional>
 
 #include "common/base/files.h"
+#include "common/supervision/file_view.h"
+#include "common/supervision/mount_namespace.h"
 
 namespace harrow {
 
@@ -22,53 +24,33 @@ class Sandbox {
     kLandlock,
   };
 
-  // Every path is absolute, and has no link in it.
-  struct View {
-    std::vector<fs::path> hidden;
-    // Folders within the hidden ones that the command may use all the same.
-    std::vector<fs::path> writable;
-    std::vector<fs::path> readable;
-  };
+  // Does all that allocates. Throws std::system_error if the kernel does not allow the method.
+  Sandbox(Method method, FileView view);
 
-  // Does all that allocates. Throws std::system_error if the method needs Landlock, and the kernel lacks it.
-  Sandbox(Method method, View view);
+  // Makes it serve another command, whose view has the same files. If it cannot, it is of no more use. Whatever the
+  // last command left running can look into the next.
+  bool Adopt(const FileView& view);
+  const FileView& view() const { return view_; }
 
   // For the child, between vfork and exec. It changes the working directory. If it fails, errno says why.
   bool Enter() const noexcept;
   // What Enter needs to find open, or -1.
-  int descriptor() const { return (ruleset_ ? ruleset_ : user_namespace_).descriptor(); }
+  std::array<int, 4> descriptors() const noexcept;
 
   // Whether the command was kept from a file, which nobody may then read on its behalf.
-  bool Hides(const fs::path& real_path) const;
+  bool Hides(const fs::path& real_path) const { return IsWithin(real_path, "/proc") || view_.Hides(real_path); }
 
  private:
-  struct Bind {
-    // Relative to the covered folder.
-    std::string source;
-    std::string target;
-    // 0 to leave it writable.
-    uint64_t remount_flags = 0;
-  };
-  struct Cover {
-    std::string path;
-    bool is_folder = true;
-    // Parents first.
-    std::vector<std::string> mount_points;
-    std::vector<Bind> binds;
-  };
+  // Whether a new one would be the same.
+  bool IsCurrent() const;
 
-  Cover CoverOf(const fs::path& hidden) const;
-  bool EnterNamespaces() const noexcept;
-  static bool Mount(const Cover& cover) noexcept;
-
-  Method method_;
-  View view_;
-  std::vector<Cover> covers_;
-  std::string user_map_;
-  std::string group_map_;
+  FileView view_;
+  fs::file_time_type made_at_ = fs::file_time_type::clock::now();
+  File host_mounts_;
+  // Under Landlock, the folders whose entries it names.
+  std::vector<fs::path> listed_;
+  std::optional<MountNamespace> mounts_;
   File ruleset_;
-  // Only for root.
-  File user_namespace_;
 };
 
 }  // namespace harrow

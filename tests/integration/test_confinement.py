@@ -106,6 +106,42 @@ def test_the_rest_of_the_host_is_as_it_was(farm):
     assert farm.out("logs", "last", "s").startswith("built\nmine")
 
 
+def test_a_task_finds_nothing_that_the_last_one_left(farm):
+    folders = f"{farm.agents['a1'].data} {farm.coordinator.data} . $TMPDIR"
+    script = f"""
+        for folder in {folders}; do
+            [ -z "$(peek "$folder/left" "$folder/credential" "$folder/admin.token")" ] || exit 1
+            (echo x >"$folder/left") 2>/dev/null
+        done
+        [ -s "$(pwd -P)/left" ]
+    """
+    farm.suite("s", PEEK + script, [f"m{number}" for number in range(40)])
+
+    farm.run("submit", "--suite", "s", "--wait")
+
+    assert [row["attempts"] for row in farm.results().values()] == [1] * 40
+
+
+def test_during_a_job_a_replaced_login_stays_hidden_and_a_new_folder_can_be_read(farm):
+    login = farm.root / "home/token"
+    script = f"""
+        [ -e "$SCRATCH/go" ] || {{ echo x >>"$SCRATCH/started"; await go; exit; }}
+        [ -z "$(peek {login})" ] && cat {farm.home}/new/file
+    """
+    farm.suite("s", PEEK + script, [f"m{number}" for number in range(10)])
+    job = farm.out("submit", "--suite", "s")
+    farm.await_lines("started", 2)
+
+    # On ext4, the second gets the first one's inode number.
+    for text in ("another", "a third"):
+        farm.write("home/new", text).replace(login)
+    farm.write("user/new/file", "new")
+    farm.release("go")
+
+    farm.run("wait", job)
+    assert [row["attempts"] for row in farm.results().values()] == [1] * 10
+
+
 def test_the_agent_reads_nothing_on_a_tasks_behalf(farm):
     credential = farm.agents["a1"].data / "credential"
     script = f"""

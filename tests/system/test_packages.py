@@ -1,6 +1,7 @@
 """The packages that scripts/package has made, in a Debian that has nothing else; and the images made of them."""
 
 import json
+import shlex
 import subprocess
 
 import pytest
@@ -54,6 +55,14 @@ def test_from_packages_to_the_quickstart_under_systemd(podman, root):
 
     assert [row["outcome"] for row in json.loads(shell("harrow results last --format json"))] == ["pass"] * 13
     assert shell("ps -o user:20= -C harrow-coordinator,harrow-agent").split() == ["harrow", "harrow-agent"]
+
+    # The unit's tasks are confined.
+    private = "/var/lib/harrow-agent/credential /etc/harrow/agent.env /var/lib/harrow/admin.token"
+    private += f" /proc/{shell('systemctl show --property=MainPID --value harrow-agent')}/environ"
+    suite = {"name": "peek", "command": ["sh", "-c", f"cat {private} 2>/dev/null | wc -c"]}
+    shell(f"ls {private}")
+    shell(f"mkdir /peek; echo {shlex.quote(json.dumps(suite))} >/peek/suite.yaml; harrow run --suite /peek")
+    assert shell("harrow logs last") == "0"
 
     # An upgrade keeps the settings, and the farm comes back.
     shell("dpkg --install /packages/*.deb; grep -q 'cards: none' /etc/harrow/agent.yaml")
