@@ -299,10 +299,7 @@ class Agent {
       const auto cache = executor_.UseCache();
       v1::Report report = produce(*attempt);
       report.set_attempt_id(attempt->folder.id());
-      // What an attempt that was cut short has had another service start may still have a way into the folder. So
-      // may a process that cannot be killed, or another user's.
-      const bool is_reusable =
-          report.outcome() == v1::OUTCOME_PASS && report.troubles().empty() && !settings_.host.task_user;
+      const bool is_reusable = MayRecycleFolder(settings_.host, report);
       if (!DeliverReport(*attempt, std::move(report))) return;
       if (is_reusable) {
         spool_.Recycle(attempt->folder);

@@ -84,7 +84,9 @@ class AttemptRun {
   v1::Report Run() {
     if (HasImage()) image_ = host_.images.Fetch(SelectEngine(), assignment_, stop_);
     v1::Report report = assignment_.kind() == v1::ATTEMPT_KIND_PREPARE ? Prepare() : RunTask();
-    if (sandbox_) host_.confinement.KeepSpare(job(), *std::exchange(sandbox_, std::nullopt));
+    if (sandbox_ && MayRecycleFolder(settings_, report)) {
+      host_.confinement.KeepSpare(job(), *std::exchange(sandbox_, std::nullopt));
+    }
     return report;
   }
 
@@ -359,6 +361,12 @@ class AttemptRun {
 std::string SubjectOf(const v1::Assignment& assignment) {
   if (IsOwnProbe(assignment)) return "the probe";
   return assignment.model().empty() ? "the prepare of " + assignment.suite() : assignment.model();
+}
+
+// What an attempt that was cut short has had another service start may still have a way into the folder. So may a
+// process that cannot be killed, or another user's.
+bool MayRecycleFolder(const HostSettings& settings, const v1::Report& report) {
+  return report.outcome() == v1::OUTCOME_PASS && report.troubles().empty() && !settings.task_user;
 }
 
 v1::Report RunAttempt(const HostResources& host, const Attempt& attempt, const v1::Device& device, ProcessTree& tree) {

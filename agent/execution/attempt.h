@@ -40,6 +40,9 @@ struct Attempt {
 // What an assignment runs, for a message: as a rule, its model.
 std::string SubjectOf(const v1::Assignment& assignment);
 
+// Whether another attempt may have this one's folder and sandbox.
+bool MayRecycleFolder(const HostSettings& settings, const v1::Report& report);
+
 // Carries out one assignment on this thread, from fetching its suite to its report. It throws if the host fails it.
 v1::Report RunAttempt(const HostResources& host, const Attempt& attempt, const v1::Device& device, ProcessTree& tree);
 

@@ -38,7 +38,7 @@ class Confinement {
   fs::path HomeForTasks(const fs::path& data) const;
   // Nothing if tasks go unconfined. Throws the obstacle.
   std::optional<Sandbox> SandboxFor(JobId job, std::vector<fs::path> writable, std::vector<fs::path> readable);
-  // For a later attempt of the same job, which has nothing to hide from this one.
+  // For a later attempt of the same job and suite, which has the same secrets. It must get this one's recycled folder.
   void KeepSpare(JobId job, Sandbox sandbox);
   // A spare keeps the host's disks busy, so call this now and then.
   void DropSpares();

@@ -19,7 +19,8 @@ void FileView::Add(std::vector<fs::path> paths, Access access) {
     const bool is_redundant = Hides(path) == (access == Access::kHidden) || IsListed(path);
     struct stat status = {};
     if (is_redundant || stat(path.c_str(), &status) != 0) continue;
-    entries_.push_back({std::move(path), access, S_ISDIR(status.st_mode), status.st_dev, status.st_ino});
+    entries_.push_back({std::move(path), access, S_ISDIR(status.st_mode), status.st_dev, status.st_ino,
+                        absl::TimeFromTimespec(status.st_ctim)});
   }
 }
 
@@ -45,6 +46,8 @@ bool FileView::Hides(const fs::path& real_path) const {
 
 bool FileView::HasSameFilesAs(const FileView& other) const {
   return std::ranges::equal(entries_, other.entries_, [](const Entry& one, const Entry& two) {
+    // A file that was unlinked has lost its cover, even if it is back.
+    if (!one.is_folder && one.changed_at != two.changed_at) return false;
     return one.inode == two.inode && one.device == two.device && one.access == two.access &&
            (one.path.native() == two.path.native() ||
             (one.access == Access::kWritable && one.path.parent_path() == two.path.parent_path()));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/time/time.h>
 #include <sys/types.h>
 
 #include <cstdint>
@@ -20,6 +21,7 @@ class FileView {
     bool is_folder = true;
     dev_t device = 0;
     ino_t inode = 0;
+    absl::Time changed_at;
   };
 
   // The command may use the writable and the readable folders, though they lie within hidden ones.
@@ -30,7 +32,7 @@ class FileView {
   const std::vector<Entry>& entries() const { return entries_; }
   std::vector<fs::path> PathsWith(Access access) const;
   bool Hides(const fs::path& real_path) const;
-  // They name the same inodes, and at most the last name of a writable folder differs.
+  // They name the same inodes, no plain file has been touched, and at most the last name of a writable folder differs.
   bool HasSameFilesAs(const FileView& other) const;
 
  private:

@@ -100,8 +100,8 @@ Launch::Step Launch::BecomeCommand(int cgroup) const noexcept {
 }
 
 void Launch::CloseDescriptorsExcept(int kept) const noexcept {
-  std::array spared = {-1, -1, -1, -1, kept, command_.output, command_.errors};
-  if (options_.sandbox != nullptr) std::ranges::copy(options_.sandbox->descriptors(), spared.begin());
+  std::array<int, 3 + Sandbox::kDescriptors> spared = {kept, command_.output, command_.errors};
+  if (options_.sandbox != nullptr) std::ranges::copy(options_.sandbox->descriptors(), spared.begin() + 3);
   std::ranges::sort(spared);
   int first = STDERR_FILENO + 1;
   for (const int descriptor : spared) {

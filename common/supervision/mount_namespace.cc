@@ -83,7 +83,7 @@ MountNamespace::MountNamespace(const FileView& view, bool in_user_namespace)
     covers_.push_back(CoverOf(entry, view));
   }
   if (in_user_namespace && geteuid() == 0) users_ = NamespaceOfAllUsers();
-  // It stays so if the helper is killed.
+  // EINTR remains if the helper is killed.
   int error = EINTR;
   WithHelper(CLONE_VFORK, [&] { return error = Make() ? 0 : errno; }, [](pid_t) {});
   if (error != 0) throw std::system_error(error, std::generic_category(), "cannot create a mount namespace");
@@ -131,7 +131,8 @@ bool MountNamespace::Mount(Cover& cover) noexcept {
     return mount(one.source.c_str(), target, nullptr, MS_BIND | MS_REC, nullptr) == 0 &&
            (one.remount_flags == 0 || mount(nullptr, target, nullptr, one.remount_flags, nullptr) == 0);
   };
-  // The working directory stays beneath the new mounts, so relative paths still lead to the real folders.
+  // The working directory stays beneath the new mounts, so relative paths still lead to the real folders. The
+  // cover is bound onto itself, so that `cover.folder` stays writable beneath the read-only mount.
   return chdir(path) == 0 && mount("harrow", path, "tmpfs", kCoverFlags, "mode=755") == 0 &&
          OpenAs(cover.folder, path, O_PATH) && std::ranges::all_of(cover.mount_points, make) &&
          mount(path, path, nullptr, MS_BIND, nullptr) == 0 &&

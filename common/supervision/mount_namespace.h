@@ -10,8 +10,8 @@
 
 namespace harrow {
 
-// The host's mounts, with empty folders over what a view hides. Making one would slow the shortest tasks by a fifth,
-// so it can serve one command after another. None of them can change it.
+// The host's mounts, with empty folders over what a view hides. Making one for each command would slow the shortest
+// tasks by a sixth, so it can serve one after another. No command can change it.
 class MountNamespace {
  public:
   // Throws std::system_error if the kernel refuses. Without a user namespace, it needs root.

@@ -48,7 +48,8 @@ bool Sandbox::Adopt(const FileView& view) {
     // Landlock goes by inodes, and not by names.
     return !mounts_ || old.path.native() == now.path.native() || mounts_->Rename(old.path, now.path);
   };
-  if (!IsCurrent() || !std::ranges::equal(view_.entries(), view.entries(), follow)) return false;
+  if (!view_.HasSameFilesAs(view) || !IsCurrent()) return false;
+  if (!std::ranges::equal(view_.entries(), view.entries(), follow)) return false;
   view_ = view;
   return true;
 }
@@ -67,7 +68,7 @@ bool Sandbox::Enter() const noexcept {
          (!ruleset_ || landlock::Enforce(ruleset_));
 }
 
-std::array<int, 4> Sandbox::descriptors() const noexcept {
+std::array<int, Sandbox::kDescriptors> Sandbox::descriptors() const noexcept {
   const auto [users, mounts, root] = mounts_ ? mounts_->descriptors() : std::array{-1, -1, -1};
   return {ruleset_.descriptor(), users, mounts, root};
 }

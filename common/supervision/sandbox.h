@@ -10,8 +10,8 @@
 
 namespace harrow {
 
-// Hides a few files and folders from one command, and leaves the rest of the host as it is. The command cannot look
-// into processes outside its sandbox either, nor gain privileges through sudo or the like.
+// Hides a few files and folders from one command at a time, and leaves the rest of the host as it is. The command
+// cannot look into processes outside its sandbox either, nor gain privileges through sudo or the like.
 class Sandbox {
  public:
   enum class Method : std::uint8_t {
@@ -24,10 +24,12 @@ class Sandbox {
     kLandlock,
   };
 
+  static constexpr size_t kDescriptors = 4;
+
   // Does all that allocates. Throws std::system_error if the kernel does not allow the method.
   Sandbox(Method method, FileView view);
 
-  // Makes it serve another command, whose view has the same files. If it cannot, it is of no more use. Whatever the
+  // Makes it serve another command, if the view has the same files. After a failure, it is of no more use. Whatever the
   // last command left running can look into the next.
   bool Adopt(const FileView& view);
   const FileView& view() const { return view_; }
@@ -35,7 +37,7 @@ class Sandbox {
   // For the child, between vfork and exec. It changes the working directory. If it fails, errno says why.
   bool Enter() const noexcept;
   // What Enter needs to find open, or -1.
-  std::array<int, 4> descriptors() const noexcept;
+  std::array<int, kDescriptors> descriptors() const noexcept;
 
   // Whether the command was kept from a file, which nobody may then read on its behalf.
   bool Hides(const fs::path& real_path) const { return IsWithin(real_path, "/proc") || view_.Hides(real_path); }

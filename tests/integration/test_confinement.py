@@ -122,7 +122,8 @@ def test_a_task_finds_nothing_that_the_last_one_left(farm):
     assert [row["attempts"] for row in farm.results().values()] == [1] * 40
 
 
-def test_during_a_job_a_replaced_login_stays_hidden_and_a_new_folder_can_be_read(farm):
+@pytest.mark.parametrize("is_put_back", [False, True])
+def test_during_a_job_a_replaced_login_stays_hidden_and_a_new_folder_can_be_read(farm, is_put_back):
     login = farm.root / "home/token"
     script = f"""
         [ -e "$SCRATCH/go" ] || {{ echo x >>"$SCRATCH/started"; await go; exit; }}
@@ -132,9 +133,13 @@ def test_during_a_job_a_replaced_login_stays_hidden_and_a_new_folder_can_be_read
     job = farm.out("submit", "--suite", "s")
     farm.await_lines("started", 2)
 
+    if is_put_back:
+        os.link(login, login.with_name("saved"))
     # On ext4, the second gets the first one's inode number.
     for text in ("another", "a third"):
         farm.write("home/new", text).replace(login)
+    if is_put_back:
+        login.with_name("saved").replace(login)
     farm.write("user/new/file", "new")
     farm.release("go")
 
