@@ -271,7 +271,9 @@ def test_a_process_that_cannot_be_killed_quarantines_its_device_while_it_lasts(o
     try:
         farm.run("submit", "--suite", "s", "--wait")
         assert device()["state"] == "quarantined"
-        assert f"clinging left a process that cannot be killed ({farm.lines('stuck')[0]}" in device()["reason"]
+        cause, _, processes = device()["reason"].partition(" (")
+        assert cause == "clinging left a process that cannot be killed"
+        assert farm.lines("stuck")[0] in processes.rstrip(")").split(", ")
         wait_for(lambda: agent.log.read_text().count("cannot be killed") > 1, "a probe to fail")
         assert device()["state"] == "quarantined"
     finally:
