@@ -84,9 +84,7 @@ class AttemptRun {
   v1::Report Run() {
     if (HasImage()) image_ = host_.images.Fetch(SelectEngine(), assignment_, stop_);
     v1::Report report = assignment_.kind() == v1::ATTEMPT_KIND_PREPARE ? Prepare() : RunTask();
-    if (sandbox_ && MayRecycleFolder(settings_, report)) {
-      host_.confinement.KeepSpare(job(), *std::exchange(sandbox_, std::nullopt));
-    }
+    if (sandbox_ && MayRecycleFolder(settings_, report)) host_.confinement.KeepSpare(job(), std::move(*sandbox_));
     return report;
   }
 

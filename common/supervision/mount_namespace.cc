@@ -46,7 +46,8 @@ void WithHelper(int flags, Work work, const Meanwhile& meanwhile) {
 // archive. Only a process outside the namespace may map them all.
 File NamespaceOfAllUsers() {
   File users;
-  WithHelper(CLONE_NEWUSER, pause, [&](pid_t helper) {
+  const auto idle = [] { return pause(); };
+  WithHelper(CLONE_NEWUSER, idle, [&](pid_t helper) {
     const fs::path process = fmt::format("/proc/{}", helper);
     for (const char* map : {"uid_map", "gid_map"}) File::Open(process / map, O_WRONLY).Write("0 0 4294967295");
     users = File::Open(process / "ns/user", O_RDONLY);
