@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <set>
+#include <span>
 
 #include "common/base/text.h"
 #include "common/base/times.h"
@@ -27,6 +29,8 @@ namespace {
 using ExpectationList = google::protobuf::RepeatedPtrField<v1::Expectation>;
 
 constexpr size_t kMaxReasonBytes = 2000;
+// About a tenth of a second.
+constexpr size_t kRowsPerStep = 20'000;
 
 void CheckExpectation(const v1::Expectation& expectation) {
   CheckName("a suite", expectation.suite());
@@ -93,8 +97,8 @@ Names WarningsOn(store::Database& db, const ExpectationList& expectations, absl:
   return warnings;
 }
 
-// Returns how many of them `expectations` has no successor for.
-uint32_t RemoveEarlierImports(store::Database& db, const ExpectationList& expectations) {
+// The stored expectations from the same files that `expectations` has no successor for.
+std::vector<v1::Expectation> DroppedFromSources(store::Database& db, const ExpectationList& expectations) {
   const auto key_of = [](const v1::Expectation& e) {
     return Names{e.suite(), FormatVariant(Sorted(e.labels())), e.model(), e.case_(),
                  FormatVariant(Sorted(e.variant()))};
@@ -105,23 +109,41 @@ uint32_t RemoveEarlierImports(store::Database& db, const ExpectationList& expect
     if (!e.source().empty()) sources[e.suite()].emplace(e.source(), Sorted(e.labels()));
     successors.insert(key_of(e));
   }
-  uint32_t removed = 0;
+  std::vector<v1::Expectation> dropped;
   for (const auto& [suite, of_suite] : sources) {
-    for (const v1::Expectation& old : store::ExpectationsOf(db, suite)) {
-      if (!of_suite.contains({old.source(), Sorted(old.labels())})) continue;
-      store::DeleteExpectation(db, old);
-      if (!successors.contains(key_of(old))) ++removed;
+    for (v1::Expectation& old : store::ExpectationsOf(db, suite)) {
+      if (of_suite.contains({old.source(), Sorted(old.labels())}) && !successors.contains(key_of(old))) {
+        dropped.push_back(std::move(old));
+      }
     }
   }
-  return removed;
+  return dropped;
 }
 
-// Checks it, and signs it with the caller's name.
-void StoreExpectation(engine::Transaction& tx, const auth::Caller& caller, v1::Expectation expectation) {
-  CheckExpectation(expectation);
-  expectation.set_set_by(caller.name);
-  *expectation.mutable_set_at() = ToProto(tx.now);
-  store::PutExpectation(tx.db, expectation);
+// Signs `added` with the caller's name, stores them, removes `dropped`, and ends with `finish`. A large change takes
+// several transactions, so that others' writes go in between. Each is safe to repeat.
+void ChangeExpectations(const Call& call, std::span<const v1::Expectation> added,
+                        std::span<const v1::Expectation> dropped,
+                        const std::function<void(store::Database&)>& finish = {}) {
+  std::ranges::for_each(added, CheckExpectation);
+  const size_t rows = added.size() + dropped.size();
+  size_t next = 0;
+  const auto step = [&](engine::Transaction& tx) {
+    for (const size_t end = std::min(next + kRowsPerStep, rows); next < end; ++next) {
+      if (next < added.size()) {
+        v1::Expectation expectation = added[next];
+        expectation.set_set_by(call.caller.name);
+        *expectation.mutable_set_at() = ToProto(tx.now);
+        store::PutExpectation(tx.db, expectation);
+      } else {
+        store::DeleteExpectation(tx.db, dropped[next - added.size()]);
+      }
+    }
+    if (next == rows && finish) finish(tx.db);
+  };
+  // The first is the one that is audited, so that a change which is interrupted is on record too.
+  call.Write(step);
+  while (next < rows) call.WriteStep(step);
 }
 
 void CheckSubmitterMayAccept(const auth::Caller& caller, const store::JobRecord& job,
@@ -146,15 +168,16 @@ bool CanBeBaseline(const store::JobRecord& job) {
 
 v1::SetExpectationsResponse SetExpectations(const Call& call, const v1::SetExpectationsRequest& request) {
   if (request.expectations().empty()) throw InvalidInput("the request has no expectations");
-  return call.Write([&](engine::Transaction& tx) {
-    v1::SetExpectationsResponse response;
-    for (const std::string& warning : WarningsOn(tx.db, request.expectations(), tx.now)) {
+  v1::SetExpectationsResponse response;
+  std::vector<v1::Expectation> dropped;
+  call.data.Read([&](store::Database& db) {
+    for (const std::string& warning : WarningsOn(db, request.expectations(), absl::Now()))
       response.add_warnings(warning);
-    }
-    if (request.replace_sources()) response.set_removed(RemoveEarlierImports(tx.db, request.expectations()));
-    for (const v1::Expectation& expectation : request.expectations()) StoreExpectation(tx, call.caller, expectation);
-    return response;
+    if (request.replace_sources()) dropped = DroppedFromSources(db, request.expectations());
   });
+  response.set_removed(dropped.size());
+  ChangeExpectations(call, std::vector(request.expectations().begin(), request.expectations().end()), dropped);
+  return response;
 }
 
 v1::DeleteExpectationsResponse DeleteExpectations(const Call& call, const v1::DeleteExpectationsRequest& request) {
@@ -199,11 +222,10 @@ v1::AcceptResultsResponse AcceptResults(const Call& call, const v1::AcceptResult
   // As a baseline, it would also excuse the failures that a filter leaves out, and go on after an expiry.
   response.set_is_baseline(is_admin && CanBeBaseline(job) && filter.ByteSizeLong() == 0 && !request.has_expires_at());
   if (!request.dry_run()) {
-    call.Write([&](engine::Transaction& tx) {
-      for (const v1::Expectation& expectation : accepted) StoreExpectation(tx, call.caller, expectation);
-      if (response.lost() > 0) store::AcceptLostCases(tx.db, job.id, filter, is_admin ? "" : call.caller.name);
-      for (const auto& [task, measured] : slowdowns.cases) store::SetMeasurements(tx.db, task, measured);
-      if (response.is_baseline()) store::AcceptJob(tx.db, job.id);
+    ChangeExpectations(call, accepted, {}, [&](store::Database& db) {
+      if (response.lost() > 0) store::AcceptLostCases(db, job.id, filter, is_admin ? "" : call.caller.name);
+      for (const auto& [task, measured] : slowdowns.cases) store::SetMeasurements(db, task, measured);
+      if (response.is_baseline()) store::AcceptJob(db, job.id);
     });
   }
   response.set_total(accepted.size());

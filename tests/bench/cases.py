@@ -115,6 +115,10 @@ def costs_at(folder, shape, size):
             "report --format junit": ["report", 2, "--format", "junit"],
             "report --format xlsx": ["report", 2, "--baseline", 1, "-o", "report.xlsx"],
         }
+        if shape == "models":
+            # The second replaces the first.
+            commands["expect import"] = ["expect", "import", lab.root / "night.csv", "--suite", "s"]
+            lab.run(*commands["expect import"])
         costs = {}
         for name, arguments in commands.items():
             os.sync()

@@ -415,3 +415,15 @@ def test_names_and_reasons_stay_text_in_an_export(bare_farm):
 
     assert not [cell for row in csv.reader(io.StringIO(exported)) for cell in row if cell.startswith("=")]
     assert sorted(row["model"] for row in stored(farm)) == sorted(models)
+
+
+def test_an_import_that_takes_several_steps_replaces_the_last_one_whole(bare_farm):
+    def rows(numbers, status):
+        return "name,accuracy\n" + "".join(f"m{number},{status}\n" for number in numbers)
+
+    baseline(bare_farm, rows(range(21_000), "pass"))
+    baseline(bare_farm, rows(range(6_000, 22_000), "fail_accuracy"))
+
+    assert {row["model"]: row["status"] for row in stored(bare_farm)} == {
+        f"m{number}": "fail_accuracy" for number in range(6_000, 22_000)
+    }
