@@ -1,4 +1,4 @@
-harrow_folder(scheduler O2 LINKS common_model)
+harrow_folder(scheduler O2 LINKS common_model absl::btree)
 harrow_folder(verdict O2 LINKS common_formats absl::flat_hash_map PkgConfig::RE2)
 harrow_folder(health O2 LINKS common_model)
 harrow_folder(store O2 LINKS common_model SQLite::SQLite3)

@@ -31,6 +31,9 @@ struct KfdNode {
   uint64_t memory_bytes = 0;
   std::optional<uint64_t> numa_node;
   fs::path render_device;
+  uint64_t number = 0;
+  // The numbers of the nodes that it reaches over xGMI.
+  std::set<uint64_t> linked;
 };
 
 std::map<std::string, uint64_t> KfdProperties(const fs::path& folder) {
@@ -50,6 +53,16 @@ std::optional<uint64_t> LinkedCpuNode(const fs::path& node) {
     if (KfdProperties(node.parent_path() / std::to_string(other))["cpu_cores_count"] > 0) return other;
   }
   return std::nullopt;
+}
+
+std::set<uint64_t> NodesOverXgmi(const fs::path& node) {
+  constexpr uint64_t kXgmi = 11;
+  std::set<uint64_t> linked;
+  for (const std::string& link : FolderEntries(node / "io_links")) {
+    auto properties = KfdProperties(node / "io_links" / link);
+    if (properties["type"] == kXgmi) linked.insert(properties["node_to"]);
+  }
+  return linked;
 }
 
 // The GPU nodes that can be read, in ROCr's order.
@@ -72,7 +85,9 @@ std::vector<KfdNode> ReadKfdNodes(const fs::path& root) {
          .compute_units = properties["simd_count"] / std::max<uint64_t>(properties["simd_per_cu"], 1),
          .memory_bytes = KfdProperties(folder / "mem_banks/0")["size_in_bytes"],
          .numa_node = LinkedCpuNode(folder),
-         .render_device = root / fmt::format("dev/dri/renderD{}", properties["drm_render_minor"])});
+         .render_device = root / fmt::format("dev/dri/renderD{}", properties["drm_render_minor"]),
+         .number = ParseUnsigned(number).value_or(0),
+         .linked = NodesOverXgmi(folder)});
   }
   return nodes;
 }
@@ -228,6 +243,11 @@ Inventory AmdDevices(const DiscoveryOptions& options) {
     v1::Device& device = inventory.granted.emplace_back(DescribeKfdNode(options.host_root, node, all));
     device.set_render_node("/dev/dri" / node.render_device.filename());
     device.mutable_env()->insert(pins.begin(), pins.end());
+    device.set_is_combinable(true);
+    for (const KfdNode& other : usable) {
+      if (node.linked.contains(other.number))
+        device.add_linked_ids(DescribeKfdNode(options.host_root, other, all).id());
+    }
   }
   return inventory;
 }

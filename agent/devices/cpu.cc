@@ -30,6 +30,7 @@ std::vector<v1::Device> CpuSlots(int count) {
   v1::Device slot;
   slot.set_vendor("cpu");
   slot.set_arch(system.machine);
+  slot.set_is_combinable(true);
   slot.set_name(ProcessorName());
   slot.set_memory_mib((uint64_t{memory.totalram} * memory.mem_unit) >> 20);
   const Values pins = HideAllGpus();

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "agent/devices/allocation.h"
+#include "agent/devices/capacity.h"
 #include "agent/devices/cpu.h"
 #include "agent/devices/sysfs.h"
 #include "agent/devices/vendors.h"
@@ -32,7 +33,11 @@ std::vector<v1::Device> GrantedGpus(const DiscoveryOptions& options) {
       if (inventory.visible > 0 && inventory.granted.empty()) {
         log::Warning("the device masks that the agent inherited leave it no {} card", vendor);
       }
-      gpus.insert(gpus.end(), inventory.granted.begin(), inventory.granted.end());
+      for (const v1::Device& device : inventory.granted) {
+        v1::Device& gpu = gpus.emplace_back(device);
+        if (gpu.has_memory_mib() && !inventory.exclusive.contains(gpu.id()))
+          gpu.mutable_capacity()->set_card_mib(gpu.memory_mib());
+      }
     } catch (const Error& error) {
       problems.push_back(fmt::format("cannot use {} cards: {}", vendor, error.what()));
     }
@@ -76,6 +81,7 @@ std::vector<v1::Device> Discover(const DiscoveryOptions& options) {
   std::vector<v1::Device> devices;
   if (!options.cards || !options.cards->empty()) devices = GrantedGpus(options);
   if (options.cards) KeepCards(*options.cards, devices);
+  DivideHost(options.host_root, devices);
   std::ranges::move(CpuSlots(options.cpu_slots), std::back_inserter(devices));
   return devices;
 }
@@ -93,7 +99,8 @@ std::string ToJson(const std::vector<v1::Device>& devices) {
                     {"memory_mib", device.has_memory_mib() ? Json(device.memory_mib()) : Json()},
                     {"driver_version", device.driver_version()},
                     {"cpus", std::vector(device.cpus().begin(), device.cpus().end())},
-                    {"env", Sorted(device.env())}});
+                    {"env", Sorted(device.env())},
+                    {"linked", Names(device.linked_ids().begin(), device.linked_ids().end())}});
   }
   return list.dump(2);
 }

@@ -164,6 +164,7 @@ v1::Device PinnedInLevelZero(v1::Device device, const std::string& hierarchy, co
   // The order that xpu-smi uses.
   pins["ZE_ENABLE_PCI_ID_DEVICE_ORDER"] = "1";
   device.mutable_env()->insert(pins.begin(), pins.end());
+  device.set_is_combinable(true);
   return device;
 }
 
@@ -172,6 +173,7 @@ v1::Device IntelTile(const IntelCard& card, size_t tile) {
   device.set_id(fmt::format("{}.{}", device.id(), tile));
   device.set_name(device.name() + " (1 tile)");
   device.set_tile(tile);
+  device.set_tiles_on_card(card.tiles);
   if (device.has_memory_mib()) device.set_memory_mib(device.memory_mib() / card.tiles);
   return device;
 }

@@ -64,6 +64,7 @@ NvidiaCard NvidiaCardFrom(Values& row, size_t position) {
   card.set_pci(NormalPciAddress(row["pci.bus_id"]));
   if (const auto mib = ParseUnsigned(FirstWord(row["memory.total"]))) card.set_memory_mib(*mib);
   card.set_driver_version(row["driver_version"]);
+  card.set_is_combinable(true);
   return {.whole = card, .mig = row["mig.mode.current"] == "Enabled"};
 }
 
@@ -86,6 +87,8 @@ v1::Device MigInstance(v1::Device device, std::string_view profile, std::string_
   device.set_id(std::string(uuid));
   device.set_name(fmt::format("{} MIG {}", device.name(), profile));
   device.clear_memory_mib();
+  // CUDA would see only the first.
+  device.clear_is_combinable();
   const std::string_view up_to_size = profile.substr(0, profile.find("gb"));
   if (const auto gib = ParseUnsigned(up_to_size.substr(up_to_size.rfind('.') + 1))) device.set_memory_mib(*gib << 10);
   return device;
@@ -122,6 +125,36 @@ void DivideNvidiaCards(std::vector<NvidiaCard>& cards, const DiscoveryOptions& o
   if (std::ranges::all_of(cards, [](const NvidiaCard& card) { return card.devices.empty(); })) {
     throw Unavailable("MIG is on, but {}; create instances or turn MIG off", listing.account);
   }
+}
+
+// `nvidia-smi topo -m` has a row for each card, such as "GPU1  NV12  X  SYS", and its first columns are the same cards.
+void AddNvLinks(std::vector<NvidiaCard>& cards, const DiscoveryOptions& options) {
+  if (cards.size() < 2) return;
+  const ToolReply matrix = RunTool({"nvidia-smi", "topo", "-m"}, options.tool_timeout);
+  std::vector<std::pair<NvidiaCard*, std::vector<std::string_view>>> rows;
+  for (const std::string_view line : Split(matrix.output, '\n')) {
+    auto cells = Split(line, '\t');
+    const auto is_named = [&](const NvidiaCard& card) {
+      return cells.front() == fmt::format("GPU{}", card.whole.card());
+    };
+    if (const auto card = std::ranges::find_if(cards, is_named); card != cards.end())
+      rows.emplace_back(&*card, std::move(cells));
+  }
+  for (const auto& [card, cells] : rows) {
+    for (size_t other = 0; other < rows.size() && other + 1 < cells.size(); ++other) {
+      if (Trimmed(cells[other + 1]).starts_with("NV")) card->whole.add_linked_ids(rows[other].first->whole.id());
+    }
+  }
+}
+
+std::set<std::string> CardsForOneProcess(const DiscoveryOptions& options) {
+  const ToolReply reply =
+      RunTool({"nvidia-smi", "--query-gpu=uuid,compute_mode", "--format=csv"}, options.tool_timeout);
+  std::set<std::string> ids;
+  for (Values& row : ParseSmiCsv(reply.output)) {
+    if (row["compute_mode"].starts_with("Exclusive")) ids.insert(row["uuid"]);
+  }
+  return ids;
 }
 
 // The ids of the devices that a mask names, by themselves or by their card.
@@ -243,10 +276,11 @@ Inventory NvidiaDevices(const DiscoveryOptions& options) {
   std::vector<NvidiaCard> cards = QueryNvidiaCards(options);
   // CUDA's first user after a boot would load the driver's memory module by this setuid helper. No confined task can.
   if (IsOnPath("nvidia-modprobe")) RunTool({"nvidia-modprobe", "-u", "-c=0"}, options.tool_timeout);
+  AddNvLinks(cards, options);
   DivideNvidiaCards(cards, options);
   const auto in_mask = NvidiaIdsIn(GrantedMask({"CUDA_VISIBLE_DEVICES"}, cards.size()), cards);
   const auto in_container = NvidiaIdsIn(ContainerGrant(), cards);
-  Inventory inventory;
+  Inventory inventory = {.exclusive = CardsForOneProcess(options)};
   for (NvidiaCard& card : cards) {
     for (v1::Device& device : card.devices) {
       ++inventory.visible;

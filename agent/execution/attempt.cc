@@ -4,6 +4,8 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <csignal>
 #include <functional>
 #include <system_error>
 #include <utility>
@@ -11,6 +13,7 @@
 #include "agent/execution/artifacts.h"
 #include "agent/execution/attempt_log.h"
 #include "agent/execution/container.h"
+#include "agent/execution/rendezvous.h"
 #include "agent/execution/report.h"
 #include "agent/execution/task_user.h"
 #include "agent/health/fault_signatures.h"
@@ -19,6 +22,7 @@
 #include "common/base/error.h"
 #include "common/base/text.h"
 #include "common/base/times.h"
+#include "common/model/devices.h"
 #include "common/model/task_command.h"
 #include "common/model/words.h"
 
@@ -58,14 +62,22 @@ ProcessLimits LimitsOf(const v1::Assignment& assignment) {
   return limits;
 }
 
+// The kernel ends a process with SIGKILL when the host has none left. OOM is the word of PyTorch's harness.
+bool LackedMemory(const Exit& exit, const v1::Report& report) {
+  return exit.cause == Exit::Cause::kOverShare || exit.cause == Exit::Cause::kCrowdedOut ||
+         (exit.cause == Exit::Cause::kSignalled && exit.code == SIGKILL) ||
+         std::ranges::count(report.cases(), "OOM", &v1::Case::status) > 0;
+}
+
 class AttemptRun {
  public:
-  AttemptRun(const HostResources& host, const Attempt& attempt, const v1::Device& device, ProcessTree& tree)
+  AttemptRun(const HostResources& host, const Attempt& attempt, std::span<const v1::Device> devices, ProcessTree& tree)
       : host_(host),
         settings_(host.settings),
         agent_(attempt.agent),
         stated_engine_(attempt.container_engine),
-        device_(device),
+        devices_(devices),
+        device_(Combined(devices)),
         assignment_(attempt.assignment),
         folder_(attempt.folder),
         stop_(attempt.stop),
@@ -73,6 +85,7 @@ class AttemptRun {
         staging_(host.host_cache, host.suites, host.fetch, assignment_, folder_, stop_),
         masker_(SecretsOf(assignment_)),
         log_(folder_.log(), masker_, AttemptLog::Limits::Within(settings_.log_limit_bytes)),
+        faults_(IsMeasured()),
         // Neither another user nor a container may write beside the spool's records.
         results_folder_(settings_.task_user || HasImage() ? folder_.directory() / "answers" : folder_.directory()),
         paths_{.work = folder_.work(),
@@ -90,6 +103,7 @@ class AttemptRun {
 
  private:
   JobId job() const { return static_cast<JobId>(assignment_.job_id()); }
+  bool IsMeasured() const { return assignment_.is_measured() && device_.has_capacity(); }
   bool HasImage() const { return !assignment_.image().empty(); }
 
   // What was built in an image is of no use once its tag has moved.
@@ -153,12 +167,17 @@ class AttemptRun {
     staging_.FetchInputs();
     ProcessResult result = {.limits = LimitsOf(assignment_),
                             .expects_rows = ResultFormatOf(assignment_) != v1::RESULT_FORMAT_EXIT_CODE};
-    result.exit = HasImage() ? RunInContainer(result.limits) : RunOnHost(result.limits);
+    if (devices_.size() > 1) port_.emplace();
+    if (IsMeasured()) meter_.emplace(host_.meter, assignment_);
+    const Exit exit = result.exit = HasImage() ? RunInContainer(result.limits) : RunOnHost(result.limits);
+    const std::optional<v1::Footprint> footprint = meter_ ? std::optional(meter_->Finish()) : std::nullopt;
     result.last_line = log_.LastLine();
     const Values outputs = ReadResultFiles(result);
 
     v1::Report report = MakeReport(std::move(result));
+    if (footprint) *report.mutable_footprint() = *footprint;
     if (report.outcome() != v1::OUTCOME_PASS) AddFault(report);
+    if (footprint) report.mutable_footprint()->set_lacked_memory(faults_.lacks_memory() || LackedMemory(exit, report));
     if (stuck_container_) {
       AddTrouble(report,
                  fmt::format("the container of {} may still run: {}", SubjectOf(assignment_), *stuck_container_));
@@ -192,19 +211,26 @@ class AttemptRun {
     for (const v1::Case& row : report.cases()) {
       if (IsFailure(row.outcome())) faults_.Feed('\n' + row.message());
     }
-    if (const std::optional<Fault>& fault = faults_.worst()) {
+    // Among others, a want of resources or a hang is no sign of a bad card.
+    const std::optional<Fault>& fault = faults_.worst();
+    if (fault && (fault->blame == Fault::Blame::kCard || !report.footprint().was_shared())) {
       AddTrouble(report, fmt::format("{} met '{}'", SubjectOf(assignment_), fault->signature));
     }
   }
 
+  // It makes each device suspect, and their probes tell which is at fault.
   void AddTrouble(v1::Report& report, const std::string& reason) const {
-    v1::DeviceTrouble& trouble = *report.add_troubles();
-    trouble.set_device_id(device_.id());
-    trouble.set_reason(reason);
+    for (const v1::Device& device : devices_) {
+      v1::DeviceTrouble& trouble = *report.add_troubles();
+      trouble.set_device_id(device.id());
+      trouble.set_reason(reason);
+    }
   }
 
-  ProcessSpec Command() const {
-    ProcessSpec command = TaskCommand(assignment_, agent_, device_, paths_, host_.inherited_environment);
+  ProcessSpec Command(const Values& inherited) const {
+    ProcessSpec command = TaskCommand(assignment_, agent_, device_, paths_, inherited);
+    for (const auto& [name, value] : port_ ? RendezvousAt(port_->number()) : Values())
+      command.environment[name] = value;
     if (IsOwnProbe(assignment_)) {
       if (settings_.probe.empty()) throw FailedPrecondition("it has no --probe");
       command.arguments = {settings_.probe};
@@ -213,7 +239,7 @@ class AttemptRun {
   }
 
   Exit RunOnHost(const ProcessLimits& limits) {
-    ProcessSpec command = Command();
+    ProcessSpec command = Command(host_.inherited_environment);
     MakeTaskFolder(folder_.temporary());
     const fs::path link = folder_.temporary_link();
     const bool is_linked = symlink(folder_.temporary().c_str(), link.c_str()) == 0;
@@ -253,9 +279,8 @@ class AttemptRun {
     const ContainerEngine& engine = SelectEngine();
     const Container container(engine, assignment_);
     const absl::Cleanup removal = [&] { stuck_container_ = container.Remove(); };
-    const ProcessSpec command = TaskCommand(assignment_, agent_, device_, paths_, {});
     const Exit exit =
-        RunProcess(container.Wrap(command, image_, paths_, device_, settings_.account()), nullptr, limits);
+        RunProcess(container.Wrap(Command({}), image_, paths_, devices_, settings_.account()), nullptr, limits);
     if (exit.cause == Exit::Cause::kExited && container.IsEngineFailure(exit.code)) {
       const std::string last_line = log_.LastLine();
       log_.Close();
@@ -275,7 +300,12 @@ class AttemptRun {
   Exit RunProcess(ProcessSpec command, const Account* account, const ProcessLimits& limits) {
     BindThreadTo(device_);
     std::function<std::optional<Exit::Cause>()> check_memory;
-    if (host_.memory.is_needed()) check_memory = [&] { return host_.memory.Check(tree_); };
+    if (host_.memory.is_needed() || meter_)
+      check_memory = [&] {
+        // A container's processes are not in the tree.
+        if (meter_ && !HasImage()) meter_->SampleProcesses(tree_);
+        return host_.memory.is_needed() ? host_.memory.Check(tree_) : std::nullopt;
+      };
     host_.memory.Enter(tree_);
     const absl::Cleanup departure = [&] { host_.memory.Leave(tree_); };
     try {
@@ -335,7 +365,9 @@ class AttemptRun {
   const HostSettings& settings_;
   const std::string& agent_;
   const std::string& stated_engine_;
-  const v1::Device& device_;
+  std::span<const v1::Device> devices_;
+  // All of them as one.
+  v1::Device device_;
   const v1::Assignment& assignment_;
   const AttemptFolder& folder_;
   const StopFlag& stop_;
@@ -352,6 +384,8 @@ class AttemptRun {
   // What the assignment's image means for its job.
   std::string image_;
   std::optional<Sandbox> sandbox_;
+  std::optional<RendezvousPort> port_;
+  std::optional<FootprintMeter> meter_;
 };
 
 }  // namespace
@@ -367,8 +401,9 @@ bool MayRecycleFolder(const HostSettings& settings, const v1::Report& report) {
   return report.outcome() == v1::OUTCOME_PASS && report.troubles().empty() && !settings.task_user;
 }
 
-v1::Report RunAttempt(const HostResources& host, const Attempt& attempt, const v1::Device& device, ProcessTree& tree) {
-  return AttemptRun(host, attempt, device, tree).Run();
+v1::Report RunAttempt(const HostResources& host, const Attempt& attempt, std::span<const v1::Device> devices,
+                      ProcessTree& tree) {
+  return AttemptRun(host, attempt, devices, tree).Run();
 }
 
 }  // namespace harrow::agent

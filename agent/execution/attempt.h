@@ -1,8 +1,10 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
+#include "agent/execution/footprint.h"
 #include "agent/execution/host_settings.h"
 #include "agent/execution/images.h"
 #include "agent/execution/memory_guard.h"
@@ -23,6 +25,7 @@ struct HostResources {
   Images& images;
   Confinement& confinement;
   MemoryGuard& memory;
+  CardMeter& meter;
   FetchBlob fetch;
   Values inherited_environment;
 };
@@ -44,6 +47,7 @@ std::string SubjectOf(const v1::Assignment& assignment);
 bool MayRecycleFolder(const HostSettings& settings, const v1::Report& report);
 
 // Carries out one assignment on this thread, from fetching its suite to its report. It throws if the host fails it.
-v1::Report RunAttempt(const HostResources& host, const Attempt& attempt, const v1::Device& device, ProcessTree& tree);
+v1::Report RunAttempt(const HostResources& host, const Attempt& attempt, std::span<const v1::Device> devices,
+                      ProcessTree& tree);
 
 }  // namespace harrow::agent

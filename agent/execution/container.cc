@@ -4,13 +4,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "agent/devices/sysfs.h"
 #include "common/base/error.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/base/tool.h"
+#include "common/model/devices.h"
+#include "common/model/model_list.h"
 
 namespace harrow::agent {
 namespace {
@@ -33,16 +37,37 @@ std::string Volume(const fs::path& folder, const char* mode) {
   return fmt::format("--volume={0}:{0}:{1}", folder.string(), mode);
 }
 
-// The container holds one card, so the host's numbers mean nothing there.
-void PinWithin(const v1::Device& device, Values& variables) {
-  if (device.vendor() == "amd") variables["ROCR_VISIBLE_DEVICES"] = "0";
-  if (device.vendor() == "intel") {
-    std::vector<uint32_t> tiles(SplitCommas(variables["ZE_AFFINITY_MASK"]).size());
-    std::iota(tiles.begin(), tiles.end(), device.tile());
-    variables["ZE_AFFINITY_MASK"] = absl::StrJoin(tiles, ",");
+Names IdsOf(std::span<const v1::Device> devices) {
+  Names ids;
+  std::ranges::transform(devices, std::back_inserter(ids), &v1::Device::id);
+  return ids;
+}
+
+// Level Zero numbers the tiles of the container's cards, in the cards' order.
+std::vector<size_t> TilesWithin(std::span<const v1::Device> tiles) {
+  std::set<uint32_t> cards;
+  for (const v1::Device& tile : tiles) cards.insert(tile.card());
+  std::vector<size_t> numbers;
+  for (const v1::Device& tile : tiles) {
+    numbers.push_back(std::distance(cards.begin(), cards.find(tile.card())) * tile.tiles_on_card() + tile.tile());
   }
+  return numbers;
+}
+
+// The container holds only the task's cards, so the host's numbers mean nothing there.
+void PinWithin(std::span<const v1::Device> devices, Values& variables) {
+  const v1::Device& first = devices.front();
+  const auto renumber = [](std::string& mask) {
+    std::vector<size_t> numbers(SplitCommas(mask).size());
+    std::iota(numbers.begin(), numbers.end(), 0);
+    mask = absl::StrJoin(numbers, ",");
+  };
+  if (first.vendor() == "amd") renumber(variables["ROCR_VISIBLE_DEVICES"]);
+  if (first.vendor() == "intel") renumber(variables["ZE_AFFINITY_MASK"]);
+  if (first.vendor() == "intel" && first.has_tile())
+    variables["ZE_AFFINITY_MASK"] = absl::StrJoin(TilesWithin(devices), ",");
   // CUDA's images set it to `all`, and NVIDIA's runtime would obey.
-  variables["NVIDIA_VISIBLE_DEVICES"] = device.vendor() == "nvidia" ? device.id() : "void";
+  variables["NVIDIA_VISIBLE_DEVICES"] = first.vendor() == "nvidia" ? absl::StrJoin(IdsOf(devices), ",") : "void";
 }
 
 // A number is the host's, while an allocation may count from 0 again. But before version 1.15, NVIDIA's toolkit wrote
@@ -62,7 +87,8 @@ Container::Container(const ContainerEngine& engine, const v1::Assignment& assign
     : engine_(engine), assignment_(assignment), name_("harrow-" + assignment.attempt_id()) {}
 
 ProcessSpec Container::Wrap(ProcessSpec command, const std::string& image, const TaskPaths& paths,
-                            const v1::Device& device, const Account* user) const {
+                            std::span<const v1::Device> devices, const Account* user) const {
+  const v1::Device device = Combined(devices);
   // The agent keeps the log.
   Names run = {engine_.program,     "run",           "--name=" + name_,
                "--log-driver=none", "--entrypoint=", "--workdir=" + command.directory.string()};
@@ -82,11 +108,11 @@ ProcessSpec Container::Wrap(ProcessSpec command, const std::string& image, const
     Append(run, {fmt::format("--memory={}", bytes), fmt::format("--memory-swap={}", bytes)});
   }
   Append(run, UserOptions(user));
-  Append(run, DeviceOptions(device));
+  Append(run, DeviceOptions(devices));
   Append(run, {Volume(paths.suite, "ro"), Volume(paths.inputs, "ro"), Volume(paths.work, "rw"),
                Volume(paths.results.parent_path(), "rw"), Volume(paths.environment, "rw"), Volume(paths.cache, "rw")});
   // By name, so that no secret is on a command line.
-  PinWithin(device, command.environment);
+  PinWithin(devices, command.environment);
   for (const auto& [name, value] : command.environment) run.push_back("--env=" + name);
   Append(run, engine_.options);
   run.push_back(image);
@@ -105,20 +131,26 @@ Names Container::UserOptions(const Account* user) const {
       "--env=HOME=/tmp", "--env=USER=" + (user != nullptr ? user->name : "harrow")};
 }
 
-Names Container::DeviceOptions(const v1::Device& device) const {
-  if (device.vendor() == "cpu") return {};
-  if (device.vendor() == "nvidia") {
-    return {engine_.IsPodman() ? "--device=nvidia.com/gpu=" + CdiNameOf(device) : "--gpus=device=" + device.id()};
+Names Container::DeviceOptions(std::span<const v1::Device> devices) const {
+  const std::string& vendor = devices.front().vendor();
+  if (vendor == "cpu") return {};
+  if (vendor == "nvidia" && !engine_.IsPodman()) {
+    // Docker reads the value as a row of CSV.
+    const std::string list = "device=" + absl::StrJoin(IdsOf(devices), ",");
+    return {"--gpus=" + (devices.size() == 1 ? list : '"' + list + '"')};
   }
-  if (device.render_node().empty()) {
-    throw FailedPrecondition("sysfs shows no render node of device {}, so no container can be given it", device.id());
+  Names nodes;
+  for (const v1::Device& device : devices) {
+    if (vendor != "nvidia" && device.render_node().empty()) {
+      throw FailedPrecondition("sysfs shows no render node of device {}, so no container can be given it", device.id());
+    }
+    nodes.push_back(vendor == "nvidia" ? "nvidia.com/gpu=" + CdiNameOf(device) : device.render_node());
   }
-  Names nodes = {device.render_node()};
-  if (device.vendor() == "amd") nodes.emplace_back("/dev/kfd");
+  if (vendor == "amd") nodes.emplace_back("/dev/kfd");
   const bool is_rootless = engine_.IsPodman() && geteuid() != 0;
   Names options;
-  if (is_rootless) options.emplace_back("--group-add=keep-groups");
-  for (const std::string& node : nodes) {
+  if (is_rootless && vendor != "nvidia") options.emplace_back("--group-add=keep-groups");
+  for (const std::string& node : WithoutRepeats(nodes)) {
     options.push_back("--device=" + node);
     if (struct stat status = {}; !is_rootless && stat(node.c_str(), &status) == 0) {
       options.push_back(fmt::format("--group-add={}", status.st_gid));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,10 +16,10 @@ class Container {
  public:
   Container(const ContainerEngine& engine, const v1::Assignment& assignment);
 
-  // The engine's command that runs `command` in it, as `user` or else as this process's. The container has the device,
+  // The engine's command that runs `command` in it, as `user` or else as this process's. The container has the devices,
   // the task's folders at their own paths, and no other variables than the command's.
-  ProcessSpec Wrap(ProcessSpec command, const std::string& image, const TaskPaths& paths, const v1::Device& device,
-                   const Account* user) const;
+  ProcessSpec Wrap(ProcessSpec command, const std::string& image, const TaskPaths& paths,
+                   std::span<const v1::Device> devices, const Account* user) const;
 
   // Whether the engine's exit code is its own, and not the command's.
   bool IsEngineFailure(int exit_code) const;
@@ -28,7 +29,7 @@ class Container {
 
  private:
   Names UserOptions(const Account* user) const;
-  Names DeviceOptions(const v1::Device& device) const;
+  Names DeviceOptions(std::span<const v1::Device> devices) const;
 
   const ContainerEngine& engine_;
   const v1::Assignment& assignment_;

@@ -54,6 +54,8 @@ Executor::Executor(const HostSettings& settings, const std::vector<AttemptFolder
       images_(std::move(pin_image)),
       confinement_(settings.confinement, settings.account()),
       memory_(settings.discovery.host_root),
+      cards_(settings.devices, settings.discovery),
+      meter_(cards_),
       host_{.settings = settings,
             .host_cache = host_cache_,
             .suites = suites_,
@@ -61,9 +63,9 @@ Executor::Executor(const HostSettings& settings, const std::vector<AttemptFolder
             .images = images_,
             .confinement = confinement_,
             .memory = memory_,
+            .meter = meter_,
             .fetch = std::move(fetch),
             .inherited_environment = EnvironmentForTasks(settings)},
-      cards_(settings.devices, settings.discovery),
       disks_(settings.storage, host_cache_, [this](const std::string& shortage) {
         if (confinement_.obstacle().empty()) listener_.on_pause_change(shortage);
       }) {
@@ -99,28 +101,34 @@ Executor::Trees Executor::EndLeftovers(const std::vector<AttemptFolder>& recover
 }
 
 v1::Report Executor::Run(const Attempt& attempt) {
-  const v1::Device* device = DeviceOf(attempt.assignment);
-  if (device == nullptr) return TransientError("the agent has no such device");
+  const std::vector<v1::Device> devices = DevicesOf(attempt.assignment);
+  if (devices.empty() || std::ssize(devices) < attempt.assignment.device_ids_size()) {
+    return TransientError("the agent has no such device");
+  }
   const absl::Time start = SteadyNow();
-  cards_.Acquire(device->id());
-  std::unique_ptr<ProcessTree> tree = containment_.NewTree(attempt.assignment.memory_limit_bytes() > 0);
-  v1::Report report = TryToRun(attempt, *device, *tree);
+  for (const v1::Device& device : devices) cards_.Acquire(device.id());
+  std::shared_ptr<ProcessTree> tree = containment_.NewTree(attempt.assignment.memory_limit_bytes() > 0);
+  v1::Report report = TryToRun(attempt, devices, *tree);
   // Before the report, so that the coordinator hears of a pause before it sends more work.
   disks_.Check();
   BlameHost(report, disks_.ShortageSince(start));
-  Release(*device, attempt.assignment, std::move(tree), report);
+  for (const v1::Device& device : devices) Release(device, attempt.assignment, tree, report);
+  tree.reset();
   // The same for another program on the card.
-  if (device->has_card()) listener_.on_card_check({});
-  BlameHost(report, OccupationOf(*device));
+  if (devices.front().has_card()) listener_.on_card_check({});
+  BlameHost(report, OccupationOf(devices));
   return report;
 }
 
 v1::Report Executor::Recover(const v1::Assignment& assignment) {
   v1::Report report = TransientError("the agent died while the attempt ran");
   report.set_lost_with_host(true);
-  const auto survivors = leftovers_.find(assignment.attempt_id());
-  if (const v1::Device* device = DeviceOf(assignment); device != nullptr && survivors != leftovers_.end()) {
-    Release(*device, assignment, std::move(survivors->second), report);
+  if (auto survivors = leftovers_.extract(assignment.attempt_id())) {
+    const std::shared_ptr<ProcessTree> tree = std::move(survivors.mapped());
+    for (const v1::Device& device : DevicesOf(assignment)) {
+      cards_.Acquire(device.id());
+      Release(device, assignment, tree, report);
+    }
   }
   return report;
 }
@@ -150,36 +158,46 @@ absl::Duration Executor::TimeUntilCardCheck() {
                   OccupiedDevices().empty() ? absl::InfiniteDuration() : kOccupiedCheckInterval);
 }
 
-const v1::Device* Executor::DeviceOf(const v1::Assignment& assignment) const {
-  const auto found = std::ranges::find_first_of(settings_.devices, assignment.device_ids(), {}, &v1::Device::id);
-  return found == settings_.devices.end() ? nullptr : &*found;
+std::vector<v1::Device> Executor::DevicesOf(const v1::Assignment& assignment) const {
+  std::vector<v1::Device> devices;
+  for (const std::string& id : assignment.device_ids()) {
+    const auto found = std::ranges::find(settings_.devices, id, &v1::Device::id);
+    if (found != settings_.devices.end()) devices.push_back(*found);
+  }
+  return devices;
 }
 
-v1::Report Executor::TryToRun(const Attempt& attempt, const v1::Device& device, ProcessTree& tree) try {
+v1::Report Executor::TryToRun(const Attempt& attempt, std::span<const v1::Device> devices, ProcessTree& tree) try {
   attempt.folder.RecordStart(attempt.assignment);
-  if (const std::string occupation = OccupationOf(device); !occupation.empty()) throw Unavailable("{}", occupation);
+  if (const std::string occupation = OccupationOf(devices); !occupation.empty()) throw Unavailable("{}", occupation);
+  // A probe tests the first of its devices.
   if (attempt.assignment.kind() == v1::ATTEMPT_KIND_PROBE) {
-    if (const std::string fault = cards_.KnownFault(device.id()); !fault.empty()) {
+    if (const std::string fault = cards_.KnownFault(devices.front().id()); !fault.empty()) {
       return PlainReport(v1::OUTCOME_FAIL, fault);
     }
   }
-  return RunAttempt(host_, attempt, device, tree);
+  return RunAttempt(host_, attempt, devices, tree);
 } catch (const std::exception& failure) {
   return TransientError(ValidUtf8(fmt::format("agent {}: {}", attempt.agent, failure.what())));
 }
 
-std::string Executor::OccupationOf(const v1::Device& device) {
-  const Values occupied = device.has_card() ? OccupiedDevices() : Values();
-  if (!occupied.contains(device.id())) return "";
-  return fmt::format("device {} is occupied: {}", device.id(), occupied.at(device.id()));
+std::string Executor::OccupationOf(std::span<const v1::Device> devices) {
+  const Values occupied = devices.front().has_card() ? OccupiedDevices() : Values();
+  for (const v1::Device& device : devices) {
+    if (occupied.contains(device.id()))
+      return fmt::format("device {} is occupied: {}", device.id(), occupied.at(device.id()));
+  }
+  return "";
 }
 
-void Executor::Release(const v1::Device& device, const v1::Assignment& assignment, std::unique_ptr<ProcessTree> tree,
-                       v1::Report& report) try {
+void Executor::Release(const v1::Device& device, const v1::Assignment& assignment,
+                       const std::shared_ptr<ProcessTree>& tree, v1::Report& report) try {
   // Before those from the output, since the coordinator keeps the first reason and these say more.
-  Troubles troubles = cards_.Release(device.id(), SubjectOf(assignment), std::move(tree));
+  Troubles troubles = cards_.Release(device.id(), SubjectOf(assignment), tree);
   troubles.insert(troubles.end(), report.troubles().begin(), report.troubles().end());
-  for (const v1::DeviceTrouble& trouble : troubles) log::Warning("device {}: {}", device.id(), trouble.reason());
+  for (const v1::DeviceTrouble& trouble : troubles) {
+    if (trouble.device_id() == device.id()) log::Warning("device {}: {}", device.id(), trouble.reason());
+  }
   report.mutable_troubles()->Assign(troubles.begin(), troubles.end());
 } catch (const std::exception& failure) {
   log::Warning("cannot check device {}: {}", device.id(), failure.what());

@@ -54,11 +54,12 @@ class Executor {
 
   Trees EndLeftovers(const std::vector<AttemptFolder>& recovered) const;
   absl::Duration TimeUntilCardCheck();
-  const v1::Device* DeviceOf(const v1::Assignment& assignment) const;
-  v1::Report TryToRun(const Attempt& attempt, const v1::Device& device, ProcessTree& tree);
-  // Empty unless another program has the device.
-  std::string OccupationOf(const v1::Device& device);
-  void Release(const v1::Device& device, const v1::Assignment& assignment, std::unique_ptr<ProcessTree> tree,
+  // Those of its devices that this host has.
+  std::vector<v1::Device> DevicesOf(const v1::Assignment& assignment) const;
+  v1::Report TryToRun(const Attempt& attempt, std::span<const v1::Device> devices, ProcessTree& tree);
+  // Empty unless another program has one of the devices.
+  std::string OccupationOf(std::span<const v1::Device> devices);
+  void Release(const v1::Device& device, const v1::Assignment& assignment, const std::shared_ptr<ProcessTree>& tree,
                v1::Report& report);
 
   const HostSettings& settings_;
@@ -72,8 +73,9 @@ class Executor {
   Images images_;
   Confinement confinement_;
   MemoryGuard memory_;
-  HostResources host_;
   CardMonitor cards_;
+  CardMeter meter_;
+  HostResources host_;
   DiskMonitor disks_;
 };
 

@@ -70,11 +70,12 @@ CardMonitor::CardMonitor(const std::vector<v1::Device>& devices, devices::Discov
 }
 
 void CardMonitor::Acquire(const std::string& device) {
-  std::unique_lock lock(mutex_);
   Card& card = cards_.at(device);
-  card.is_acquired = true;
+  const std::lock_guard entering(card.entrance);
+  std::unique_lock lock(mutex_);
+  ++card.tenants;
   ++card.attempts;
-  if (card.idle_mib && card.defect.empty() && SteadyNow() - card.read_at > kFreshReading) {
+  if (++card.holders == 1 && card.idle_mib && card.defect.empty() && SteadyNow() - card.read_at > kFreshReading) {
     CheckBetweenAttempts(card, lock);
   }
 }
@@ -91,7 +92,7 @@ Values CardMonitor::OccupiedDevices() {
 }
 
 Troubles CardMonitor::Release(const std::string& device, const std::string& subject,
-                              std::unique_ptr<ProcessTree> tree) {
+                              std::shared_ptr<ProcessTree> tree) {
   Card& card = cards_.at(device);
   std::string survivors_reason;
   if (tree && !tree->IsEmpty()) {
@@ -102,11 +103,15 @@ Troubles CardMonitor::Release(const std::string& device, const std::string& subj
   }
   std::unique_lock lock(mutex_);
   // There is no use in waiting for memory that is known to be held.
-  const std::optional<uint64_t> idle_mib = card.leak.empty() && !tree ? card.idle_mib : std::nullopt;
+  const bool is_last = --card.tenants == 0;
+  const std::optional<uint64_t> idle_mib = is_last && card.leak.empty() && !tree ? card.idle_mib : std::nullopt;
+  const uint64_t attempts = card.attempts;
   lock.unlock();
-  const devices::Vitals vitals = ReadOnceFreed(card.device, idle_mib);
+  devices::Vitals vitals = ReadOnceFreed(card, idle_mib, attempts);
   lock.lock();
-  card.is_acquired = false;
+  --card.holders;
+  // What another attempt holds is no leak.
+  if (!is_last || card.attempts != attempts) vitals.used_mib.reset();
   if (tree) {
     card.survivors = std::move(tree);
     card.survivors_reason = survivors_reason;
@@ -130,12 +135,20 @@ std::string CardMonitor::KnownFault(const std::string& device) {
   return troubles.empty() ? "" : troubles.front().reason();
 }
 
+std::optional<uint64_t> CardMonitor::MibInUse(const std::string& device) {
+  const Card& card = cards_.at(device);
+  const std::optional<uint64_t> used_mib = Read(card.device).used_mib;
+  const std::lock_guard lock(mutex_);
+  if (!used_mib || !card.idle_mib) return std::nullopt;
+  return *used_mib - std::min(*used_mib, *card.idle_mib);
+}
+
 Troubles CardMonitor::CheckIdle(const std::string& device) {
   Card& card = cards_.at(device);
   std::unique_lock lock(mutex_);
-  if (card.is_acquired) return {};
+  if (card.holders > 0) return {};
   CheckBetweenAttempts(card, lock);
-  return card.is_acquired ? Troubles() : std::exchange(card.events, {});
+  return card.holders > 0 ? Troubles() : std::exchange(card.events, {});
 }
 
 void CardMonitor::CheckBetweenAttempts(Card& card, std::unique_lock<std::mutex>& lock) {
@@ -164,11 +177,17 @@ devices::Vitals CardMonitor::Read(const v1::Device& device) const {
   }
 }
 
-devices::Vitals CardMonitor::ReadOnceFreed(const v1::Device& device, std::optional<uint64_t> idle_mib) const {
+// It stops waiting when the card gets another attempt.
+devices::Vitals CardMonitor::ReadOnceFreed(const Card& card, std::optional<uint64_t> idle_mib, uint64_t attempts) {
+  const v1::Device& device = card.device;
+  const auto is_still_empty = [&] {
+    const std::lock_guard lock(mutex_);
+    return card.attempts == attempts;
+  };
   devices::Vitals vitals = Read(device);
   const absl::Time deadline =
       SteadyNow() + kTimeToFreeMemory + kTimeToFreeEachGib * (vitals.used_mib.value_or(0) >> 10);
-  while (HoldsTooMuch(vitals, idle_mib) && SteadyNow() < deadline) {
+  while (HoldsTooMuch(vitals, idle_mib) && SteadyNow() < deadline && is_still_empty()) {
     absl::SleepFor(absl::Milliseconds(250));
     vitals = Read(device);
   }

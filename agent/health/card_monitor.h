@@ -22,9 +22,10 @@ class CardMonitor {
   // Takes the baselines.
   CardMonitor(const std::vector<v1::Device>& devices, devices::DiscoveryOptions options);
 
-  // These two enclose each attempt. `subject` names what ran, and `tree` is whatever is left of its processes.
+  // These two enclose each attempt, on each of its devices. `subject` names what ran, and `tree` is whatever is left of
+  // its processes.
   void Acquire(const std::string& device);
-  Troubles Release(const std::string& device, const std::string& subject, std::unique_ptr<ProcessTree> tree);
+  Troubles Release(const std::string& device, const std::string& subject, std::shared_ptr<ProcessTree> tree);
 
   // The devices of which other programs hold too much, each with what to tell people.
   Values OccupiedDevices();
@@ -32,13 +33,20 @@ class CardMonitor {
   // Why an acquired device must fail a probe, or "".
   std::string KnownFault(const std::string& device);
 
+  // What is used of the device's memory beyond that when it was last idle, if its driver says. It blocks.
+  std::optional<uint64_t> MibInUse(const std::string& device);
+
   // Looks at an idle device, and returns what is new.
   Troubles CheckIdle(const std::string& device);
 
  private:
   struct Card {
     v1::Device device;
-    bool is_acquired = false;
+    // The attempts between Acquire and the end of Release, and of those the ones that are still before Release.
+    int holders = 0;
+    int tenants = 0;
+    // Held through Acquire, so that no attempt starts while the first looks for other programs.
+    std::mutex entrance;
     absl::Time read_at = absl::InfinitePast();
     // Tells CheckIdle that an attempt came and went while it was reading.
     uint64_t attempts = 0;
@@ -53,7 +61,7 @@ class CardMonitor {
     // Faults that last until they are seen to have ended.
     std::string defect;
     std::string leak;
-    std::unique_ptr<ProcessTree> survivors;
+    std::shared_ptr<ProcessTree> survivors;
     std::string survivors_reason;
 
     // What has happened since the last report.
@@ -62,7 +70,7 @@ class CardMonitor {
 
   // These two block, and so are called without the mutex.
   devices::Vitals Read(const v1::Device& device) const;
-  devices::Vitals ReadOnceFreed(const v1::Device& device, std::optional<uint64_t> idle_mib) const;
+  devices::Vitals ReadOnceFreed(const Card& card, std::optional<uint64_t> idle_mib, uint64_t attempts);
 
   void ReadKernelLog();
   void CheckBetweenAttempts(Card& card, std::unique_lock<std::mutex>& lock);

@@ -91,6 +91,14 @@ std::optional<std::string> FindSignature(std::string_view text, std::span<const 
   return FindXid(text, xids);
 }
 
+bool NamesLackOfMemory(std::string_view text) {
+  static const PhraseMatcher kMatcher({"out of memory", "Out of memory", "OutOfMemory", "OUT_OF_MEMORY",
+                                       "OUT_OF_DEVICE_MEMORY", "OUT_OF_HOST_MEMORY", "OUT_OF_RESOURCES",
+                                       "RESOURCE_EXHAUSTED", "ALLOC_FAILED", "std::bad_alloc", "MemoryError",
+                                       "Cannot allocate memory"});
+  return kMatcher.IsFoundIn(text);
+}
+
 }  // namespace
 
 std::optional<Fault> FindFault(std::string_view text) {
@@ -107,6 +115,7 @@ void FaultScanner::Feed(std::string_view chunk) {
   overlap_ += chunk;
   const std::optional<Fault> found = FindFault(overlap_);
   if (found && (!worst_ || found->blame > worst_->blame)) worst_ = found;
+  lacks_memory_ = lacks_memory_ || (watches_memory_ && NamesLackOfMemory(overlap_));
   overlap_.erase(0, overlap_.size() - std::min(overlap_.size(), kSignatureSpan));
 }
 

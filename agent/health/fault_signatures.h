@@ -23,10 +23,16 @@ std::optional<Fault> FindFault(std::string_view text);
 // The same for output that comes in pieces, in constant memory.
 class FaultScanner {
  public:
+  explicit FaultScanner(bool watches_memory = false) : watches_memory_(watches_memory) {}
+
   void Feed(std::string_view chunk);
+  // Whether a runtime has said that it could get no memory, on the card or the host. Only if that is watched for.
+  bool lacks_memory() const { return lacks_memory_; }
   const std::optional<Fault>& worst() const { return worst_; }
 
  private:
+  bool watches_memory_;
+  bool lacks_memory_ = false;
   std::string overlap_;
   std::optional<Fault> worst_;
 };

@@ -22,7 +22,8 @@ Json DeviceStatusJson(const v1::Agent::DeviceStatus& status) {
           {"memory_mib", device.has_memory_mib() ? Json(device.memory_mib()) : Json()},
           {"driver_version", device.driver_version()},
           {"job", status.has_attempt() ? Json(status.job_id()) : Json()},
-          {"running", status.has_attempt() ? AttemptJson(status.attempt()) : Json()}};
+          {"running", status.has_attempt() ? AttemptJson(status.attempt()) : Json()},
+          {"attempts", ArrayOf(status.attempts(), AttemptJson)}};
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include <ranges>
 
+#include "common/base/sizes.h"
 #include "common/base/text.h"
 #include "common/base/times.h"
 #include "common/model/measurement.h"
@@ -64,7 +65,34 @@ std::string Subject(const v1::Result& result) {
 }
 
 std::string PlaceOf(const v1::Result& result) {
-  return result.agent().empty() ? "" : result.agent() + '/' + result.device();
+  return result.agent().empty() ? "" : result.agent() + '/' + absl::StrJoin(DevicesOf(result), "+");
+}
+
+std::string PlaceOf(const v1::Attempt& attempt) {
+  return attempt.agent().empty() ? "" : attempt.agent() + '/' + absl::StrJoin(DevicesOf(attempt), "+");
+}
+
+Names DevicesOf(const v1::Result& result) {
+  if (result.device().empty()) return {};
+  Names ids = {result.device()};
+  ids.insert(ids.end(), result.peer_ids().begin(), result.peer_ids().end());
+  return ids;
+}
+
+Names DevicesOf(const v1::Attempt& attempt) {
+  if (attempt.device().id().empty()) return {};
+  Names ids = {attempt.device().id()};
+  for (const v1::Device& peer : attempt.peers()) ids.push_back(peer.id());
+  return ids;
+}
+
+std::string Activity(const v1::Attempt& running) {
+  std::string text = Subject(running);
+  if (running.has_share()) text += " in " + HumanSize(uint64_t{running.share().card_mib()} << 20);
+  if (running.is_overdue()) {
+    text += fmt::format(" (overdue: it usually takes {})", HumanDuration(absl::Seconds(running.expected_seconds())));
+  }
+  return text;
 }
 
 std::string Detail(const v1::Result& result) {

@@ -24,8 +24,14 @@ std::string Counts(const v1::Tally& tally);
 std::string Subject(const v1::Attempt& attempt);
 std::string Subject(const v1::Result& result);
 
-// "mi300-1/3". Empty if it never started, or was imported.
+// "mi300-1/3", or "mi300-1/2+3". Empty if it never started, or was imported.
 std::string PlaceOf(const v1::Result& result);
+std::string PlaceOf(const v1::Attempt& attempt);
+// The ids of all its devices.
+Names DevicesOf(const v1::Result& result);
+Names DevicesOf(const v1::Attempt& attempt);
+// Its subject, with its share of the card and whether it is overdue.
+std::string Activity(const v1::Attempt& running);
 // The status, the message and the note; for a result that has none, its metrics.
 std::string Detail(const v1::Result& result);
 

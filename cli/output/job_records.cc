@@ -1,5 +1,6 @@
 #include "cli/output/job_records.h"
 
+#include "cli/output/descriptions.h"
 #include "cli/output/json.h"
 #include "common/model/measurement.h"
 #include "common/model/words.h"
@@ -133,7 +134,13 @@ Json AttemptJson(const v1::Attempt& attempt) {
           {"seconds", attempt.seconds()},
           {"started_at", TimeJson(attempt.started_at())},
           {"finished_at", TimeJson(attempt.finished_at())},
-          {"is_old_side", attempt.is_old_side()}};
+          {"is_old_side", attempt.is_old_side()},
+          {"devices", DevicesOf(attempt)},
+          {"share_mib", attempt.has_share() ? Json(attempt.share().card_mib()) : Json()},
+          {"was_shared", attempt.was_shared()},
+          {"peak_mib", attempt.has_peak_card_mib() ? Json(attempt.peak_card_mib()) : Json()},
+          {"expected_seconds", attempt.has_expected_seconds() ? Json(attempt.expected_seconds()) : Json()},
+          {"is_overdue", attempt.is_overdue()}};
 }
 
 Json ResultJson(const v1::Result& result) {
@@ -156,7 +163,8 @@ Json ResultJson(const v1::Result& result) {
           {"signature", result.signature()},
           {"list", result.list()},
           {"card_model", result.card_model()},
-          {"measurements", ArrayOf(result.measurements(), MeasurementJson)}};
+          {"measurements", ArrayOf(result.measurements(), MeasurementJson)},
+          {"devices", DevicesOf(result)}};
 }
 
 Record RecordOf(const v1::Job& job) { return Record(JobJson(job)); }

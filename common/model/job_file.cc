@@ -11,6 +11,7 @@
 #include "common/base/text.h"
 #include "common/base/times.h"
 #include "common/model/facts.h"
+#include "common/model/requirements.h"
 #include "common/model/words.h"
 
 namespace harrow {
@@ -105,7 +106,7 @@ plan::LossLimit ParseLossLimit(const Yaml& written) {
 RunFile ParseRun(const Yaml& source, const Values& params) {
   if (!source.IsMap()) source.Fail("a run is a map, such as {suite: NAME}");
   source.AllowKeys({"id", "suite", "needs", "params", "matrix", "list", "models", "exclude", "runner", "retries",
-                    "gate", "baseline", "max_lost", "expect", "image", "against"});
+                    "gate", "baseline", "max_lost", "expect", "image", "against", "devices", "card_memory", "timeout"});
   const Yaml run = source.Filled(params);
   RunFile parsed = {.source = run,
                     .suites = run["suite"].Items(),
@@ -119,6 +120,7 @@ RunFile ParseRun(const Yaml& source, const Values& params) {
                     .baseline = run["baseline"],
                     .against = run["against"],
                     .expect = run["expect"].Items()};
+  parsed.requirements = ParseRequirements(run);
   if (parsed.suites.empty()) run["suite"].Fail("the run has no `suite`; give a stored suite's name, or a ./folder");
 
   if (const Yaml id = run["id"]; id.IsSet()) {

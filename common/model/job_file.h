@@ -26,6 +26,7 @@ struct RunFile {
   Yaml baseline;
   Yaml against;
   std::vector<Yaml> expect;
+  plan::Requirements requirements;
 };
 
 struct JobFile {

@@ -7,11 +7,11 @@
 
 #include "common/base/paths.h"
 #include "common/base/placeholders.h"
-#include "common/base/sizes.h"
 #include "common/base/text.h"
 #include "common/base/times.h"
 #include "common/base/yaml.h"
 #include "common/model/model_list.h"
+#include "common/model/requirements.h"
 #include "common/model/suite_folder.h"
 #include "common/model/variant.h"
 #include "common/model/words.h"
@@ -20,6 +20,7 @@ namespace harrow {
 namespace {
 
 constexpr absl::Duration kDefaultTimeout = absl::Hours(1);
+constexpr int kMaxOverrides = 1000;
 
 class SuiteParser {
  public:
@@ -28,7 +29,8 @@ class SuiteParser {
   Suite Parse() && {
     const Yaml file = LoadFile();
     file.AllowKeys({"name", "axes", "params", "lists", "prepare", "command", "results", "metrics", "timeout", "secrets",
-                    "artifacts", "memory_limit", "no_output_timeout", "confined"});
+                    "artifacts", "memory_limit", "no_output_timeout", "confined", "devices", "card_memory",
+                    "overrides"});
     const Yaml name = file["name"];
     if (!name.IsSet()) file.Fail("the suite has no `name`; add one");
     name.Blame([&] { CheckName("a suite", name.Text()); });
@@ -40,8 +42,8 @@ class SuiteParser {
     ParseAxes(file["axes"]);
     placeholders_["model"];
     ParseCommand(file["command"], *spec().mutable_command());
-    *spec().mutable_timeout() = Timeout(file["timeout"]);
-    ParseLimits(file["memory_limit"], file["no_output_timeout"]);
+    ParseLimits(file);
+    ParseOverrides(file["overrides"]);
 
     ParseLists(file["lists"]);
     ParseResults(file["results"], file["metrics"]);
@@ -67,13 +69,23 @@ class SuiteParser {
     return ToProto(value.IsSet() ? value.Duration() : kDefaultTimeout);
   }
 
-  void ParseLimits(const Yaml& memory, const Yaml& silence) {
-    if (silence.IsSet()) *spec().mutable_no_output_timeout() = ToProto(silence.Duration());
-    if (!memory.IsSet()) return;
-    const std::string& size = memory.Text();
-    spec().set_memory_limit_bytes(memory.Blame([&] { return ParseSize(size); }));
-    if (spec().memory_limit_bytes() < uint64_t{1} << 20) {
-      memory.Fail("no process runs in less than 1MiB; raise `memory_limit`, or leave it out to have none");
+  void ParseLimits(const Yaml& file) {
+    *spec().mutable_timeout() = ToProto(kDefaultTimeout);
+    *spec().mutable_requirements() = ParseRequirements(file);
+    if (const Yaml silence = file["no_output_timeout"]; silence.IsSet()) {
+      *spec().mutable_no_output_timeout() = ToProto(silence.Duration());
+    }
+  }
+
+  void ParseOverrides(const Yaml& overrides) {
+    for (const Yaml& entry : overrides.Entries()) {
+      if (spec().overrides_size() == kMaxOverrides) {
+        entry.Fail(fmt::format("a suite can have at most {} overrides; join some with a glob", kMaxOverrides));
+      }
+      entry.AllowKeys({"devices", "card_memory", "timeout", "memory_limit"});
+      plan::SuiteSpec::Override& parsed = *spec().add_overrides();
+      parsed.set_models(entry.key());
+      *parsed.mutable_requirements() = ParseRequirements(entry);
     }
   }
 

@@ -1,5 +1,7 @@
 #include "common/model/task_command.h"
 
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 
 #include "common/base/error.h"
@@ -45,6 +47,7 @@ ProcessSpec TaskCommand(const v1::Assignment& assignment, const std::string& age
                     {"HARROW_CACHE", paths.cache},
                     {"HARROW_AGENT", agent},
                     {"HARROW_DEVICE", device.id()},
+                    {"HARROW_DEVICES", absl::StrJoin(assignment.device_ids(), ",")},
                     {"HARROW_VENDOR", device.vendor()},
                     {"HARROW_ARCH", device.arch()},
                     {"HARROW_JOB", std::to_string(assignment.job_id())},
@@ -58,6 +61,11 @@ ProcessSpec TaskCommand(const v1::Assignment& assignment, const std::string& age
   return {.arguments = ResolveArguments(assignment, paths.suite),
           .environment = std::move(variables),
           .directory = paths.work};
+}
+
+Values RendezvousAt(int port) {
+  const std::string number = std::to_string(port);
+  return {{"HARROW_PORT", number}, {"MASTER_ADDR", "127.0.0.1"}, {"MASTER_PORT", number}, {"PET_MASTER_PORT", number}};
 }
 
 Values ParseNameValueLines(std::string_view bytes) {

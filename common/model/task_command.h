@@ -27,9 +27,12 @@ struct TaskPaths {
 };
 
 // `inherited` is the agent's own environment. Harrow's variables, every vendor's device mask and the suite's secrets
-// are taken out of it first, so that only what is set here counts.
+// are taken out of it first, so that only what is set here counts. `device` is Combined, if there are several.
 ProcessSpec TaskCommand(const v1::Assignment& assignment, const std::string& agent, const v1::Device& device,
                         const TaskPaths& paths, Values inherited);
+
+// Tells the processes of a task on several devices where to meet, in Harrow's words and in PyTorch's.
+Values RendezvousAt(int port);
 
 // Reads the `name=value` lines of HARROW_OUTPUTS or HARROW_VERSIONS. The last of a name wins.
 Values ParseNameValueLines(std::string_view bytes);

@@ -1,11 +1,14 @@
 #include "common/supervision/process_tree.h"
 
+#include <absl/strings/numbers.h>
 #include <absl/time/clock.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <map>
 
+#include "common/base/text.h"
 #include "common/base/times.h"
 #include "common/supervision/kernel_files.h"
 
@@ -25,6 +28,18 @@ uint64_t ProportionalKib(pid_t pid) {
   return NumberAfter("Pss_Anon:", sums) + NumberAfter("Pss_Shmem:", sums) + NumberAfter("SwapPss:", sums);
 }
 
+// The name in brackets may hold anything. After it come the state, ten other fields, and four times.
+uint64_t CpuTicks(pid_t pid) {
+  constexpr size_t kFirstTime = 12;
+  const std::string stat = ReadKernelFile(fmt::format("/proc/{}/stat", pid));
+  const auto fields = Split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
+  uint64_t sum = 0;
+  for (size_t i = kFirstTime; i < std::min(kFirstTime + 4, fields.size()); ++i) {
+    if (uint64_t ticks = 0; absl::SimpleAtoi(std::string(fields[i]), &ticks)) sum += ticks;
+  }
+  return sum;
+}
+
 }  // namespace
 
 bool ProcessTree::HoldsMoreThan(uint64_t limit_bytes) const {
@@ -37,6 +52,12 @@ uint64_t ProcessTree::HeldBytes() const {
   uint64_t kib = 0;
   for (const pid_t pid : Members()) kib += ProportionalKib(pid);
   return kib << 10;
+}
+
+absl::Duration ProcessTree::CpuTime() const {
+  uint64_t ticks = 0;
+  for (const pid_t pid : Members()) ticks += CpuTicks(pid);
+  return absl::Seconds(ticks) / sysconf(_SC_CLK_TCK);
 }
 
 void ProcessTree::Signal(int signal) const {

@@ -37,6 +37,8 @@ class ProcessTree {
   bool HoldsMoreThan(uint64_t limit_bytes) const;
   // A page that several members share counts once.
   uint64_t HeldBytes() const;
+  // Of the members, and the children that they have waited for.
+  absl::Duration CpuTime() const;
 
   void Signal(int signal) const;
 

@@ -8,8 +8,8 @@
 #include "coordinator/engine/transaction.h"
 #include "coordinator/maintenance/revocations.h"
 #include "coordinator/query/agents.h"
+#include "coordinator/store/access/tokens.h"
 #include "coordinator/store/agents.h"
-#include "coordinator/store/tokens.h"
 
 namespace harrow::api {
 namespace {

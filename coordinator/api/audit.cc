@@ -4,7 +4,7 @@
 
 #include "common/base/times.h"
 #include "coordinator/query/filters.h"
-#include "coordinator/store/audit.h"
+#include "coordinator/store/access/audit.h"
 
 namespace harrow::api {
 namespace {

@@ -7,7 +7,7 @@
 #include "coordinator/engine/engine.h"
 #include "coordinator/maintenance/chores.h"
 #include "coordinator/query/forecast.h"
-#include "coordinator/store/audit.h"
+#include "coordinator/store/access/audit.h"
 #include "coordinator/store/data_directory.h"
 
 namespace harrow::api {

@@ -3,7 +3,7 @@
 #include "common/base/names.h"
 #include "common/base/times.h"
 #include "coordinator/engine/transaction.h"
-#include "coordinator/store/secrets.h"
+#include "coordinator/store/access/secrets.h"
 
 namespace harrow::api {
 namespace {

@@ -9,10 +9,10 @@
 #include "common/model/job_file.h"
 #include "coordinator/engine/transaction.h"
 #include "coordinator/maintenance/revocations.h"
-#include "coordinator/store/audit.h"
+#include "coordinator/store/access/audit.h"
+#include "coordinator/store/access/tokens.h"
 #include "coordinator/store/data_directory.h"
 #include "coordinator/store/job_names.h"
-#include "coordinator/store/tokens.h"
 
 namespace harrow::api {
 namespace {

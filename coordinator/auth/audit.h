@@ -3,7 +3,7 @@
 #include <google/protobuf/message.h>
 
 #include "coordinator/auth/tokens.h"
-#include "coordinator/store/audit.h"
+#include "coordinator/store/access/audit.h"
 
 namespace harrow::auth {
 

@@ -5,9 +5,9 @@
 #include "common/base/digest.h"
 #include "common/base/random.h"
 #include "coordinator/auth/tokens.h"
+#include "coordinator/store/access/audit.h"
+#include "coordinator/store/access/tokens.h"
 #include "coordinator/store/agents.h"
-#include "coordinator/store/audit.h"
-#include "coordinator/store/tokens.h"
 
 namespace harrow::auth {
 namespace {

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "coordinator/store/tokens.h"
+#include "coordinator/store/access/tokens.h"
 
 namespace harrow::auth {
 

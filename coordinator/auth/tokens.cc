@@ -5,7 +5,7 @@
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/rpc/token.h"
-#include "coordinator/store/audit.h"
+#include "coordinator/store/access/audit.h"
 
 namespace harrow::auth {
 namespace {

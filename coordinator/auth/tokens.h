@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "coordinator/store/tokens.h"
+#include "coordinator/store/access/tokens.h"
 
 // Who is calling, and the tokens that say so.
 namespace harrow::auth {

@@ -16,9 +16,9 @@
 #include "coordinator/engine/reports.h"
 #include "coordinator/scheduler/selector.h"
 #include "coordinator/scheduler/work.h"
+#include "coordinator/store/access/audit.h"
+#include "coordinator/store/access/tokens.h"
 #include "coordinator/store/attempts.h"
-#include "coordinator/store/audit.h"
-#include "coordinator/store/tokens.h"
 
 namespace harrow::engine {
 namespace {
@@ -169,6 +169,8 @@ void AssignWork(Live& live) {
   if (std::exchange(live.has_newcomers, false)) AdvanceAllJobs(live);
   CarryOut(live, StartProbes(live));
   for (const scheduler::Lease& lease : live.scheduler.Dispatch(live.steady_now)) StartAttempt(live, lease);
+  for (const auto& [agent, tasks] : live.scheduler.TakeChangedReservations())
+    store::SetReservations(live.db, agent, tasks);
 }
 
 }  // namespace harrow::engine

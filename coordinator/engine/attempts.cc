@@ -5,8 +5,8 @@
 
 #include "common/base/times.h"
 #include "coordinator/planning/assignment.h"
+#include "coordinator/store/access/secrets.h"
 #include "coordinator/store/jobs.h"
-#include "coordinator/store/secrets.h"
 #include "coordinator/store/tasks.h"
 
 namespace harrow::engine {
@@ -35,7 +35,17 @@ v1::Assignment AssignmentFor(Live& live, const scheduler::Lease& lease) {
   v1::Assignment assignment = lease.task ? planning::TaskAssignment(suite, setup, store::LoadTask(live.db, *lease.task))
                                          : planning::PrepareAssignment(suite, setup);
   assignment.set_job_id(stage.job);
+  // A turn of a pair is timed.
+  if (lease.task && lease.purpose == Purpose::kTask && !lease.follows) {
+    assignment.set_is_measured(store::AsQueued(live.db, *lease.task).size.is_measured());
+  }
   return assignment;
+}
+
+v1::Device DeviceToStore(const v1::Hello& hello, const std::string& id) {
+  v1::Device device = *std::ranges::find(hello.devices(), id, &v1::Device::id);
+  device.clear_linked_ids();
+  return device;
 }
 
 // Empty for a probe of the device itself.
@@ -62,8 +72,9 @@ std::string ReasonFor(const Live& live, const scheduler::Lease& lease,
   if (earlier.empty()) return "planned";
   if (lease.follows) return "in turn with its old side";
   const store::AttemptRecord& last = earlier.back();
-  return fmt::format("{}after {} on {}/{}", lease.is_alone ? "alone, " : "", Word(last.outcome), last.agent,
-                     last.device);
+  if (last.WasShared() && last.is_voided)
+    return fmt::format("alone, after {} while it shared {}", Word(last.outcome), last.Where());
+  return fmt::format("{}after {} on {}", lease.is_alone ? "alone, " : "", Word(last.outcome), last.Where());
 }
 
 // Where the old side is a run that waits for these turns, its prepares and the first turn of each task are that run's.
@@ -105,13 +116,16 @@ void StartAttempt(Live& live, const scheduler::Lease& lease, uint32_t probe_numb
                                   .instance = hello.instance(),
                                   .device = lease.place.device,
                                   .started_at = live.now,
-                                  .follows = lease.follows};
+                                  .follows = lease.follows,
+                                  .peers = lease.peers};
+  if (lease.share) attempt.share = lease.share->ToProto();
   if (stage != nullptr && lease.old_side) AttributeToOldSide(live, *stage, lease.old_side->stage, attempt);
-  store::InsertAttempt(live.db, attempt,
-                       {.reason = ReasonFor(live, lease, earlier),
-                        .environment = stage == nullptr ? "" : EnvironmentOf(live, lease),
-                        .labels = Sorted(hello.labels()),
-                        .device = *std::ranges::find(hello.devices(), lease.place.device, &v1::Device::id)});
+  store::AttemptContext context = {.reason = ReasonFor(live, lease, earlier),
+                                   .environment = stage == nullptr ? "" : EnvironmentOf(live, lease),
+                                   .labels = Sorted(hello.labels()),
+                                   .device = DeviceToStore(hello, lease.place.device)};
+  for (const std::string& peer : lease.peers) *context.peers.add_all() = DeviceToStore(hello, peer);
+  store::InsertAttempt(live.db, attempt, context);
   if (stage != nullptr && !std::exchange(stage->has_started, true)) {
     store::StartRun(live.db, stage->job, stage->criteria.run, live.now);
     live.deadlines.try_emplace(stage->job, live.now + stage->job_timeout);
@@ -128,6 +142,8 @@ void SendAssignment(Live& live, const scheduler::Lease& lease, uint32_t number) 
   assignment.set_attempt_id(lease.attempt);
   assignment.set_kind(KindOf(lease));
   assignment.add_device_ids(lease.place.device);
+  for (const std::string& peer : lease.peers) assignment.add_device_ids(peer);
+  if (lease.share) *assignment.mutable_share() = lease.share->ToProto();
   assignment.set_number(number);
   for (auto& [name, value] : *assignment.mutable_secrets()) value = store::FindSecret(live.db, name).value_or("");
   for (const auto& [job, deadline] : live.deadlines) assignment.add_active_jobs(job);

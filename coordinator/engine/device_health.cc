@@ -42,32 +42,46 @@ bool GiveOpinion(store::Database& db, const Place& last, TaskId task, Sign sign,
   return had_failed;
 }
 
-DeviceDecisions WeighTask(Live& live, const Lease& lease, absl::Time started_at, Sign sign) {
-  if (sign == Sign::kNone || !lease.task) return {};
-  DeviceDecisions decisions;
-  const Place& place = lease.place;
-  const bool has_failed_elsewhere = lease.after && GiveOpinion(live.db, *lease.after, *lease.task, sign, decisions);
+void WeighPass(Live& live, const Place& place, absl::Time started_at, DeviceDecisions& decisions) {
+  if (store::DeleteStreak(live.db, place.agent, place.device)) decisions.push_back({kUpdateStanding, place});
+  // With nothing to probe it with, a suspect device proves itself on work that no other could take.
   const store::UnhealthyDevice* unhealthy = FindUnhealthy(live, place);
-  const bool is_quarantined = unhealthy != nullptr && unhealthy->state == v1::DEVICE_STATE_QUARANTINED;
+  if (unhealthy != nullptr && unhealthy->state != v1::DEVICE_STATE_QUARANTINED && started_at > unhealthy->since) {
+    decisions.push_back({kRestore, place, "it passed a task"});
+  }
+}
 
-  if (sign == Sign::kAlive) {
-    if (store::DeleteStreak(live.db, place.agent, place.device)) decisions.push_back({kUpdateStanding, place});
-    // With nothing to probe it with, a suspect device proves itself on work that no other could take.
-    if (unhealthy != nullptr && !is_quarantined && started_at > unhealthy->since) {
-      decisions.push_back({kRestore, place, "it passed a task"});
-    }
-  } else if (is_quarantined) {
+void WeighFailure(Live& live, const Lease& lease, TaskId task, const Place& place, bool is_explained,
+                  DeviceDecisions& decisions) {
+  const store::UnhealthyDevice* unhealthy = FindUnhealthy(live, place);
+  if (unhealthy != nullptr && unhealthy->state == v1::DEVICE_STATE_QUARANTINED) {
     decisions.push_back({kVoidFailures, place});
   } else if (unhealthy != nullptr && unhealthy->IsOnProbation()) {
     decisions.push_back({kQuarantineAgain, place});
   } else {
     health::Streak streak = store::FindStreak(live.db, place.agent, place.device).value_or(health::Streak());
-    streak.AddFailure(*lease.task, has_failed_elsewhere);
+    streak.AddFailure(task, is_explained);
     UpdateStreak(live.db, place, streak, decisions);
     // A failure is not rerun if its cause is settled or it repeats the last job's. A device that waits needs an opinion
     // all the same, unless the run forbids reruns.
     if (lease.purpose == Purpose::kTask && streak.IsOverdue() && live.stages.at(lease.stage).criteria.retries > 0) {
-      decisions.push_back({.action = kAskForOpinion, .place = place, .task = *lease.task});
+      decisions.push_back({.action = kAskForOpinion, .place = place, .task = task});
+    }
+  }
+}
+
+// A failure on several devices counts for each. That can only make them suspect: a probe then tells which is at fault.
+DeviceDecisions WeighTask(Live& live, const Lease& lease, absl::Time started_at, Sign sign) {
+  if (sign == Sign::kNone || !lease.task) return {};
+  DeviceDecisions decisions;
+  bool has_failed_elsewhere = false;
+  for (const Place& last : lease.after)
+    has_failed_elsewhere |= GiveOpinion(live.db, last, *lease.task, sign, decisions);
+  for (const Place& place : lease.Places()) {
+    if (sign == Sign::kAlive) {
+      WeighPass(live, place, started_at, decisions);
+    } else {
+      WeighFailure(live, lease, *lease.task, place, has_failed_elsewhere, decisions);
     }
   }
   return decisions;
@@ -77,13 +91,17 @@ DeviceDecisions WeighProbe(const Live& live, const Lease& lease, const v1::Repor
   const store::UnhealthyDevice* unhealthy = FindUnhealthy(live, lease.place);
   // An admin has had the last word meanwhile.
   if (unhealthy == nullptr || !unhealthy->probe_at) return {};
-  const Sign sign = report.troubles().empty() ? health::SignOf(report) : Sign::kFailure;
+  const auto trouble = std::ranges::find(report.troubles(), lease.place.device, &v1::DeviceTrouble::device_id);
+  const bool has_trouble = trouble != report.troubles().end();
+  // It may have been one of the others that failed.
+  if (!has_trouble && !report.troubles().empty()) return {{kRepeatProbe, lease.place}};
+  const Sign sign = has_trouble ? Sign::kFailure : health::SignOf(report);
   if (sign == Sign::kNone) return {{kRepeatProbe, lease.place}};
   if (sign == Sign::kAlive) return {{kRestore, lease.place, "it passed a probe"}};
   if (unhealthy->IsOnProbation()) return {{kQuarantineAgain, lease.place}};
   if (unhealthy->state == v1::DEVICE_STATE_QUARANTINED) return {{kExtendQuarantine, lease.place}};
   const std::string with = lease.task ? store::LoadTask(live.db, *lease.task).model : "the agent's probe";
-  const std::string& how = report.troubles().empty() ? report.message() : report.troubles(0).reason();
+  const std::string& how = has_trouble ? trouble->reason() : report.message();
   return {{kQuarantine, lease.place,
            fmt::format("{}; then {} failed on it: {}", unhealthy->reason, with, Shortened(how, kMaxTroubleBytes))}};
 }
@@ -92,7 +110,7 @@ DeviceDecisions WeighProbe(const Live& live, const Lease& lease, const v1::Repor
 
 DeviceDecisions WeighAttempt(Live& live, const Lease& lease, const store::AttemptRecord& attempt,
                              const v1::Report& report, const judging::Ruling& ruling) {
-  if (lease.purpose == Purpose::kPrepare || lease.purpose == Purpose::kOldSide) return {};
+  if (lease.purpose == Purpose::kPrepare || lease.purpose == Purpose::kOldSide || ruling.is_discarded) return {};
   if (lease.purpose == Purpose::kProbe || lease.purpose == Purpose::kRetrial) return WeighProbe(live, lease, report);
   const Sign sign = health::SignOf(report);
   const bool was_foreseen = sign == Sign::kFailure && lease.purpose == Purpose::kTask && !ruling.is_surprising;

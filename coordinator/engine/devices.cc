@@ -7,7 +7,7 @@
 #include "coordinator/engine/probes.h"
 #include "coordinator/engine/tasks.h"
 #include "coordinator/health/streak.h"
-#include "coordinator/store/audit.h"
+#include "coordinator/store/access/audit.h"
 
 namespace harrow::engine {
 namespace {

@@ -10,9 +10,9 @@
 #include "common/base/paths.h"
 #include "common/base/random.h"
 #include "common/base/times.h"
+#include "coordinator/store/access/tokens.h"
 #include "coordinator/store/integrity.h"
 #include "coordinator/store/jobs.h"
-#include "coordinator/store/tokens.h"
 
 namespace harrow::engine {
 namespace {

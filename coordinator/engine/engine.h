@@ -14,7 +14,7 @@
 #include "coordinator/engine/meters.h"
 #include "coordinator/engine/timeouts.h"
 #include "coordinator/engine/transaction.h"
-#include "coordinator/store/audit.h"
+#include "coordinator/store/access/audit.h"
 #include "coordinator/store/data_directory.h"
 #include "coordinator/store/files/blobs.h"
 

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "common/base/times.h"
+#include "coordinator/store/access/tokens.h"
 #include "coordinator/store/jobs.h"
-#include "coordinator/store/tokens.h"
 
 namespace harrow::engine {
 

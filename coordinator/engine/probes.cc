@@ -4,6 +4,7 @@
 
 #include "coordinator/engine/attempts.h"
 #include "coordinator/scheduler/work.h"
+#include "coordinator/store/tasks.h"
 
 namespace harrow::engine {
 namespace {
@@ -33,7 +34,7 @@ void StartProbe(Live& live, store::UnhealthyDevice& device, StageId in_question)
   }
   std::optional<store::ProbeModel> best;
   const auto rank = [&](StageId stage, const store::ProbeModel& model) {
-    return std::tuple(stage != in_question, model.number, model.seconds, stage);
+    return std::tuple(model.peers, stage != in_question, model.number, model.seconds, stage);
   };
   for (const auto& [id, stage] : live.stages) {
     if (!live.scheduler.CanRun(id, place)) continue;
@@ -46,6 +47,13 @@ void StartProbe(Live& live, store::UnhealthyDevice& device, StageId in_question)
     device.probe_at = live.now + kSearchInterval;
     return;
   }
+  // Beside cards that have just passed, a failure is this one's.
+  const Names proven =
+      best->peers == 0 ? Names() : store::ProvenDevices(live.db, live.stages.at(probe.stage).job, place.agent);
+  const scheduler::Size size = scheduler::Size::From(store::AsQueued(live.db, best->task).size);
+  const std::optional<Names> peers = live.scheduler.PeersForProbe(probe.stage, place, size, proven, live.steady_now);
+  if (!peers) return;
+  probe.peers = *peers;
   probe.task = best->task;
   StartAttempt(live, live.scheduler.GrantProbe(probe, live.steady_now), best->number);
 }

@@ -68,14 +68,15 @@ void Reschedule(Live& live, const Lease& lease, const v1::Report& report, const 
   Requeue(live, lease.stage, *lease.task, ruling, true);
 }
 
-judging::Ruling Judge(Live& live, const Lease& lease, const store::AttemptRecord& attempt) {
+judging::Ruling Judge(Live& live, const Lease& lease, const store::AttemptRecord& attempt, const v1::Report& report) {
   if ((lease.purpose != Purpose::kTask && lease.purpose != Purpose::kOldSide) || !lease.task) return {};
   const ActiveStage& stage = live.stages.at(lease.stage);
   // If that task of the old side wants a rerun, it gets it once its run is released.
   if (attempt.task && attempt.task != lease.task && stage.old_side_criteria) {
     judging::JudgeTask(live.db, *stage.old_side_criteria, *attempt.task);
   }
-  return judging::JudgeTask(live.db, stage.criteria, *lease.task);
+  const bool is_measured = lease.purpose == Purpose::kTask && report.has_footprint();
+  return (is_measured ? judging::JudgeMeasuredTask : judging::JudgeTask)(live.db, stage.criteria, *lease.task);
 }
 
 void EndAttempt(Live& live, const Lease& lease, v1::Report report) {
@@ -84,7 +85,7 @@ void EndAttempt(Live& live, const Lease& lease, v1::Report report) {
   judging::Ruling ruling;
   const auto record_and_judge = [&] {
     attempt = Record(live, lease, report);
-    ruling = Judge(live, lease, attempt);
+    ruling = Judge(live, lease, attempt, report);
   };
   // A report that cannot be stored becomes an error. Refusing it would only make its agent send it for ever.
   if (const std::optional<Error> failure = live.db.Try(record_and_judge)) {

@@ -31,13 +31,22 @@ void RestoreTask(Live& live, StageId stage, TaskId task) {
     return;
   }
   scheduler::Lease lease = {.attempt = last.id, .stage = stage, .task = task, .place = {last.agent, last.device}};
+  lease.peers = last.peers;
+  lease.portion *= 1 + std::ssize(last.peers);
+  if (last.share) lease.share = scheduler::Share::From(*last.share);
+  lease.expected =
+      scheduler::TimeLeft(planning::AsWaiting(store::AsQueued(live.db, task)).expected, live.now - last.started_at);
   if (last.paired_task == task) {
     lease.purpose = scheduler::Purpose::kOldSide;
     lease.old_side = AddOldSide(live, stage, last.old_side);
   } else if (attempts.size() > 1) {
     const store::AttemptRecord& before = attempts[attempts.size() - 2];
     lease.is_alone = !last.follows && RerunOf(live.db, task).is_alone;
-    if (const scheduler::Place place = {before.agent, before.device}; place != lease.place) lease.after = place;
+    if (!before.WasShared()) {
+      lease.after =
+          scheduler::Rerun{.last = {before.agent, before.device}, .last_peers = before.peers}.LastPlacesApartFrom(
+              lease);
+    }
   }
   live.scheduler.Restore(lease, live.steady_now);
 }
@@ -66,11 +75,7 @@ void ActivateStage(Live& live, const store::JobRecord& job, int run, int positio
   scheduler::StageSpec spec = planning::SpecOf(live.db, job, run, position, active.setup);
   spec.id = stage;
   SetUpOldSide(live, job, run, active, spec);
-  std::vector<scheduler::Waiting> waiting;
-  for (const auto& [task, seconds] : store::UnstartedTasks(live.db, stage)) {
-    waiting.push_back({task, planning::ExpectedTime(seconds)});
-  }
-  live.scheduler.AddStage(std::move(spec), std::move(waiting));
+  live.scheduler.AddStage(std::move(spec), planning::UnstartedTasks(live.db, stage));
   RestorePreparations(live, stage);
   for (const TaskId task : store::StartedTasks(live.db, stage)) RestoreTask(live, stage, task);
 }

@@ -31,6 +31,7 @@ void EnqueueTurn(Live& live, StageId stage, TaskId task, const verdict::NextTurn
   const std::vector<store::AttemptRecord> turns = store::TurnsOf(live.db, task);
   scheduler::Rerun turn = RerunOf(live.db, task);
   turn.last = {turns.back().agent, turns.back().device};
+  turn.last_peers = turns.back().peers;
   turn.is_alone = false;
   turn.old_side = AddOldSide(live, stage, next.old_side);
   turn.is_old_turn = next.is_old;
@@ -54,8 +55,12 @@ bool Reopen(Live& live, TaskId task) {
 
 scheduler::Rerun RerunOf(store::Database& db, TaskId task) {
   const std::vector<store::AttemptRecord> attempts = store::AttemptsOf(db, task);
-  scheduler::Rerun rerun = {.task = task, .last = {attempts.back().agent, attempts.back().device}};
-  rerun.expected = planning::ExpectedTime(store::ExpectedSeconds(db, task));
+  const scheduler::Waiting waiting = planning::AsWaiting(store::AsQueued(db, task));
+  // Only a first attempt shares a card, so no other is ever in doubt for that.
+  scheduler::Rerun rerun = {.task = task, .expected = waiting.expected, .size = waiting.size.Unshared()};
+  if (attempts.back().is_voided && attempts.back().WasShared()) return rerun;
+  rerun.last = {attempts.back().agent, attempts.back().device};
+  rerun.last_peers = attempts.back().peers;
   rerun.was_lost = attempts.back().is_lost;
   rerun.is_alone = std::ranges::count_if(attempts, &store::AttemptRecord::is_lost) >= verdict::kLossesBeforeAlone;
   const auto answer = std::ranges::find_if(attempts.rbegin(), attempts.rend(), [](const store::AttemptRecord& attempt) {

@@ -63,7 +63,9 @@ void Transaction::RestoreDevice(const std::string& agent, const std::string& dev
 void Transaction::AssignWork() { engine::AssignWork(Change()); }
 
 size_t Transaction::DemandFor(const v1::Pool& pool) const {
-  return live_.scheduler.DemandFor(planning::DeviceOf(pool), planning::LifetimeOf(pool));
+  const size_t devices = planning::DevicesOfEachAgent(pool);
+  return live_.scheduler.DemandFor(planning::DeviceOf(pool), devices, planning::LifetimeOf(pool),
+                                   devices * pool.max_agents() + 1);
 }
 
 bool Transaction::IsConnected(const std::string& agent) const { return live_.sessions.contains(agent); }

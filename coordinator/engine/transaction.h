@@ -49,7 +49,7 @@ class Transaction {
 
   // Now, and not only at the end of the batch.
   void AssignWork();
-  // How many waiting tasks a new agent of this pool could run.
+  // How many devices the waiting tasks need that a new agent of this pool could run, up to all that it may have.
   size_t DemandFor(const v1::Pool& pool) const;
   bool IsConnected(const std::string& agent) const;
   // Whether the agent's present process has had a task.

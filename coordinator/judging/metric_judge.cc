@@ -53,7 +53,7 @@ class TurnReader {
     turns_.push_back({.old_side = record.old_side,
                       .follows = record.follows,
                       .outcome = record.outcome,
-                      .machine = device.vendor() == "cpu" ? record.agent : record.agent + '/' + record.device,
+                      .machine = device.vendor() == "cpu" ? record.agent : record.Where(),
                       .cases = cases});
   }
 

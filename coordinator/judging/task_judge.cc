@@ -6,6 +6,7 @@
 #include <set>
 
 #include "coordinator/judging/absences.h"
+#include "coordinator/judging/footprints.h"
 #include "coordinator/judging/history.h"
 #include "coordinator/judging/metric_judge.h"
 #include "coordinator/store/cases/cases.h"
@@ -49,6 +50,13 @@ void NoteLevelJobs(store::Database& db, const Criteria& criteria, const verdict:
   for (const JobId job : jobs) store::AddLevelJob(db, criteria.job, job);
 }
 
+Ruling RuleOn(const TaskJudge& judge) {
+  Ruling ruling = {.wants_rerun = judge.WantsRerun(), .is_surprising = judge.WasSurprised()};
+  if (!ruling.wants_rerun) ruling.turn = judge.NextTurn();
+  if (!ruling.wants_rerun && !ruling.turn) judge.Conclude();
+  return ruling;
+}
+
 }  // namespace
 
 TaskJudge::TaskJudge(store::Database& db, const Criteria& criteria, TaskId task)
@@ -59,7 +67,7 @@ TaskJudge::TaskJudge(store::Database& db, const Criteria& criteria, TaskId task)
     attempts_.push_back({.outcome = record.outcome,
                          .transient = record.transient,
                          .cases = store::CasesOf(db, record.row),
-                         .place = record.agent + '/' + record.device,
+                         .place = record.Where(),
                          .is_lost = record.is_lost,
                          .is_withdrawn = record.is_withdrawn,
                          .asked_to_try_again_at = record.asked_to_try_again_at});
@@ -88,6 +96,22 @@ bool TaskJudge::WasSurprised() const {
   return last.outcome == v1::OUTCOME_ERROR || std::ranges::any_of(last.cases, [&](const v1::Case& row) {
            return IsFailure(row.outcome()) && verdict::Assess(row, background_).verdict == v1::VERDICT_NEW_FAILURE;
          });
+}
+
+bool TaskJudge::IsRoutine() const {
+  const verdict::Attempt& last = attempts_.back();
+  const auto is_timed = [&](const v1::Case& row) {
+    const auto is_judged = [&](const auto& metric) { return criteria_.suite.lower_is_better().contains(metric.first); };
+    return row.outcome() == v1::OUTCOME_TIMEOUT || std::ranges::any_of(row.metrics(), is_judged);
+  };
+  const std::optional<v1::Footprint>& footprint = records_.back().footprint;
+  if (IsMissing(last.outcome) || (footprint && footprint->lacked_memory()) ||
+      std::ranges::any_of(last.cases, is_timed)) {
+    return false;
+  }
+  const auto [task, attempt, judgement, absences] = Decide();
+  return verdict::Worse(judgement.verdict, v1::VERDICT_FIXED) == v1::VERDICT_FIXED && absences.lost.empty() &&
+         absences.unreached.empty() && std::ranges::none_of(judgement.cases, &verdict::Assessment::status_changed);
 }
 
 Conclusion TaskJudge::Decide() const {
@@ -122,11 +146,18 @@ void StoreConclusion(store::Database& db, const Criteria& criteria, const Conclu
 }
 
 Ruling JudgeTask(store::Database& db, const Criteria& criteria, TaskId task) {
+  return RuleOn(TaskJudge(db, criteria, task));
+}
+
+Ruling JudgeMeasuredTask(store::Database& db, const Criteria& criteria, TaskId task) {
   const TaskJudge judge(db, criteria, task);
-  Ruling ruling = {.wants_rerun = judge.WantsRerun(), .is_surprising = judge.WasSurprised()};
-  if (!ruling.wants_rerun) ruling.turn = judge.NextTurn();
-  if (!ruling.wants_rerun && !ruling.turn) judge.Conclude();
-  return ruling;
+  const bool is_routine = judge.IsRoutine();
+  const std::vector<store::AttemptRecord> attempts = store::AttemptsOf(db, task);
+  const store::TaskSpec spec = store::LoadTask(db, task);
+  LearnFootprint(db, criteria, {criteria.suite.name(), spec.model, spec.variant}, attempts, is_routine);
+  if (is_routine || !attempts.back().WasShared()) return RuleOn(judge);
+  store::VoidAttempt(db, attempts.back().row);
+  return {.wants_rerun = true, .is_discarded = true};
 }
 
 }  // namespace harrow::judging

@@ -36,6 +36,8 @@ class TaskJudge {
   // Whether its last attempt had an error or a new failure, also one that repeats the last job's: the same dead card
   // may have caused both.
   bool WasSurprised() const;
+  // Whether its last attempt ended as was known, and in no way that neighbours on its card could have brought about.
+  bool IsRoutine() const;
   // Stores the task's result. There must be an attempt.
   void Conclude() const { StoreConclusion(db_, criteria_, Decide()); }
   // The half of that which only reads.
@@ -56,9 +58,13 @@ struct Ruling {
   bool wants_rerun = false;
   bool is_surprising = false;
   std::optional<verdict::NextTurn> turn;
+  // The last attempt shared its card, and has been voided for that.
+  bool is_discarded = false;
 };
 
 // Stores the task's result, unless it should run again.
 Ruling JudgeTask(store::Database& db, const Criteria& criteria, TaskId task);
+// The same, for a task whose attempt has just ended with a footprint. It also learns from that.
+Ruling JudgeMeasuredTask(store::Database& db, const Criteria& criteria, TaskId task);
 
 }  // namespace harrow::judging

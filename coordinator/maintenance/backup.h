@@ -3,7 +3,7 @@
 #include <string>
 
 #include "coordinator/maintenance/chores.h"
-#include "coordinator/store/audit.h"
+#include "coordinator/store/access/audit.h"
 
 // A backup is a data directory. It is written under another name, and gets its own once all of it is on disk.
 namespace harrow::maintenance {

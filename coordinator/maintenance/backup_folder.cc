@@ -7,7 +7,7 @@
 
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "coordinator/store/audit.h"
+#include "coordinator/store/access/audit.h"
 #include "coordinator/store/data_directory.h"
 
 namespace harrow::maintenance {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "coordinator/maintenance/chores.h"
-#include "coordinator/store/audit.h"
+#include "coordinator/store/access/audit.h"
 
 namespace harrow::maintenance {
 

@@ -12,7 +12,7 @@
 #include "common/base/text.h"
 #include "coordinator/engine/transaction.h"
 #include "coordinator/maintenance/backup_folder.h"
-#include "coordinator/store/tokens.h"
+#include "coordinator/store/access/tokens.h"
 
 namespace harrow::maintenance {
 namespace {

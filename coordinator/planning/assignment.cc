@@ -1,5 +1,7 @@
 #include "coordinator/planning/assignment.h"
 
+#include "common/base/times.h"
+#include "common/model/requirements.h"
 #include "common/model/variant.h"
 
 namespace harrow::planning {
@@ -29,8 +31,9 @@ v1::Assignment TaskAssignment(const plan::SuiteSpec& suite, const StageSetup& se
   assignment.mutable_variant()->insert(variant.begin(), variant.end());
   assignment.set_results(suite.results());
   *assignment.mutable_command() = suite.command();
-  *assignment.mutable_timeout() = suite.timeout();
-  assignment.set_memory_limit_bytes(suite.memory_limit_bytes());
+  const plan::Requirements asked = RequirementsOf(suite, task.model);
+  *assignment.mutable_timeout() = ToProto(absl::Milliseconds(asked.timeout_ms()));
+  assignment.set_memory_limit_bytes(asked.memory_limit_bytes());
   if (suite.has_no_output_timeout()) *assignment.mutable_no_output_timeout() = suite.no_output_timeout();
   return assignment;
 }

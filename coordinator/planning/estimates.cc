@@ -5,8 +5,9 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "common/base/times.h"
 #include "common/model/facts.h"
+#include "common/model/requirements.h"
+#include "coordinator/planning/sizes.h"
 #include "coordinator/scheduler/backlog.h"
 #include "coordinator/scheduler/selector.h"
 #include "coordinator/store/durations.h"
@@ -48,32 +49,47 @@ std::optional<double> EstimateFor(const std::string& variant, const ModelEstimat
   return sum / static_cast<double>(estimates.size());
 }
 
-plan::Workload WorkloadOf(const std::vector<store::TaskSpec>& tasks) {
-  std::vector<double> seconds;
-  for (const store::TaskSpec& task : tasks) {
-    if (task.expected_seconds) seconds.push_back(*task.expected_seconds);
-  }
+void AddGroups(std::vector<double> seconds, const plan::TaskSize* size, plan::Workload& workload) {
   std::ranges::sort(seconds, std::greater());
-  plan::Workload workload;
   for (auto first = seconds.begin(); first != seconds.end();) {
     const auto last = std::find_if(first, seconds.end(), [&](double s) { return s * kGroupWidth < *first; });
     workload.add_tasks(last - first);
     workload.add_seconds(static_cast<float>(std::accumulate(first, last, 0.0) / static_cast<double>(last - first)));
+    if (size != nullptr) *workload.add_sizes() = *size;
     first = last;
   }
+}
+
+// The first task of each class stands for the size of all.
+plan::Workload WorkloadOf(const std::vector<store::TaskSpec>& tasks) {
+  plan::Workload workload;
+  std::map<scheduler::SizeClass, std::pair<const plan::TaskSize*, std::vector<double>>> classes;
+  for (const store::TaskSpec& task : tasks) {
+    const plan::TaskSize& size = task.size ? *task.size : plan::TaskSize::default_instance();
+    if (task.expected_seconds) {
+      const auto of_size =
+          classes.try_emplace(ClassOf(scheduler::Size::From(size)), &size, std::vector<double>()).first;
+      of_size->second.second.push_back(*task.expected_seconds);
+    } else if (size.peers() > 0) {
+      ++(*workload.mutable_unestimated_wide_tasks())[size.peers() + 1];
+    }
+  }
+  const bool has_sizes = std::ranges::any_of(tasks, [](const store::TaskSpec& task) { return task.size != nullptr; });
+  for (auto& [key, of_size] : classes)
+    AddGroups(std::move(of_size.second), has_sizes ? of_size.first : nullptr, workload);
   return workload;
 }
 
 void EstimateStage(store::Database& db, const plan::SuiteSpec& suite, const std::string& arch,
                    std::vector<store::TaskSpec>& tasks) {
   if (!store::HasHistory(db, suite.name())) return;
-  const double timeout = absl::ToDoubleSeconds(FromProto(suite.timeout()));
   std::unordered_map<std::string_view, ModelEstimates> models;
   for (store::TaskSpec& task : tasks) {
     const auto [model, is_new] = models.try_emplace(task.model);
     if (is_new) model->second = EstimatesOf(db, suite.name(), task.model, arch);
     if (const auto seconds = EstimateFor(task.variant, model->second)) {
-      task.expected_seconds = std::min(*seconds, timeout);
+      task.expected_seconds =
+          std::min(*seconds, static_cast<double>(RequirementsOf(suite, task.model).timeout_ms()) / 1000);
     }
   }
 }
@@ -85,6 +101,7 @@ void EstimateTasks(store::Database& db, NewJob& job) {
   for (int run = 0; run < job.record.plan.runs_size(); ++run) {
     for (plan::StagePlan& stage : *job.record.plan.mutable_runs(run)->mutable_stages()) {
       EstimateStage(db, stage.suite(), job.record.runs[run].arch, *tasks);
+      SizeTasks(db, stage.suite(), job.record.runs[run].arch, *tasks);
       *stage.mutable_workload() = WorkloadOf(*tasks++);
     }
   }
@@ -92,6 +109,16 @@ void EstimateTasks(store::Database& db, NewJob& job) {
 
 absl::Duration ExpectedTime(std::optional<double> seconds) {
   return seconds ? absl::Seconds(*seconds) : scheduler::kUnknownTime;
+}
+
+scheduler::Waiting AsWaiting(const store::QueuedTask& task) {
+  return {task.id, ExpectedTime(task.expected_seconds), scheduler::Size::From(task.size)};
+}
+
+std::vector<scheduler::Waiting> UnstartedTasks(store::Database& db, StageId stage) {
+  std::vector<scheduler::Waiting> tasks;
+  store::ForEachUnstartedTask(db, stage, [&](const store::QueuedTask& task) { tasks.push_back(AsWaiting(task)); });
+  return tasks;
 }
 
 scheduler::StageSpec SpecOf(store::Database& db, const store::JobRecord& job, int run, int position,
@@ -102,7 +129,7 @@ scheduler::StageSpec SpecOf(store::Database& db, const store::JobRecord& job, in
   spec.arch = arch;
   spec.runner = scheduler::PinnedTo(arch, plan.runner());
   if (!setup.image.empty()) WantContainers(*spec.runner.mutable_facts());
-  spec.timeout = FromProto(plan.stages(position).suite().timeout());
+  spec.timeout = LongestTimeout(plan.stages(position).suite());
   spec.environment = setup.environment;
   if (spec.environment.empty()) return spec;
   spec.warm_hosts = store::AgentsThatPrepared(db, spec.environment);

@@ -10,10 +10,12 @@
 // How long tasks and prepares are expected to take.
 namespace harrow::planning {
 
-// Fills in each task's expected time, and each stage's workload.
+// Fills in each task's expected time and size, and each stage's workload.
 void EstimateTasks(store::Database& db, NewJob& job);
 
 absl::Duration ExpectedTime(std::optional<double> seconds);
+scheduler::Waiting AsWaiting(const store::QueuedTask& task);
+std::vector<scheduler::Waiting> UnstartedTasks(store::Database& db, StageId stage);
 
 // A stage as the scheduler takes it, but for its id.
 scheduler::StageSpec SpecOf(store::Database& db, const store::JobRecord& job, int run, int position,

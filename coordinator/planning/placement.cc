@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "common/base/sizes.h"
 #include "common/base/times.h"
 #include "coordinator/store/agents.h"
 #include "coordinator/store/devices.h"
@@ -29,11 +30,15 @@ Devices DevicesOfAgents(store::Database& db, bool online_only) {
 
 }  // namespace
 
-scheduler::DeviceFacts DeviceOf(const v1::Pool& pool) { return {.facts = Sorted(pool.labels())}; }
+scheduler::DeviceFacts DeviceOf(const v1::Pool& pool) {
+  return {.facts = Sorted(pool.labels()), .is_combinable = true};
+}
+
+size_t DevicesOfEachAgent(const v1::Pool& pool) { return pool.gpus() > 0 ? pool.gpus() : pool.cpu_slots(); }
 
 Devices WithPools(store::Database& db, Devices devices) {
   for (const store::PoolRecord& pool : store::Pools(db)) {
-    if (pool.spec.max_agents() > 0) devices.push_back(DeviceOf(pool.spec));
+    if (pool.spec.max_agents() > 0) devices.insert(devices.end(), DevicesOfEachAgent(pool.spec), DeviceOf(pool.spec));
   }
   return devices;
 }
@@ -105,6 +110,32 @@ std::string ExplainNoFit(const scheduler::Selector& runner, const Devices& devic
     choices.push_back(known.empty() ? "no " + fact : fmt::format("{}={}", fact, fmt::join(known, "|")));
   }
   return fmt::format("no known device has {} (the farm has {})", fmt::join(wanted, " and "), fmt::join(choices, ", "));
+}
+
+std::string ExplainShortfall(const scheduler::Selector& runner, const scheduler::Size& size, const Devices& devices) {
+  std::map<std::string, std::vector<const scheduler::DeviceFacts*>> hosts;
+  uint64_t largest_mib = 0;
+  for (const scheduler::DeviceFacts& device : devices) {
+    if (!scheduler::Matches(runner, device)) continue;
+    hosts[device.id.empty() ? "pool " + device.facts.at("pool") : device.facts.at("agent")].push_back(&device);
+    largest_mib = std::max(largest_mib, device.memory_mib.value_or(size.least_card_mib));
+  }
+  const auto has_host_for = [&](uint32_t count) {
+    return std::ranges::any_of(
+        hosts, [&](const auto& host) { return AreEnoughFor({count, size.least_card_mib}, host.second); });
+  };
+  if (hosts.empty() || has_host_for(size.devices)) return "";
+  if (largest_mib < size.least_card_mib) {
+    return fmt::format("{} of card memory, and the largest card that fits has {}",
+                       HumanSize(uint64_t{size.least_card_mib} << 20), HumanSize(largest_mib << 20));
+  }
+  uint32_t most = 1;
+  while (has_host_for(most + 1)) ++most;
+  const bool has_more =
+      std::ranges::any_of(hosts, [&](const auto& host) { return host.second.size() >= size.devices; });
+  return fmt::format(
+      "{} devices on one host, and no host can give it more than {}{}", size.devices, most,
+      has_more ? " (they must be alike and large enough, no MIG instances, and their agent up to date)" : "");
 }
 
 absl::Duration LifetimeOf(const v1::Pool& pool) {

@@ -14,7 +14,8 @@ using Devices = std::vector<scheduler::DeviceFacts>;
 
 // What a pool says that its agents will have.
 scheduler::DeviceFacts DeviceOf(const v1::Pool& pool);
-// Adds that of each pool.
+size_t DevicesOfEachAgent(const v1::Pool& pool);
+// Adds those of one agent of each pool.
 Devices WithPools(store::Database& db, Devices devices);
 
 // Of every pool, and every agent that has ever connected: a host that is rebooting still counts.
@@ -28,6 +29,10 @@ Names ChoicesNobodyHas(const scheduler::Selector& runner, const Devices& devices
 
 // Says that nothing fits, and what there is to choose from.
 std::string ExplainNoFit(const scheduler::Selector& runner, const Devices& devices);
+
+// Why no one host has what such a task needs among its devices that fit the runner, as in "2 devices on one host, and
+// no host has more than 1 that fit". Empty if one has.
+std::string ExplainShortfall(const scheduler::Selector& runner, const scheduler::Size& size, const Devices& devices);
 
 // How long each of a pool's agents has: a little less than its allocation, so that it leaves before Slurm ends it.
 absl::Duration LifetimeOf(const v1::Pool& pool);

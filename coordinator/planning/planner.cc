@@ -9,6 +9,7 @@
 #include "common/base/placeholders.h"
 #include "common/base/text.h"
 #include "common/model/model_list.h"
+#include "common/model/requirements.h"
 #include "coordinator/planning/against.h"
 #include "coordinator/planning/estimates.h"
 #include "coordinator/planning/expansion.h"
@@ -162,6 +163,35 @@ std::string ChooseArch(const NamedRun& run, const scheduler::Selector& runner, c
   return "";
 }
 
+// A misspelt name would leave its model with too little.
+void WarnOfIdleOverrides(const Suite& suite, Names& warnings) {
+  for (const plan::SuiteSpec::Override& entry : suite.spec.overrides()) {
+    const auto is_covered = [&](const std::string& model) { return Covers(entry, model); };
+    if (is_covered(suite.spec.name()) || std::ranges::any_of(suite.lists, [&](const auto& list) {
+          return std::ranges::any_of(list.second, is_covered);
+        })) {
+      continue;
+    }
+    warnings.push_back(
+        fmt::format("override {} of suite {} matches no model", Quoted(entry.models()), suite.spec.name()));
+  }
+}
+
+void CheckTasksFit(const NamedRun& run, const scheduler::Selector& runner, const std::vector<store::TaskSpec>& tasks,
+                   const PlanningContext& context, Names& warnings) {
+  std::set<std::pair<uint32_t, uint32_t>> checked;
+  for (const store::TaskSpec& task : tasks) {
+    if (!task.size || !checked.emplace(task.size->peers(), task.size->least_card_mib()).second) continue;
+    const std::string shortfall = ExplainShortfall(runner, scheduler::Size::From(*task.size), context.devices);
+    if (shortfall.empty()) continue;
+    const std::string problem = fmt::format("{} in run {} needs {}", Quoted(task.model), Quoted(run.id), shortfall);
+    if (!context.dry_run && !context.queue_anyway) {
+      run.file->source.Fail(problem + ". To wait for a host that has enough, add --queue-anyway");
+    }
+    warnings.push_back(problem);
+  }
+}
+
 void AddRun(const NamedRun& run, NewJob& job) {
   plan::RunPlan& planned = *job.record.plan.add_runs() = run.file->plan;
   planned.set_id(run.id);
@@ -182,7 +212,9 @@ void AddRun(const NamedRun& run, NewJob& job) {
     }
     plan::StagePlan& stage = *planned.add_stages();
     *stage.mutable_suite() = run.suites[i]->spec;
+    AddRequirements(run.file->requirements, *stage.mutable_suite());
     SummarizeTasks(tasks, stage);
+    WarnOfIdleOverrides(*run.suites[i], job.warnings);
   }
 }
 
@@ -257,8 +289,16 @@ NewJob PlanJob(const JobFile& file, const std::string& file_name, const Planning
     job.record.runs.push_back({.arch = ChooseArch(runs[i], runner, last_archs, context, job.warnings)});
     if (old_side) job.record.runs[*old_side].arch = job.record.runs[i].arch;
   }
-  job.warnings = WithoutRepeats(job.warnings);
   EstimateTasks(context.db, job);
+  auto tasks = job.tasks.begin();
+  for (int i = 0; i < std::ssize(runs); ++i) {
+    const plan::RunPlan& planned = job.record.plan.runs(i);
+    const std::string& arch = job.record.runs[i].arch;
+    const scheduler::Selector runner = arch.empty() ? planned.runner() : scheduler::PinnedTo(arch, planned.runner());
+    for (int stage = 0; stage < planned.stages_size(); ++stage)
+      CheckTasksFit(runs[i], runner, *tasks++, context, job.warnings);
+  }
+  job.warnings = WithoutRepeats(job.warnings);
   return job;
 }
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "coordinator/store/secrets.h"
+#include "coordinator/store/access/secrets.h"
 
 namespace harrow::planning {
 

@@ -8,6 +8,7 @@
 #include "common/base/random.h"
 #include "common/base/times.h"
 #include "coordinator/auth/enrolment.h"
+#include "coordinator/planning/placement.h"
 #include "coordinator/store/agents.h"
 #include "coordinator/store/devices.h"
 #include "coordinator/store/pools.h"
@@ -109,7 +110,7 @@ bool ShouldGrow(const engine::Transaction& tx, const PoolRecord& pool,
     ++count;
     if (!allocation.has_joined && !allocation.is_unwanted) ++coming;
   }
-  const size_t devices = pool.spec.gpus() > 0 ? pool.spec.gpus() : pool.spec.cpu_slots();
+  const size_t devices = planning::DevicesOfEachAgent(pool.spec);
   return count < pool.spec.max_agents() && !pool.IsBackingOff(tx.now) && tx.DemandFor(pool.spec) > coming * devices;
 }
 

@@ -3,24 +3,27 @@
 #include <map>
 
 #include "common/base/times.h"
+#include "common/model/devices.h"
 #include "coordinator/query/filters.h"
 #include "coordinator/store/agents.h"
 #include "coordinator/store/devices.h"
 #include "coordinator/store/jobs.h"
 #include "coordinator/store/results.h"
 #include "coordinator/store/sql/page.h"
+#include "coordinator/store/tasks.h"
 
 namespace harrow::query {
 namespace {
 
 // By agent and device.
-using Occupancy = std::map<std::pair<std::string, std::string>, std::pair<JobId, v1::Attempt>>;
+using Occupancy = std::map<std::pair<std::string, std::string>, std::vector<v1::Attempt>>;
 
 Occupancy OccupancyNow(store::Database& db) {
   Occupancy occupancy;
   for (const JobId job : store::UnfinishedJobs(db)) {
     for (const v1::Attempt& attempt : store::RunningAttempts(db, job)) {
-      occupancy[{attempt.agent(), attempt.device().id()}] = {job, attempt};
+      occupancy[{attempt.agent(), attempt.device().id()}].push_back(attempt);
+      for (const v1::Device& peer : attempt.peers()) occupancy[{attempt.agent(), peer.id()}].push_back(attempt);
     }
   }
   return occupancy;
@@ -32,7 +35,7 @@ v1::AgentState StateOf(const store::AgentRecord& agent) {
   return agent.pause_reason.empty() ? v1::AGENT_STATE_ONLINE : v1::AGENT_STATE_PAUSED;
 }
 
-v1::Agent DescribeAgent(const store::AgentRecord& record, const Occupancy& occupancy) {
+v1::Agent DescribeAgent(store::Database& db, const store::AgentRecord& record, const Occupancy& occupancy) {
   v1::Agent agent;
   agent.set_name(record.name);
   agent.set_state(StateOf(record));
@@ -42,18 +45,22 @@ v1::Agent DescribeAgent(const store::AgentRecord& record, const Occupancy& occup
   *agent.mutable_since() = ToProto(record.since);
   for (const v1::Device& device : record.hello.devices()) {
     v1::Agent::DeviceStatus& status = *agent.add_devices();
-    *status.mutable_device() = device;
-    status.mutable_device()->clear_env();
-    status.mutable_device()->clear_cpus();
+    *status.mutable_device() = AsListed(device);
     const auto occupant = occupancy.find({record.name, device.id()});
     status.set_state(occupant == occupancy.end() ? v1::DEVICE_STATE_IDLE : v1::DEVICE_STATE_BUSY);
+    if (record.online && occupant == occupancy.end() && record.reservations.contains(device.id())) {
+      const TaskId task = record.reservations.at(device.id());
+      status.set_state(v1::DEVICE_STATE_RESERVED);
+      status.set_reason(fmt::format("for {} of job {}", store::LoadTask(db, task).model, store::JobOf(db, task)));
+    }
     if (record.online && record.occupied_devices.contains(device.id())) {
       status.set_state(v1::DEVICE_STATE_OCCUPIED);
       status.set_reason(record.occupied_devices.at(device.id()));
     }
     if (occupant == occupancy.end()) continue;
-    status.set_job_id(occupant->second.first);
-    *status.mutable_attempt() = occupant->second.second;
+    status.mutable_attempts()->Add(occupant->second.begin(), occupant->second.end());
+    *status.mutable_attempt() = status.attempts(0);
+    status.set_job_id(status.attempt().job_id());
   }
   return agent;
 }
@@ -82,7 +89,7 @@ v1::ListAgentsResponse ListAgents(store::Database& db, const v1::ListAgentsReque
       response.set_next_page_token(response.agents().rbegin()->name());
       break;
     }
-    v1::Agent& described = *response.add_agents() = DescribeAgent(agent, occupancy);
+    v1::Agent& described = *response.add_agents() = DescribeAgent(db, agent, occupancy);
     AddHealth(unhealthy, described);
     budget.Spend(described);
   }

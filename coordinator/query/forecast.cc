@@ -36,22 +36,42 @@ uint32_t EstimatedTasks(const plan::Workload& workload) {
   return std::accumulate(workload.tasks().begin(), workload.tasks().end(), 0U);
 }
 
-double CardSeconds(const plan::Workload& workload) {
-  return std::inner_product(workload.tasks().begin(), workload.tasks().end(), workload.seconds().begin(), 0.0);
+scheduler::Size SizeOfGroup(const plan::Workload& workload, int group) {
+  return workload.sizes().empty() ? scheduler::Size() : scheduler::Size::From(workload.sizes(group));
 }
 
-// Tasks start in the order of their estimates, so those that wait are the stage's workload less its first `started`.
+double CardSeconds(const plan::Workload& workload) {
+  double sum = 0;
+  for (int i = 0; i < workload.tasks_size(); ++i) {
+    sum += static_cast<double>(workload.seconds(i)) * workload.tasks(i) * SizeOfGroup(workload, i).devices;
+  }
+  return sum;
+}
+
+double MeanSeconds(const plan::Workload& workload) {
+  return std::inner_product(workload.tasks().begin(), workload.tasks().end(), workload.seconds().begin(), 0.0) /
+         EstimatedTasks(workload);
+}
+
+// The stage's workload less its first `started` tasks.
 std::vector<scheduler::Waiting> WaitingTasks(const plan::StagePlan& stage, uint32_t started) {
   std::vector<scheduler::Waiting> tasks;
   TaskId number = 0;
-  const auto add = [&](uint32_t count, absl::Duration expected) {
+  const auto add = [&](uint32_t count, absl::Duration expected, const scheduler::Size& size) {
     const uint32_t skipped = std::min(count, started);
     started -= skipped;
-    for (uint32_t i = skipped; i < count; ++i) tasks.push_back({++number, expected});
+    for (uint32_t i = skipped; i < count; ++i) tasks.push_back({++number, expected, size});
   };
   const plan::Workload& workload = stage.workload();
-  add(stage.tasks() - EstimatedTasks(workload), kUnknownTime);
-  for (int i = 0; i < workload.tasks_size(); ++i) add(workload.tasks(i), absl::Seconds(workload.seconds(i)));
+  uint32_t unestimated = stage.tasks() - EstimatedTasks(workload);
+  for (const auto& [devices, count] : workload.unestimated_wide_tasks()) {
+    add(count, kUnknownTime, {.devices = devices});
+    unestimated -= count;
+  }
+  add(unestimated, kUnknownTime, {});
+  for (int i = 0; i < workload.tasks_size(); ++i) {
+    add(workload.tasks(i), absl::Seconds(workload.seconds(i)), SizeOfGroup(workload, i));
+  }
   return tasks;
 }
 
@@ -168,7 +188,9 @@ class Script {
       rehearsal_.running.push_back(LeaseFor(attempt, part.spec));
       if (attempt.task) ++started;
     }
-    part.tasks = WaitingTasks(plan, started);
+    // Only tasks of one size start in the order of their estimates. Reading which have takes much longer.
+    const bool has_sizes = !plan.workload().sizes().empty() || !plan.workload().unestimated_wide_tasks().empty();
+    part.tasks = has_sizes && stored != 0 ? planning::UnstartedTasks(db_, stored) : WaitingTasks(plan, started);
     return part;
   }
 
@@ -178,7 +200,7 @@ class Script {
     if (finished > 0 && estimated < plan.tasks()) {
       if (const std::optional<double> seconds = store::SecondsOfUnestimated(db_, stored)) return seconds;
     }
-    return estimated == 0 ? std::nullopt : std::optional(CardSeconds(plan.workload()) / estimated);
+    return estimated == 0 ? std::nullopt : std::optional(MeanSeconds(plan.workload()));
   }
 
   scheduler::Lease LeaseFor(const store::OpenAttempt& attempt, const scheduler::StageSpec& spec) const {
@@ -190,7 +212,10 @@ class Script {
             .task = attempt.task,
             .place = {attempt.agent, attempt.device},
             .purpose = attempt.task ? scheduler::Purpose::kTask : scheduler::Purpose::kPrepare,
-            .expected = scheduler::TimeLeft(expected, now_ - attempt.started_at)};
+            .expected = scheduler::TimeLeft(expected, now_ - attempt.started_at),
+            .peers = attempt.peers,
+            .share = attempt.share ? std::optional(scheduler::Share::From(*attempt.share)) : std::nullopt,
+            .portion = scheduler::kWholeDevice * (1 + std::ssize(attempt.peers))};
   }
 
   store::Database& db_;

@@ -68,6 +68,8 @@ void GaugeFleet(store::Database& db, prometheus::Registry& registry) {
     agents.Add({{"state", Word(state)}});
   }
   auto& devices = Gauges(registry, "harrow_devices", "Cards, tiles, partitions and CPU slots.");
+  auto& attempts = Gauges(registry, "harrow_device_attempts",
+                          "The attempts on each device, added up: more than the busy devices if cards are shared.");
   std::set<std::string> archs;
   v1::ListAgentsRequest request;
   do {
@@ -77,13 +79,14 @@ void GaugeFleet(store::Database& db, prometheus::Registry& registry) {
       for (const v1::Agent::DeviceStatus& status : agent.devices()) {
         archs.insert(status.device().arch());
         devices.Add({{"arch", status.device().arch()}, {"state", UseOf(agent, status)}}).Increment();
+        attempts.Add({{"arch", status.device().arch()}}).Increment(status.attempts_size());
       }
     }
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty());
   for (const std::string& arch : archs) {
     WaitingTasks(registry).Add({{"arch", arch}});
-    for (const char* use : {"idle", "busy", "occupied", "suspect", "quarantined", "unavailable"}) {
+    for (const char* use : {"idle", "busy", "reserved", "occupied", "suspect", "quarantined", "unavailable"}) {
       devices.Add({{"arch", arch}, {"state", use}});
     }
   }

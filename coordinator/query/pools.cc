@@ -35,7 +35,7 @@ v1::PoolStatus StatusOfPool(const store::PoolRecord& pool, const std::vector<sto
 double LongestEstimate(const plan::RunPlan& run) {
   double longest = 0;
   for (const plan::StagePlan& stage : run.stages()) {
-    if (!stage.workload().seconds().empty()) longest = std::max<double>(longest, stage.workload().seconds(0));
+    for (const double seconds : stage.workload().seconds()) longest = std::max(longest, seconds);
   }
   return longest;
 }
@@ -65,9 +65,10 @@ v1::ListPoolsResponse ListPools(store::Database& db) {
   return response;
 }
 
-std::optional<std::string> WaitForPool(store::Database& db, const scheduler::Selector& runner,
-                                       const plan::RunPlan& run) {
+std::optional<std::string> WaitForPool(store::Database& db, const scheduler::Selector& runner, const plan::RunPlan& run,
+                                       const scheduler::Size& size) {
   for (const store::PoolRecord& pool : store::Pools(db)) {
+    if (planning::DevicesOfEachAgent(pool.spec) < size.devices) continue;
     if (pool.spec.max_agents() == 0 || !scheduler::Matches(runner, planning::DeviceOf(pool.spec))) continue;
     return "waiting for pool " + pool.spec.name() + Prospect(StatusOfPool(pool, store::Allocations(db)), run);
   }

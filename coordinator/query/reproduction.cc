@@ -1,6 +1,7 @@
 #include "coordinator/query/reproduction.h"
 
 #include "common/base/text.h"
+#include "common/model/devices.h"
 #include "coordinator/planning/assignment.h"
 #include "coordinator/planning/stage.h"
 #include "coordinator/store/attempts.h"
@@ -13,6 +14,7 @@ namespace {
 v1::Assignment AsSent(v1::Assignment assignment, const store::AttemptRecord& attempt) {
   assignment.set_attempt_id(attempt.id);
   assignment.add_device_ids(attempt.device);
+  for (const std::string& peer : attempt.peers) assignment.add_device_ids(peer);
   assignment.set_job_id(attempt.job);
   assignment.set_number(attempt.number);
   return assignment;
@@ -34,7 +36,10 @@ v1::GetReproductionResponse Reproduce(store::Database& db, const AttemptId& id) 
 
   v1::GetReproductionResponse response;
   response.set_agent(attempt->agent);
-  *response.mutable_device() = store::ContextOf(db, attempt->row).device;
+  const store::AttemptContext context = store::ContextOf(db, attempt->row);
+  std::vector<v1::Device> devices = {context.device};
+  devices.insert(devices.end(), context.peers.all().begin(), context.peers.all().end());
+  *response.mutable_device() = Combined(devices);
   *response.mutable_assignment() =
       AsSent(attempt->task ? planning::TaskAssignment(suite, setup, store::LoadTask(db, *attempt->task))
                            : planning::PrepareAssignment(suite, setup),

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "coordinator/store/durations.h"
 
@@ -13,8 +12,8 @@ namespace {
 class DeviceTime {
  public:
   void Add(const store::EndedAttempt& attempt) {
-    devices_.insert({attempt.agent, attempt.device});
-    seconds_ += attempt.seconds;
+    AddOn(attempt.device, attempt);
+    for (const std::string& peer : attempt.peers) AddOn(peer, attempt);
     longest_ = std::max(longest_, attempt.seconds);
     start_ = std::min(start_, attempt.started_at);
     end_ = std::max(end_, attempt.finished_at);
@@ -28,7 +27,16 @@ class DeviceTime {
   double Capacity() const { return devices_.empty() ? 0 : absl::ToDoubleSeconds((end_ - start_) * devices()); }
 
  private:
-  std::set<std::pair<std::string, std::string>> devices_;
+  // Time in which attempts share a card counts once.
+  void AddOn(const std::string& device, const store::EndedAttempt& attempt) {
+    absl::Time& busy_until = devices_[{attempt.agent, device}];
+    const double unshared = std::max(0.0, absl::ToDoubleSeconds(attempt.finished_at - busy_until));
+    seconds_ += attempt.may_share ? std::min(attempt.seconds, unshared) : attempt.seconds;
+    busy_until = std::max(busy_until, attempt.finished_at);
+  }
+
+  // Each with the end of its last attempt.
+  std::map<std::pair<std::string, std::string>, absl::Time> devices_;
   double seconds_ = 0;
   double longest_ = 0;
   absl::Time start_ = absl::InfiniteFuture();

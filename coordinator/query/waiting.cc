@@ -7,8 +7,11 @@
 #include <set>
 #include <span>
 
+#include "common/base/text.h"
 #include "coordinator/planning/stage.h"
 #include "coordinator/query/pools.h"
+#include "coordinator/scheduler/work.h"
+#include "coordinator/store/agents.h"
 #include "coordinator/store/attempts.h"
 #include "coordinator/store/durations.h"
 #include "coordinator/store/tasks.h"
@@ -63,12 +66,39 @@ Waiting RunWaits::Of(int run) {
   const scheduler::Selector runner = arch.empty() ? asked : scheduler::PinnedTo(arch, asked);
   if (working_.empty()) working_ = planning::WorkingDevices(db_);
   if (!scheduler::ArchitecturesFor(runner, working_).empty()) {
+    if (const std::optional<Waiting> waiting = ForEnoughDevices(run, runner)) return *waiting;
     const std::optional<store::AttemptRecord> last = store::LatestAttemptOf(db_, job_.id, job_.runs[run].id);
     if (last && last->asked_to_try_again_at) return {v1::WAIT_PAUSE, "pausing after " + last->message};
     return {v1::WAIT_FREE_DEVICE, ForDevices(runner)};
   }
-  if (const auto reason = WaitForPool(db_, runner, job_.plan.runs(run))) return {v1::WAIT_POOL, *reason};
+  if (const auto reason = WaitForPool(db_, runner, job_.plan.runs(run), {})) return {v1::WAIT_POOL, *reason};
   return {v1::WAIT_AGENT, "waiting for an agent: " + WhyNoAgent(runner)};
+}
+
+// If its next task needs more than one device of any size.
+std::optional<Waiting> RunWaits::ForEnoughDevices(int run, const scheduler::Selector& runner) const {
+  const std::vector<StageId>& stages = job_.runs[run].stages;
+  for (const store::AgentRecord& agent : store::Agents(db_)) {
+    for (const auto& [device, task] : agent.reservations) {
+      if (std::ranges::count(stages, store::StageOf(db_, task)) == 0) continue;
+      const size_t devices =
+          std::ranges::count_if(agent.reservations, [&, id = task](const auto& r) { return r.second == id; });
+      return {
+          {v1::WAIT_FREE_DEVICE, fmt::format("waiting for {} of {}, reserved for {}, to come free",
+                                             Count(devices, "device"), agent.name, store::LoadTask(db_, task).model)}};
+    }
+  }
+  for (const StageId stage : stages) {
+    const std::optional<store::QueuedTask> task = store::FirstUnfinishedTask(db_, stage);
+    if (!task) continue;
+    const scheduler::Size size = scheduler::Size::From(task->size);
+    const std::string shortfall = planning::ExplainShortfall(runner, size, working_);
+    if (shortfall.empty()) continue;
+    if (const auto reason = WaitForPool(db_, runner, job_.plan.runs(run), size)) return {{v1::WAIT_POOL, *reason}};
+    return {{v1::WAIT_AGENT,
+             fmt::format("waiting for an agent: {} needs {}", store::LoadTask(db_, task->id).model, shortfall)}};
+  }
+  return std::nullopt;
 }
 
 std::string RunWaits::ForDevices(const scheduler::Selector& runner) const {
@@ -82,7 +112,15 @@ std::string RunWaits::ForDevices(const scheduler::Selector& runner) const {
   const std::vector<store::OpenAttempt> attempts = store::OpenAttempts(db_);
   std::set<JobId> holders;
   for (const store::OpenAttempt& attempt : attempts) {
-    if (places.contains({attempt.agent, attempt.device})) holders.insert(attempt.job);
+    for (const auto& [agent, device] : scheduler::PlacesOf({attempt.agent, attempt.device}, attempt.peers)) {
+      if (places.contains({agent, device})) holders.insert(attempt.job);
+    }
+  }
+  std::set<std::string> reservers;
+  for (const store::AgentRecord& agent : store::Agents(db_)) {
+    for (const auto& [device, task] : agent.reservations) {
+      if (places.contains({agent.name, device})) reservers.insert(std::to_string(store::JobOf(db_, task)));
+    }
   }
   Names ahead;
   Names busy_with;
@@ -95,6 +133,10 @@ std::string RunWaits::ForDevices(const scheduler::Selector& runner) const {
     if (holders.contains(id)) busy_with.push_back(std::to_string(id));
   }
   if (!ahead.empty()) return "waiting for a free device, behind " + JobsPhrase(ahead);
+  if (!reservers.empty()) {
+    return "waiting for a free device: those that fit are busy, or reserved for " +
+           JobsPhrase({reservers.begin(), reservers.end()});
+  }
   if (!busy_with.empty()) return "waiting for a free device: those that fit are busy with " + JobsPhrase(busy_with);
   return holders.empty() ? "waiting for a free device" : "waiting for a free device, behind the job's other runs";
 }

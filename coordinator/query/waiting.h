@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "coordinator/planning/placement.h"
@@ -22,6 +23,7 @@ class RunWaits {
   Waiting Of(int run);
 
  private:
+  std::optional<Waiting> ForEnoughDevices(int run, const scheduler::Selector& runner) const;
   std::string ForDevices(const scheduler::Selector& runner) const;
   std::string WhyNoAgent(const scheduler::Selector& runner) const;
 

@@ -1,51 +1,70 @@
 #include "coordinator/scheduler/backlog.h"
 
 #include <algorithm>
-#include <utility>
+#include <limits>
 
 namespace harrow::scheduler {
 
-Backlog::Backlog(std::vector<Waiting> tasks) : last_first_(std::move(tasks)) {
-  const auto goes_later = [](const Waiting& a, const Waiting& b) {
-    return a.expected == b.expected ? a.task > b.task : a.expected < b.expected;
-  };
+Backlog::Backlog(std::vector<Waiting> tasks) {
   // As a rule they come in order already, when nothing is known of them.
-  std::ranges::reverse(last_first_);
-  if (!std::ranges::is_sorted(last_first_, goes_later)) std::ranges::sort(last_first_, goes_later);
-  for (const Waiting& waiting : last_first_) {
-    if (waiting.expected != kUnknownTime) known_work_ += waiting.expected;
+  if (!std::ranges::is_sorted(tasks, LongestFirst())) std::ranges::sort(tasks, LongestFirst());
+  for (const Waiting& task : tasks) {
+    Class& of_size = classes_[ClassOf(task.size)];
+    of_size.insert(of_size.end(), task);
+    devices_ += task.size.devices;
+    if (task.expected != kUnknownTime) known_work_ += task.expected * task.size.devices;
   }
 }
 
-absl::Duration Backlog::Longest() const { return empty() ? absl::ZeroDuration() : last_first_.back().expected; }
+absl::Duration Backlog::Longest() const {
+  absl::Duration longest;
+  for (const auto& [size, tasks] : classes_) longest = std::max(longest, tasks.begin()->expected);
+  return longest;
+}
 
-absl::Duration Backlog::Shortest() const { return empty() ? absl::ZeroDuration() : last_first_.front().expected; }
+absl::Duration Backlog::Shortest() const {
+  absl::Duration shortest = Longest();
+  for (const auto& [size, tasks] : classes_) shortest = std::min(shortest, tasks.rbegin()->expected);
+  return shortest;
+}
 
 absl::Duration Backlog::Work() const { return Longest() == kUnknownTime ? kUnknownTime : known_work_; }
 
-std::vector<Waiting>::const_iterator Backlog::EndWithin(const Allowance& allowance) const {
-  if (empty() || allowance.Admits(Longest())) return last_first_.end();
-  return std::ranges::partition_point(last_first_, [&](const Waiting& w) { return allowance.Admits(w.expected); });
+Backlog::Class::const_iterator Backlog::FirstWithin(const Class& tasks, const Allowance& allowance) {
+  if (allowance.Admits(tasks.begin()->expected)) return tasks.begin();
+  return tasks.upper_bound({.task = allowance.longest == kUnknownTime ? std::numeric_limits<TaskId>::max() : -1,
+                            .expected = allowance.longest});
 }
 
-size_t Backlog::CountWithin(const Allowance& allowance) const {
-  const auto unknown = std::ranges::lower_bound(last_first_, kUnknownTime, {}, &Waiting::expected);
-  const auto too_long =
-      std::ranges::upper_bound(last_first_.begin(), unknown, allowance.longest, {}, &Waiting::expected);
-  return (too_long - last_first_.begin()) + (allowance.admits_unknown ? last_first_.end() - unknown : 0);
+void Backlog::ForEachLongest(const Allowance& allowance, absl::FunctionRef<void(const Waiting&)> visit) const {
+  for (const auto& [size, tasks] : classes_) {
+    if (const auto longest = FirstWithin(tasks, allowance); longest != tasks.end()) visit(*longest);
+  }
 }
 
-std::optional<absl::Duration> Backlog::LongestWithin(const Allowance& allowance) const {
-  const auto end = EndWithin(allowance);
-  return end == last_first_.begin() ? std::nullopt : std::optional(std::prev(end)->expected);
+int64_t Backlog::Weigh(const Allowance& allowance, int64_t enough,
+                       absl::FunctionRef<int64_t(const Size&)> weight) const {
+  int64_t sum = 0;
+  for (const auto& [size, tasks] : classes_) {
+    if (weight(tasks.begin()->size) == 0) continue;
+    for (auto task = FirstWithin(tasks, allowance); task != tasks.end() && sum < enough;) {
+      if (allowance.Admits(task->expected)) {
+        sum += weight(task++->size);
+      } else {
+        task = tasks.upper_bound({.task = -1, .expected = allowance.longest});
+      }
+    }
+  }
+  return sum;
 }
 
-Waiting Backlog::TakeLongest(const Allowance& allowance) {
-  const auto place = std::prev(EndWithin(allowance));
-  const Waiting longest = *place;
-  last_first_.erase(place);
-  if (longest.expected != kUnknownTime) known_work_ -= longest.expected;
-  return longest;
+void Backlog::Remove(const Waiting& task) {
+  devices_ -= task.size.devices;
+  if (task.expected != kUnknownTime) known_work_ -= task.expected * task.size.devices;
+  const auto of_size = classes_.find(ClassOf(task.size));
+  Class& tasks = of_size->second;
+  tasks.erase(tasks.begin()->task == task.task ? tasks.begin() : tasks.find(task));
+  if (tasks.empty()) classes_.erase(of_size);
 }
 
 absl::Duration TimeLeft(absl::Duration expected, absl::Duration elapsed) {

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <absl/container/btree_set.h>
+#include <absl/functional/function_ref.h>
 #include <absl/time/time.h>
 
-#include <optional>
+#include <algorithm>
+#include <map>
 #include <vector>
 
 #include "common/model/ids.h"
+#include "coordinator/scheduler/size.h"
 
 namespace harrow::scheduler {
 
@@ -15,6 +19,7 @@ inline constexpr absl::Duration kUnknownTime = absl::InfiniteDuration();
 struct Waiting {
   TaskId task = 0;
   absl::Duration expected = kUnknownTime;
+  Size size;
 };
 
 // Which tasks a host has the time for. By default, all.
@@ -23,32 +28,46 @@ struct Allowance {
   bool admits_unknown = true;
 
   bool Admits(absl::Duration expected) const { return expected == kUnknownTime ? admits_unknown : expected <= longest; }
+  Allowance And(const Allowance& other) const {
+    return {std::min(longest, other.longest), admits_unknown && other.admits_unknown};
+  }
 };
 
-// The tasks of a stage that have not started: the longest first, and equals in the plan's order.
+// The tasks of a stage that have not started, in classes of about one size. So finding the longest that fits somewhere
+// takes a look at each class, however many tasks there are.
 class Backlog {
  public:
   Backlog() = default;
   explicit Backlog(std::vector<Waiting> tasks);
 
-  bool empty() const { return last_first_.empty(); }
-  size_t size() const { return last_first_.size(); }
+  bool empty() const { return classes_.empty(); }
+  // How many devices they need between them.
+  size_t devices() const { return devices_; }
 
-  // These three are zero if it is empty.
+  // These three are zero if it is empty. Work counts once for each device.
   absl::Duration Longest() const;
   absl::Duration Shortest() const;
   absl::Duration Work() const;
 
-  size_t CountWithin(const Allowance& allowance) const;
-  std::optional<absl::Duration> LongestWithin(const Allowance& allowance) const;
-  // There must be one.
-  Waiting TakeLongest(const Allowance& allowance = {});
+  // Of each class, the longest that is admitted, and among equals the first in the plan.
+  void ForEachLongest(const Allowance& allowance, absl::FunctionRef<void(const Waiting&)> visit) const;
+  // The sum of what `weight` gives those that are admitted, until it reaches `enough`. If it gives one of them nothing,
+  // it must do so for all with as many devices and the same least memory.
+  int64_t Weigh(const Allowance& allowance, int64_t enough, absl::FunctionRef<int64_t(const Size&)> weight) const;
+  void Remove(const Waiting& task);
 
  private:
-  // Just past the longest that is admitted.
-  std::vector<Waiting>::const_iterator EndWithin(const Allowance& allowance) const;
+  struct LongestFirst {
+    bool operator()(const Waiting& a, const Waiting& b) const {
+      return a.expected == b.expected ? a.task < b.task : a.expected > b.expected;
+    }
+  };
+  using Class = absl::btree_set<Waiting, LongestFirst>;
 
-  std::vector<Waiting> last_first_;
+  static Class::const_iterator FirstWithin(const Class& tasks, const Allowance& allowance);
+
+  std::map<SizeClass, Class> classes_;
+  size_t devices_ = 0;
   absl::Duration known_work_;
 };
 

@@ -40,20 +40,30 @@ Allowance Scheduler::AllowanceOf(const Stage& stage, const std::string& agent, a
   return AllowanceWithin(left, stage.spec, left > now - host.first_task_at.value_or(now));
 }
 
-size_t Scheduler::TasksWithin(const Stage& stage, const Allowance& allowance) {
-  return stage.fresh.CountWithin(allowance) +
-         std::ranges::count_if(stage.reruns, [&](const Rerun& rerun) { return allowance.Admits(rerun.expected); });
-}
-
-size_t Scheduler::DemandFor(const DeviceFacts& device, absl::Duration lifetime) const {
-  size_t demand = 0;
+size_t Scheduler::DemandFor(DeviceFacts device, size_t count, absl::Duration lifetime, size_t enough) const {
+  device.is_combinable = true;
+  // A device of its kind that is online says how much room it will have.
+  for (const auto& [agent, host] : hosts_) {
+    for (const auto& [id, known] : host.devices) {
+      if (device.capacity || !std::ranges::includes(known.facts, device.facts)) continue;
+      device.capacity = known.capacity;
+      device.memory_mib = known.memory_mib;
+    }
+  }
+  const auto portion = [&](const Size& size) {
+    return size.devices <= count && device.Suits(size) ? device.PortionFor(size) : 0;
+  };
+  int64_t demand = 0;
   for (const auto& [id, stage] : stages_) {
     if (!Matches(stage.spec.runner, device)) continue;
     const absl::Duration left = lifetime - KnownOrNothing(stage.spec.prepare_time);
-    const size_t tasks = TasksWithin(stage, AllowanceWithin(left, stage.spec, left > absl::ZeroDuration()));
-    demand += tasks - std::min(tasks, DevicesPreparing(stage));
+    const Allowance allowance = AllowanceWithin(left, stage.spec, left > absl::ZeroDuration());
+    const auto coming = static_cast<int64_t>(DevicesPreparing(stage)) * kWholeDevice;
+    int64_t needed = stage.fresh.Weigh(allowance, static_cast<int64_t>(enough) * kWholeDevice + coming, portion);
+    for (const Rerun& rerun : stage.reruns) needed += allowance.Admits(rerun.expected) ? portion(rerun.size) : 0;
+    demand += needed - std::min(needed, coming);
   }
-  return demand;
+  return std::min<size_t>(enough, (demand + kWholeDevice - 1) / kWholeDevice);
 }
 
 }  // namespace harrow::scheduler

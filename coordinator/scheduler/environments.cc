@@ -69,7 +69,9 @@ bool Scheduler::IsUnpreparable(StageId stage) const {
   return seen.contains(Preparation::kFailed) || seen == std::set{Preparation::kGivenUp};
 }
 
+// None, if they are too few or too small for each task that waits.
 size_t Scheduler::FittingDevices(const Stage& stage, const std::string& agent) const {
+  if ((!stage.fresh.empty() || !stage.reruns.empty()) && !HasTaskFor(stage, agent, {})) return 0;
   return std::ranges::count_if(hosts_.at(agent).devices, [&](const auto& device) {
     return StandingOf(agent, device.first) < Standing::kOccupied && Matches(stage.spec.runner, device.second);
   });
@@ -111,9 +113,11 @@ size_t Scheduler::DevicesPreparing(const Stage& stage) const {
   return coming;
 }
 
-// Whether more tasks wait than the hosts that are preparing will have devices for.
+// Whether the tasks that wait need more devices than the hosts that are preparing will have.
 bool Scheduler::NeedsAnotherHost(const Stage& stage) const {
-  return stage.fresh.size() + stage.reruns.size() > DevicesPreparing(stage);
+  size_t needed = stage.fresh.devices();
+  for (const Rerun& rerun : stage.reruns) needed += rerun.size.devices;
+  return needed > DevicesPreparing(stage);
 }
 
 // Whether the hosts that have the environment will have started all that waits before another could build it. They
@@ -131,24 +135,28 @@ bool Scheduler::IsSoonerOnOtherHosts(const Stage& stage, absl::Time now) const {
                         (preparation == Preparation::kUnderWay && stage.spec.warm_hosts.contains(agent));
     const auto host = hosts_.find(agent);
     if (!has_it || host == hosts_.end() || !IsOpen(agent, host->second)) continue;
-    if (taken_whole_.contains(agent) || reservations_.contains(agent)) continue;
+    if (taken_whole_.contains(agent) || !host->second.reservations.empty()) continue;
+    const auto is_too_large = [&, &name = agent](const Size& size) {
+      return !CanHold(stage, size, name, Standing::kTrusted);
+    };
+    if (AnyWaits(stage, {}, is_too_large)) continue;
     if (!AllowanceOf(stage, agent, now + prepare_time).Admits(stage.fresh.Longest())) continue;
     for (const auto& [id, device] : host->second.devices) {
       if (StandingOf(agent, id) != Standing::kTrusted || !Matches(stage.spec.runner, device)) continue;
-      room += prepare_time - std::min(prepare_time, TimeUntilFree(stage, host->second, id, now));
+      room += prepare_time - std::min(prepare_time, TimeUntilFree(stage, host->second, device, now));
     }
   }
   return work < room;
 }
 
 // Unknown if the device works for another stage, which it may well go on doing.
-absl::Duration Scheduler::TimeUntilFree(const Stage& stage, const Host& host, const std::string& device,
+absl::Duration Scheduler::TimeUntilFree(const Stage& stage, const Host& host, const DeviceFacts& device,
                                         absl::Time now) const {
-  const auto taken = std::ranges::find(host.taken, device, &std::pair<AttemptId, std::string>::second);
-  if (taken == host.taken.end()) return absl::ZeroDuration();
-  const auto lease = leases_.find(taken->first);
-  if (lease == leases_.end() || lease->second.stage != stage.spec.id) return kUnknownTime;
-  return TimeLeft(lease->second.expected, now - lease->second.granted_at);
+  const auto is_anothers = [&](const Tenant& tenant) {
+    const auto lease = leases_.find(tenant.attempt);
+    return tenant.device == device.id && (lease == leases_.end() || lease->second.stage != stage.spec.id);
+  };
+  return std::ranges::any_of(host.tenants, is_anothers) ? kUnknownTime : host.WaitFor({}, device, now);
 }
 
 Scheduler::Effort Scheduler::EffortOf(const Lease& lease) const {

@@ -1,4 +1,4 @@
-// The part of the Scheduler that finds work for free devices.
+// The part of the Scheduler that finds work for devices with room.
 
 #include <algorithm>
 #include <utility>
@@ -14,114 +14,148 @@ std::vector<Lease> Scheduler::Dispatch(absl::Time now) {
     reconsider_at_ = absl::InfiniteFuture();
     freed_.merge(idle_);
   }
-  std::erase_if(freed_, [&](const Place& place) { return !IsFree(place); });
-  // Hosts choose in the order of their effort, so that none prepares for a task that another could start sooner.
+  // A round gives each device one task at most, and no card gets a second while another could have its first.
+  while (!freed_.empty()) {
+    std::erase_if(freed_, [&](const Place& place) { return !MayHaveRoom(place); });
+    std::set<Place> round;
+    for (auto place = freed_.begin(); place != freed_.end();) {
+      const auto here = place++;
+      if (hosts_.at(here->agent).IsEmpty(here->device)) round.insert(round.end(), freed_.extract(here));
+    }
+    OfferAround(round.empty() ? std::exchange(freed_, {}) : std::move(round), now, granted);
+  }
+  return granted;
+}
+
+// Hosts choose in the order of their effort, so that none prepares for a task that another could start sooner.
+void Scheduler::OfferAround(std::set<Place> places, absl::Time now, std::vector<Lease>& granted) {
   bool is_any_put_off = true;
   for (const Effort allowed : {Effort::kNone, Effort::kReuse, Effort::kBuild}) {
     if (!std::exchange(is_any_put_off, false)) break;
-    for (auto place = freed_.begin(); place != freed_.end();) {
+    for (auto place = places.begin(); place != places.end();) {
       std::optional<Lease> lease = Offer(*place, now);
       const bool is_put_off = lease && EffortOf(*lease) > allowed;
       is_any_put_off = is_any_put_off || is_put_off;
       if (!lease || is_put_off) {
         ++place;
       } else {
+        ClearWayFor(*lease, now);
         granted.push_back(Grant(std::move(*lease), now));
-        place = freed_.erase(place);
+        freed_.insert(places.extract(place++));
       }
     }
   }
-  idle_.merge(freed_);
-  freed_.clear();
-  return granted;
+  idle_.merge(places);
 }
 
 // A task that is offered has left its queue. A prepare may still be put off.
 std::optional<Lease> Scheduler::Offer(const Place& place, absl::Time now) {
-  const Standing standing = StandingOf(place.agent, place.device);
   // A lease that is alone takes its host's other devices with it.
-  if (standing >= Standing::kOccupied || taken_whole_.contains(place.agent)) return std::nullopt;
-  if (reservations_.contains(place.agent)) return OfferReserved(place);
-  const DeviceFacts& device = hosts_.at(place.agent).devices.at(place.device);
-  std::optional<Lease> lease;
+  if (StandingOf(place.agent, place.device) >= Standing::kOccupied || taken_whole_.contains(place.agent) ||
+      hosts_.at(place.agent).IsTaken(place.device)) {
+    return std::nullopt;
+  }
+  std::optional<Lease> lease = Redeem(place, now);
+  if (lease) return lease;
   const auto wants = [&](const Claim& claim) {
-    return std::ranges::any_of(claim.stages, [&](const Stage* stage) { return HasWorkFor(*stage, device, standing); });
+    return std::ranges::any_of(claim.stages, [&](const Stage* stage) { return HasWorkFor(*stage, place); });
   };
   // Another device stands idle until it has its second opinion.
   const auto is_pressing = [&](const Claim& claim) {
     return !standings_.empty() &&
            std::ranges::any_of(claim.stages, [&](const Stage* stage) { return HasAwaitedRerun(*stage); });
   };
-  const auto takes = [&](const Claim& claim) {
-    lease = OfferReruns(claim, place, now);
-    if (lease || reservations_.contains(place.agent)) return true;
-    lease = OfferFresh(claim, place, now);
-    return lease.has_value();
-  };
-  turns_.Offer(now, wants, is_pressing, takes);
+  turns_.Offer(now, wants, is_pressing,
+               [&](const Claim& claim) { return (lease = OfferTo(claim, place, now)).has_value(); });
   return lease;
 }
 
-bool Scheduler::HasWorkFor(const Stage& stage, const DeviceFacts& device, Standing standing) const {
-  if ((stage.fresh.empty() && stage.reruns.empty()) || !Matches(stage.spec.runner, device)) return false;
-  return standing != Standing::kSuspect || !HasSoundDevice(stage);
+bool Scheduler::HasWorkFor(const Stage& stage, const Place& place) const {
+  return (!stage.fresh.empty() || !stage.reruns.empty()) &&
+         Matches(stage.spec.runner, hosts_.at(place.agent).devices.at(place.device));
 }
 
-std::optional<Lease> Scheduler::OfferReruns(const Claim& claim, const Place& place, absl::Time now) {
+std::optional<Lease> Scheduler::OfferTo(const Claim& claim, const Place& place, absl::Time now) {
   for (Stage* stage : claim.stages) {
-    if (stage->reruns.empty() ||
-        !HasWorkFor(*stage, hosts_.at(place.agent).devices.at(place.device), StandingOf(place.agent, place.device))) {
-      continue;
-    }
-    const Allowance allowance = AllowanceOf(*stage, place.agent, now);
-    if (TasksWithin(*stage, allowance) == 0) continue;
-    const Preparation preparation = PreparationOf(stage->spec.id, place.agent);
-    if (preparation == Preparation::kNone && HasAwaitedRerun(*stage) && NeedsAnotherHost(*stage)) {
-      return PrepareLease(*stage, place);
-    }
-    if (preparation != Preparation::kReady) continue;
-    std::optional<Lease> rerun = OfferRerun(*stage, place, allowance, now);
-    if (rerun || reservations_.contains(place.agent)) return rerun;
+    if (std::optional<Lease> lease = OfferReruns(*stage, place, now)) return lease;
+  }
+  // A choice that does not fit yet ends in a reservation, which leaves less to choose from.
+  while (true) {
+    std::optional<Choice> best;
+    for (Stage* stage : claim.stages) Consider(*stage, place, now, best);
+    if (!best) return std::nullopt;
+    if (std::optional<Lease> lease = Take(*best, place, now)) return lease;
+  }
+}
+
+std::optional<Lease> Scheduler::OfferReruns(Stage& stage, const Place& place, absl::Time now) {
+  if (stage.reruns.empty() || !HasWorkFor(stage, place)) return std::nullopt;
+  const Preparation preparation = PreparationOf(stage.spec.id, place.agent);
+  if (preparation == Preparation::kNone && HasAwaitedRerun(stage) && NeedsAnotherHost(stage) &&
+      HasTaskFor(stage, place.agent, AllowanceOf(stage, place.agent, now))) {
+    const std::optional<Placement> placement =
+        PlacementFor({.stage = stage, .expected = stage.spec.PrepareTimeOn(place.agent)}, place, now);
+    if (placement) return Take({.stage = &stage, .placement = *placement}, place, now);
+  }
+  for (size_t position = 0; preparation == Preparation::kReady && position < stage.reruns.size(); ++position) {
+    if (std::optional<Lease> lease = OfferRerun(stage, position, place, now)) return lease;
   }
   return std::nullopt;
 }
 
-std::optional<Lease> Scheduler::OfferFresh(const Claim& claim, const Place& place, absl::Time now) {
-  const DeviceFacts& device = hosts_.at(place.agent).devices.at(place.device);
-  const Standing standing = StandingOf(place.agent, place.device);
-  const bool is_held = standing == Standing::kAwaitingOpinion && IsHeldForOpinion(place, claim.priority);
-  Stage* best = nullptr;
-  std::pair<bool, absl::Duration> best_urgency;
-  for (Stage* stage : claim.stages) {
-    if (stage->fresh.empty() && stage->reruns.empty()) continue;
-    const Preparation preparation = PreparationOf(stage->spec.id, place.agent);
-    const bool is_ready = preparation == Preparation::kReady;
-    const Allowance allowance = AllowanceOf(*stage, place.agent, now);
-    const std::optional<absl::Duration> longest = stage->fresh.LongestWithin(allowance);
-    if (!longest && TasksWithin(*stage, allowance) == 0) continue;
-    // A prepare is part of the way to the stage's longest task.
-    const std::pair urgency(stage->spec.is_needed,
-                            longest.value_or(absl::ZeroDuration()) +
-                                (is_ready ? absl::ZeroDuration() : stage->spec.PrepareTimeOn(place.agent)));
-    if ((best != nullptr && urgency <= best_urgency) || !HasWorkFor(*stage, device, standing)) continue;
-    if (is_ready && MustWaitForOldSide(*stage, stage->spec.old_side, place.agent, now)) continue;
-    if (is_ready ? longest && !is_held : preparation == Preparation::kNone && ShouldPrepare(*stage, place.agent, now)) {
-      best = stage;
-      best_urgency = urgency;
+// Puts the stage's best task in place of `best`, if that is more urgent. Or the prepare that must come before it.
+void Scheduler::Consider(Stage& stage, const Place& place, absl::Time now, std::optional<Choice>& best) {
+  if (!HasWorkFor(stage, place)) return;
+  const int order = -static_cast<int>(std::ranges::find(stage.claim->stages, &stage) - stage.claim->stages.begin());
+  const auto consider = [&](Choice choice, const Request& request) {
+    if (best && choice.urgency <= best->urgency) return;
+    if (std::optional<Placement> placement = PlacementFor(request, place, now)) {
+      choice.placement = std::move(*placement);
+      best = std::move(choice);
     }
+  };
+  const Preparation own = PreparationOf(stage.spec.id, place.agent);
+  const bool is_ready = own == Preparation::kReady;
+  if (is_ready ? MustWaitForOldSide(stage, stage.spec.old_side, place.agent, now) : own != Preparation::kNone) return;
+  const Allowance allowance = AllowanceOf(stage, place.agent, now);
+  if (is_ready && PreparationOf(stage, stage.spec.old_side, place.agent) != Preparation::kNone) {
+    stage.fresh.ForEachLongest(allowance.And(GapFor(stage, place, now)), [&](const Waiting& task) {
+      consider({{stage.spec.is_needed, task.expected, task.size.devices, order, -task.task}, &stage, task},
+               {stage, task.task, task.size, task.expected});
+    });
+    return;
   }
-  if (best == nullptr) return std::nullopt;
-  return FreshLease(*best, place, now);
+  if (!HasTaskFor(stage, place.agent, allowance)) return;
+  if (is_ready ? stage.fresh.empty() : !ShouldPrepare(stage, place.agent, now)) return;
+  // A prepare is part of the way to the stage's longest task.
+  const absl::Duration prepare_time = stage.spec.PrepareTimeOn(place.agent);
+  absl::Duration longest;
+  stage.fresh.ForEachLongest(allowance, [&](const Waiting& task) { longest = std::max(longest, task.expected); });
+  consider({{stage.spec.is_needed, longest + (is_ready ? absl::ZeroDuration() : prepare_time), 1, order, 0}, &stage},
+           {.stage = stage, .expected = prepare_time});
 }
 
-// The stage's longest task, or the prepare that must come before it.
-Lease Scheduler::FreshLease(Stage& stage, const Place& place, absl::Time now) {
-  if (PreparationOf(stage.spec.id, place.agent) != Preparation::kReady) return PrepareLease(stage, place);
-  if (PreparationOf(stage, stage.spec.old_side, place.agent) == Preparation::kNone) {
-    return OldSidePrepareLease(stage, stage.spec.old_side, place);
+// Reserves devices if the choice cannot start yet.
+std::optional<Lease> Scheduler::Take(const Choice& choice, const Place& place, absl::Time now) {
+  Stage& stage = *choice.stage;
+  if (!choice.task) {
+    if (!choice.placement.IsNow()) {
+      Reserve({.stage = stage}, place, choice.placement, now);
+      return std::nullopt;
+    }
+    const bool is_ready = PreparationOf(stage.spec.id, place.agent) == Preparation::kReady;
+    return is_ready ? OldSidePrepareLease(stage, stage.spec.old_side, place) : PrepareLease(stage, place);
   }
-  const auto [task, expected] = stage.fresh.TakeLongest(AllowanceOf(stage, place.agent, now));
-  return Lease{.stage = stage.spec.id, .task = task, .place = place, .expected = expected};
+  const auto& [task, expected, size] = *choice.task;
+  stage.fresh.Remove(*choice.task);
+  if (!choice.placement.IsNow()) {
+    stage.reruns.push_back({.task = task, .expected = expected, .size = size});
+    Reserve({stage, task, size, expected}, place, choice.placement, now);
+    return std::nullopt;
+  }
+  Lease lease = {.stage = stage.spec.id, .task = task, .place = place, .expected = expected};
+  Seat(lease, size, choice.placement);
+  return lease;
 }
 
 }  // namespace harrow::scheduler

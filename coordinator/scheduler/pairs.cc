@@ -17,8 +17,10 @@ std::vector<Lease> Scheduler::GrantKeptDevices(absl::Time now) {
   for (auto& [id, turn] : std::exchange(kept_devices_, {})) {
     Stage& stage = stages_.at(id);
     --stage.paused_tasks;
-    if (CanKeepDevice(stage, turn, now)) {
-      Lease lease = RerunLease(id, turn, turn.last);
+    if (CanKeepDevices(stage, turn, now)) {
+      Placement same = {turn.last_peers};
+      same.devices.push_back(turn.last.device);
+      Lease lease = RerunLease(stage, turn, turn.last.agent, same);
       lease.follows = true;
       granted.push_back(Grant(std::move(lease), now));
     } else {
@@ -28,9 +30,12 @@ std::vector<Lease> Scheduler::GrantKeptDevices(absl::Time now) {
   return granted;
 }
 
-bool Scheduler::CanKeepDevice(const Stage& stage, const Rerun& turn, absl::Time now) const {
-  const auto& [agent, device] = turn.last;
-  return CanProbe(turn.last) && StandingOf(agent, device) < Standing::kSuspect && CanRun(stage.spec.id, turn.last) &&
+bool Scheduler::CanKeepDevices(const Stage& stage, const Rerun& turn, absl::Time now) const {
+  const std::string& agent = turn.last.agent;
+  const auto is_still_fit = [&](const Place& place) {
+    return CanProbe(place) && StandingOf(agent, place.device) < Standing::kSuspect && CanRun(stage.spec.id, place);
+  };
+  return std::ranges::all_of(PlacesOf(turn.last, turn.last_peers), is_still_fit) &&
          PreparationOf(stage, turn.old_side, agent) == Preparation::kReady &&
          AllowanceOf(stage, agent, now).Admits(turn.expected);
 }
@@ -43,6 +48,7 @@ std::vector<TaskId> Scheduler::WithdrawTurns(StageId stage, const std::string& e
   for (const Rerun& rerun : stages_.at(stage).reruns) {
     if (needs_it(rerun)) tasks.push_back(rerun.task);
   }
+  for (const TaskId task : tasks) CancelReservationOf(stages_.at(stage), task);
   std::erase_if(stages_.at(stage).reruns, needs_it);
   return tasks;
 }
@@ -67,7 +73,7 @@ bool Scheduler::SuitsTurn(const Stage& stage, const Rerun& rerun, const std::str
     };
     return has_it(name) && IsOpen(name, host) && PreparationOf(stage.spec.id, name) == Preparation::kReady &&
            AllowanceOf(stage, name, host.last_heard).Admits(rerun.expected) &&
-           std::ranges::any_of(host.devices, could_take_it);
+           std::ranges::any_of(host.devices, could_take_it) && CanHold(stage, rerun.size, name, Standing::kSuspect);
   });
 }
 

@@ -8,6 +8,8 @@
 namespace harrow::scheduler {
 namespace {
 
+absl::Duration WorkOf(absl::Duration length, int64_t portion) { return length * portion / kWholeDevice; }
+
 class Performance {
  public:
   explicit Performance(Rehearsal rehearsal)
@@ -17,8 +19,10 @@ class Performance {
     for (Rehearsal::Part& part : script_.parts) {
       pending_.push_back(&part);
       absl::Duration& work = work_left_[part.spec.id];
-      for (const auto& [task, expected] : part.tasks) {
-        work += script_.length({.stage = part.spec.id, .task = task, .expected = expected});
+      const DeviceFacts typical = DeviceFor(part.spec.runner);
+      for (const auto& [task, expected, size] : part.tasks) {
+        work += WorkOf(script_.length({.stage = part.spec.id, .task = task, .expected = expected}),
+                       typical.PortionFor(size));
       }
     }
   }
@@ -73,7 +77,7 @@ class Performance {
     if (const auto timeout = script_.timeouts.extract(active_.at(lease.stage))) {
       script_.deadlines.emplace(elapsed_ + timeout.mapped(), timeout.key());
     }
-    if (lease.task) work_left_[lease.stage] -= length;
+    if (lease.task) work_left_[lease.stage] -= WorkOf(length, lease.portion);
     under_way_.emplace(elapsed_ + length, std::move(lease));
   }
 
@@ -110,6 +114,15 @@ class Performance {
     ends_[stage] = elapsed_;
   }
 
+  DeviceFacts DeviceFor(const Selector& runner) const {
+    for (const auto& [agent, devices] : script_.hosts) {
+      const auto fits =
+          std::ranges::find_if(devices, [&](const DeviceFacts& device) { return Matches(runner, device); });
+      if (fits != devices.end()) return *fits;
+    }
+    return {};
+  }
+
   size_t DevicesFor(const Selector& runner) const {
     size_t count = 0;
     for (const auto& [agent, devices] : script_.hosts) {
@@ -122,7 +135,7 @@ class Performance {
   void SpreadWhatIsLeft() {
     std::map<StageId, absl::Duration> last_lease;
     for (const auto& [end, lease] : under_way_) {
-      work_left_[lease.stage] += end - elapsed_;
+      work_left_[lease.stage] += WorkOf(end - elapsed_, lease.portion);
       last_lease[lease.stage] = end;
     }
     std::map<std::string, absl::Duration> work_by_arch;

@@ -13,7 +13,7 @@ void Scheduler::SetStanding(const Place& place, Standing standing) {
   } else {
     standings_[place] = standing;
   }
-  CancelReservation(place.agent);
+  CancelReservations(place.agent);
   idle_may_have_work_ = true;
 }
 
@@ -24,14 +24,14 @@ void Scheduler::ClearStandings(const std::string& agent) {
 void Scheduler::SetOccupied(const std::string& agent, const std::vector<std::string>& devices) {
   std::erase_if(occupied_, [&](const Place& place) { return place.agent == agent; });
   for (const std::string& device : devices) occupied_.insert({agent, device});
-  CancelReservation(agent);
+  CancelReservations(agent);
   idle_may_have_work_ = true;
 }
 
 void Scheduler::SetResting(const std::string& agent, bool is_resting) {
   if (is_resting) {
     resting_.insert(agent);
-    CancelReservation(agent);
+    CancelReservations(agent);
   } else if (resting_.erase(agent) > 0 && hosts_.contains(agent)) {
     for (const auto& [id, device] : hosts_.at(agent).devices) freed_.insert({agent, id});
   }
@@ -56,27 +56,12 @@ bool Scheduler::CanRun(StageId stage, const Place& place) const {
   return Fits(stage, place) && PreparationOf(stage, place.agent) == Preparation::kReady;
 }
 
-bool Scheduler::IsStranded(StageId stage) const {
-  bool has_fit = false;
-  for (const auto& [agent, host] : hosts_) {
-    for (const auto& [id, device] : host.devices) {
-      if (!Matches(stages_.at(stage).spec.runner, device)) continue;
-      if (StandingOf(agent, id) != Standing::kQuarantined) return false;
-      has_fit = true;
-    }
+void Scheduler::ResumeReruns(absl::Time now) {
+  while (!paused_reruns_.empty() && paused_reruns_.begin()->first <= now) {
+    auto [stage, rerun] = std::move(paused_reruns_.extract(paused_reruns_.begin()).mapped());
+    --stages_.at(stage).paused_tasks;
+    EnqueueRerun(stage, std::move(rerun));
   }
-  return has_fit;
-}
-
-bool Scheduler::HasSoundDevice(const Stage& stage) const {
-  for (const auto& [agent, host] : hosts_) {
-    if (!IsOpen(agent, host) || PreparationOf(stage.spec.id, agent) >= Preparation::kFailed) continue;
-    if (TasksWithin(stage, AllowanceOf(stage, agent, host.last_heard)) == 0) continue;
-    for (const auto& [id, device] : host.devices) {
-      if (StandingOf(agent, id) < Standing::kSuspect && Matches(stage.spec.runner, device)) return true;
-    }
-  }
-  return false;
 }
 
 Scheduler::Fitness Scheduler::FitnessFor(const Rerun& rerun, const std::string& agent,
@@ -84,7 +69,7 @@ Scheduler::Fitness Scheduler::FitnessFor(const Rerun& rerun, const std::string& 
   const Standing standing = StandingOf(agent, device.id);
   if (standing >= Standing::kSuspect) return standing == Standing::kSuspect ? Fitness::kSuspect : Fitness::kOut;
   if (rerun.like && !rerun.like->IsLike(device)) return Fitness::kUnlike;
-  const bool is_last = agent == rerun.last.agent && device.id == rerun.last.device;
+  const bool is_last = rerun.RanOn(agent, device.id);
   if (rerun.old_side) {
     return is_last || (agent == rerun.last.agent && device.IsCpuSlot()) ? Fitness::kBest : Fitness::kSameHost;
   }
@@ -95,17 +80,19 @@ Scheduler::Fitness Scheduler::FitnessFor(const Rerun& rerun, const std::string& 
 }
 
 bool Scheduler::HasFitterDevice(const Stage& stage, const Rerun& rerun, Fitness than) const {
-  if (than == Fitness::kBest) return false;
+  if (than == Fitness::kBest || rerun.IsFirst()) return false;
   // A second opinion is not worth building an environment for, unless a device depends on it.
-  const bool is_awaited = StandingOf(rerun.last.agent, rerun.last.device) == Standing::kAwaitingOpinion;
+  const bool is_awaited = IsAwaited(rerun);
   for (const auto& [agent, host] : hosts_) {
     const Preparation preparation = PreparationOf(stage.spec.id, agent);
     const bool counts = preparation == Preparation::kReady ||
                         (is_awaited && than >= Fitness::kSameDevice && preparation < Preparation::kReady);
     if (!counts || !IsOpen(agent, host) || !AllowanceOf(stage, agent, host.last_heard).Admits(rerun.expected)) continue;
-    if (!SuitsTurn(stage, rerun, agent)) continue;
+    if (!SuitsTurn(stage, rerun, agent) || !CanHold(stage, rerun.size, agent, Standing::kAwaitingOpinion)) continue;
     for (const auto& [id, device] : host.devices) {
-      if (FitnessFor(rerun, agent, device) < than && Matches(stage.spec.runner, device)) return true;
+      if (FitnessFor(rerun, agent, device) < than && device.Suits(rerun.size) && Matches(stage.spec.runner, device)) {
+        return true;
+      }
     }
   }
   return false;
@@ -116,11 +103,11 @@ bool Scheduler::HasSecondOpinion(StageId stage, const Rerun& rerun) const {
 }
 
 bool Scheduler::HasOpinionComing(const Place& place) const {
-  const auto ran_there = [&](const auto& paused) { return paused.second.rerun.last == place; };
-  return opinions_under_way_.contains(place) || std::ranges::any_of(paused_reruns_, ran_there) ||
-         std::ranges::any_of(stages_, [&](const auto& entry) {
-           return std::ranges::count(entry.second.reruns, place, &Rerun::last) > 0;
-         });
+  const auto ran_there = [&](const Rerun& rerun) { return rerun.RanOn(place.agent, place.device); };
+  return opinions_under_way_.contains(place) ||
+         std::ranges::any_of(paused_reruns_, [&](const auto& paused) { return ran_there(paused.second.rerun); }) ||
+         std::ranges::any_of(stages_,
+                             [&](const auto& stage) { return std::ranges::any_of(stage.second.reruns, ran_there); });
 }
 
 // An opinion that is queued at a lower priority must itself wait for this work, so it holds nothing back.
@@ -128,60 +115,58 @@ bool Scheduler::IsHeldForOpinion(const Place& place, int priority) const {
   return opinions_under_way_.contains(place) || std::ranges::any_of(stages_, [&](const auto& entry) {
            const Stage& stage = entry.second;
            return stage.spec.priority >= priority && std::ranges::any_of(stage.reruns, [&](const Rerun& rerun) {
-                    return rerun.last == place && HasSecondOpinion(stage.spec.id, rerun);
+                    return rerun.RanOn(place.agent, place.device) && HasSecondOpinion(stage.spec.id, rerun);
                   });
          });
 }
 
+bool Scheduler::IsAwaited(const Rerun& rerun) const {
+  const auto awaits = [&](const std::string& id) {
+    return StandingOf(rerun.last.agent, id) == Standing::kAwaitingOpinion;
+  };
+  return awaits(rerun.last.device) || std::ranges::any_of(rerun.last_peers, awaits);
+}
+
 bool Scheduler::HasAwaitedRerun(const Stage& stage) const {
-  return std::ranges::any_of(stage.reruns, [&](const Rerun& rerun) {
-    return StandingOf(rerun.last.agent, rerun.last.device) == Standing::kAwaitingOpinion;
-  });
+  return std::ranges::any_of(stage.reruns, [&](const Rerun& rerun) { return IsAwaited(rerun); });
 }
 
-std::optional<Lease> Scheduler::OfferRerun(Stage& stage, const Place& place, const Allowance& allowance,
-                                           absl::Time now) {
-  const DeviceFacts& device = hosts_.at(place.agent).devices.at(place.device);
-  const auto found = std::ranges::find_if(stage.reruns, [&](const Rerun& rerun) {
-    return allowance.Admits(rerun.expected) && !MustWaitForOldSide(stage, rerun.old_side, place.agent, now) &&
-           SuitsTurn(stage, rerun, place.agent) &&
-           !HasFitterDevice(stage, rerun, FitnessFor(rerun, place.agent, device));
-  });
-  if (found == stage.reruns.end()) return std::nullopt;
-  if (PreparationOf(stage, found->old_side, place.agent) == Preparation::kNone) {
-    return OldSidePrepareLease(stage, found->old_side, place);
-  }
-  const Rerun rerun = std::move(*found);
-  stage.reruns.erase(found);
-  if (!rerun.is_alone) return RerunLease(stage.spec.id, rerun, place);
-  reservations_[place.agent] = {.stage = stage.spec.id, .device = place.device, .rerun = rerun};
-  return OfferReserved(place);
-}
-
-std::optional<Lease> Scheduler::OfferReserved(const Place& place) {
-  if (reservations_.at(place.agent).device != place.device || !hosts_.at(place.agent).taken.empty()) {
+// The host must have the stage's environment. Reserves devices if the rerun cannot start yet.
+std::optional<Lease> Scheduler::OfferRerun(Stage& stage, size_t position, const Place& place, absl::Time now) {
+  const Rerun& rerun = stage.reruns.at(position);
+  if (!AllowanceOf(stage, place.agent, now).Admits(rerun.expected) ||
+      MustWaitForOldSide(stage, rerun.old_side, place.agent, now) || !SuitsTurn(stage, rerun, place.agent)) {
     return std::nullopt;
   }
-  const Reservation reservation = std::move(reservations_.extract(place.agent).mapped());
-  return RerunLease(reservation.stage, reservation.rerun, place);
-}
-
-void Scheduler::CancelReservation(const std::string& agent) {
-  if (const auto reserved = reservations_.extract(agent)) {
-    EnqueueRerun(reserved.mapped().stage, reserved.mapped().rerun);
+  const Request request = {stage, rerun.task, rerun.size, rerun.expected, &rerun};
+  const std::optional<Placement> placement = PlacementFor(request, place, now);
+  const DeviceFacts& device = hosts_.at(place.agent).devices.at(place.device);
+  if (!placement || HasFitterDevice(stage, rerun, FitnessFor(rerun, place.agent, device))) return std::nullopt;
+  if (!placement->IsNow()) {
+    Reserve(request, place, *placement, now);
+    return std::nullopt;
   }
+  if (PreparationOf(stage, rerun.old_side, place.agent) == Preparation::kNone) {
+    return OldSidePrepareLease(stage, rerun.old_side, {place.agent, placement->devices.front()});
+  }
+  Lease lease = RerunLease(stage, rerun, place.agent, *placement);
+  stage.reruns.erase(stage.reruns.begin() + static_cast<ptrdiff_t>(position));
+  return lease;
 }
 
-Lease Scheduler::RerunLease(StageId stage, const Rerun& rerun, const Place& place) const {
+Lease Scheduler::RerunLease(const Stage& stage, const Rerun& rerun, const std::string& agent,
+                            const Placement& placement) const {
   const Purpose own_purpose = rerun.is_control ? Purpose::kControl : Purpose::kTask;
-  return {.stage = stage,
-          .task = rerun.task,
-          .place = place,
-          .purpose = rerun.is_old_turn ? Purpose::kOldSide : own_purpose,
-          .is_alone = rerun.is_alone,
-          .after = rerun.last == place || rerun.old_side ? std::nullopt : std::optional(rerun.last),
-          .expected = stages_.at(stage).rerun_time,
-          .old_side = rerun.is_old_turn ? rerun.old_side : std::nullopt};
+  Lease lease = {.stage = stage.spec.id,
+                 .task = rerun.task,
+                 .place = {.agent = agent},
+                 .purpose = rerun.is_old_turn ? Purpose::kOldSide : own_purpose,
+                 .is_alone = rerun.is_alone,
+                 .expected = rerun.expected == kUnknownTime && !rerun.IsFirst() ? stage.rerun_time : rerun.expected,
+                 .old_side = rerun.is_old_turn ? rerun.old_side : std::nullopt};
+  Seat(lease, rerun.size, placement);
+  if (!rerun.old_side) lease.after = rerun.LastPlacesApartFrom(lease);
+  return lease;
 }
 
 }  // namespace harrow::scheduler

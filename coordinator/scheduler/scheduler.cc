@@ -10,6 +10,12 @@ bool HoldsStage(const Lease& lease) {
   return lease.stage != 0 && lease.purpose != Purpose::kPrepare && lease.purpose != Purpose::kRetrial;
 }
 
+void AddTenants(const Lease& lease, Host& host) {
+  for (const auto& [agent, device] : lease.Places()) {
+    host.tenants.push_back({lease.attempt, device, lease.share, lease.granted_at, lease.expected});
+  }
+}
+
 }  // namespace
 
 Scheduler::Scheduler(absl::Duration lease_timeout, absl::Duration ageing, std::function<AttemptId()> new_attempt_id)
@@ -34,18 +40,9 @@ void Scheduler::EnqueueRerunAt(StageId stage, Rerun rerun, absl::Time time) {
   paused_reruns_.emplace(time, PausedRerun{stage, std::move(rerun)});
 }
 
-void Scheduler::ResumeReruns(absl::Time now) {
-  while (!paused_reruns_.empty() && paused_reruns_.begin()->first <= now) {
-    auto [stage, rerun] = std::move(paused_reruns_.extract(paused_reruns_.begin()).mapped());
-    --stages_.at(stage).paused_tasks;
-    EnqueueRerun(stage, std::move(rerun));
-  }
-}
-
 bool Scheduler::IsDrained(StageId stage) const {
   const Stage& found = stages_.at(stage);
-  return found.fresh.empty() && found.reruns.empty() && found.running_tasks == 0 && found.paused_tasks == 0 &&
-         std::ranges::none_of(reservations_, [&](const auto& entry) { return entry.second.stage == stage; });
+  return found.fresh.empty() && found.reruns.empty() && found.running_tasks == 0 && found.paused_tasks == 0;
 }
 
 std::vector<Lease> Scheduler::RemoveStage(StageId stage) {
@@ -54,7 +51,9 @@ std::vector<Lease> Scheduler::RemoveStage(StageId stage) {
     if (lease.stage == stage) ended.push_back(lease);
   }
   for (const Lease& lease : ended) End(lease.attempt);
-  std::erase_if(reservations_, [&](const auto& entry) { return entry.second.stage == stage; });
+  for (const auto& [agent, host] : hosts_) {
+    CancelReservations(agent, [&](const Reservation& reservation) { return reservation.stage == stage; });
+  }
   std::erase_if(paused_reruns_, [&](const auto& entry) { return entry.second.stage == stage; });
   std::erase_if(kept_devices_, [&](const PausedRerun& turn) { return turn.stage == stage; });
   idle_may_have_work_ = true;
@@ -66,20 +65,25 @@ std::vector<Lease> Scheduler::RemoveStage(StageId stage) {
 Scheduler::Differences Scheduler::Connect(const std::string& agent, std::vector<DeviceFacts> devices,
                                           const std::set<std::pair<AttemptId, std::string>>& held, absl::Time now) {
   Differences differences;
-  auto taken = held;
+  CancelReservations(agent);
+  Host host = {.online = true, .last_heard = now};
   for (const Lease& lease : LeasesOf(agent)) {
-    if (taken.emplace(lease.attempt, lease.place.device).second) differences.absent.push_back(lease);
+    if (!held.contains({lease.attempt, lease.place.device})) differences.absent.push_back(lease);
+    AddTenants(lease, host);
   }
   for (const auto& [attempt, device] : held) {
-    if (!leases_.contains(attempt)) differences.ended.push_back(attempt);
+    if (leases_.contains(attempt)) continue;
+    if (std::ranges::count(differences.ended, attempt) == 0) differences.ended.push_back(attempt);
+    // What it holds of the device is not known, so nothing joins it.
+    host.tenants.push_back({.attempt = attempt, .device = device});
   }
-  hosts_[agent] = {.online = true, .last_heard = now, .taken = std::move(taken)};
+  hosts_[agent] = std::move(host);
   SetDevices(agent, std::move(devices));
   return differences;
 }
 
 void Scheduler::SetDevices(const std::string& agent, std::vector<DeviceFacts> devices) {
-  CancelReservation(agent);
+  CancelReservations(agent);
   Host& host = hosts_.at(agent);
   for (DeviceFacts& device : devices) {
     freed_.insert({agent, device.id});
@@ -90,7 +94,7 @@ void Scheduler::SetDevices(const std::string& agent, std::vector<DeviceFacts> de
 
 void Scheduler::Disconnect(const std::string& agent) {
   if (const auto host = hosts_.find(agent); host != hosts_.end()) host->second.online = false;
-  CancelReservation(agent);
+  CancelReservations(agent);
   // Reruns and prepares that waited for this host must now go elsewhere.
   idle_may_have_work_ = true;
 }
@@ -128,7 +132,7 @@ std::vector<Lease> Scheduler::Forget(const std::string& agent) {
       if (host != hosts.end() && host->second == Preparation::kReady) hosts.erase(host);
     }
   }
-  CancelReservation(agent);
+  CancelReservations(agent);
   hosts_.erase(agent);
   idle_may_have_work_ = true;
   return leases;
@@ -136,19 +140,19 @@ std::vector<Lease> Scheduler::Forget(const std::string& agent) {
 
 bool Scheduler::IsOnline(const std::string& agent) const { return hosts_.contains(agent) && hosts_.at(agent).online; }
 
-bool Scheduler::IsFree(const Place& place) const {
+bool Scheduler::MayHaveRoom(const Place& place) const {
   const auto host = hosts_.find(place.agent);
   return host != hosts_.end() && IsOpen(place.agent, host->second) && host->second.devices.contains(place.device) &&
-         std::ranges::none_of(host->second.taken, [&](const auto& taken) { return taken.second == place.device; });
+         !host->second.IsTaken(place.device);
 }
 
 bool Scheduler::Holds(const std::string& agent, const AttemptId& attempt) const {
-  return hosts_.contains(agent) &&
-         std::ranges::any_of(hosts_.at(agent).taken, [&](const auto& taken) { return taken.first == attempt; });
+  return hosts_.contains(agent) && std::ranges::count(hosts_.at(agent).tenants, attempt, &Tenant::attempt) > 0;
 }
 
 bool Scheduler::CanProbe(const Place& place) const {
-  return IsFree(place) && !taken_whole_.contains(place.agent) && !occupied_.contains(place);
+  return MayHaveRoom(place) && hosts_.at(place.agent).IsEmpty(place.device) && !taken_whole_.contains(place.agent) &&
+         !occupied_.contains(place);
 }
 
 Lease Scheduler::GrantProbe(Lease probe, absl::Time now) { return Grant(std::move(probe), now); }
@@ -156,14 +160,14 @@ Lease Scheduler::GrantProbe(Lease probe, absl::Time now) { return Grant(std::mov
 Lease Scheduler::Grant(Lease lease, absl::Time now) {
   if (lease.attempt.empty()) lease.attempt = new_attempt_id_();
   lease.granted_at = now;
-  if (lease.stage != 0) ++stages_.at(lease.stage).claim->devices_held;
+  if (lease.stage != 0) stages_.at(lease.stage).claim->held += lease.portion;
   Host& host = hosts_[lease.place.agent];
-  host.taken.emplace(lease.attempt, lease.place.device);
+  AddTenants(lease, host);
   if (lease.task && !host.first_task_at) host.first_task_at = now;
   if (HoldsStage(lease)) ++stages_.at(lease.stage).running_tasks;
   if (lease.purpose == Purpose::kPrepare) SetPreparation(lease, Preparation::kUnderWay);
   if (lease.is_alone) taken_whole_.insert(lease.place.agent);
-  if (lease.after) opinions_under_way_.insert(*lease.after);
+  opinions_under_way_.insert(lease.after.begin(), lease.after.end());
   return leases_[lease.attempt] = lease;
 }
 
@@ -175,11 +179,14 @@ void Scheduler::Restore(Lease lease, absl::Time now) {
 std::optional<Lease> Scheduler::Release(const std::string& agent, const AttemptId& attempt, absl::Time now) {
   const auto host = hosts_.find(agent);
   if (host == hosts_.end()) return std::nullopt;
-  std::erase_if(host->second.taken, [&](const auto& taken) {
-    if (taken.first == attempt) freed_.insert({agent, taken.second});
-    return taken.first == attempt;
+  std::erase_if(host->second.tenants, [&](const Tenant& tenant) {
+    if (tenant.attempt != attempt) return false;
+    freed_.insert({agent, tenant.device});
+    // This device may be out by now, and then is offered nothing.
+    if (const Reservation* reservation = host->second.ReservationOf(tenant.device))
+      freed_.insert({agent, reservation->first});
+    return true;
   });
-  if (reservations_.contains(agent)) idle_may_have_work_ = true;
   const auto lease = leases_.find(attempt);
   if (lease == leases_.end() || lease->second.place.agent != agent) return std::nullopt;
   if (lease->second.stage != 0) {
@@ -191,12 +198,12 @@ std::optional<Lease> Scheduler::Release(const std::string& agent, const AttemptI
 
 Lease Scheduler::End(const AttemptId& attempt) {
   Lease lease = std::move(leases_.extract(attempt).mapped());
-  if (lease.stage != 0) --stages_.at(lease.stage).claim->devices_held;
+  if (lease.stage != 0) stages_.at(lease.stage).claim->held -= lease.portion;
   if (HoldsStage(lease)) --stages_.at(lease.stage).running_tasks;
   if (lease.purpose == Purpose::kPrepare) SetPreparation(lease, Preparation::kNone);
   if (lease.is_alone) taken_whole_.erase(lease.place.agent);
-  if (lease.after) opinions_under_way_.erase(opinions_under_way_.find(*lease.after));
-  if (lease.is_alone || lease.after) idle_may_have_work_ = true;
+  for (const Place& place : lease.after) opinions_under_way_.erase(opinions_under_way_.find(place));
+  if (lease.is_alone || !lease.after.empty()) idle_may_have_work_ = true;
   return lease;
 }
 
@@ -204,9 +211,9 @@ std::vector<Lease> Scheduler::LeasesOf(const std::string& agent) const {
   std::vector<Lease> leases;
   const auto host = hosts_.find(agent);
   if (host == hosts_.end()) return leases;
-  for (const auto& [attempt, device] : host->second.taken) {
-    const auto lease = leases_.find(attempt);
-    if (lease != leases_.end() && lease->second.place == Place{agent, device}) leases.push_back(lease->second);
+  for (const Tenant& tenant : host->second.tenants) {
+    const auto lease = leases_.find(tenant.attempt);
+    if (lease != leases_.end() && lease->second.place == Place{agent, tenant.device}) leases.push_back(lease->second);
   }
   return leases;
 }

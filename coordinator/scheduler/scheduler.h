@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
 #include <absl/time/time.h>
 
 #include <cstdint>
@@ -9,9 +10,11 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
+#include "coordinator/scheduler/host.h"
 #include "coordinator/scheduler/turns.h"
 #include "coordinator/scheduler/work.h"
 
@@ -21,7 +24,10 @@ struct Stage {
   StageSpec spec;
   Claim* claim = nullptr;
   Backlog fresh;
+  // Also the tasks that have left the backlog for a reservation. Any host that has room first may take one.
   std::deque<Rerun> reruns;
+  // For those of them that have one: the agent of the reservation.
+  std::map<TaskId, std::string> reserved_on;
   // What a rerun is taken to cost: the longest of the tasks that it came with.
   absl::Duration rerun_time;
   size_t running_tasks = 0;
@@ -34,7 +40,8 @@ inline constexpr double kClosingMargin = 1.25;
 // Decides which task goes to which device, and keeps the leases. It does no I/O and reads no clock.
 //
 // A free device goes to the job whose turn it is (see Turns). Within the job, reruns go first, then the runs that
-// others wait for, then the longest task of any stage. What a lease costs does not depend on how many tasks wait.
+// others wait for, then the longest task of any stage. If that task needs more than is free, devices are reserved for
+// it, and the next that will end in time fills the gap. What a lease costs does not depend on how many tasks wait.
 class Scheduler {
  public:
   Scheduler(absl::Duration lease_timeout, absl::Duration ageing, std::function<AttemptId()> new_attempt_id);
@@ -77,7 +84,7 @@ class Scheduler {
   bool HasOpinionComing(const Place& place) const;
   // Whether some device would do better for the rerun than the one where it last ran.
   bool HasSecondOpinion(StageId stage, const Rerun& rerun) const;
-  // Whether devices fit the stage, and all are quarantined.
+  // Whether hosts could run what is left of the stage, but none without a device that is quarantined.
   bool IsStranded(StageId stage) const;
 
   // From its connection until its next, the host gets no task that would run past this.
@@ -86,8 +93,9 @@ class Scheduler {
   void SetFirstTaskTime(const std::string& agent, absl::Time time);
   // Whether the process that is connected has had a task.
   bool HasWorked(const std::string& agent) const;
-  // How many tasks a new host of such devices could run within its lifetime, that no host is preparing for.
-  size_t DemandFor(const DeviceFacts& device, absl::Duration lifetime) const;
+  // Counts up to `enough`: how many devices the tasks need that a new host with `count` of these could run within its
+  // lifetime, and that no host is preparing for.
+  size_t DemandFor(DeviceFacts device, size_t count, absl::Duration lifetime, size_t enough) const;
 
   bool IsOnline(const std::string& agent) const;
   // Whether the attempt still takes a device, with a lease or without.
@@ -97,6 +105,9 @@ class Scheduler {
   bool Fits(StageId stage, const Place& place) const;
   // That, and its host has the environment.
   bool CanRun(StageId stage, const Place& place) const;
+  // The other devices for a probe of this size, from among the `proven`. Absent if too few are free.
+  std::optional<Names> PeersForProbe(StageId stage, const Place& place, const Size& size, const Names& proven,
+                                     absl::Time now) const;
   // Only if CanProbe. Gives the lease its id.
   Lease GrantProbe(Lease probe, absl::Time now);
 
@@ -127,75 +138,110 @@ class Scheduler {
 
   // Gives work to every free device that can have some.
   std::vector<Lease> Dispatch(absl::Time now);
+  // For each agent where that has changed since the last call: by device, the task that it is reserved for. Those that
+  // wait only for room beside others are left out, since they change with every task.
+  std::map<std::string, std::map<std::string, TaskId>> TakeChangedReservations();
   // Takes on a lease from before a restart. Its clock starts again.
   void Restore(Lease lease, absl::Time now);
   // Frees the attempt's devices. Returns its lease, unless that had already ended or is another agent's.
   std::optional<Lease> Release(const std::string& agent, const AttemptId& attempt, absl::Time now);
 
  private:
-  struct Host {
-    bool online = false;
-    absl::Time last_heard;
-    absl::Time closes_at = absl::InfiniteFuture();
-    std::optional<absl::Time> first_task_at;
-    std::map<std::string, DeviceFacts> devices;
-    // Attempts and the devices that they take, whether or not their leases still run.
-    std::set<std::pair<AttemptId, std::string>> taken;
-  };
   using Preparations = std::map<std::string, Preparation>;
   // What a host must do before it can start a task: nothing, find the environment that it kept, or build one.
   enum class Effort : std::uint8_t { kNone, kReuse, kBuild };
   enum class Fitness : std::uint8_t { kBest, kSameHost, kDoubted, kSameDevice, kUnlike, kSuspect, kOut };
-  // A rerun that waits for one host to run dry.
-  struct Reservation {
-    StageId stage = 0;
-    std::string device;
-    Rerun rerun;
+  // What wants devices: a task, or without one a prepare.
+  struct Request {
+    Stage& stage;
+    std::optional<TaskId> task;
+    Size size;
+    absl::Duration expected;
+    const Rerun* rerun = nullptr;
+  };
+  // The best that a claim has for a device, apart from its reruns.
+  struct Choice {
+    // Whether other runs wait for it, how long it is, its devices, and how early it comes in its stage.
+    std::tuple<bool, absl::Duration, uint32_t, int, TaskId> urgency;
+    Stage* stage = nullptr;
+    // Absent for a prepare.
+    std::optional<Waiting> task;
+    Placement placement;
   };
   struct PausedRerun {
     StageId stage = 0;
     Rerun rerun;
   };
 
+  // offers.cc
+  void OfferAround(std::set<Place> places, absl::Time now, std::vector<Lease>& granted);
+  std::optional<Lease> Offer(const Place& place, absl::Time now);
+  std::optional<Lease> OfferTo(const Claim& claim, const Place& place, absl::Time now);
+  std::optional<Lease> OfferReruns(Stage& stage, const Place& place, absl::Time now);
+  void Consider(Stage& stage, const Place& place, absl::Time now, std::optional<Choice>& best);
+  std::optional<Lease> Take(const Choice& choice, const Place& place, absl::Time now);
+  bool HasWorkFor(const Stage& stage, const Place& place) const;
+
+  // placement.cc
+  std::optional<Placement> PlacementFor(const Request& request, const Place& place, absl::Time now) const;
+  bool MayUse(const Request& request, const std::string& agent, const DeviceFacts& device) const;
+  std::vector<const DeviceFacts*> CandidatesFor(const Request& request, const Place& place) const;
+  Size SizeOn(const Place& place, const Size& size) const;
+  void Seat(Lease& lease, const Size& size, const Placement& placement) const;
+  bool CanHold(const Stage& stage, const Size& size, const std::string& agent, Standing worst) const;
+  bool HasSoundHost(const Stage& stage, const Size& size) const;
+  bool HasTaskFor(const Stage& stage, const std::string& agent, const Allowance& allowance) const;
+  static bool AnyWaits(const Stage& stage, const Allowance& allowance, absl::FunctionRef<bool(const Size&)> has_size);
+
+  // reservations.cc
+  void Reserve(const Request& request, const Place& place, const Placement& placement, absl::Time now);
+  std::optional<Lease> Redeem(const Place& place, absl::Time now);
+  bool YieldsTo(const Reservation& reservation, const Request& request, absl::Time now) const;
+  Allowance GapFor(const Stage& stage, const Place& place, absl::Time now) const;
+  void ClearWayFor(const Lease& lease, absl::Time now);
+  void CancelReservations(const std::string& agent, absl::FunctionRef<bool(const Reservation&)> is_over);
+  void CancelReservations(const std::string& agent);
+  void CancelReservationOf(Stage& stage, TaskId task);
+
+  // reruns.cc
   void ResumeReruns(absl::Time now);
+  Standing StandingOf(const std::string& agent, const std::string& device) const;
+  bool IsOpen(const std::string& agent, const Host& host) const;
+  Fitness FitnessFor(const Rerun& rerun, const std::string& agent, const DeviceFacts& device) const;
+  bool HasFitterDevice(const Stage& stage, const Rerun& rerun, Fitness than) const;
+  bool IsHeldForOpinion(const Place& place, int priority) const;
+  bool IsAwaited(const Rerun& rerun) const;
+  bool HasAwaitedRerun(const Stage& stage) const;
+  std::optional<Lease> OfferRerun(Stage& stage, size_t position, const Place& place, absl::Time now);
+  Lease RerunLease(const Stage& stage, const Rerun& rerun, const std::string& agent, const Placement& placement) const;
+
+  // pairs.cc
   std::vector<Lease> GrantKeptDevices(absl::Time now);
-  bool CanKeepDevice(const Stage& stage, const Rerun& turn, absl::Time now) const;
+  bool CanKeepDevices(const Stage& stage, const Rerun& turn, absl::Time now) const;
   Preparation PreparationOf(const Stage& stage, const std::optional<OldSide>& old_side, const std::string& agent) const;
   bool SuitsTurn(const Stage& stage, const Rerun& rerun, const std::string& agent) const;
   bool MustWaitForOldSide(const Stage& stage, const std::optional<OldSide>& old_side, const std::string& agent,
                           absl::Time now);
   static Lease OldSidePrepareLease(const Stage& stage, const std::optional<OldSide>& old_side, const Place& place);
+
+  // environments.cc
   const Preparations& PreparationsOf(JobId job, const std::string& environment) const;
   const Preparations& PreparationsOf(const Stage& stage) const;
   void SetPreparation(const Lease& prepare, Preparation preparation);
   bool IsPreparingPaused(JobId job, const std::string& environment, const std::string& agent, absl::Time now);
   size_t FittingDevices(const Stage& stage, const std::string& agent) const;
-  Standing StandingOf(const std::string& agent, const std::string& device) const;
-  bool IsOpen(const std::string& agent, const Host& host) const;
-  bool IsFree(const Place& place) const;
-  Fitness FitnessFor(const Rerun& rerun, const std::string& agent, const DeviceFacts& device) const;
-  bool HasFitterDevice(const Stage& stage, const Rerun& rerun, Fitness than) const;
-  bool HasSoundDevice(const Stage& stage) const;
-  bool IsHeldForOpinion(const Place& place, int priority) const;
-  bool HasAwaitedRerun(const Stage& stage) const;
-  bool HasWorkFor(const Stage& stage, const DeviceFacts& device, Standing standing) const;
-  Allowance AllowanceOf(const Stage& stage, const std::string& agent, absl::Time now) const;
-  static size_t TasksWithin(const Stage& stage, const Allowance& allowance);
   size_t DevicesPreparing(const Stage& stage) const;
   bool NeedsAnotherHost(const Stage& stage) const;
   bool IsSoonerOnOtherHosts(const Stage& stage, absl::Time now) const;
-  absl::Duration TimeUntilFree(const Stage& stage, const Host& host, const std::string& device, absl::Time now) const;
+  absl::Duration TimeUntilFree(const Stage& stage, const Host& host, const DeviceFacts& device, absl::Time now) const;
   bool ShouldPrepare(const Stage& stage, const std::string& agent, absl::Time now);
   Effort EffortOf(const Lease& lease) const;
-  std::optional<Lease> Offer(const Place& place, absl::Time now);
-  std::optional<Lease> OfferReruns(const Claim& claim, const Place& place, absl::Time now);
-  std::optional<Lease> OfferFresh(const Claim& claim, const Place& place, absl::Time now);
-  Lease FreshLease(Stage& stage, const Place& place, absl::Time now);
-  std::optional<Lease> OfferRerun(Stage& stage, const Place& place, const Allowance& allowance, absl::Time now);
-  std::optional<Lease> OfferReserved(const Place& place);
-  void CancelReservation(const std::string& agent);
-  Lease RerunLease(StageId stage, const Rerun& rerun, const Place& place) const;
   static Lease PrepareLease(const Stage& stage, const Place& place);
+
+  // closing.cc
+  Allowance AllowanceOf(const Stage& stage, const std::string& agent, absl::Time now) const;
+
+  bool MayHaveRoom(const Place& place) const;
   Lease Grant(Lease lease, absl::Time now);
   Lease End(const AttemptId& attempt);
   std::vector<Lease> LeasesOf(const std::string& agent) const;
@@ -216,12 +262,12 @@ class Scheduler {
   std::map<Place, Standing> standings_;
   std::set<Place> occupied_;
   std::set<std::string> resting_;
-  std::map<std::string, Reservation> reservations_;
+  std::set<std::string> changed_reservations_;
   // Of the leases: the hosts of those that are alone, and each one's `after`.
   std::set<std::string> taken_whole_;
   std::multiset<Place> opinions_under_way_;
 
-  // Devices that have come free since the last Dispatch, and those that it had nothing for.
+  // Devices that have gained room since the last Dispatch, and those that it had nothing for.
   std::set<Place> freed_;
   std::set<Place> idle_;
   bool idle_may_have_work_ = false;

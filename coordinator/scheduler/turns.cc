@@ -35,12 +35,14 @@ void Turns::Offer(absl::Time now, Question wants, Question is_pressing, Question
   // A heap, since the first is nearly always the one, and asking a claim costs more than ranking it.
   heap_.clear();
   for (auto claim = highest; claim != claims_.end(); ++claim) {
-    heap_.push_back(
-        {.level = std::min(top, LevelOf(**claim, now)), .is_pressing = is_pressing(**claim), .claim = claim->get()});
+    heap_.push_back({.level = std::min(top, LevelOf(**claim, now)),
+                     .is_pressing = is_pressing(**claim),
+                     .held = (*claim)->held,
+                     .claim = claim->get()});
   }
   const auto goes_later = [](const Turn& a, const Turn& b) {
-    return std::tie(b.level, b.is_pressing, a.claim->devices_held, a.claim->yields_until, a.claim->job) >
-           std::tie(a.level, a.is_pressing, b.claim->devices_held, b.claim->yields_until, b.claim->job);
+    return std::tie(b.level, b.is_pressing, a.held, a.claim->yields_until, a.claim->job) >
+           std::tie(a.level, a.is_pressing, b.held, b.claim->yields_until, b.claim->job);
   };
   std::ranges::make_heap(heap_, goes_later);
   for (; !heap_.empty() && !takes(*heap_.front().claim); heap_.pop_back()) std::ranges::pop_heap(heap_, goes_later);

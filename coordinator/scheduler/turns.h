@@ -21,7 +21,8 @@ struct Claim {
   std::string arch;
   int priority = 0;
   std::vector<Stage*> stages;
-  size_t devices_held = 0;
+  // In thousandths of a device, those that are reserved for it included.
+  int64_t held = 0;
   // After an attempt, it yields for as long again. A sum of times would put every newcomer ahead of a long job for
   // good.
   absl::Time yields_until;
@@ -44,14 +45,19 @@ class Turns {
   using Question = absl::FunctionRef<bool(const Claim&)>;
   void Offer(absl::Time now, Question wants, Question is_pressing, Question takes);
 
+  // Whether the first has a higher priority than the second has aged to.
+  bool Outranks(const Claim& first, const Claim& second, absl::Time now) const {
+    return first.priority > LevelOf(second, now);
+  }
+  int64_t LevelOf(const Claim& claim, absl::Time now) const;
+
  private:
   struct Turn {
     int64_t level = 0;
     bool is_pressing = false;
+    int64_t held = 0;
     Claim* claim = nullptr;
   };
-
-  int64_t LevelOf(const Claim& claim, absl::Time now) const;
 
   absl::Duration ageing_;
   absl::Time last_offer_;

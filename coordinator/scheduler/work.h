@@ -2,10 +2,12 @@
 
 #include <absl/time/time.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "common/model/ids.h"
 #include "coordinator/scheduler/backlog.h"
@@ -20,6 +22,12 @@ struct Place {
 
   auto operator<=>(const Place&) const = default;
 };
+
+inline std::vector<Place> PlacesOf(const Place& first, const Names& peers) {
+  std::vector<Place> places = {first};
+  for (const std::string& peer : peers) places.push_back({first.agent, peer});
+  return places;
+}
 
 // Another stage's code, which a task is measured in turns with. A host needs its environment too.
 struct OldSide {
@@ -73,14 +81,22 @@ struct Lease {
   Purpose purpose = Purpose::kTask;
   // Nothing else runs on its host meanwhile.
   bool is_alone = false;
-  // The other device on which the task ran last.
-  std::optional<Place> after;
+  // The other devices on which the task ran last.
+  std::vector<Place> after;
   absl::Duration expected = kUnknownTime;
   absl::Time granted_at;
   // If that is what it runs or prepares.
   std::optional<OldSide> old_side;
   // It kept the device from the task's last turn.
   bool follows = false;
+  // Its other devices, on the same host.
+  Names peers;
+  // What it holds of its device, if others may join it there.
+  std::optional<Share> share;
+  // What it counts for when jobs are compared, in thousandths of a device.
+  int64_t portion = kWholeDevice;
+
+  std::vector<Place> Places() const { return PlacesOf(place, peers); }
 };
 
 enum class Standing : std::uint8_t {
@@ -100,6 +116,7 @@ enum class Standing : std::uint8_t {
 // of the farm's, any other device will do, and one on another host is best.
 struct Rerun {
   TaskId task = 0;
+  // Empty if no attempt of it counts so far. It then takes any device, as one from the backlog would.
   Place last;
   // Absent after a fault of the farm's.
   std::optional<DeviceFacts> like;
@@ -112,6 +129,19 @@ struct Rerun {
   // Makes it a turn of a pair, for which the last device is the best.
   std::optional<OldSide> old_side;
   bool is_old_turn = false;
+  Names last_peers;
+  Size size;
+
+  bool IsFirst() const { return last.agent.empty(); }
+  bool RanOn(const std::string& agent, const std::string& device) const {
+    return agent == last.agent && (device == last.device || std::ranges::count(last_peers, device) > 0);
+  }
+  // Those of its last devices that another attempt does not have too.
+  std::vector<Place> LastPlacesApartFrom(const Lease& next) const {
+    std::vector<Place> places = IsFirst() ? std::vector<Place>() : PlacesOf(last, last_peers);
+    for (const Place& again : next.Places()) std::erase(places, again);
+    return places;
+  }
 };
 
 // Where a host stands with one environment of one job. kFailed is the build's fault, and kGivenUp the host's.

@@ -6,7 +6,7 @@ namespace harrow::store {
 namespace {
 
 constexpr const char* kSelectAgents =
-    "SELECT name, hello, online, since, drain_reason, pause_reason, occupied_devices, labels FROM agents";
+    "SELECT name, hello, online, since, drain_reason, pause_reason, occupied_devices, labels, reservations FROM agents";
 
 std::vector<AgentRecord> ReadAgents(Rows row) {
   std::vector<AgentRecord> agents;
@@ -14,6 +14,7 @@ std::vector<AgentRecord> ReadAgents(Rows row) {
     AgentRecord& a = agents.emplace_back();
     row.ReadInto(a.name, a.hello, a.online, a.since, a.drain_reason, a.pause_reason, a.occupied_devices,
                  a.admin_labels);
+    for (const auto& [device, task] : row.Read<Values>()) a.reservations[device] = std::stoll(task);
     for (const auto& [label, value] : a.admin_labels) {
       (*a.hello.mutable_labels())[label] = value;
       if (value.empty()) a.hello.mutable_labels()->erase(label);
@@ -46,7 +47,7 @@ void SetAgentOffline(Database& db, const std::string& name, absl::Time now) {
 }
 
 void SetAllAgentsOffline(Database& db, absl::Time now) {
-  db.Execute("UPDATE agents SET online = 0, since = ? WHERE online", now);
+  db.Execute("UPDATE agents SET online = 0, since = ?, reservations = NULL WHERE online", now);
 }
 
 void SetDrainReason(Database& db, const std::string& name, const std::string& reason) {
@@ -56,6 +57,12 @@ void SetDrainReason(Database& db, const std::string& name, const std::string& re
 void SetCondition(Database& db, const std::string& name, const v1::Condition& condition) {
   db.Execute("UPDATE agents SET pause_reason = ?, occupied_devices = ? WHERE name = ?", condition.pause_reason(),
              Sorted(condition.occupied_devices()), name);
+}
+
+void SetReservations(Database& db, const std::string& name, const std::map<std::string, TaskId>& tasks) {
+  Values stored;
+  for (const auto& [device, task] : tasks) stored[device] = std::to_string(task);
+  db.Execute("UPDATE agents SET reservations = ? WHERE name = ?", stored, name);
 }
 
 void SetAdminLabels(Database& db, const std::string& name, const Values& labels) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,8 @@ struct AgentRecord {
   Values occupied_devices;
   // An empty value takes a label away.
   Values admin_labels;
+  // By id: the task that each is kept for.
+  std::map<std::string, TaskId> reservations;
 };
 
 // Does nothing if the name is known.
@@ -34,6 +37,7 @@ void SetAllAgentsOffline(Database& db, absl::Time now);
 
 void SetDrainReason(Database& db, const std::string& name, const std::string& reason);
 void SetCondition(Database& db, const std::string& name, const v1::Condition& condition);
+void SetReservations(Database& db, const std::string& name, const std::map<std::string, TaskId>& tasks);
 void SetAdminLabels(Database& db, const std::string& name, const Values& labels);
 
 // Throws NotFound, with the nearest name.

@@ -11,7 +11,7 @@ std::vector<AttemptRecord> AttemptsWhere(Database& db, const std::string& condit
   Rows row = db.Query(
       R"(SELECT id, lease, job, stage, kind, task, number, agent, instance, device, started_at, outcome, transient,
                 lost, withdrawn, voided, message, iif(asked_to_try_again, finished_at, NULL), old_side,
-                paired_task, follows
+                paired_task, follows, peers, share, footprint
          FROM attempts WHERE )" +
           condition + " ORDER BY id",
       args...);
@@ -19,22 +19,31 @@ std::vector<AttemptRecord> AttemptsWhere(Database& db, const std::string& condit
     AttemptRecord& a = attempts.emplace_back();
     row.ReadInto(a.row, a.id, a.job, a.stage, a.kind, a.task, a.number, a.agent, a.instance, a.device, a.started_at,
                  a.outcome, a.transient, a.is_lost, a.is_withdrawn, a.is_voided, a.message, a.asked_to_try_again_at,
-                 a.old_side, a.paired_task, a.follows);
+                 a.old_side, a.paired_task, a.follows, a.peers, a.share, a.footprint);
   }
   return attempts;
 }
 
 }  // namespace
 
+std::string AttemptRecord::Where() const {
+  std::string where = agent + '/' + device;
+  for (const std::string& peer : peers) where += '+' + peer;
+  return where;
+}
+
 int64_t InsertAttempt(Database& db, const AttemptRecord& attempt, const AttemptContext& context) {
+  const bool is_wide = !attempt.peers.empty();
   const int64_t row = db.Insert(
       R"(INSERT INTO attempts (lease, job, stage, kind, task, number, reason, environment, agent, instance, labels, device,
-                               arch, card_model, device_facts, started_at, old_side, paired_task, follows)
-         VALUES (?, nullif(?, 0), nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?))",
+                               arch, card_model, device_facts, started_at, old_side, paired_task, follows, peers,
+                               peer_facts, share)
+         VALUES (?, nullif(?, 0), nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, ?, ?))",
       attempt.id, attempt.job, attempt.stage, attempt.kind, attempt.task, attempt.number, context.reason,
       context.environment, attempt.agent, attempt.instance, context.labels, attempt.device, context.device.arch(),
-      context.device.name(), context.device, attempt.started_at, attempt.old_side, attempt.paired_task,
-      attempt.follows);
+      context.device.name(), context.device, attempt.started_at, attempt.old_side, attempt.paired_task, attempt.follows,
+      is_wide ? std::optional(attempt.peers) : std::nullopt, is_wide ? std::optional(context.peers) : std::nullopt,
+      attempt.share);
   if (attempt.kind == v1::ATTEMPT_KIND_PROBE || attempt.kind == v1::ATTEMPT_KIND_OLD_SIDE) return row;
   db.Execute("UPDATE tasks SET attempts = attempts + 1, attempt = ? WHERE id = ?", row, attempt.task);
   if (!attempt.agent.empty()) RecordVersion(db, attempt.job, attempt.agent, "driver", context.device.driver_version());
@@ -51,12 +60,15 @@ void FinishAttempt(Database& db, const AttemptRecord& attempt, const v1::Report&
   }
   db.Execute(
       R"(UPDATE attempts SET finished_at = ?, outcome = ?, transient = ?, lost = ?, withdrawn = ?, message = ?,
-                             seconds = ?, asked_to_try_again = ?, outputs = ?
+                             seconds = ?, asked_to_try_again = ?, outputs = ?, footprint = ?
          WHERE id = ?)",
       now, report.outcome(), report.transient(), report.transient() && report.lost_with_host(), attempt.is_withdrawn,
       report.message(), report.seconds(), report.transient() && report.asked_to_try_again(),
-      report.outputs().empty() ? std::nullopt : std::optional(Sorted(report.outputs())), attempt.row);
+      report.outputs().empty() ? std::nullopt : std::optional(Sorted(report.outputs())),
+      report.has_footprint() ? std::optional(report.footprint()) : std::nullopt, attempt.row);
 }
+
+void VoidAttempt(Database& db, int64_t attempt) { db.Execute("UPDATE attempts SET voided = 1 WHERE id = ?", attempt); }
 
 std::optional<AttemptRecord> FindAttempt(Database& db, const AttemptId& id) {
   std::vector<AttemptRecord> found = AttemptsWhere(db, "lease = ?", id);
@@ -69,8 +81,9 @@ bool IsImported(Database& db, int64_t attempt) {
 
 AttemptContext ContextOf(Database& db, int64_t attempt) {
   AttemptContext context;
-  Rows row = db.Query("SELECT reason, environment, labels, device_facts FROM attempts WHERE id = ?", attempt);
-  if (row.Next()) row.ReadInto(context.reason, context.environment, context.labels, context.device);
+  Rows row =
+      db.Query("SELECT reason, environment, labels, device_facts, peer_facts FROM attempts WHERE id = ?", attempt);
+  if (row.Next()) row.ReadInto(context.reason, context.environment, context.labels, context.device, context.peers);
   return context;
 }
 

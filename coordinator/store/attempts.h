@@ -8,6 +8,7 @@
 
 #include "common/model/ids.h"
 #include "coordinator/store/sql/database.h"
+#include "harrow/storage/v1/plan.pb.h"
 #include "harrow/v1/agent.pb.h"
 
 // Attempts are only appended: each is inserted when it starts, and finished once.
@@ -41,7 +42,15 @@ struct AttemptRecord {
   std::optional<TaskId> paired_task;
   // It had the device right after the last turn of that task, or of its own.
   bool follows = false;
+  // Its devices besides `device`.
+  Names peers;
+  // What it holds of its card, if others may join it there.
+  std::optional<v1::Resources> share;
+  std::optional<v1::Footprint> footprint;
 
+  bool WasShared() const { return footprint && footprint->was_shared(); }
+  // "agent/device", with any peers after plus signs.
+  std::string Where() const;
   StageId StageOfCode() const { return old_side == 0 ? stage : old_side; }
   bool IsOpen() const { return outcome == v1::OUTCOME_UNSPECIFIED; }
 };
@@ -52,6 +61,7 @@ struct AttemptContext {
   std::string environment;
   Values labels;
   v1::Device device;
+  storage::v1::Devices peers;
 };
 
 // Returns its row. An imported attempt has no agent.
@@ -59,6 +69,8 @@ int64_t InsertAttempt(Database& db, const AttemptRecord& attempt, const AttemptC
 
 // Stores the report, and the record's `is_withdrawn`. Cases beyond those that it accounts for are dropped.
 void FinishAttempt(Database& db, const AttemptRecord& attempt, const v1::Report& report, absl::Time now);
+
+void VoidAttempt(Database& db, int64_t attempt);
 
 std::optional<AttemptRecord> FindAttempt(Database& db, const AttemptId& id);
 

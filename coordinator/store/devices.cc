@@ -58,25 +58,36 @@ std::vector<std::pair<std::string, std::string>> DevicesWithStreaks(Database& db
 
 std::optional<ProbeModel> FindProbeModel(Database& db, JobId job, StageId stage, const std::string& agent,
                                          const std::string& device) {
-  Rows row =
-      db.Query(R"(SELECT task, number, seconds FROM (SELECT * FROM attempts WHERE job = ? ORDER BY id DESC LIMIT 500)
-                         WHERE stage = ? AND task IS NOT NULL AND old_side IS NULL AND outcome = 'pass'
-                           AND (agent, device) != (?, ?)
-                         ORDER BY number, seconds LIMIT 1)",
-               job, stage, agent, device);
+  Rows row = db.Query(R"(SELECT task, number, seconds, json_array_length(peers) AS width
+                         FROM (SELECT * FROM attempts WHERE job = ?1 ORDER BY id DESC LIMIT 500)
+                         WHERE stage = ?2 AND task IS NOT NULL AND old_side IS NULL AND outcome = 'pass'
+                           AND NOT (agent = ?3 AND (device = ?4 OR ?4 IN (SELECT value FROM json_each(peers))))
+                         ORDER BY width, number, seconds LIMIT 1)",
+                      job, stage, agent, device);
   if (!row.Next()) return std::nullopt;
   ProbeModel model;
-  row.ReadInto(model.task, model.number, model.seconds);
+  row.ReadInto(model.task, model.number, model.seconds, model.peers);
   return model;
+}
+
+Names ProvenDevices(Database& db, JobId job, const std::string& agent) {
+  return db.Column<std::string>(
+      R"(WITH passed AS (SELECT device, peers FROM (SELECT * FROM attempts WHERE job = ?1 ORDER BY id DESC LIMIT 500)
+                         WHERE agent = ?2 AND task IS NOT NULL AND outcome = 'pass')
+         SELECT device FROM passed UNION SELECT value FROM passed, json_each(peers)
+         EXCEPT SELECT device FROM streaks WHERE agent = ?2)",
+      job, agent);
 }
 
 std::vector<TaskId> VoidFailures(Database& db, JobId job, StageId stage, const std::string& agent,
                                  const std::string& device, int max_devices) {
+  // An attempt that could share its card may have been voided for that, and is not counted.
   std::vector<TaskId> tasks = db.Column<TaskId>(
       R"(UPDATE attempts AS a SET voided = 1
-         WHERE job = ?1 AND stage = ?2 AND agent = ?3 AND device = ?4 AND kind = 'task' AND voided IS NULL AND NOT lost
-           AND outcome IN ('fail', 'crash', 'timeout', 'error')
-           AND (SELECT count(DISTINCT agent || '/' || device) FROM attempts WHERE task = a.task AND voided) < ?5
+         WHERE job = ?1 AND stage = ?2 AND agent = ?3 AND (device = ?4 OR ?4 IN (SELECT value FROM json_each(a.peers)))
+           AND kind = 'task' AND voided IS NULL AND NOT lost AND outcome IN ('fail', 'crash', 'timeout', 'error')
+           AND (SELECT count(DISTINCT agent || '/' || device) FROM attempts
+                WHERE task = a.task AND voided AND share IS NULL) < ?5
          RETURNING task)",
       job, stage, agent, device, max_devices);
   std::ranges::sort(tasks);

@@ -43,10 +43,16 @@ struct ProbeModel {
   // Of the attempt that passed.
   uint32_t number = 0;
   double seconds = 0;
+  // Its devices besides the first.
+  uint32_t peers = 0;
 };
-// Of the stage's tasks that lately passed on another device: the quickest, of those that took the fewest attempts.
+// Of the stage's tasks that lately passed on other devices: the quickest, of those that took the fewest devices and
+// attempts.
 std::optional<ProbeModel> FindProbeModel(Database& db, JobId job, StageId stage, const std::string& agent,
                                          const std::string& device);
+
+// The agent's devices that lately passed a task of the job, and have failed none since.
+Names ProvenDevices(Database& db, JobId job, const std::string& agent);
 
 // Voids the device's failures and errors in the stage, and returns their tasks. A task that has been through
 // `max_devices` such devices keeps its failure: it is more likely what ruins them.

@@ -82,22 +82,24 @@ std::set<std::string> AgentsThatPrepared(Database& db, const std::string& enviro
 
 std::vector<OpenAttempt> OpenAttempts(Database& db) {
   std::vector<OpenAttempt> attempts;
-  Rows row = db.Query(R"(SELECT a.lease, a.job, a.stage, a.agent, a.device, a.started_at, a.task, t.expected_seconds
+  Rows row = db.Query(R"(SELECT a.lease, a.job, a.stage, a.agent, a.device, a.started_at, a.task, t.expected_seconds,
+                                a.peers, a.share
                          FROM attempts a INDEXED BY open_attempts LEFT JOIN tasks t ON t.id = a.task
                          WHERE a.finished_at IS NULL AND a.kind != 'probe')");
   while (row.Next()) {
     OpenAttempt& o = attempts.emplace_back();
-    row.ReadInto(o.attempt, o.job, o.stage, o.agent, o.device, o.started_at, o.task, o.expected_seconds);
+    row.ReadInto(o.attempt, o.job, o.stage, o.agent, o.device, o.started_at, o.task, o.expected_seconds, o.peers,
+                 o.share);
   }
   return attempts;
 }
 
 void ForEachEndedAttempt(Database& db, JobId job, const std::function<void(const EndedAttempt&)>& visit) {
-  Rows row = db.Query(R"(SELECT stage, agent, device, started_at, finished_at, seconds FROM attempts
-                         WHERE job = ? AND finished_at IS NOT NULL)",
+  Rows row = db.Query(R"(SELECT stage, agent, device, started_at, finished_at, seconds, peers, share IS NOT NULL
+                         FROM attempts WHERE job = ? AND finished_at IS NOT NULL ORDER BY id)",
                       job);
   for (EndedAttempt s; row.Next(); visit(s)) {
-    row.ReadInto(s.stage, s.agent, s.device, s.started_at, s.finished_at, s.seconds);
+    row.ReadInto(s.stage, s.agent, s.device, s.started_at, s.finished_at, s.seconds, s.peers, s.may_share);
   }
 }
 

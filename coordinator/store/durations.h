@@ -35,6 +35,8 @@ struct OpenAttempt {
   // Absent for a prepare.
   std::optional<TaskId> task;
   std::optional<double> expected_seconds;
+  Names peers;
+  std::optional<v1::Resources> share;
 };
 // The tasks and prepares that run now, of all jobs.
 std::vector<OpenAttempt> OpenAttempts(Database& db);
@@ -46,8 +48,10 @@ struct EndedAttempt {
   absl::Time started_at;
   absl::Time finished_at;
   double seconds = 0;
+  Names peers;
+  bool may_share = false;
 };
-// Each attempt of the job that has ended.
+// Each attempt of the job that has ended, in the order in which they started.
 void ForEachEndedAttempt(Database& db, JobId job, const std::function<void(const EndedAttempt&)>& visit);
 
 }  // namespace harrow::store

@@ -103,8 +103,9 @@ bool DeleteJob(Database& db, JobId job, int max_tasks) {
         "DELETE FROM new_cases WHERE run IN (SELECT id FROM runs WHERE job = ?)",
         "DELETE FROM signatures WHERE run IN (SELECT id FROM runs WHERE job = ?)", "DELETE FROM runs WHERE job = ?",
         "DELETE FROM versions WHERE job = ?", "DELETE FROM level_jobs WHERE job = ?",
-        "DELETE FROM hook_calls WHERE job = ?", "UPDATE schedules SET last_job = NULL WHERE last_job = ?",
-        "DELETE FROM retention WHERE job = ?", "DELETE FROM jobs WHERE id = ?"}) {
+        "DELETE FROM footprints WHERE job = ?", "DELETE FROM hook_calls WHERE job = ?",
+        "UPDATE schedules SET last_job = NULL WHERE last_job = ?", "DELETE FROM retention WHERE job = ?",
+        "DELETE FROM jobs WHERE id = ?"}) {
     db.Execute(sql, job);
   }
   return true;

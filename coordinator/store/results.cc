@@ -1,18 +1,23 @@
 #include "coordinator/store/results.h"
 
+#include <absl/time/clock.h>
+
 #include "common/base/text.h"
 #include "common/base/times.h"
+#include "common/model/devices.h"
 #include "common/model/variant.h"
 #include "coordinator/store/sql/filter.h"
 #include "coordinator/store/sql/json.h"
 #include "harrow/storage/v1/plan.pb.h"
+#include "harrow/v1/agent.pb.h"
 
 namespace harrow::store {
 namespace {
 
 constexpr const char* kSelectAttempts = R"(
     SELECT a.id, a.lease, r.name, s.suite, t.model, a.reason, a.agent, a.device_facts, a.message, t.variant, a.kind, a.number,
-           a.outcome, a.seconds, a.started_at, a.finished_at, a.voided, a.old_side != a.stage
+           a.outcome, a.seconds, a.started_at, a.finished_at, a.voided, a.old_side != a.stage, a.job, a.peer_facts,
+           a.share, a.footprint, t.expected_seconds
     FROM attempts a JOIN stages s ON s.id = a.stage JOIN runs r ON r.id = s.run LEFT JOIN tasks t ON t.id = a.task)";
 
 // It ends within the condition that joins the cases.
@@ -20,7 +25,7 @@ constexpr const char* kSelectResults = R"(
     SELECT t.id, c.number, r.name, s.suite, t.model, c.name, c.status, coalesce(c.message, t.message), a.agent, a.device,
            a.arch, a.lease, t.list, c.note, a.card_model, c.is_regression, c.status_changed, t.variant,
            coalesce(c.outcome, t.outcome), coalesce(c.verdict, t.verdict), t.attempts,
-           coalesce(c.seconds, a.seconds), c.metrics, c.measurements
+           coalesce(c.seconds, a.seconds), c.metrics, c.measurements, a.peers
     FROM tasks t CROSS JOIN stages s ON s.id = t.stage CROSS JOIN runs r ON r.id = s.run
     LEFT JOIN attempts a ON a.id = t.attempt
     LEFT JOIN cases c ON c.attempt = t.attempt)";
@@ -43,14 +48,22 @@ v1::Artifact ReadArtifact(Rows& row) {
   return artifact;
 }
 
+// The slack is for short tasks, whose time a cold cache can multiply.
+bool IsOverdue(const v1::Attempt& attempt) {
+  constexpr int kTimesExpected = 3;
+  constexpr absl::Duration kSlack = absl::Seconds(5);
+  return !attempt.has_finished_at() && attempt.has_expected_seconds() &&
+         absl::Now() - FromProto(attempt.started_at()) >
+             kTimesExpected * absl::Seconds(attempt.expected_seconds()) + kSlack;
+}
+
 // Returns the attempt's row.
 int64_t ReadAttempt(Rows& row, v1::Attempt& attempt) {
   const auto id = row.Read<int64_t>();
   row.ReadInto(*attempt.mutable_id(), *attempt.mutable_run(), *attempt.mutable_suite(), *attempt.mutable_model(),
                *attempt.mutable_reason(), *attempt.mutable_agent(), *attempt.mutable_device(),
                *attempt.mutable_message());
-  attempt.mutable_device()->clear_env();
-  attempt.mutable_device()->clear_cpus();
+  *attempt.mutable_device() = AsListed(attempt.device());
   ReadVariant(row, *attempt.mutable_variant());
   attempt.set_kind(row.Read<v1::AttemptKind>());
   attempt.set_number(row.Read<uint32_t>());
@@ -60,6 +73,15 @@ int64_t ReadAttempt(Rows& row, v1::Attempt& attempt) {
   if (const auto finished = row.Read<std::optional<absl::Time>>()) *attempt.mutable_finished_at() = ToProto(*finished);
   attempt.set_is_voided(row.Read<bool>());
   attempt.set_is_old_side(row.Read<bool>());
+  attempt.set_job_id(row.Read<JobId>());
+  const auto peers = row.Read<storage::v1::Devices>();
+  for (const v1::Device& peer : peers.all()) *attempt.add_peers() = AsListed(peer);
+  if (const auto share = row.Read<std::optional<v1::Resources>>()) *attempt.mutable_share() = *share;
+  const auto footprint = row.Read<v1::Footprint>();
+  attempt.set_was_shared(footprint.was_shared());
+  if (footprint.has_card_mib()) attempt.set_peak_card_mib(footprint.card_mib());
+  if (const auto seconds = row.Read<std::optional<double>>()) attempt.set_expected_seconds(*seconds);
+  attempt.set_is_overdue(IsOverdue(attempt));
   return id;
 }
 
@@ -80,6 +102,7 @@ void ReadResult(Rows& row, v1::Result& result) {
   if (auto measurements = row.Read<std::optional<storage::v1::Measurements>>()) {
     result.mutable_measurements()->Swap(measurements->mutable_all());
   }
+  for (std::string& peer : row.Read<Names>()) result.add_peer_ids(std::move(peer));
 }
 
 std::vector<TaskResults> ReadTaskResults(Rows row) {
@@ -198,7 +221,7 @@ std::vector<v1::Attempt> RunningAttempts(Database& db, JobId job) {
   Rows row = db.Query(
       fmt::format(
           R"({} WHERE a.id IN (SELECT id FROM attempts INDEXED BY open_attempts WHERE job = ? AND finished_at IS NULL)
-                                     ORDER BY a.agent, a.device)",
+                                     ORDER BY a.agent, a.device, a.id)",
           kSelectAttempts),
       job);
   while (row.Next()) ReadAttempt(row, attempts.emplace_back());

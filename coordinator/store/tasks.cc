@@ -26,8 +26,10 @@ void CountFinished(Database& db, StageId stage, v1::Outcome outcome, v1::Verdict
 }  // namespace
 
 TaskId InsertTask(Database& db, JobId job, StageId stage, const TaskSpec& task) {
-  return db.Insert("INSERT INTO tasks (job, stage, variant, model, list, expected_seconds) VALUES (?, ?, ?, ?, ?, ?)",
-                   job, stage, task.variant, task.model, task.list, task.expected_seconds);
+  return db.Insert(
+      "INSERT INTO tasks (job, stage, variant, model, list, expected_seconds, size) VALUES (?, ?, ?, ?, ?, ?, ?)", job,
+      stage, task.variant, task.model, task.list, task.expected_seconds,
+      task.size ? std::optional(*task.size) : std::nullopt);
 }
 
 TaskSpec LoadTask(Database& db, TaskId task) {
@@ -48,8 +50,20 @@ std::map<std::pair<std::string, std::string>, TaskId> TaskIdsOf(Database& db, St
   return ids;
 }
 
-std::optional<double> ExpectedSeconds(Database& db, TaskId task) {
-  return db.Find<double>("SELECT expected_seconds FROM tasks WHERE id = ? AND expected_seconds IS NOT NULL", task);
+JobId JobOf(Database& db, TaskId task) {
+  return db.Find<JobId>("SELECT job FROM tasks WHERE id = ?", task).value_or(0);
+}
+
+QueuedTask AsQueued(Database& db, TaskId task) {
+  QueuedTask queued = {.id = task};
+  Rows row = db.Query("SELECT expected_seconds, size FROM tasks WHERE id = ?", task);
+  if (row.Next()) row.ReadInto(queued.expected_seconds, queued.size);
+  return queued;
+}
+
+std::optional<QueuedTask> FirstUnfinishedTask(Database& db, StageId stage) {
+  const auto task = db.Find<TaskId>("SELECT id FROM tasks WHERE stage = ? AND outcome IS NULL ORDER BY id", stage);
+  return task ? std::optional(AsQueued(db, *task)) : std::nullopt;
 }
 
 std::vector<TaskSpec> TasksOf(Database& db, StageId stage, int limit) {
@@ -66,15 +80,11 @@ std::vector<TaskSpec> TasksJudged(Database& db, StageId stage, const std::vector
                             stage, WordsOf<v1::Verdict>(verdicts), or_losing));
 }
 
-std::vector<UnstartedTask> UnstartedTasks(Database& db, StageId stage) {
-  std::vector<UnstartedTask> tasks;
+void ForEachUnstartedTask(Database& db, StageId stage, absl::FunctionRef<void(const QueuedTask&)> visit) {
   Rows row = db.Query(
-      "SELECT id, expected_seconds FROM tasks WHERE stage = ? AND outcome IS NULL AND attempts = 0 ORDER BY id", stage);
-  while (row.Next()) {
-    UnstartedTask& task = tasks.emplace_back();
-    row.ReadInto(task.id, task.expected_seconds);
-  }
-  return tasks;
+      "SELECT id, expected_seconds, size FROM tasks WHERE stage = ? AND outcome IS NULL AND attempts = 0 ORDER BY id",
+      stage);
+  for (QueuedTask task; row.Next(); visit(task)) row.ReadInto(task.id, task.expected_seconds, task.size);
 }
 
 std::vector<TaskId> StartedTasks(Database& db, StageId stage) {

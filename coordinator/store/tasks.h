@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -9,6 +10,7 @@
 #include "common/model/ids.h"
 #include "coordinator/store/sql/database.h"
 #include "coordinator/verdict/assessment.h"
+#include "harrow/storage/v1/plan.pb.h"
 #include "harrow/v1/farm.pb.h"
 
 namespace harrow::store {
@@ -19,6 +21,8 @@ struct TaskSpec {
   std::string list;
   // Only in a job that is being planned, and only if the model has been seen before.
   std::optional<double> expected_seconds;
+  // Absent for one device to itself. By pointer, since a plan can hold millions of these.
+  std::shared_ptr<const storage::v1::TaskSize> size;
 };
 
 TaskId InsertTask(Database& db, JobId job, StageId stage, const TaskSpec& task);
@@ -26,20 +30,25 @@ TaskSpec LoadTask(Database& db, TaskId task);
 StageId StageOf(Database& db, TaskId task);
 // By variant and model.
 std::map<std::pair<std::string, std::string>, TaskId> TaskIdsOf(Database& db, StageId stage);
-std::optional<double> ExpectedSeconds(Database& db, TaskId task);
+JobId JobOf(Database& db, TaskId task);
 
 // In plan order: all of them, or those with one of the verdicts or, if wanted, with lost cases.
 std::vector<TaskSpec> TasksOf(Database& db, StageId stage, int limit = -1);
 std::vector<TaskSpec> TasksJudged(Database& db, StageId stage, const std::vector<v1::Verdict>& verdicts,
                                   bool or_losing);
 
-struct UnstartedTask {
+// What the scheduler is told of a task.
+struct QueuedTask {
   TaskId id = 0;
   std::optional<double> expected_seconds;
+  storage::v1::TaskSize size;
 };
 
+QueuedTask AsQueued(Database& db, TaskId task);
+std::optional<QueuedTask> FirstUnfinishedTask(Database& db, StageId stage);
+
 // The stage's unfinished tasks, in plan order: those that have had no attempt, and those that have.
-std::vector<UnstartedTask> UnstartedTasks(Database& db, StageId stage);
+void ForEachUnstartedTask(Database& db, StageId stage, absl::FunctionRef<void(const QueuedTask&)> visit);
 std::vector<TaskId> StartedTasks(Database& db, StageId stage);
 
 struct TaskResult {

@@ -7,10 +7,10 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/base/times.h"
+#include "coordinator/store/access/secrets.h"
+#include "coordinator/store/access/tokens.h"
 #include "coordinator/store/hooks.h"
 #include "coordinator/store/jobs.h"
-#include "coordinator/store/secrets.h"
-#include "coordinator/store/tokens.h"
 #include "coordinator/triggers/hook_rules.h"
 
 namespace harrow::triggers {

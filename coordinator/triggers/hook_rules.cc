@@ -8,8 +8,8 @@
 #include "common/base/process.h"
 #include "common/base/text.h"
 #include "common/base/times.h"
-#include "coordinator/store/secrets.h"
-#include "coordinator/store/tokens.h"
+#include "coordinator/store/access/secrets.h"
+#include "coordinator/store/access/tokens.h"
 
 namespace harrow::triggers {
 namespace {

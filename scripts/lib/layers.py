@@ -20,7 +20,7 @@ LAYERS = {
     "coordinator": [
         ["scheduler", "verdict", "health"],
         ["store/files", "store/sql"],
-        ["store/cases", "store/migrations"],
+        ["store/access", "store/cases", "store/migrations"],
         ["store"],
         ["planning", "auth"],
         ["judging"],

@@ -8,12 +8,16 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import cases, footprint, makespan, overhead, queries, scale, slowdowns
+from bench import cases, footprint, makespan, overhead, packing, queries, scale, slowdowns
 from support.environment import REPOSITORY
 
 PARTS = {
     "replay": makespan.replay,
     "night": makespan.night,
+    "wide": packing.wide,
+    "shared": packing.shared,
+    "shared-night": packing.shared_night,
+    "choice": packing.choice,
     "throughput": overhead.throughput,
     "confinement": overhead.confinement,
     "latency": overhead.latency,
@@ -26,7 +30,7 @@ PARTS = {
     "agent": footprint.agent,
     "log": footprint.log,
 }
-NEED_DATA = {"replay", "night"}
+NEED_DATA = {"replay", "night", "wide", "shared", "shared-night"}
 
 
 def parse_options():

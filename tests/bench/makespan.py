@@ -8,6 +8,7 @@ import subprocess
 import time
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from bench.harness import Lab, Row, timed
 from support.environment import BIN, real_data
@@ -25,6 +26,9 @@ class Task:
     name: str
     seconds: float
     expected: float = 0
+    cards: int = 1
+    share_mib: int = 0
+    held_mib: int = 0
 
 
 def e2eshark_day(date):
@@ -79,10 +83,24 @@ def on_balanced_shards(tasks):
     return max(sum(task.seconds for task in shard) for shard in shards)
 
 
-def on_harrow(tasks):
+class Replayed(NamedTuple):
+    seconds: float
+    reruns: float
+    nanoseconds_for_each_lease: float
+
+
+def replayed(tasks, *farm):
+    """`farm` is the hosts, the cards of each, and perhaps the number of leases after which to stop."""
     suites = list(dict.fromkeys(task.suite for task in tasks))
-    lines = "".join(f"{suites.index(task.suite)} {task.expected} {task.seconds}\n" for task in tasks)
-    return float(subprocess.check_output([BIN / "harrow-schedule-replay", str(CARDS)], input=lines, text=True))
+    lines = "".join(
+        f"{suites.index(t.suite)} {t.expected} {t.seconds} {t.cards} {t.share_mib} {t.held_mib}\n" for t in tasks
+    )
+    printed = subprocess.check_output([BIN / "harrow-schedule-replay", *map(str, farm)], input=lines, text=True)
+    return Replayed(*map(float, printed.split()))
+
+
+def on_harrow(tasks):
+    return replayed(tasks, 1, CARDS).seconds
 
 
 def misremembered(tasks, seed):

@@ -164,6 +164,9 @@ def test_a_database_from_before_estimates_keeps_its_durations(bare_farm):
             ALTER TABLE cases DROP measurements; ALTER TABLE cases DROP is_suspect;
             ALTER TABLE runs DROP suspects; ALTER TABLE runs DROP geomeans; ALTER TABLE attempts DROP follows;
             ALTER TABLE attempts DROP old_side; ALTER TABLE attempts DROP paired_task;
+            DROP TABLE footprints; ALTER TABLE tasks DROP size; ALTER TABLE agents DROP reservations;
+            ALTER TABLE attempts DROP peers; ALTER TABLE attempts DROP peer_facts;
+            ALTER TABLE attempts DROP share; ALTER TABLE attempts DROP footprint;
             DROP INDEX passed_prepares; DROP TABLE series; PRAGMA user_version = 6""")
     farm.coordinator.start()
 

@@ -81,6 +81,11 @@ v1::WorkRequest Agent::Greeting() const {
     device.set_vendor("nvidia");
     device.set_arch("sm_80");
     device.set_name("A100");
+    if (plan_.is_old) continue;
+    device.set_is_combinable(true);
+    device.mutable_capacity()->set_card_mib(kCardMib);
+    device.mutable_capacity()->set_host_mib(100'000);
+    device.mutable_capacity()->set_millicores(8000);
   }
   for (const auto& [attempt, entry] : spool_) {
     if (entry.is_forgotten || world_.Has(Sabotage::kSecretiveAgent)) continue;
@@ -155,8 +160,9 @@ void Agent::Begin(const v1::Assignment& assignment) {
   spool_[attempt].assignment = assignment;
   referee_.OnProcessStart(name(), assignment);
   if (is_leaving_) StopProcess(attempt);
+  MeetNeighbours(spool_.at(attempt));
 
-  const bool is_on_dead_card = IsDead(assignment.device_ids(0));
+  const bool is_on_dead_card = HasDeadCard(assignment);
   const absl::Duration longest = world_.Chance(10) ? 2 * kLeaseTimeout : absl::Seconds(4);
   Later(world_.UpTo(is_on_dead_card ? absl::Milliseconds(300) : longest), [this, assignment, is_on_dead_card] {
     const auto entry = spool_.find(assignment.attempt_id());
@@ -165,9 +171,38 @@ void Agent::Begin(const v1::Assignment& assignment) {
       world_.Note(name(), "a model kills its host");
       LosePower();
     } else {
-      Finish(assignment.attempt_id(), Execute(assignment));
+      v1::Report report = Execute(assignment);
+      if (assignment.is_measured() && !plan_.is_old) *report.mutable_footprint() = FootprintOf(entry->second);
+      Finish(assignment.attempt_id(), std::move(report));
     }
   });
+}
+
+bool Agent::HasDeadCard(const v1::Assignment& assignment) const {
+  return std::ranges::any_of(assignment.device_ids(), [&](const std::string& card) { return IsDead(card); });
+}
+
+// If they hold more than the card has, any of them may be the one to fail.
+void Agent::MeetNeighbours(Entry& newcomer) {
+  std::vector<Entry*> tenants;
+  for (auto& [attempt, entry] : spool_) {
+    if (!entry.report && entry.assignment.device_ids(0) == newcomer.assignment.device_ids(0)) tenants.push_back(&entry);
+  }
+  if (tenants.size() < 2) return;
+  world_.Note(name(), "a card is shared");
+  uint32_t held_mib = 0;
+  for (Entry* tenant : tenants) {
+    tenant->was_shared = true;
+    held_mib += HeldMib(tenant->assignment.model(), true);
+  }
+  if (held_mib > kCardMib) tenants[world_.IndexIn(tenants)]->is_crowded_out = true;
+}
+
+v1::Footprint Agent::FootprintOf(const Entry& entry) const {
+  v1::Footprint footprint;
+  footprint.set_was_shared(entry.was_shared && !world_.Has(Sabotage::kUnobservantAgent));
+  if (!entry.was_shared) footprint.set_card_mib(HeldMib(entry.assignment.model(), false));
+  return footprint;
 }
 
 v1::Report Agent::Execute(const v1::Assignment& assignment) {
@@ -182,7 +217,11 @@ v1::Report Agent::Execute(const v1::Assignment& assignment) {
     report.set_environment_missing(true);
     return report;
   }
-  if (IsDead(assignment.device_ids(0))) return Answer(v1::OUTCOME_FAIL, "the device does not answer");
+  if (HasDeadCard(assignment)) return Answer(v1::OUTCOME_FAIL, "the device does not answer");
+  if (spool_.at(assignment.attempt_id()).is_crowded_out) {
+    world_.Note(name(), "a task is crowded out of its card");
+    return Answer(world_.Chance(50) ? v1::OUTCOME_FAIL : v1::OUTCOME_TIMEOUT, std::string(kCrowdedOut));
+  }
   if (assignment.kind() == v1::ATTEMPT_KIND_TASK && world_.Mishap(2)) {
     v1::Report report = NoAnswer("exit code 75");
     report.set_asked_to_try_again(true);

@@ -34,6 +34,8 @@ class Agent {
     // Acknowledged, and not yet removed from the disk.
     bool is_forgotten = false;
     bool was_sent = false;
+    bool was_shared = false;
+    bool is_crowded_out = false;
   };
 
   const std::string& name() const { return plan_.name; }
@@ -53,6 +55,9 @@ class Agent {
   void OnStreamEnded(const Error& reason);
 
   void Begin(const v1::Assignment& assignment);
+  bool HasDeadCard(const v1::Assignment& assignment) const;
+  void MeetNeighbours(Entry& newcomer);
+  v1::Footprint FootprintOf(const Entry& entry) const;
   v1::Report Execute(const v1::Assignment& assignment);
   void StopProcess(const AttemptId& attempt);
   void Finish(const AttemptId& attempt, v1::Report report);

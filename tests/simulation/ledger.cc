@@ -5,12 +5,14 @@ namespace harrow::simulation {
 Ledger Ledger::Read(store::Database& db) {
   Ledger ledger;
   for (store::Rows row =
-           db.Query(R"(SELECT lease, agent, instance, device, kind = 'probe', iif(kind = 'task', task, NULL),
+           db.Query(R"(SELECT lease, agent, instance, json_insert(coalesce(peers, '[]'), '$[#]', device), share,
+                                            kind = 'probe', iif(kind = 'task', task, NULL),
                                             outcome, message, transient, voided
                                      FROM attempts)");
        row.Next();) {
     Attempt& a = ledger.attempts[row.Read<AttemptId>()];
-    row.ReadInto(a.agent, a.instance, a.device, a.is_probe, a.task, a.outcome, a.message, a.is_transient, a.is_voided);
+    row.ReadInto(a.agent, a.instance, a.devices, a.share, a.is_probe, a.task, a.outcome, a.message, a.is_transient,
+                 a.is_voided);
   }
   for (store::Rows row = db.Query(R"(SELECT t.id, t.job, t.model, t.outcome, t.verdict, a.lease,
                                             r.state IN ('queued', 'running')

@@ -8,6 +8,7 @@
 
 #include "common/model/ids.h"
 #include "coordinator/store/sql/database.h"
+#include "harrow/v1/types.pb.h"
 
 namespace harrow::simulation {
 
@@ -19,7 +20,9 @@ struct Ledger {
   struct Attempt {
     std::string agent;
     std::string instance;
-    std::string device;
+    Names devices;
+    // Absent if it has them to itself.
+    std::optional<v1::Resources> share;
     bool is_probe = false;
     // Absent for a prepare or a probe.
     std::optional<TaskId> task;

@@ -16,7 +16,8 @@ Usage: harrow-simulation [--first SEED] [--seeds COUNT] [--trace] [--sabotage KI
   --first SEED     Where to start [1]
   --seeds COUNT    How many to play [1000]
   --trace          Print all that happens, and not only for the first seed that fails
-  --sabotage KIND  Break the world, to see a check fail: lying-disk, rotting-disk, secretive-agent or terse-agent
+  --sabotage KIND  Break the world, to see a check fail: lying-disk, rotting-disk, secretive-agent, terse-agent or
+                   unobservant-agent
 
 Example:
   harrow-simulation --first 42 --seeds 1 --trace
@@ -33,7 +34,8 @@ Options ParseOptions(std::span<char*> words) {
   static const std::map<std::string_view, Sabotage> kSabotages = {{"lying-disk", Sabotage::kLyingDisk},
                                                                   {"rotting-disk", Sabotage::kRottingDisk},
                                                                   {"secretive-agent", Sabotage::kSecretiveAgent},
-                                                                  {"terse-agent", Sabotage::kTerseAgent}};
+                                                                  {"terse-agent", Sabotage::kTerseAgent},
+                                                                  {"unobservant-agent", Sabotage::kUnobservantAgent}};
   Options options;
   for (size_t i = 0; i < words.size(); ++i) {
     const std::string_view option = words[i];

@@ -11,7 +11,8 @@ namespace harrow::simulation {
 namespace {
 
 constexpr std::string_view kEndsOnce = "every task ends once";
-constexpr std::string_view kOneAtATime = "no device runs two attempts";
+constexpr std::string_view kOneAtATime = "no device runs more than it has room for";
+constexpr std::string_view kSameVerdict = "sharing changes no verdict";
 constexpr std::string_view kNothingLost = "no acknowledged result is lost";
 constexpr std::string_view kCommitFirst = "nothing starts before its commit, or twice";
 constexpr std::string_view kLeasesHold = "a lease lasts until its timeout, and no longer";
@@ -54,13 +55,28 @@ void Referee::OnProcessStart(const std::string& agent, const v1::Assignment& ass
   Require(ledger_.attempts.contains(id), kCommitFirst, "{} starts {}, which is not on the disk", agent, id);
   Require(ever_started_.insert(id).second, kCommitFirst, "{} starts {} again", agent, id);
   for (const std::string& device : assignment.device_ids()) {
-    const auto [process, is_free] = processes_.try_emplace({agent, device}, id);
-    Require(is_free, kOneAtATime, "{}/{} starts {} while it runs {}", agent, device, id, process->second);
+    Admit({agent, device}, id, assignment.has_share() ? std::optional(assignment.share().card_mib()) : std::nullopt,
+          processes_[{agent, device}]);
   }
+  const bool is_wide = assignment.device_ids_size() > 1;
+  if (is_wide) world_.Note(agent, "a task has several cards");
+  Require(!(is_wide || assignment.has_share()) || !std::ranges::find(scenario_.hosts, agent, &HostPlan::name)->is_old,
+          kOneAtATime, "{} is too old to run {}", agent, id);
+  const size_t width = assignment.model().rfind("-on");
+  Require(assignment.device_ids_size() == (width == std::string::npos ? 1 : assignment.model().back() - '0'),
+          kOneAtATime, "{} has {} cards", assignment.model(), assignment.device_ids_size());
+}
+
+void Referee::Admit(const Place& card, const AttemptId& attempt, std::optional<uint32_t> share_mib, Tenants& tenants) {
+  tenants[attempt] = share_mib;
+  uint32_t held_mib = 0;
+  for (const auto& [id, mib] : tenants) held_mib += mib.value_or(kCardMib);
+  Require(held_mib <= kCardMib, kOneAtATime, "{}/{} has {} among {} attempts", card.first, card.second, attempt,
+          tenants.size());
 }
 
 void Referee::OnProcessEnd(const AttemptId& attempt) {
-  std::erase_if(processes_, [&](const auto& process) { return process.second == attempt; });
+  for (auto& [card, tenants] : processes_) tenants.erase(attempt);
 }
 
 // That it ended with the agent's report, or else for a good reason, was checked when it ended.
@@ -113,7 +129,7 @@ void Referee::CheckAttempts(const Ledger& next) const {
   for (const auto& [id, attempt] : ledger_.attempts) {
     Require(next.attempts.contains(id), kNothingLost, "{} is gone", id);
   }
-  std::set<Place> busy;
+  std::map<Place, Tenants> busy;
   std::set<TaskId> running;
   for (const auto& [id, attempt] : next.attempts) {
     const auto before = ledger_.attempts.find(id);
@@ -123,8 +139,10 @@ void Referee::CheckAttempts(const Ledger& next) const {
     } else if (!attempt.outcome.empty()) {
       CheckWhyItEnded(id, attempt, next);
     } else {
-      Require(busy.emplace(attempt.agent, attempt.device).second, kOneAtATime, "{}/{} has a lease besides {}",
-              attempt.agent, attempt.device, id);
+      for (const std::string& device : attempt.devices) {
+        Admit({attempt.agent, device}, id, attempt.share ? std::optional(attempt.share->card_mib()) : std::nullopt,
+              busy[{attempt.agent, device}]);
+      }
       if (const std::optional<TaskId> task = attempt.task) {
         Require(running.insert(*task).second, kEndsOnce, "task {} has a lease besides {}", *task, id);
         Require(next.tasks.at(*task).outcome.empty(), kEndsOnce, "task {} has ended, and {} runs it", *task, id);
@@ -177,16 +195,23 @@ void Referee::CheckBlame(const Ledger& next) const {
     if (!next.quarantined.contains(card)) world_.Note(card.first, "a card earns its way back");
   }
   for (const auto& [id, attempt] : next.attempts) {
-    const Place card = {attempt.agent, attempt.device};
-    Require(!attempt.is_voided || IsDead(card), kFairBlame, "{} is voided, and its card is sound", id);
+    Require(!attempt.is_voided || attempt.share || HasDeadCard(attempt), kFairBlame,
+            "{} is voided, and its cards are sound", id);
     const bool counts = attempt.task && next.tasks.at(*attempt.task).is_run_open && IsHeldAgainstModel(attempt);
-    Require(!counts || !next.quarantined.contains(card), kFairBlame, "{} still counts, and its card is quarantined",
-            id);
+    for (const std::string& device : attempt.devices) {
+      Require(!counts || !next.quarantined.contains({attempt.agent, device}), kFairBlame,
+              "{} still counts, and its card is quarantined", id);
+    }
   }
 }
 
-bool Referee::IsAllSettled() const {
-  return ledger_.ended_jobs.size() == scenario_.jobs.size() &&
+size_t Referee::EndedJobs(const JobPlan* like) const {
+  return std::ranges::count_if(
+      jobs_, [&](const auto& job) { return job.second == like && ledger_.ended_jobs.contains(job.first); });
+}
+
+bool Referee::IsAllSettled(size_t jobs) const {
+  return ledger_.ended_jobs.size() == jobs &&
          std::ranges::none_of(ledger_.attempts, [](const auto& entry) { return entry.second.outcome.empty(); });
 }
 
@@ -207,8 +232,10 @@ void Referee::CheckResult(TaskId id, const Ledger::Task& task) const {
   if (task.verdict == "missing") {
     const bool has_used_budget =
         CountAttempts(ledger_, id, &Ledger::Attempt::is_transient) >= verdict::kMaxTransientErrors;
-    const bool has_sound_card =
-        scenario_.hosts.size() > 1 || scenario_.hosts[0].cards > 1 || scenario_.hosts[0].dead_card.empty();
+    const bool has_sound_card = std::ranges::any_of(scenario_.hosts, [&](const HostPlan& host) {
+      const int sound = host.cards - (host.dead_card.empty() ? 0 : 1);
+      return std::min(sound, host.is_old ? 1 : sound) >= scenario_.widest;
+    });
     Require(has_used_budget || !has_sound_card || jobs_.at(task.job)->may_be_cut_short, kEndsOnce,
             "task {} is {} without cause", id, task.outcome);
     return;
@@ -218,6 +245,26 @@ void Referee::CheckResult(TaskId id, const Ledger::Task& task) const {
           "task {} is {}, which {} does not bear out", id, task.outcome, task.attempt);
   Require(task.verdict != "flaky" || CountAttempts(ledger_, id, IsHeldAgainstModel) > 0, kFairBlame,
           "task {} is flaky without a failure that counts", id);
+  CheckVerdict(id, task);
+}
+
+// Without sharing, a task that has met no dead card has the verdict that its model deserves.
+void Referee::CheckVerdict(TaskId id, const Ledger::Task& task) const {
+  const auto is_misled = [&](const Ledger::Attempt& attempt) {
+    return IsHeldAgainstModel(attempt) && HasDeadCard(attempt);
+  };
+  const auto is_crowded = [](const Ledger::Attempt& attempt) {
+    return attempt.message == kCrowdedOut && !attempt.is_voided;
+  };
+  Require(CountAttempts(ledger_, id, is_crowded) == 0, kSameVerdict, "task {} answers for its neighbours", id);
+  if (CountAttempts(ledger_, id, is_misled) > 0) return;
+  const bool is_broken = NatureOf(task.model) == Nature::kBroken;
+  Require(task.verdict == (is_broken ? "new_failure" : "ok"), kSameVerdict, "{} is {}", task.model, task.verdict);
+}
+
+bool Referee::HasDeadCard(const Ledger::Attempt& attempt) const {
+  return std::ranges::any_of(attempt.devices,
+                             [&](const std::string& device) { return IsDead({attempt.agent, device}); });
 }
 
 absl::Duration Referee::SilenceOf(const std::string& agent) const {

@@ -36,11 +36,19 @@ class Referee {
   // After a commit in which leases had their chance to expire.
   void OnTick() const;
 
-  // Whether every job and every attempt has ended.
-  bool IsAllSettled() const;
+  // Of those that have been submitted.
+  size_t EndedJobs(const JobPlan* like) const;
+  // Whether so many jobs, and every attempt, have ended.
+  bool IsAllSettled(size_t jobs) const;
   void CheckEnding() const;
 
  private:
+  // With the MiB of each one's share, if it has one.
+  using Tenants = std::map<AttemptId, std::optional<uint32_t>>;
+
+  static void Admit(const Place& card, const AttemptId& attempt, std::optional<uint32_t> share_mib, Tenants& tenants);
+  bool HasDeadCard(const Ledger::Attempt& attempt) const;
+  void CheckVerdict(TaskId id, const Ledger::Task& task) const;
   void CheckAttempts(const Ledger& next) const;
   void CheckWhyItEnded(const AttemptId& id, const Ledger::Attempt& attempt, const Ledger& next) const;
   void CheckTasks(const Ledger& next) const;
@@ -56,7 +64,7 @@ class Referee {
   Ledger ledger_;
   std::map<JobId, const JobPlan*> jobs_;
 
-  std::map<Place, AttemptId> processes_;
+  std::map<Place, Tenants> processes_;
   std::set<AttemptId> ever_started_;
 
   absl::Time coordinator_started_;

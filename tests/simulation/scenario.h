@@ -16,6 +16,12 @@ inline constexpr absl::Duration kLeaseTimeout = absl::Seconds(10);
 enum class Nature : std::uint8_t { kSound, kBroken, kKillsHost };
 Nature NatureOf(std::string_view model);
 
+inline constexpr uint32_t kCardMib = 8000;
+// What a model holds of its card. One that is greedy outgrows what its suite declares, or what it took alone.
+uint32_t HeldMib(std::string_view model, bool is_shared);
+// The message of an attempt that would have gone otherwise alone.
+inline constexpr std::string_view kCrowdedOut = "its neighbours took too much";
+
 struct HostPlan {
   std::string name;
   int cards = 1;
@@ -24,6 +30,8 @@ struct HostPlan {
   std::string dead_card;
   absl::Time card_recovers_at = absl::InfiniteFuture();
   bool fails_prepares = false;
+  // Its agent is of a release in which every task had one card to itself.
+  bool is_old = false;
 };
 
 struct JobPlan {
@@ -53,6 +61,10 @@ struct Scenario {
   std::vector<HostPlan> hosts;
   std::vector<JobPlan> jobs;
   Weather weather;
+  // Jobs like this keep the farm full of small tasks, until all the others have ended.
+  std::optional<JobPlan> filler;
+  // The most cards that a task needs.
+  int widest = 1;
 };
 
 Scenario DrawScenario(World& world);

@@ -12,6 +12,7 @@ namespace {
 
 // Several times what the slowest scenario needs.
 constexpr absl::Duration kLongestCalm = absl::Minutes(30);
+constexpr size_t kFillersAtOnce = 3;
 
 // The farm of one seed.
 class Lab {
@@ -32,6 +33,7 @@ class Lab {
     for (Agent& agent : agents_) world_.After(world_.UpTo(absl::Seconds(3)), [&agent] { agent.Start(); });
     for (const JobPlan& job : scenario_.jobs) world_.After(job.submit_after, [&] { coordinator_.Submit(job); });
     KeepStriking();
+    KeepFilling();
     world_.After(scenario_.weather.length, [this] {
       world_.Trace("weather", "the storm is over");
       world_.Calm();
@@ -46,7 +48,19 @@ class Lab {
   }
 
  private:
-  bool IsAtRest() const { return referee_.IsAllSettled() && std::ranges::all_of(agents_, &Agent::IsIdle); }
+  bool IsAtRest() const {
+    return referee_.IsAllSettled(scenario_.jobs.size() + fillers_) && std::ranges::all_of(agents_, &Agent::IsIdle);
+  }
+
+  // A task that these could starve would keep them coming for ever.
+  void KeepFilling() {
+    const auto has_ended = [&](const JobPlan& job) { return referee_.EndedJobs(&job) > 0; };
+    if (!scenario_.filler || std::ranges::all_of(scenario_.jobs, has_ended)) return;
+    for (; fillers_ < referee_.EndedJobs(&*scenario_.filler) + kFillersAtOnce; ++fillers_)
+      coordinator_.Submit(*scenario_.filler);
+    world_.Note("user", "small tasks keep coming");
+    world_.After(absl::Seconds(1), [this] { KeepFilling(); });
+  }
 
   void KeepStriking() {
     world_.After(world_.UpTo(scenario_.weather.longest_lull), [this] {
@@ -63,6 +77,7 @@ class Lab {
   Referee referee_;
   Coordinator coordinator_;
   std::deque<Agent> agents_;
+  size_t fillers_ = 0;
 };
 
 // Much quicker than a new database for each seed, whose statements would all have to be prepared again.

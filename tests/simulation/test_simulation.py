@@ -33,6 +33,10 @@ def test_no_seed_breaks_a_rule(first):
         "a model kills its host",
         "a card is quarantined",
         "a quarantine takes back a result",
+        "a task has several cards",
+        "a card is shared",
+        "a task is crowded out of its card",
+        "small tasks keep coming",
         "a job ends passed",
         "a job ends failed",
         "a job ends cancelled",
@@ -54,7 +58,8 @@ def test_a_seed_plays_the_same_way_alone_and_after_others():
     [
         ("lying-disk", 100, "no acknowledged result is lost"),
         ("rotting-disk", 100, "every task ends once"),
-        ("secretive-agent", 1000, "no device runs two attempts"),
+        ("secretive-agent", 1000, "no device runs more than it has room for"),
+        ("unobservant-agent", 200, "sharing changes no verdict"),
         ("terse-agent", 20, "the work finishes in the calm"),
     ],
 )

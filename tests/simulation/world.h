@@ -27,6 +27,8 @@ enum class Sabotage : std::uint8_t {
   kSecretiveAgent,
   // An agent sends each report only once.
   kTerseAgent,
+  // It never sees that a card was shared.
+  kUnobservantAgent,
 };
 
 // The only clock and the only source of chance, so that a seed decides everything.

@@ -42,6 +42,11 @@ def message_class(descriptor):
     return message_factory.MessageFactory(descriptor.file.pool).GetPrototype(descriptor)
 
 
+def message(name, /, **fields):
+    pool = methods()["Work"].containing_service.file.pool
+    return message_class(pool.FindMessageTypeByName(f"harrow.v1.{name}"))(**fields)
+
+
 def encoded(data):
     """A value for a field of bytes."""
     return base64.b64encode(data).decode()

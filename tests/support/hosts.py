@@ -105,6 +105,24 @@ def mi300(root, cards=1):
     return host
 
 
+def mi300x(root, cards, memory_mib=80 << 10, links=()):
+    """Synthetic whole cards, whose memory in use is in the files `host.used`. `links` are pairs with xGMI."""
+    host = Host(root)
+    host.render_devices(range(128, 128 + cards))
+    host.used = [host.write(f"sys/bus/pci/devices/0000:{n + 1:02x}:00.0/mem_info_vram_used", "0") for n in range(cards)]
+    for card in range(cards):
+        facts = {"simd_count": 1216, "gfx_target_version": 90402, "device_id": 0x74A1, "unique_id": card + 1}
+        facts |= {"location_id": (card + 1) << 8, "drm_render_minor": 128 + card}
+        host.kfd({f"nodes/{card}/properties": "".join(f"{name} {value}\n" for name, value in facts.items())})
+        host.kfd({f"nodes/{card}/mem_banks/0/properties": f"size_in_bytes {memory_mib << 20}\n"})
+    for pair in links:
+        for one, other in (pair, reversed(pair)):
+            host.kfd({f"nodes/{one}/io_links/{other}/properties": f"type 11\nnode_to {other}\n"})
+    host.ids = [f"GPU-{card + 1:016x}" for card in range(cards)]
+    host.pins = [amd_pin(uuid) for uuid in host.ids]
+    return host
+
+
 def pvc(root, cards=1):
     """The two captured Max 1100, both with the first one's details. Further cards are synthetic copies."""
     listed = json.loads(capture("intel/max1100-x2.discovery.json"))["device_list"]

@@ -51,12 +51,12 @@ TEST_CASE("a rerun waits for another host only while that host has time for it")
 TEST_CASE("the demand on a new host is the waiting tasks that fit its devices and its time") {
   Lab lab;
   lab.scheduler.AddStage({.id = 1, .job = 1}, Lasting(10, {70, 30, 20}));
-  CHECK(lab.scheduler.DemandFor(Card("0"), absl::Hours(4)) == 3);
-  CHECK(lab.scheduler.DemandFor(Card("0"), absl::Hours(1)) == 2);
+  CHECK(lab.scheduler.DemandFor(Card("0"), 1, absl::Hours(4), 100) == 3);
+  CHECK(lab.scheduler.DemandFor(Card("0"), 1, absl::Hours(1), 100) == 2);
 
   ConnectFor(lab, absl::Hours(1), 1);
   lab.Dispatch();
-  CHECK(lab.scheduler.DemandFor(Card("0"), absl::Hours(1)) == 1);
+  CHECK(lab.scheduler.DemandFor(Card("0"), 1, absl::Hours(1), 100) == 1);
 }
 
 }  // namespace harrow::scheduler

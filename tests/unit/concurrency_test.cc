@@ -10,8 +10,8 @@
 #include "common/base/random.h"
 #include "common/program/version.h"
 #include "coordinator/api/jobs.h"
+#include "coordinator/store/access/tokens.h"
 #include "coordinator/store/agents.h"
-#include "coordinator/store/tokens.h"
 #include "tests/fuzz/stand_ins.h"
 #include "tests/unit/catch.h"
 

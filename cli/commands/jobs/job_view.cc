@@ -88,7 +88,7 @@ void PrintDevices(const v1::Job& job) {
   hosts.FinishAsParagraph();
   Table running(Out(), {"DEVICE", "SINCE", "RUNNING"});
   for (const v1::Attempt& attempt : job.running()) {
-    running.Add({attempt.agent() + '/' + attempt.device().id(), LocalTime(attempt.started_at()), Subject(attempt)});
+    running.Add({PlaceOf(attempt), LocalTime(attempt.started_at()), Activity(attempt)});
   }
   running.FinishAsParagraph();
 }

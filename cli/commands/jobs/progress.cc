@@ -35,9 +35,12 @@ std::string Bar(const v1::Job& job) {
 // What each busy device runs, and why the other runs wait.
 Names Activities(const v1::Job& job, bool with_times) {
   Names lines;
-  for (const v1::Attempt& attempt : job.running()) {
+  // Those that are overdue come first, since only the first few lines are shown.
+  std::vector running(job.running().begin(), job.running().end());
+  std::ranges::stable_partition(running, &v1::Attempt::is_overdue);
+  for (const v1::Attempt& attempt : running) {
     const absl::Duration age = std::max(absl::ZeroDuration(), absl::Now() - FromProto(attempt.started_at()));
-    lines.push_back(fmt::format("{}/{}: {}{}", attempt.agent(), attempt.device().id(), Subject(attempt),
+    lines.push_back(fmt::format("{}: {}{}", PlaceOf(attempt), Activity(attempt),
                                 with_times ? "  " + HumanDuration(absl::Trunc(age, absl::Seconds(1))) : ""));
   }
   for (const v1::Run& run : job.runs()) {

@@ -250,9 +250,9 @@ class Book {
     Cell seconds;
     if (result.seconds() > 0) seconds = {.value = result.seconds(), .digits = Digits::kOneDecimal};
     const bool ran_here = !result.agent().empty();
-    return Joined(std::move(row), {seconds, ran_here ? CountCell(result.attempts()) : Cell(),
-                                   TextCell(ran_here ? result.agent() + '/' + result.device() : ""),
-                                   TextCell(result.note()), TextCell(result.message())});
+    return Joined(std::move(row),
+                  {seconds, ran_here ? CountCell(result.attempts()) : Cell(), TextCell(ran_here ? PlaceOf(result) : ""),
+                   TextCell(result.note()), TextCell(result.message())});
   }
 
   Sheet VariantSheet(const Group& group) const {

@@ -40,7 +40,11 @@ TaskPaths PathsOf(const v1::Assignment& assignment, const Folders& folders) {
 
 ProcessSpec ProcessOf(const v1::GetReproductionResponse& recipe, const v1::Assignment& assignment,
                       const Folders& folders) {
-  return TaskCommand(assignment, recipe.agent(), recipe.device(), PathsOf(assignment, folders), {});
+  // PyTorch's own default.
+  constexpr int kPort = 29500;
+  ProcessSpec process = TaskCommand(assignment, recipe.agent(), recipe.device(), PathsOf(assignment, folders), {});
+  if (assignment.device_ids_size() > 1) process.environment.merge(RendezvousAt(kPort));
+  return process;
 }
 
 bool UsesFiles(const v1::Assignment& assignment) {
@@ -100,8 +104,9 @@ class ScriptWriter {
     Comment(fmt::format("{}: attempt {} in run {} of job {}.", Subject(attempt), attempt.number(), attempt.run(),
                         assignment_.job_id()));
     Comment(fmt::format("Suite:   {}, version {:.12}", assignment_.suite(), assignment_.suite_version()));
-    Comment(fmt::format("Ran on:  agent {}, device {} ({}, {}){}", recipe_.agent(), device.id(), device.name(),
-                        device.arch(), device.driver_version().empty() ? "" : ", driver " + device.driver_version()));
+    Comment(fmt::format("Ran on:  agent {}, device {} ({}, {}){}", recipe_.agent(),
+                        absl::StrJoin(assignment_.device_ids(), "+"), device.name(), device.arch(),
+                        device.driver_version().empty() ? "" : ", driver " + device.driver_version()));
     const std::string limit = HumanDuration(FromProto(assignment_.timeout()));
     Comment(attempt.has_finished_at()
                 ? fmt::format("Ended:   {} after {} (limit {}){}", Word(attempt.outcome()),

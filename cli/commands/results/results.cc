@@ -52,6 +52,11 @@ ExitCode Results(const Arguments& arguments) {
   return ExitCode::kSuccess;
 }
 
+std::string NoteOn(const v1::Attempt& attempt) {
+  if (!attempt.is_voided()) return attempt.message();
+  return (attempt.was_shared() ? "voided, as it shared its card: " : "voided: ") + attempt.message();
+}
+
 ExitCode Attempts(const Arguments& arguments) {
   Listing listing(FormatOf(arguments), RecordOf(v1::Attempt()),
                   {"RUN", "WHAT", "ATTEMPT", "DEVICE", "STARTED", "TIME", "OUTCOME", "MESSAGE"});
@@ -61,10 +66,9 @@ ExitCode Attempts(const Arguments& arguments) {
   client.ForEachPage(request, [&](const v1::ListAttemptsResponse& page) {
     for (const v1::Attempt& a : page.attempts()) {
       listing.Add(RecordOf(a),
-                  {a.run(), Subject(a), std::to_string(a.number()),
-                   a.agent().empty() ? a.reason() : a.agent() + '/' + a.device().id(), LocalTime(a.started_at()),
-                   a.has_finished_at() ? Seconds(a.seconds()) : "", a.has_finished_at() ? Word(a.outcome()) : "running",
-                   (a.is_voided() ? "voided: " : "") + a.message()});
+                  {a.run(), Subject(a), std::to_string(a.number()), a.agent().empty() ? a.reason() : PlaceOf(a),
+                   LocalTime(a.started_at()), a.has_finished_at() ? Seconds(a.seconds()) : "",
+                   a.has_finished_at() ? Word(a.outcome()) : "running", NoteOn(a)});
     }
   });
   listing.Finish("No attempts match.");

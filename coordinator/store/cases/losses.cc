@@ -108,7 +108,8 @@ Page<v1::Result> ListLostCases(Database& db, JobId job, const v1::Filter& filter
   const size_t space = std::min(page_token.find(' '), page_token.size());
   const FilterClause clause = LossClause(filter);
   Rows row = db.Query(fmt::format(R"(SELECT t.id, r.name, s.suite, t.model, l.name, t.list, a.agent, a.device, a.arch,
-                                            a.lease, a.card_model, t.variant, t.attempts, l.is_skipped, l.last_ran
+                                            a.lease, a.card_model, t.variant, t.attempts, l.is_skipped, l.last_ran,
+                                            a.peers
                                      {} AND t.id >= ?2 AND l.name >= iif(t.id = ?2, ?3, '') {} ORDER BY t.id, l.name)",
                                   kFromLossesOfJob, clause.sql()),
                       job, PagePosition(page_token.substr(0, space), 0),
@@ -120,6 +121,7 @@ Page<v1::Result> ListLostCases(Database& db, JobId job, const v1::Filter& filter
     const auto task = row.Read<TaskId>();
     v1::Result result;
     ReadLoss(row, result);
+    for (std::string& peer : row.Read<Names>()) result.add_peer_ids(std::move(peer));
     if (budget.IsSpent()) {
       page.next_token = fmt::format("{} {}", task, result.case_());
       break;

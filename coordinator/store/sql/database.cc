@@ -80,6 +80,8 @@ void Rows::Take(std::string_view& text) {
 
 void Rows::Take(absl::Time& time) { time = absl::FromUnixMillis(TakeInteger()); }
 
+void Rows::Take(Names& names) { names = NamesFromJson(Read<std::string>()); }
+
 void Rows::Take(Values& values) { values = ValuesFromJson(Read<std::string>()); }
 
 void Rows::Take(google::protobuf::MessageLite& message) {

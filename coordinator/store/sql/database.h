@@ -85,6 +85,7 @@ class Rows {
   // Valid until the next row.
   void Take(std::string_view& text);
   void Take(absl::Time& time);
+  void Take(Names& names);
   void Take(Values& values);
   void Take(google::protobuf::MessageLite& message);
   template <std::integral T>

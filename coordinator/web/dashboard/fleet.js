@@ -3,7 +3,7 @@
 import { allPages, call } from "./api.js";
 import { el } from "./dom.js";
 import { attemptLink, jobLink, linkTo } from "./links.js";
-import { badge } from "./marks.js";
+import { badge, overdueBadge } from "./marks.js";
 import { aside, facts, finder, form, grouped, link, note, paged, table, textField } from "./parts.js";
 import {
   assignments,
@@ -11,6 +11,7 @@ import {
   deviceName,
   moment,
   naturalOrder,
+  sizeOf,
   timeBetween,
   variantName,
   whole,
@@ -28,16 +29,21 @@ function standingOf(agent, status) {
 }
 
 /** @param {Agent} agent */
-const needsCare = (agent) => agent.state !== "AGENT_STATE_ONLINE" || agent.devices.some((status) => status.reason);
+const needsCare = (agent) =>
+  agent.state !== "AGENT_STATE_ONLINE" ||
+  agent.devices.some((status) => status.reason && status.state !== "DEVICE_STATE_RESERVED");
 
-/** @param {DeviceStatus} status */
-const workOf = ({ attempt, job_id: job }) =>
-  attempt && [
-    link(attemptLink(job, attempt), attemptName(attempt)),
+/** @param {Attempt} attempt */
+const workOf = (attempt) =>
+  el(
+    "div",
+    {},
+    link(attemptLink(attempt.job_id, attempt), attemptName(attempt)),
     " ",
-    aside(`${variantName(attempt.variant)} for ${timeBetween(attempt.started_at)} `),
-    job !== "0" && link(jobLink(job), `#${job}`),
-  ];
+    aside(`${variantName(attempt.variant)} ${sizeOf(attempt)} for ${timeBetween(attempt.started_at)} `),
+    attempt.job_id !== "0" && link(jobLink(attempt.job_id), `#${attempt.job_id}`),
+    overdueBadge(attempt),
+  );
 
 /** @param {Agent} agent */
 function agentCard(agent) {
@@ -49,7 +55,7 @@ function agentCard(agent) {
     [status.device.name, " ", aside(status.device.arch)],
     badge(standingOf(agent, status)),
     [
-      workOf(status),
+      status.attempts.map(workOf),
       status.reason && el("div", {}, status.reason, " ", status.since && aside(`since ${moment(status.since)}`)),
     ],
   ]);

@@ -5,9 +5,9 @@ import { changeCounts, jobBefore } from "./changes.js";
 import { el } from "./dom.js";
 import { causes, moreInGrid, resultTable } from "./job-causes.js";
 import { attemptLink, jobLink } from "./links.js";
-import { badge, progress, verdictCounts } from "./marks.js";
+import { badge, overdueBadge, progress, verdictCounts } from "./marks.js";
 import { aside, facts, link, paramChanges, table } from "./parts.js";
-import { assignments, attemptName, day, deviceName, isUnfinished, timeBetween, variantName, whole } from "./words.js";
+import { assignments, attemptName, day, isUnfinished, placeOf, timeBetween, variantName, whole } from "./words.js";
 
 const MOST_LISTED = 50;
 
@@ -86,8 +86,8 @@ const runningNow = (job) =>
         .map((attempt) => [
           link(attemptLink(job.id, attempt), attemptName(attempt)),
           variantName(attempt.variant),
-          `${attempt.agent} ${deviceName(attempt.device)}`,
-          timeBetween(attempt.started_at),
+          placeOf(attempt),
+          [timeBetween(attempt.started_at), overdueBadge(attempt)],
         ]),
     ),
   ];

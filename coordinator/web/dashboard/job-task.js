@@ -4,16 +4,16 @@ import { allPages } from "./api.js";
 import { el } from "./dom.js";
 import { changed, historyLink } from "./links.js";
 import { logPanel } from "./log.js";
-import { badge, VERDICTS } from "./marks.js";
+import { badge, overdueBadge, VERDICTS } from "./marks.js";
 import { aside, choiceField, facts, finder, form, link, note, paged, shownWords, table, textField } from "./parts.js";
 import {
   commandFor,
-  deviceName,
   duration,
   figure,
   isUnfinished,
   modelName,
   moment,
+  placeOf,
   statusOf,
   timeBetween,
   variantName,
@@ -59,9 +59,10 @@ const attemptRow = (route, attempt, isShown) => [
   ),
   [
     badge(isUnfinished(attempt) ? "running" : attempt.outcome),
-    attempt.is_voided && aside("void: its card was quarantined"),
+    attempt.is_voided && aside(attempt.was_shared ? "void: it shared its card" : "void: its card was quarantined"),
+    overdueBadge(attempt),
   ],
-  `${attempt.agent} ${deviceName(attempt.device)}`,
+  placeOf(attempt),
   el("time", {}, moment(attempt.started_at)),
   el("time", {}, timeBetween(attempt.started_at, attempt.finished_at)),
   attempt.reason,

@@ -10,10 +10,12 @@ import {
   clock,
   counted,
   deviceName,
+  devicesOf,
   duration,
   isUnfinished,
   moment,
   naturalOrder,
+  sizeOf,
   variantName,
   whole,
   wordOf,
@@ -34,6 +36,30 @@ const standingOf = (attempt) => (isUnfinished(attempt) ? "running" : wordOf(atte
 
 /** @param {Attempt} attempt */
 const isTrouble = (attempt) => !["running", "pass", "skip"].includes(standingOf(attempt));
+
+/** As many rows as it takes for the attempts that shared a card not to overlap. @param {TimedAttempt[]} attempts */
+function stacked(attempts) {
+  /** @type {TimedAttempt[][]} */
+  const rows = [];
+  for (const timed of attempts) {
+    const row = rows.find((others) => !timed.attempt.share || (others.at(-1)?.to ?? 0) <= timed.from);
+    if (row) row.push(timed);
+    else rows.push([timed]);
+  }
+  return rows;
+}
+
+/** An attempt on several devices is in the lane of each. @param {TimedAttempt[]} attempts */
+function lanesOf(attempts) {
+  const stays = attempts.flatMap((timed) => devicesOf(timed.attempt).map((device) => ({ ...timed, device })));
+  return [...grouped(stays, ({ attempt, device }) => `${attempt.agent}\n${device.id}`).values()]
+    .map((stay) => ({
+      rows: stacked(stay),
+      id: stay[0].device.id,
+      name: `${stay[0].attempt.agent} ${deviceName(stay[0].device)}`,
+    }))
+    .sort((a, b) => naturalOrder(a.name, b.name));
+}
 
 /** @param {TimedAttempt[]} lane @param {Span} view */
 function barsOf(lane, view) {
@@ -59,7 +85,7 @@ function drawBar(route, job, { from, to, attempts }, view) {
   const { sign, tone, label } = markOf(standingOf(troubles[0] ?? first));
   const isOne = attempts.length === 1;
   const what = isOne
-    ? `${attemptName(first)} ${variantName(first.variant)}: ${label}`
+    ? `${[attemptName(first), variantName(first.variant), sizeOf(first)].filter(Boolean).join(" ")}: ${label}`
     : `${counted(attempts.length, "attempt")}, of which ${whole(troubles.length)} did not pass`;
   const title = `${what}, from ${clock(from)} for ${duration((to - from) / 1000)}`;
   const shareAt = (/** @type {number} */ time) => Math.min(Math.max((time - view.from) / (view.to - view.from), 0), 1);
@@ -111,18 +137,17 @@ export const timelineTab = (route) => async (/** @type {Job} */ job) => {
   const isZoomed = chosen.from > 0 && chosen.from < chosen.to;
   const view = isZoomed ? chosen : { from: origin, to: end };
   const seen = timed.filter(({ from, to }) => from <= view.to && to >= view.from);
-  const lanes = [...grouped(seen, ({ attempt }) => `${attempt.agent}\n${attempt.device.id}`).values()]
-    .map((lane) => ({ lane, name: `${lane[0].attempt.agent} ${deviceName(lane[0].attempt.device)}` }))
-    .sort((a, b) => naturalOrder(a.name, b.name));
-  const { shown, pager } = paged(route, lanes, LANES_PER_PAGE);
-  const rows = shown.map(({ lane, name }) => [
-    el("div", { class: "lane", title: lane[0].attempt.device.id }, name),
-    svg(
-      "svg",
-      { "data-row": true, role: "group", "aria-label": name },
-      barsOf(lane, view).map((bar) => drawBar(route, job, bar, view)),
-    ),
-  ]);
+  const { shown, pager } = paged(route, lanesOf(seen), LANES_PER_PAGE);
+  const rows = shown.flatMap(({ rows: ofDevice, id, name }) =>
+    ofDevice.map((row, number) => [
+      el("div", { class: "lane", title: id }, number === 0 && name),
+      svg(
+        "svg",
+        { "data-row": true, role: "group", "aria-label": name },
+        barsOf(row, view).map((bar) => drawBar(route, job, bar, view)),
+      ),
+    ]),
+  );
   return [
     el(
       "p",

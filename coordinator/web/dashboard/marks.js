@@ -1,7 +1,7 @@
 // How states, verdicts and outcomes look. Each has a sign of its own and a word, so colour only repeats them.
 
 import { el, svg } from "./dom.js";
-import { spoken, whole, wordOf } from "./words.js";
+import { duration, spoken, whole, wordOf } from "./words.js";
 
 /** @type {Record<string, [sign: string, tone: string]>} */
 const MARKS = {
@@ -35,6 +35,8 @@ const MARKS = {
   suspect: ["?", "warn"],
   quarantined: ["✗", "bad"],
   occupied: ["‖", "warn"],
+  overdue: ["!", "warn"],
+  reserved: ["‖", "quiet"],
 };
 
 // The most pressing first.
@@ -88,3 +90,7 @@ export function progress({ tasks, tally }) {
     `${whole(tally?.finished ?? 0)} of ${whole(tasks)}`,
   );
 }
+
+/** @param {Attempt} attempt */
+export const overdueBadge = ({ is_overdue: isOverdue, expected_seconds: usual }) =>
+  isOverdue && [" ", badge("overdue", `overdue: it usually takes ${duration(usual ?? 0)}`)];

@@ -98,6 +98,12 @@ interface Attempt extends TaskName {
   message: string;
   artifacts: { path: string }[];
   is_voided: boolean;
+  job_id: string;
+  peers: Device[];
+  share?: { card_mib: number };
+  was_shared: boolean;
+  expected_seconds?: number;
+  is_overdue: boolean;
 }
 
 interface Result extends TaskName {
@@ -182,8 +188,7 @@ interface Geomean {
 interface DeviceStatus {
   device: Device;
   state: string;
-  job_id: string;
-  attempt?: Attempt;
+  attempts: Attempt[];
   reason: string;
   since?: string;
 }

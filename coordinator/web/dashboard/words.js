@@ -80,6 +80,18 @@ export function deviceName({ id, card, tile }) {
   return tile === undefined ? `card ${card}` : `card ${card}.${tile}`;
 }
 
+/** @param {Attempt} attempt */
+export const devicesOf = (attempt) => [attempt.device, ...attempt.peers];
+
+/** "mi300-1 card 2, card 3". @param {Attempt} attempt */
+export const placeOf = (attempt) => `${attempt.agent} ${devicesOf(attempt).map(deviceName).join(", ")}`;
+
+/** Such as "in 9.5 GiB" or "on 4 devices"; empty if it has one device to itself. @param {Attempt} attempt */
+export function sizeOf({ share, peers }) {
+  if (share) return `in ${Number((share.card_mib / 1024).toFixed(1))} GiB`;
+  return peers.length > 0 ? `on ${peers.length + 1} devices` : "";
+}
+
 /** The harness's own word, if it has one. @param {{status: string, outcome: string}} result */
 export const statusOf = ({ status, outcome }) => status || spoken(wordOf(outcome));
 

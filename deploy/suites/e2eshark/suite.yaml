@@ -35,5 +35,6 @@ results: e2eshark-json
 metrics:
   time_ms: lower
 timeout: 1h
+card_memory: learn
 secrets: [HF_TOKEN, AZ_PRIVATE_CONNECTION]
 artifacts: ["report*", "run/*/metadata.json", "run/*/benchmark.json", "run/**/*.log"]

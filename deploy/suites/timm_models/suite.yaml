@@ -30,5 +30,6 @@ command: [./run.sh, timm_models]
 results: dynamo-csv
 metrics: {speedup: higher, abs_latency: lower}
 timeout: 3h
+card_memory: learn
 secrets: [HUGGING_FACE_HUB_TOKEN]
 artifacts: [torch_compile_debug]

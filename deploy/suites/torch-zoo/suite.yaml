@@ -21,3 +21,4 @@ results: harrow-jsonl
 metrics:
   latency_ms: lower
 timeout: 30m
+card_memory: learn

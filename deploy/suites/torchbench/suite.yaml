@@ -33,5 +33,6 @@ command: [./run.sh, torchbench]
 results: dynamo-csv
 metrics: {speedup: higher, abs_latency: lower}
 timeout: 3h
+card_memory: learn
 secrets: [HUGGING_FACE_HUB_TOKEN]
 artifacts: [torch_compile_debug]

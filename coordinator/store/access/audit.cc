@@ -1,4 +1,4 @@
-#include "coordinator/store/audit.h"
+#include "coordinator/store/access/audit.h"
 
 #include <limits>
 

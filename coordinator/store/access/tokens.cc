@@ -1,4 +1,4 @@
-#include "coordinator/store/tokens.h"
+#include "coordinator/store/access/tokens.h"
 
 #include "common/base/digest.h"
 

@@ -1,4 +1,4 @@
-#include "coordinator/store/secrets.h"
+#include "coordinator/store/access/secrets.h"
 
 namespace harrow::store {
 
