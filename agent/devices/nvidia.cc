@@ -127,12 +127,20 @@ void DivideNvidiaCards(std::vector<NvidiaCard>& cards, const DiscoveryOptions& o
   }
 }
 
+// For what the cards can be used without.
+std::string AskIfItAnswers(const Names& command, const DiscoveryOptions& options) try {
+  return RunTool(command, options.tool_timeout).output;
+} catch (const DeadlineExceeded& hang) {
+  log::Warning("{}", hang.what());
+  return "";
+}
+
 // `nvidia-smi topo -m` has a row for each card, such as "GPU1  NV12  X  SYS", and its first columns are the same cards.
 void AddNvLinks(std::vector<NvidiaCard>& cards, const DiscoveryOptions& options) {
   if (cards.size() < 2) return;
-  const ToolReply matrix = RunTool({"nvidia-smi", "topo", "-m"}, options.tool_timeout);
+  const std::string matrix = AskIfItAnswers({"nvidia-smi", "topo", "-m"}, options);
   std::vector<std::pair<NvidiaCard*, std::vector<std::string_view>>> rows;
-  for (const std::string_view line : Split(matrix.output, '\n')) {
+  for (const std::string_view line : Split(matrix, '\n')) {
     auto cells = Split(line, '\t');
     const auto is_named = [&](const NvidiaCard& card) {
       return cells.front() == fmt::format("GPU{}", card.whole.card());
@@ -148,10 +156,9 @@ void AddNvLinks(std::vector<NvidiaCard>& cards, const DiscoveryOptions& options)
 }
 
 std::set<std::string> CardsForOneProcess(const DiscoveryOptions& options) {
-  const ToolReply reply =
-      RunTool({"nvidia-smi", "--query-gpu=uuid,compute_mode", "--format=csv"}, options.tool_timeout);
   std::set<std::string> ids;
-  for (Values& row : ParseSmiCsv(reply.output)) {
+  for (Values& row :
+       ParseSmiCsv(AskIfItAnswers({"nvidia-smi", "--query-gpu=uuid,compute_mode", "--format=csv"}, options))) {
     if (row["compute_mode"].starts_with("Exclusive")) ids.insert(row["uuid"]);
   }
   return ids;

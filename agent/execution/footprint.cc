@@ -1,10 +1,25 @@
 #include "agent/execution/footprint.h"
 
+#include <absl/time/clock.h>
+
 #include <algorithm>
+#include <utility>
 
 #include "common/base/times.h"
 
 namespace harrow::agent {
+namespace {
+
+// A driver takes a moment to free what an attempt held.
+constexpr absl::Duration kTimeToFreeMemory = absl::Milliseconds(250);
+
+}  // namespace
+
+uint64_t CardMeter::Card::SharesMib() const {
+  uint64_t sum = 0;
+  for (const Tenant* tenant : tenants) sum += tenant->share_mib;
+  return sum;
+}
 
 void CardMeter::Enter(const std::string& device, Tenant& tenant) {
   const std::lock_guard lock(mutex_);
@@ -37,15 +52,28 @@ void CardMeter::Sample(const std::string& device, absl::Duration interval) {
   lock.lock();
   if (!used_mib || card.changes != changes) return;
 
-  uint64_t shares_mib = 0;
-  for (const Tenant* tenant : card.tenants) shares_mib += tenant->share_mib;
-  // Twice in a row, since a driver takes a moment to free what an attempt held.
-  const bool is_overfull = std::exchange(card.was_overfull, *used_mib > shares_mib) && card.was_overfull;
+  // Twice in a row, since the first may still count an attempt that has left.
+  const bool is_overfull = std::exchange(card.was_overfull, *used_mib > card.SharesMib()) && card.was_overfull;
   for (Tenant* tenant : card.tenants) {
     v1::Footprint& footprint = tenant->footprint;
     if (!footprint.was_shared()) footprint.set_card_mib(std::max<uint64_t>(footprint.card_mib(), *used_mib));
     if (footprint.was_shared() && is_overfull) footprint.set_was_overfull(true);
   }
+}
+
+uint64_t CardMeter::ExcessMib(const std::string& device) {
+  const auto shares_mib = [&] {
+    const std::lock_guard lock(mutex_);
+    return cards_.at(device).SharesMib();
+  };
+  const auto read = [&]() -> uint64_t {
+    const uint64_t before = shares_mib();
+    const uint64_t used_mib = before == 0 ? 0 : monitor_.MibInUse(device).value_or(0);
+    return used_mib - std::min(used_mib, std::max(before, shares_mib()));
+  };
+  if (read() == 0) return 0;
+  absl::SleepFor(kTimeToFreeMemory);
+  return read();
 }
 
 FootprintMeter::FootprintMeter(CardMeter& cards, const v1::Assignment& assignment)
@@ -77,6 +105,7 @@ v1::Footprint FootprintMeter::Finish() {
     finished_.Raise();
     cards_.Leave(device_, tenant_);
     sampler_.join();
+    if (tenant_.footprint.was_shared()) tenant_.footprint.set_excess_mib(cards_.ExcessMib(device_));
   }
   v1::Footprint footprint = tenant_.footprint;
   footprint.MergeFrom(of_host_);

@@ -31,6 +31,8 @@ class CardMeter {
   void Leave(const std::string& device, Tenant& tenant);
   // Takes a reading, unless one has begun within this time. It blocks.
   void Sample(const std::string& device, absl::Duration interval);
+  // What the card's tenants hold beyond their shares. It blocks.
+  uint64_t ExcessMib(const std::string& device);
 
  private:
   struct Card {
@@ -39,6 +41,8 @@ class CardMeter {
     // Counts each Enter and Leave, since a reading that spans one cannot be laid at anyone's door.
     uint64_t changes = 0;
     bool was_overfull = false;
+
+    uint64_t SharesMib() const;
   };
 
   CardMonitor& monitor_;

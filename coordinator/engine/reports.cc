@@ -119,7 +119,8 @@ void OnReport(Live& live, const std::string& agent, const v1::Report& report) {
   acknowledgement.mutable_acknowledgement()->set_attempt_id(report.attempt_id());
   live.Send(agent, std::move(acknowledgement));
 
-  const std::optional<Lease> lease = live.scheduler.Release(agent, report.attempt_id(), live.steady_now);
+  const std::optional<Lease> lease =
+      live.scheduler.Release(agent, report.attempt_id(), live.steady_now, report.footprint().excess_mib());
   if (lease) EndAttempt(live, *lease, report);
   // Also from an attempt that was stopped: what it left on its card is still there.
   CarryOut(live, WeighTroubles(live, agent, report.troubles()), lease ? lease->stage : 0);

@@ -16,7 +16,7 @@ constexpr uint32_t kLeastMillicores = 250;
 
 uint32_t WithMargin(uint32_t peak_mib) {
   constexpr uint32_t kLeastMarginMib = 256;
-  return peak_mib + std::max(peak_mib / 10, kLeastMarginMib);
+  return peak_mib + std::max(peak_mib / 20, kLeastMarginMib);
 }
 
 // A declared size stands until the task is seen to outgrow it.

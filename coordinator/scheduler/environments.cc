@@ -5,11 +5,6 @@
 #include "coordinator/scheduler/scheduler.h"
 
 namespace harrow::scheduler {
-namespace {
-
-constexpr absl::Duration kReconsiderAfter = absl::Seconds(1);
-
-}  // namespace
 
 void Scheduler::SetPreparation(JobId job, const std::string& environment, const std::string& agent,
                                Preparation preparation) {

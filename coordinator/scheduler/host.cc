@@ -61,19 +61,28 @@ const Reservation* Host::ReservationOf(const std::string& device) const {
   return found == reservations.end() ? nullptr : &*found;
 }
 
-absl::Duration Host::WaitFor(const Size& size, const DeviceFacts& device, absl::Time now) const {
+absl::Duration Host::WaitFor(const Size& size, const DeviceFacts& device, absl::Time now, absl::Time started_by) const {
   std::vector<std::pair<absl::Duration, const Tenant*>> last_to_leave;
   for (const Tenant& tenant : tenants) {
-    if (tenant.device == device.id)
-      last_to_leave.emplace_back(TimeLeft(tenant.expected, now - tenant.started_at), &tenant);
+    if (tenant.device != device.id || tenant.started_at > started_by) continue;
+    last_to_leave.emplace_back(TimeLeft(tenant.expected, now - tenant.started_at), &tenant);
   }
   std::ranges::sort(last_to_leave, std::greater());
   std::optional<Share> together = device.ShareFor(size);
+  if (together && excess_mib.contains(device.id)) together->card_mib += excess_mib.at(device.id);
   for (const auto& [left, tenant] : last_to_leave) {
     together = together && tenant->share ? std::optional(*together + *tenant->share) : std::nullopt;
     if (!together || !together->FitsIn(device.capacity.value_or(Share()))) return std::max(left, absl::Nanoseconds(1));
   }
   return absl::ZeroDuration();
+}
+
+absl::Duration Host::WaitFor(const Reservation& reservation, absl::Time now, absl::Time started_by) const {
+  if (reservation.is_alone) return tenants.empty() ? absl::ZeroDuration() : kUnknownTime;
+  absl::Duration wait;
+  for (const std::string& id : reservation.devices)
+    wait = std::max(wait, WaitFor(reservation.size, devices.at(id), now, started_by));
+  return wait;
 }
 
 std::optional<Placement> Host::Choose(std::span<const DeviceFacts* const> candidates, const Size& size,

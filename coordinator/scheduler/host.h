@@ -31,7 +31,9 @@ struct Reservation {
   Names devices;
   // The device that was found to suit the task.
   std::string first;
-  // When they should be free. It is never put off, so tasks that run late cannot keep each other's places open.
+  absl::Time made_at;
+  // When the attempts that were there then should have left. Later ones do not put it off, or those that run late could
+  // keep the gap open for ever.
   absl::Time due;
   // It is for the whole host, and gives way to nothing.
   bool is_alone = false;
@@ -59,6 +61,8 @@ struct Host {
   std::vector<Tenant> tenants;
   // No two have a device in common.
   std::vector<Reservation> reservations;
+  // By card: what its tenants were seen to hold beyond their shares, when one last left.
+  std::map<std::string, uint32_t> excess_mib;
 
   bool IsEmpty(const std::string& device) const;
   // Whether a tenant has the device to itself.
@@ -66,7 +70,10 @@ struct Host {
   const Reservation* ReservationOf(const std::string& device) const;
 
   // Until the device has room for such a task, by its tenants' estimates. Zero only if it has room now.
-  absl::Duration WaitFor(const Size& size, const DeviceFacts& device, absl::Time now) const;
+  absl::Duration WaitFor(const Size& size, const DeviceFacts& device, absl::Time now,
+                         absl::Time started_by = absl::InfiniteFuture()) const;
+  absl::Duration WaitFor(const Reservation& reservation, absl::Time now,
+                         absl::Time started_by = absl::InfiniteFuture()) const;
   // As many of the candidates as the task needs: those that have room soonest, and of those the best linked.
   std::optional<Placement> Choose(std::span<const DeviceFacts* const> candidates, const Size& size,
                                   absl::Time now) const;

@@ -20,6 +20,9 @@ void AvoidLastDevices(const Rerun& rerun, const std::string& agent, std::vector<
 // Where the request could start now, by way of this device. Or else what could be reserved for it.
 std::optional<Placement> Scheduler::PlacementFor(const Request& request, const Place& place, absl::Time now) const {
   const Host& host = hosts_.at(place.agent);
+  const Reservation* here = host.ReservationOf(place.device);
+  const bool is_anothers = here != nullptr && !YieldsTo(*here, request, now);
+  if (is_anothers && !here->Gap(now).Admits(request.expected)) return std::nullopt;
   const std::vector<const DeviceFacts*> candidates = CandidatesFor(request, place);
   const Size size = SizeOn(place, request.size);
   if (candidates.size() < size.devices) return std::nullopt;
@@ -36,9 +39,9 @@ std::optional<Placement> Scheduler::PlacementFor(const Request& request, const P
       choose([&](const Reservation& reservation) { return reservation.Gap(now).Admits(request.expected); });
   if (at_once && at_once->IsNow() && (!is_alone || host.tenants.empty())) return at_once;
 
-  const Reservation* here = host.ReservationOf(place.device);
-  if (here != nullptr && !YieldsTo(*here, request, now)) return std::nullopt;
+  if (is_anothers) return std::nullopt;
   if (is_alone) return Placement{KeysOf(host.devices), kUnknownTime};
+  if (CanWaitForRoom(request)) return std::nullopt;
   const auto is_same_prepare = [&](const Reservation& r) { return !r.task && r.stage == request.stage.spec.id; };
   if (!request.task && std::ranges::any_of(host.reservations, is_same_prepare)) return std::nullopt;
   // Or else a host on which some card is always reserved would never be free for a wider task.

@@ -33,6 +33,7 @@ void Scheduler::Reserve(const Request& request, const Place& place, const Placem
                                .size = size,
                                .devices = placement.devices,
                                .first = place.device,
+                               .made_at = now,
                                .due = now + placement.wait,
                                .is_alone = request.rerun != nullptr && request.rerun->is_alone,
                                .portion = host.devices.at(place.device).PortionFor(size)});
@@ -47,11 +48,12 @@ std::optional<Lease> Scheduler::Redeem(const Place& place, absl::Time now) {
   const auto found =
       std::ranges::find_if(host.reservations, [&](const Reservation& r) { return HasAnyOf(r, {place.device}); });
   if (found == host.reservations.end()) return std::nullopt;
-  absl::Duration wait = found->is_alone && !host.tenants.empty() ? kUnknownTime : absl::ZeroDuration();
-  for (const std::string& id : found->devices)
-    wait = std::max(wait, host.WaitFor(found->size, host.devices.at(id), now));
-  found->due = std::min(found->due, now + wait);
-  if (wait != absl::ZeroDuration()) return std::nullopt;
+  if (host.WaitFor(*found, now) != absl::ZeroDuration()) {
+    found->due = now + host.WaitFor(*found, now, found->made_at);
+    // No event says that an attempt is late, which opens another gap.
+    reconsider_at_ = std::min(reconsider_at_, std::max(found->due, now + kReconsiderAfter));
+    return std::nullopt;
+  }
 
   Stage& stage = stages_.at(found->stage);
   const Place first = {place.agent, found->first};
@@ -60,6 +62,15 @@ std::optional<Lease> Scheduler::Redeem(const Place& place, absl::Time now) {
   if (!task) return OfferTo(*stage.claim, place, now);
   if (PreparationOf(stage.spec.id, place.agent) != Preparation::kReady) return std::nullopt;
   return OfferRerun(stage, std::ranges::find(stage.reruns, *task, &Rerun::task) - stage.reruns.begin(), first, now);
+}
+
+// Keeping part of a card idle for a task is a waste while its job has much else to do there, and no other job competes.
+bool Scheduler::CanWaitForRoom(const Request& request) const {
+  constexpr int kTimesItsLength = 4;
+  const Stage& stage = request.stage;
+  const absl::Duration work = stage.fresh.Work();
+  return request.task && request.size.devices == 1 && stage.running_tasks > 0 && work != kUnknownTime &&
+         work / stage.running_tasks > kTimesItsLength * request.expected && !turns_.IsContested(*stage.claim);
 }
 
 // To its own task, and to a job of higher priority.

@@ -176,12 +176,14 @@ void Scheduler::Restore(Lease lease, absl::Time now) {
   Grant(std::move(lease), now);
 }
 
-std::optional<Lease> Scheduler::Release(const std::string& agent, const AttemptId& attempt, absl::Time now) {
+std::optional<Lease> Scheduler::Release(const std::string& agent, const AttemptId& attempt, absl::Time now,
+                                        uint32_t excess_mib) {
   const auto host = hosts_.find(agent);
   if (host == hosts_.end()) return std::nullopt;
   std::erase_if(host->second.tenants, [&](const Tenant& tenant) {
     if (tenant.attempt != attempt) return false;
     freed_.insert({agent, tenant.device});
+    if (tenant.share) host->second.excess_mib[tenant.device] = excess_mib;
     // This device may be out by now, and then is offered nothing.
     if (const Reservation* reservation = host->second.ReservationOf(tenant.device))
       freed_.insert({agent, reservation->first});

@@ -143,10 +143,14 @@ class Scheduler {
   std::map<std::string, std::map<std::string, TaskId>> TakeChangedReservations();
   // Takes on a lease from before a restart. Its clock starts again.
   void Restore(Lease lease, absl::Time now);
-  // Frees the attempt's devices. Returns its lease, unless that had already ended or is another agent's.
-  std::optional<Lease> Release(const std::string& agent, const AttemptId& attempt, absl::Time now);
+  // Frees the attempt's devices. Returns its lease, unless that had already ended or is another agent's. Those that
+  // stay on its card hold `excess_mib` beyond their shares, which is kept from others until the next leaves.
+  std::optional<Lease> Release(const std::string& agent, const AttemptId& attempt, absl::Time now,
+                               uint32_t excess_mib = 0);
 
  private:
+  static constexpr absl::Duration kReconsiderAfter = absl::Seconds(1);
+
   using Preparations = std::map<std::string, Preparation>;
   // What a host must do before it can start a task: nothing, find the environment that it kept, or build one.
   enum class Effort : std::uint8_t { kNone, kReuse, kBuild };
@@ -196,6 +200,7 @@ class Scheduler {
   // reservations.cc
   void Reserve(const Request& request, const Place& place, const Placement& placement, absl::Time now);
   std::optional<Lease> Redeem(const Place& place, absl::Time now);
+  bool CanWaitForRoom(const Request& request) const;
   bool YieldsTo(const Reservation& reservation, const Request& request, absl::Time now) const;
   Allowance GapFor(const Stage& stage, const Place& place, absl::Time now) const;
   void ClearWayFor(const Lease& lease, absl::Time now);
@@ -271,7 +276,7 @@ class Scheduler {
   std::set<Place> freed_;
   std::set<Place> idle_;
   bool idle_may_have_work_ = false;
-  // When to ask again whether a host that was spared a prepare should have one after all.
+  // When to ask again whether a host that was spared a prepare should have one, or a gap has grown.
   absl::Time reconsider_at_ = absl::InfiniteFuture();
 };
 

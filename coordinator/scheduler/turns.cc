@@ -22,6 +22,11 @@ void Turns::Leave(Claim& claim, Stage* stage) {
   std::erase_if(claims_, [](const auto& c) { return c->stages.empty(); });
 }
 
+bool Turns::IsContested(const Claim& claim) const {
+  return std::ranges::any_of(claims_,
+                             [&](const auto& other) { return other.get() != &claim && other->arch == claim.arch; });
+}
+
 int64_t Turns::LevelOf(const Claim& claim, absl::Time now) const {
   return claim.priority + (claim.overtaken_since ? (now - *claim.overtaken_since) / ageing_ : 0);
 }

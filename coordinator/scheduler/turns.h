@@ -49,6 +49,8 @@ class Turns {
   bool Outranks(const Claim& first, const Claim& second, absl::Time now) const {
     return first.priority > LevelOf(second, now);
   }
+  // Whether another job has work for its architecture.
+  bool IsContested(const Claim& claim) const;
   int64_t LevelOf(const Claim& claim, absl::Time now) const;
 
  private:

@@ -86,6 +86,7 @@ def on_balanced_shards(tasks):
 class Replayed(NamedTuple):
     seconds: float
     reruns: float
+    rerun_seconds: float
     nanoseconds_for_each_lease: float
 
 
@@ -105,7 +106,7 @@ def on_harrow(tasks):
 
 def misremembered(tasks, seed):
     error = random.Random(seed)
-    return [replace(task, expected=task.seconds * error.uniform(0.8, 1.2)) for task in tasks]
+    return [replace(task, expected=max(task.seconds * error.uniform(0.8, 1.2), 0.001)) for task in tasks]
 
 
 def replay_row(title, tasks, histories, on_shards):

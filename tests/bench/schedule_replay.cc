@@ -4,7 +4,8 @@
 //
 // Each line is a task: the number of its stage, its expected seconds or 0 for none, the seconds that it takes alone,
 // its cards, its share in MiB or 0 for none, and the MiB that it really holds. It prints the seconds until the end or
-// until so many LEASES have ended, how many tasks ran again, and the scheduler's nanoseconds for each lease.
+// until so many LEASES have ended, how many tasks ran again and for how many seconds, and the scheduler's nanoseconds
+// for each lease.
 //
 // A card has 80 GiB and four cores. A task needs a core, and the card's compute for 30% of its time, so more than three
 // slow each other down. One that finds too little memory left fails half-way, and runs again alone.
@@ -53,7 +54,8 @@ class Replay {
   void Play(size_t max_leases) {
     for (Dispatch(); !running_.empty() && ended_ < max_leases; Dispatch()) EndNext();
     if (running_.empty() && ended_ != tasks_.size() + reruns_) throw std::logic_error("some tasks never ran");
-    fmt::print("{} {} {}\n", absl::ToDoubleSeconds(now_ - absl::UnixEpoch()), reruns_, in_scheduler_.count() / leases_);
+    fmt::print("{} {} {} {}\n", absl::ToDoubleSeconds(now_ - absl::UnixEpoch()), reruns_, rerun_seconds_,
+               in_scheduler_.count() / leases_);
   }
 
  private:
@@ -91,10 +93,16 @@ class Replay {
     now_ += absl::Seconds(seconds);
 
     const Lease& lease = next->lease;
-    scheduler_.Release(lease.place.agent, lease.attempt, now_);
+    int64_t excess_mib = 0;
+    for (const Running& other : running_) {
+      if (&other == &*next || other.lease.place != lease.place) continue;
+      excess_mib += int64_t{other.held_mib} - other.lease.share.value_or(Share()).card_mib;
+    }
+    scheduler_.Release(lease.place.agent, lease.attempt, now_, std::max<int64_t>(excess_mib, 0));
     if (next->fails) {
       scheduler_.EnqueueRerun(lease.stage, {.task = lease.task.value_or(-1), .expected = lease.expected});
       ++reruns_;
+      rerun_seconds_ += tasks_.at(lease.task.value_or(-1)).seconds;
     }
     running_.erase(next);
     ++ended_;
@@ -106,6 +114,7 @@ class Replay {
   size_t leases_ = 0;
   size_t ended_ = 0;
   size_t reruns_ = 0;
+  double rerun_seconds_ = 0;
   std::chrono::nanoseconds in_scheduler_{0};
   Scheduler scheduler_{absl::InfiniteDuration(), absl::InfiniteDuration(),
                        [this] { return std::to_string(++leases_); }};

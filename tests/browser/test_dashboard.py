@@ -7,6 +7,7 @@ import subprocess
 import pytest
 from selenium.webdriver import Keys
 
+from support import hosts
 from support.cases import Cases, passing
 from support.environment import BIN
 from support.farm import wait_for
@@ -187,6 +188,27 @@ def test_the_timeline_has_a_lane_for_each_device_and_opens_a_running_attempt(bro
     assert {label.split(" : ")[0] for label in browser.labels(".timeline a")} == {TAG, "other"}
     browser.act(lambda: browser.press(Keys.ENTER))
     browser.await_text(f"in {model}")
+
+
+def test_tasks_that_share_a_card_or_take_several_are_shown_on_each(browser, bare_farm):
+    host = hosts.mi300x(bare_farm.root / "host", 1)
+    bare_farm.add_agent("gpu", *host.options, slots=2, variables=host.variables)
+    script = 'echo started >> "$SCRATCH/started"; await go'
+    bare_farm.suite("parts", script, ["left", "right"], card_memory="9GiB")
+    bare_farm.suite("both", script, devices=2)
+    job = bare_farm.submit("runs: [{suite: parts}, {suite: both, runner: {vendor: cpu}}]")
+    bare_farm.await_lines("started", 3)
+
+    browser.open(f"jobs/{job}/timeline")
+
+    assert browser.texts(".lane") == ["gpu card 0", "", "gpu cpu0", "gpu cpu1"]
+    assert [label.split(",")[0] for label in browser.labels(".timeline a")] == [
+        "left : running in 9 GiB",
+        "right : running in 9 GiB",
+        *["both : running on 2 devices"] * 2,
+    ]
+    browser.follow("Fleet")
+    browser.await_text("3 busy", "left", "right", "in 9 GiB", "on 2 devices")
 
 
 def test_a_log_is_followed_to_its_end_as_a_terminal_would_show_it(browser, farm):

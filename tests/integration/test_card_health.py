@@ -33,7 +33,9 @@ class Nvidia:
         self.show()
 
     def answer_health_with(self, script):
-        self.host.tool("nvidia-smi.new", f"case $1 in *index*) exec cat {self.listing} ;; esac\n{script}")
+        self.host.tool(
+            "nvidia-smi.new", f"case $1 in *index*) exec cat {self.listing} ;; topo | *mode) exit 2 ;; esac\n{script}"
+        )
         (self.host.bin / "nvidia-smi.new").replace(self.host.bin / "nvidia-smi")
 
     def show(self, used_mib=0, errors=3, remap_failure="No", is_present=True):

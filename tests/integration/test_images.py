@@ -119,6 +119,38 @@ def test_a_container_gets_only_its_amd_card(bare_farm):
     assert bare_farm.out("logs", "last") == "0"
 
 
+@pytest.mark.parametrize(
+    ("engine", "make", "options", "mask"),
+    [
+        ("docker", hosts.a100, ['--gpus="device={ids}"'], "NVIDIA_VISIBLE_DEVICES={ids}"),
+        (
+            "podman",
+            hosts.a100,
+            ["--device=nvidia.com/gpu=0", "--device=nvidia.com/gpu=1"],
+            "NVIDIA_VISIBLE_DEVICES={ids}",
+        ),
+        (
+            "podman",
+            hosts.mi300x,
+            ["--device=/dev/dri/renderD128", "--device=/dev/dri/renderD129", "--device=/dev/kfd"],
+            "ROCR_VISIBLE_DEVICES=0,1",
+        ),
+    ],
+)
+def test_a_container_gets_all_the_cards_of_its_task(bare_farm, engine, make, options, mask):
+    add_host(bare_farm, engine, make, cards=2)
+    bare_farm.suite("s", '[ -n "$MASTER_PORT" ] && env', devices=2)
+
+    bare_farm.submit("runs: [{suite: s, image: local}]", "--wait")
+
+    [run] = calls(bare_farm, "run")
+    ids = ",".join(bare_farm.results()["s"]["devices"])
+    assert sorted(word for word in run if word.startswith(("--gpus", "--device"))) == [
+        o.format(ids=ids) for o in options
+    ]
+    assert mask.format(ids=ids) in bare_farm.out("logs", "last").splitlines()
+
+
 def test_an_image_that_cannot_be_had_is_blamed_on_no_model(bare_farm):
     add_host(bare_farm)
     bare_farm.suite("s", "true")

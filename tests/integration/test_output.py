@@ -10,7 +10,7 @@ import shlex
 AXES = {"dtype": ["float32", "bfloat16"]}
 RESULT_FIELDS = (
     "run suite variant model case outcome status verdict message attempts agent device arch seconds metrics "
-    "note signature list card_model measurements"
+    "note signature list card_model measurements devices"
 )
 
 

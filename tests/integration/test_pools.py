@@ -50,6 +50,21 @@ def await_nothing_left(farm):
     wait_for(lambda: not pool(farm)["allocations"] and not farm.json("agents"), "the pool to shrink to nothing")
 
 
+def test_a_pool_grows_by_the_devices_that_tasks_need_and_is_too_small_for_a_wider_one(farm):
+    add_pool(farm, "--max-agents", 3, "--cpu-slots", 2, "--leave-when-idle", "1s")
+    farm.suite("s", 'echo started >> "$SCRATCH/started"; await go', ["a", "b"], devices=2)
+    assert "no host can give it more than 2" in farm.refusal(
+        "submit", farm.write("j.yaml", "runs: [{suite: s, devices: 3}]")
+    )
+
+    job = farm.out("submit", "--suite", "s")
+
+    farm.await_lines("started", 2)
+    assert len(slurm_jobs(farm)) == 2
+    farm.release("go")
+    farm.run("wait", job)
+
+
 def test_a_pool_grows_to_its_maximum_for_matching_work_and_shrinks_to_nothing(farm):
     add_pool(farm, "--max-agents", 2, "--cpu-slots", 2, "--leave-when-idle", "1s", "--label", "rack=7")
     farm.suite("s", 'echo started >> "$SCRATCH/started"; await go', [f"m{n}" for n in range(9)])

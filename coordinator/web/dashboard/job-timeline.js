@@ -85,7 +85,7 @@ function drawBar(route, job, { from, to, attempts }, view) {
   const { sign, tone, label } = markOf(standingOf(troubles[0] ?? first));
   const isOne = attempts.length === 1;
   const what = isOne
-    ? `${[attemptName(first), variantName(first.variant), sizeOf(first)].filter(Boolean).join(" ")}: ${label}`
+    ? `${attemptName(first)} ${variantName(first.variant)}: ${label} ${sizeOf(first)}`.trimEnd()
     : `${counted(attempts.length, "attempt")}, of which ${whole(troubles.length)} did not pass`;
   const title = `${what}, from ${clock(from)} for ${duration((to - from) / 1000)}`;
   const shareAt = (/** @type {number} */ time) => Math.min(Math.max((time - view.from) / (view.to - view.from), 0), 1);
