@@ -104,8 +104,12 @@ TEST_CASE("small shares do not starve another job's prepare, or its whole card")
   const bool has_prepare = GENERATE(false, true);
   lab.scheduler.AddStage({.id = 2, .job = 2, .environment = has_prepare ? "e" : ""}, Lasting(20, {5}));
   lab.now += absl::Minutes(9);
-
+  // Room had been reserved for this one before the other job came.
   lab.scheduler.Release("a", "1", lab.now);
+  REQUIRE(lab.Dispatch() == Names{"a/0:3"});
+  lab.now += absl::Minutes(1);
+
+  lab.scheduler.Release("a", "2", lab.now);
   CHECK(lab.Dispatch().empty());
   CHECK(lab.Finish("a/0") == Names{has_prepare ? "a/0:prepare" : "a/0:20"});
 }
