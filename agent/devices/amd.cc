@@ -245,8 +245,9 @@ Inventory AmdDevices(const DiscoveryOptions& options) {
     device.mutable_env()->insert(pins.begin(), pins.end());
     device.set_is_combinable(true);
     for (const KfdNode& other : usable) {
-      if (node.linked.contains(other.number))
+      if (node.linked.contains(other.number)) {
         device.add_linked_ids(DescribeKfdNode(options.host_root, other, all).id());
+      }
     }
   }
   return inventory;

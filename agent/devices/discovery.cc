@@ -35,8 +35,9 @@ std::vector<v1::Device> GrantedGpus(const DiscoveryOptions& options) {
       }
       for (const v1::Device& device : inventory.granted) {
         v1::Device& gpu = gpus.emplace_back(device);
-        if (gpu.has_memory_mib() && !inventory.exclusive.contains(gpu.id()))
+        if (gpu.has_memory_mib() && !inventory.exclusive.contains(gpu.id())) {
           gpu.mutable_capacity()->set_card_mib(gpu.memory_mib());
+        }
       }
     } catch (const Error& error) {
       problems.push_back(fmt::format("cannot use {} cards: {}", vendor, error.what()));

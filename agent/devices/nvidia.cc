@@ -145,8 +145,9 @@ void AddNvLinks(std::vector<NvidiaCard>& cards, const DiscoveryOptions& options)
     const auto is_named = [&](const NvidiaCard& card) {
       return cells.front() == fmt::format("GPU{}", card.whole.card());
     };
-    if (const auto card = std::ranges::find_if(cards, is_named); card != cards.end())
+    if (const auto card = std::ranges::find_if(cards, is_named); card != cards.end()) {
       rows.emplace_back(&*card, std::move(cells));
+    }
   }
   for (const auto& [card, cells] : rows) {
     for (size_t other = 0; other < rows.size() && other + 1 < cells.size(); ++other) {

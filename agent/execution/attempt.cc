@@ -229,8 +229,9 @@ class AttemptRun {
 
   ProcessSpec Command(const Values& inherited) const {
     ProcessSpec command = TaskCommand(assignment_, agent_, device_, paths_, inherited);
-    for (const auto& [name, value] : port_ ? RendezvousAt(port_->number()) : Values())
+    for (const auto& [name, value] : port_ ? RendezvousAt(port_->number()) : Values()) {
       command.environment[name] = value;
+    }
     if (IsOwnProbe(assignment_)) {
       if (settings_.probe.empty()) throw FailedPrecondition("it has no --probe");
       command.arguments = {settings_.probe};
@@ -300,12 +301,13 @@ class AttemptRun {
   Exit RunProcess(ProcessSpec command, const Account* account, const ProcessLimits& limits) {
     BindThreadTo(device_);
     std::function<std::optional<Exit::Cause>()> check_memory;
-    if (host_.memory.is_needed() || meter_)
+    if (host_.memory.is_needed() || meter_) {
       check_memory = [&] {
         // A container's processes are not in the tree.
         if (meter_ && !HasImage()) meter_->SampleProcesses(tree_);
         return host_.memory.is_needed() ? host_.memory.Check(tree_) : std::nullopt;
       };
+    }
     host_.memory.Enter(tree_);
     const absl::Cleanup departure = [&] { host_.memory.Leave(tree_); };
     try {

@@ -64,8 +64,9 @@ void PinWithin(std::span<const v1::Device> devices, Values& variables) {
   };
   if (first.vendor() == "amd") renumber(variables["ROCR_VISIBLE_DEVICES"]);
   if (first.vendor() == "intel") renumber(variables["ZE_AFFINITY_MASK"]);
-  if (first.vendor() == "intel" && first.has_tile())
+  if (first.vendor() == "intel" && first.has_tile()) {
     variables["ZE_AFFINITY_MASK"] = absl::StrJoin(TilesWithin(devices), ",");
+  }
   // CUDA's images set it to `all`, and NVIDIA's runtime would obey.
   variables["NVIDIA_VISIBLE_DEVICES"] = first.vendor() == "nvidia" ? absl::StrJoin(IdsOf(devices), ",") : "void";
 }

@@ -184,8 +184,9 @@ v1::Report Executor::TryToRun(const Attempt& attempt, std::span<const v1::Device
 std::string Executor::OccupationOf(std::span<const v1::Device> devices) {
   const Values occupied = devices.front().has_card() ? OccupiedDevices() : Values();
   for (const v1::Device& device : devices) {
-    if (occupied.contains(device.id()))
+    if (occupied.contains(device.id())) {
       return fmt::format("device {} is occupied: {}", device.id(), occupied.at(device.id()));
+    }
   }
   return "";
 }

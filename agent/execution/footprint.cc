@@ -3,7 +3,6 @@
 #include <absl/time/clock.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "common/base/times.h"
 
@@ -11,7 +10,7 @@ namespace harrow::agent {
 namespace {
 
 // A driver takes a moment to free what an attempt held.
-constexpr absl::Duration kTimeToFreeMemory = absl::Milliseconds(250);
+constexpr absl::Duration kPauseBeforeSecondReading = absl::Milliseconds(250);
 
 }  // namespace
 
@@ -53,7 +52,9 @@ void CardMeter::Sample(const std::string& device, absl::Duration interval) {
   if (!used_mib || card.changes != changes) return;
 
   // Twice in a row, since the first may still count an attempt that has left.
-  const bool is_overfull = std::exchange(card.was_overfull, *used_mib > card.SharesMib()) && card.was_overfull;
+  const bool is_over = *used_mib > card.SharesMib();
+  const bool is_overfull = is_over && card.was_overfull;
+  card.was_overfull = is_over;
   for (Tenant* tenant : card.tenants) {
     v1::Footprint& footprint = tenant->footprint;
     if (!footprint.was_shared()) footprint.set_card_mib(std::max<uint64_t>(footprint.card_mib(), *used_mib));
@@ -72,7 +73,7 @@ uint64_t CardMeter::ExcessMib(const std::string& device) {
     return used_mib - std::min(used_mib, std::max(before, shares_mib()));
   };
   if (read() == 0) return 0;
-  absl::SleepFor(kTimeToFreeMemory);
+  absl::SleepFor(kPauseBeforeSecondReading);
   return read();
 }
 

@@ -105,8 +105,10 @@ plan::LossLimit ParseLossLimit(const Yaml& written) {
 
 RunFile ParseRun(const Yaml& source, const Values& params) {
   if (!source.IsMap()) source.Fail("a run is a map, such as {suite: NAME}");
-  source.AllowKeys({"id", "suite", "needs", "params", "matrix", "list", "models", "exclude", "runner", "retries",
-                    "gate", "baseline", "max_lost", "expect", "image", "against", "devices", "card_memory", "timeout"});
+  if (source["overrides"].IsSet()) source["overrides"].Fail("`overrides` belongs in the suite, and not in a run");
+  source.AllowKeys({"id",      "suite",   "needs",   "params",      "matrix",   "list",        "models",
+                    "exclude", "runner",  "retries", "gate",        "baseline", "max_lost",    "expect",
+                    "image",   "against", "devices", "card_memory", "timeout",  "memory_limit"});
   const Yaml run = source.Filled(params);
   RunFile parsed = {.source = run,
                     .suites = run["suite"].Items(),

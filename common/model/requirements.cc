@@ -35,8 +35,9 @@ void ParseCardMemory(const Yaml& written, plan::Requirements& requirements) {
 uint64_t ParseMemoryLimit(const Yaml& written) {
   const std::string& size = written.Text();
   const uint64_t bytes = written.Blame([&] { return ParseSize(size); });
-  if (bytes < kMib)
+  if (bytes < kMib) {
     written.Fail("no process runs in less than 1MiB; raise `memory_limit`, or leave it out to have none");
+  }
   return bytes;
 }
 
@@ -59,8 +60,9 @@ plan::Requirements ParseRequirements(const Yaml& map) {
   if (const Yaml timeout = map["timeout"]; timeout.IsSet()) {
     requirements.set_timeout_ms(absl::ToInt64Milliseconds(timeout.Duration()));
   }
-  if (const Yaml limit = map["memory_limit"]; limit.IsSet())
+  if (const Yaml limit = map["memory_limit"]; limit.IsSet()) {
     requirements.set_memory_limit_bytes(ParseMemoryLimit(limit));
+  }
   return requirements;
 }
 

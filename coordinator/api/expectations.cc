@@ -171,8 +171,9 @@ v1::SetExpectationsResponse SetExpectations(const Call& call, const v1::SetExpec
   v1::SetExpectationsResponse response;
   std::vector<v1::Expectation> dropped;
   call.data.Read([&](store::Database& db) {
-    for (const std::string& warning : WarningsOn(db, request.expectations(), absl::Now()))
+    for (const std::string& warning : WarningsOn(db, request.expectations(), absl::Now())) {
       response.add_warnings(warning);
+    }
     if (request.replace_sources()) dropped = DroppedFromSources(db, request.expectations());
   });
   response.set_removed(dropped.size());

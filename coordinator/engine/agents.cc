@@ -169,8 +169,9 @@ void AssignWork(Live& live) {
   if (std::exchange(live.has_newcomers, false)) AdvanceAllJobs(live);
   CarryOut(live, StartProbes(live));
   for (const scheduler::Lease& lease : live.scheduler.Dispatch(live.steady_now)) StartAttempt(live, lease);
-  for (const auto& [agent, tasks] : live.scheduler.TakeChangedReservations())
+  for (const auto& [agent, tasks] : live.scheduler.TakeChangedReservations()) {
     store::SetReservations(live.db, agent, tasks);
+  }
 }
 
 }  // namespace harrow::engine

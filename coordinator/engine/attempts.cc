@@ -6,6 +6,7 @@
 #include "common/base/times.h"
 #include "coordinator/planning/assignment.h"
 #include "coordinator/store/access/secrets.h"
+#include "coordinator/store/footprints.h"
 #include "coordinator/store/jobs.h"
 #include "coordinator/store/tasks.h"
 
@@ -22,6 +23,17 @@ v1::AttemptKind KindOf(const scheduler::Lease& lease) {
   return lease.purpose == Purpose::kPrepare ? v1::ATTEMPT_KIND_PREPARE : v1::ATTEMPT_KIND_PROBE;
 }
 
+// One that may have neighbours always is. One that is known to be timed is not, since asking the driver could disturb
+// it.
+bool IsMeasured(Live& live, const ActiveStage& stage, const scheduler::Lease& lease) {
+  if (lease.share) return true;
+  if (!lease.task || lease.purpose != Purpose::kTask || !store::AsQueued(live.db, *lease.task).size.is_measured()) {
+    return false;
+  }
+  const Names judged = KeysOf(Sorted(stage.criteria.suite.lower_is_better()));
+  return judged.empty() || (!stage.criteria.against && !store::HasReportedAny(live.db, *lease.task, judged));
+}
+
 v1::Assignment AssignmentFor(Live& live, const scheduler::Lease& lease) {
   if (!lease.task && lease.purpose != Purpose::kPrepare) {
     v1::Assignment own_command;
@@ -35,10 +47,7 @@ v1::Assignment AssignmentFor(Live& live, const scheduler::Lease& lease) {
   v1::Assignment assignment = lease.task ? planning::TaskAssignment(suite, setup, store::LoadTask(live.db, *lease.task))
                                          : planning::PrepareAssignment(suite, setup);
   assignment.set_job_id(stage.job);
-  // A turn of a pair is timed.
-  if (lease.task && lease.purpose == Purpose::kTask && !lease.follows) {
-    assignment.set_is_measured(store::AsQueued(live.db, *lease.task).size.is_measured());
-  }
+  assignment.set_is_measured(IsMeasured(live, stage, lease));
   return assignment;
 }
 
@@ -72,8 +81,9 @@ std::string ReasonFor(const Live& live, const scheduler::Lease& lease,
   if (earlier.empty()) return "planned";
   if (lease.follows) return "in turn with its old side";
   const store::AttemptRecord& last = earlier.back();
-  if (last.WasShared() && last.is_voided)
+  if (last.WasShared() && last.is_voided) {
     return fmt::format("alone, after {} while it shared {}", Word(last.outcome), last.Where());
+  }
   return fmt::format("{}after {} on {}", lease.is_alone ? "alone, " : "", Word(last.outcome), last.Where());
 }
 

@@ -75,14 +75,25 @@ DeviceDecisions WeighTask(Live& live, const Lease& lease, absl::Time started_at,
   if (sign == Sign::kNone || !lease.task) return {};
   DeviceDecisions decisions;
   bool has_failed_elsewhere = false;
-  for (const Place& last : lease.after)
+  for (const Place& last : lease.after) {
     has_failed_elsewhere |= GiveOpinion(live.db, last, *lease.task, sign, decisions);
+  }
   for (const Place& place : lease.Places()) {
     if (sign == Sign::kAlive) {
       WeighPass(live, place, started_at, decisions);
     } else {
       WeighFailure(live, lease, *lease.task, place, has_failed_elsewhere, decisions);
     }
+  }
+  return decisions;
+}
+
+DeviceDecisions WeighJointProbe(const Live& live, const Lease& lease, bool has_passed) {
+  DeviceDecisions decisions;
+  for (const Place& place : lease.Places()) {
+    const store::UnhealthyDevice* unhealthy = FindUnhealthy(live, place);
+    if (unhealthy == nullptr || !unhealthy->probe_at) continue;
+    decisions.push_back({has_passed ? kRestore : kPostponeProbe, place, "it passed a probe"});
   }
   return decisions;
 }
@@ -94,9 +105,10 @@ DeviceDecisions WeighProbe(const Live& live, const Lease& lease, const v1::Repor
   const auto trouble = std::ranges::find(report.troubles(), lease.place.device, &v1::DeviceTrouble::device_id);
   const bool has_trouble = trouble != report.troubles().end();
   // It may have been one of the others that failed.
-  if (!has_trouble && !report.troubles().empty()) return {{kRepeatProbe, lease.place}};
+  if (!has_trouble && !report.troubles().empty()) return {{kPostponeProbe, lease.place}};
   const Sign sign = has_trouble ? Sign::kFailure : health::SignOf(report);
   if (sign == Sign::kNone) return {{kRepeatProbe, lease.place}};
+  if (lease.is_joint) return WeighJointProbe(live, lease, sign == Sign::kAlive);
   if (sign == Sign::kAlive) return {{kRestore, lease.place, "it passed a probe"}};
   if (unhealthy->IsOnProbation()) return {{kQuarantineAgain, lease.place}};
   if (unhealthy->state == v1::DEVICE_STATE_QUARANTINED) return {{kExtendQuarantine, lease.place}};
@@ -110,7 +122,7 @@ DeviceDecisions WeighProbe(const Live& live, const Lease& lease, const v1::Repor
 
 DeviceDecisions WeighAttempt(Live& live, const Lease& lease, const store::AttemptRecord& attempt,
                              const v1::Report& report, const judging::Ruling& ruling) {
-  if (lease.purpose == Purpose::kPrepare || lease.purpose == Purpose::kOldSide || ruling.is_discarded) return {};
+  if (lease.purpose == Purpose::kPrepare || lease.purpose == Purpose::kOldSide || ruling.is_voided) return {};
   if (lease.purpose == Purpose::kProbe || lease.purpose == Purpose::kRetrial) return WeighProbe(live, lease, report);
   const Sign sign = health::SignOf(report);
   const bool was_foreseen = sign == Sign::kFailure && lease.purpose == Purpose::kTask && !ruling.is_surprising;

@@ -21,6 +21,8 @@ struct DeviceDecision {
     kSuspect,
     // The probe showed nothing either way.
     kRepeatProbe,
+    // It failed one beside other cards that may be at fault.
+    kPostponeProbe,
     kQuarantine,
     kExtendQuarantine,
     kBeginProbation,

@@ -103,6 +103,7 @@ void CarryOut(Live& live, const DeviceDecisions& decisions, StageId in_question)
       case kAskForOpinion: AskForOpinion(live, place, in_question, task); break;
       case kSuspect: Suspect(live, place, reason, in_question); break;
       case kRepeatProbe: live.unhealthy.at(place).probe_at = live.now + kProbeRetryInterval; break;
+      case kPostponeProbe: live.unhealthy.at(place).probe_at = live.now + live.timeouts.reprobe_after; break;
       case kQuarantine: BeginQuarantine(live, place, reason); break;
       case kExtendQuarantine: ExtendQuarantine(live, live.unhealthy.at(place)); break;
       case kBeginProbation: BeginProbation(live, live.unhealthy.at(place)); break;

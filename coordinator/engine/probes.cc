@@ -19,6 +19,22 @@ bool HasStrandedWork(const Live& live, const scheduler::Place& place) {
   });
 }
 
+// Beside cards that have just passed, a failure is the probed one's. For want of those, any that are not out will do.
+bool FindPeers(Live& live, const store::ProbeModel& model, scheduler::Lease& probe) {
+  const std::string& agent = probe.place.agent;
+  Names eligible = model.peers == 0 ? Names() : store::ProvenDevices(live.db, live.stages.at(probe.stage).job, agent);
+  std::erase_if(eligible, [&](const std::string& id) { return live.unhealthy.contains({agent, id}); });
+  probe.is_joint = eligible.size() < model.peers;
+  if (probe.is_joint) {
+    for (const v1::Device& device : live.sessions.at(agent).hello.devices()) eligible.push_back(device.id());
+  }
+  const scheduler::Size size = scheduler::Size::From(store::AsQueued(live.db, model.task).size);
+  const std::optional<Names> peers =
+      live.scheduler.PeersForProbe(probe.stage, probe.place, size, eligible, live.steady_now);
+  probe.peers = peers.value_or(Names());
+  return peers.has_value();
+}
+
 }  // namespace
 
 void StartProbe(Live& live, store::UnhealthyDevice& device, StageId in_question) {
@@ -47,13 +63,11 @@ void StartProbe(Live& live, store::UnhealthyDevice& device, StageId in_question)
     device.probe_at = live.now + kSearchInterval;
     return;
   }
-  // Beside cards that have just passed, a failure is this one's.
-  const Names proven =
-      best->peers == 0 ? Names() : store::ProvenDevices(live.db, live.stages.at(probe.stage).job, place.agent);
-  const scheduler::Size size = scheduler::Size::From(store::AsQueued(live.db, best->task).size);
-  const std::optional<Names> peers = live.scheduler.PeersForProbe(probe.stage, place, size, proven, live.steady_now);
-  if (!peers) return;
-  probe.peers = *peers;
+  if (!FindPeers(live, *best, probe)) {
+    // Peers that are only busy must not be missed in the moment when they are free.
+    if (probe.is_joint) device.probe_at = live.now + kSearchInterval;
+    return;
+  }
   probe.task = best->task;
   StartAttempt(live, live.scheduler.GrantProbe(probe, live.steady_now), best->number);
 }
@@ -64,7 +78,8 @@ DeviceDecisions StartProbes(Live& live) {
     if (!device.probe_at || *device.probe_at > live.now) continue;
     StartProbe(live, device, 0);
     // It is still free if no probe could be found.
-    if (live.scheduler.CanProbe(place) && HasStrandedWork(live, place)) {
+    if (device.state == v1::DEVICE_STATE_QUARANTINED && live.scheduler.CanProbe(place) &&
+        HasStrandedWork(live, place)) {
       decisions.push_back({DeviceDecision::Action::kBeginProbation, place});
     }
   }

@@ -44,6 +44,19 @@ void EnqueueTurn(Live& live, StageId stage, TaskId task, const verdict::NextTurn
   }
 }
 
+Names ImplicatedDevices(const std::vector<store::AttemptRecord>& attempts) {
+  Names devices = attempts.back().peers;
+  devices.push_back(attempts.back().device);
+  for (const store::AttemptRecord& attempt : attempts) {
+    if (attempt.is_voided || !IsFailure(attempt.outcome)) continue;
+    std::erase_if(devices, [&](const std::string& id) {
+      return attempt.agent != attempts.back().agent ||
+             (id != attempt.device && std::ranges::count(attempt.peers, id) == 0);
+    });
+  }
+  return devices;
+}
+
 // Takes back its result. Returns whether it had one.
 bool Reopen(Live& live, TaskId task) {
   const bool had_result = store::ReopenTask(live.db, task);
@@ -61,6 +74,7 @@ scheduler::Rerun RerunOf(store::Database& db, TaskId task) {
   if (attempts.back().is_voided && attempts.back().WasShared()) return rerun;
   rerun.last = {attempts.back().agent, attempts.back().device};
   rerun.last_peers = attempts.back().peers;
+  rerun.implicated = ImplicatedDevices(attempts);
   rerun.was_lost = attempts.back().is_lost;
   rerun.is_alone = std::ranges::count_if(attempts, &store::AttemptRecord::is_lost) >= verdict::kLossesBeforeAlone;
   const auto answer = std::ranges::find_if(attempts.rbegin(), attempts.rend(), [](const store::AttemptRecord& attempt) {

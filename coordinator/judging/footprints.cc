@@ -16,13 +16,16 @@ void AddSharedAttempt(const v1::Footprint& seen, store::KnownFootprint& known) {
 }
 
 // The share was too small, by something that a measurement does not show, such as a brief spike.
-void MakeUpFor(const store::AttemptRecord& discarded, v1::Footprint& taken) {
-  if (!discarded.share || !discarded.footprint || discarded.footprint->was_overfull()) return;
-  if (discarded.footprint->lacked_memory() && taken.has_card_mib()) {
-    taken.set_card_mib(std::max(taken.card_mib(), discarded.share->card_mib() / 4 * 5));
+void MakeUpFor(const store::AttemptRecord& voided, store::KnownFootprint& known) {
+  v1::Footprint& taken = known.taken;
+  if (!voided.share || !voided.footprint || voided.footprint->was_overfull()) return;
+  if (voided.footprint->lacked_memory() && taken.has_card_mib()) {
+    taken.set_card_mib(std::max(taken.card_mib(), voided.share->card_mib() / 4 * 5));
   }
-  if (discarded.outcome == v1::OUTCOME_TIMEOUT) {
-    taken.set_millicores(std::max(taken.millicores(), 2 * discarded.share->millicores()));
+  // It may be flaky, which only an attempt that is alone can show.
+  known.is_stale = voided.outcome != v1::OUTCOME_TIMEOUT && !voided.footprint->lacked_memory();
+  if (voided.outcome == v1::OUTCOME_TIMEOUT) {
+    taken.set_millicores(std::max(taken.millicores(), 2 * voided.share->millicores()));
   }
 }
 
@@ -37,8 +40,11 @@ void LearnFootprint(store::Database& db, const Criteria& criteria, const store::
   if (last.WasShared()) {
     AddSharedAttempt(*last.footprint, known);
   } else if (is_routine) {
+    // One that had no neighbours only by chance keeps what has been made up for.
+    const uint32_t least_mib = last.share ? known.taken.card_mib() : 0;
     known = {.taken = *last.footprint};
-    if (attempts.front().WasShared()) MakeUpFor(attempts.front(), known.taken);
+    if (known.taken.card_mib() < least_mib) known.taken.set_card_mib(least_mib);
+    if (attempts.front().WasShared()) MakeUpFor(attempts.front(), known);
   } else {
     // It may have ended before its peak, and if it shared a card it would only be run again.
     known.is_stale = true;

@@ -51,7 +51,7 @@ std::set<std::string> SettledSignatures(store::Database& db, RunId run, const st
 verdict::Background BackgroundOf(store::Database& db, const Criteria& criteria, const store::TaskSpec& task,
                                  const store::AttemptRecord& witness, std::span<const verdict::Attempt> attempts) {
   const store::AttemptContext context = store::ContextOf(db, witness.row);
-  const std::string& card_model = context.device.name();
+  const std::string card_model = context.CardModel();
   const store::SeriesKey key = {criteria.suite.name(), task.model, task.variant};
   verdict::Background background = {
       .model = task.model,

@@ -18,7 +18,7 @@ namespace {
 class TurnReader {
  public:
   TurnReader(store::Database& db, const store::AttemptRecord& witness)
-      : db_(db), card_model_(DeviceOf(witness).name()) {}
+      : db_(db), card_model_(ContextOf(witness).CardModel()) {}
 
   void AddOwn(const store::AttemptRecord& record, const verdict::Attempt& attempt) {
     if (!record.transient) Add(record, attempt.cases);
@@ -39,26 +39,26 @@ class TurnReader {
   const std::vector<absl::Time>& asked_at() const { return asked_at_; }
 
  private:
-  const v1::Device& DeviceOf(const store::AttemptRecord& record) {
-    const auto [device, is_new] = devices_.try_emplace({record.agent, record.device});
-    if (is_new) device->second = store::ContextOf(db_, record.row).device;
-    return device->second;
+  const store::AttemptContext& ContextOf(const store::AttemptRecord& record) {
+    const auto [context, is_new] = contexts_.try_emplace(record.Where());
+    if (is_new) context->second = store::ContextOf(db_, record.row);
+    return context->second;
   }
 
   void Add(const store::AttemptRecord& record, std::span<const v1::Case> cases) {
-    const v1::Device& device = DeviceOf(record);
+    const store::AttemptContext& context = ContextOf(record);
     // Such a turn gives no value, but counts against the number that may be tried.
-    if (device.name() != card_model_ && record.old_side == 0) cases = {};
+    if (context.CardModel() != card_model_ && record.old_side == 0) cases = {};
     // A host's CPU slots are one and the same hardware.
     turns_.push_back({.old_side = record.old_side,
                       .follows = record.follows,
                       .outcome = record.outcome,
-                      .machine = device.vendor() == "cpu" ? record.agent : record.Where(),
+                      .machine = context.device.vendor() == "cpu" ? record.agent : record.Where(),
                       .cases = cases});
   }
 
   store::Database& db_;
-  std::map<std::pair<std::string, std::string>, v1::Device> devices_;
+  std::map<std::string, store::AttemptContext> contexts_;
   std::string card_model_;
   std::deque<std::vector<v1::Case>> old_cases_;
   std::vector<verdict::Turn> turns_;

@@ -50,6 +50,13 @@ void NoteLevelJobs(store::Database& db, const Criteria& criteria, const verdict:
   for (const JobId job : jobs) store::AddLevelJob(db, criteria.job, job);
 }
 
+Names DevicesIfSeveral(const store::AttemptRecord& record) {
+  Names devices;
+  for (const std::string& peer : record.peers) devices.push_back(record.agent + '/' + peer);
+  if (!devices.empty()) devices.push_back(record.agent + '/' + record.device);
+  return devices;
+}
+
 Ruling RuleOn(const TaskJudge& judge) {
   Ruling ruling = {.wants_rerun = judge.WantsRerun(), .is_surprising = judge.WasSurprised()};
   if (!ruling.wants_rerun) ruling.turn = judge.NextTurn();
@@ -70,7 +77,8 @@ TaskJudge::TaskJudge(store::Database& db, const Criteria& criteria, TaskId task)
                          .place = record.Where(),
                          .is_lost = record.is_lost,
                          .is_withdrawn = record.is_withdrawn,
-                         .asked_to_try_again_at = record.asked_to_try_again_at});
+                         .asked_to_try_again_at = record.asked_to_try_again_at,
+                         .devices = DevicesIfSeveral(record)});
   }
   const auto first_answer = std::ranges::find_if_not(records_, IsMissing, &store::AttemptRecord::outcome);
   spec_ = store::LoadTask(db, task);
@@ -157,7 +165,7 @@ Ruling JudgeMeasuredTask(store::Database& db, const Criteria& criteria, TaskId t
   LearnFootprint(db, criteria, {criteria.suite.name(), spec.model, spec.variant}, attempts, is_routine);
   if (is_routine || !attempts.back().WasShared()) return RuleOn(judge);
   store::VoidAttempt(db, attempts.back().row);
-  return {.wants_rerun = true, .is_discarded = true};
+  return {.wants_rerun = true, .is_voided = true};
 }
 
 }  // namespace harrow::judging

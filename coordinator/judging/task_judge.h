@@ -59,7 +59,7 @@ struct Ruling {
   bool is_surprising = false;
   std::optional<verdict::NextTurn> turn;
   // The last attempt shared its card, and has been voided for that.
-  bool is_discarded = false;
+  bool is_voided = false;
 };
 
 // Stores the task's result, unless it should run again.

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "common/base/text.h"
+#include "common/model/requirements.h"
 #include "coordinator/planning/stage.h"
 
 namespace harrow::planning {
@@ -41,6 +42,24 @@ void CheckTasksMatch(const Yaml& against, int run, int old_side, NewJob& job) {
   }
 }
 
+void CheckDevicesMatch(const Yaml& against, int run, int old_side, const NewJob& job) {
+  const plan::JobPlan& plan = job.record.plan;
+  const auto devices_in = [&](int position, std::string_view suite, std::string_view model) {
+    const auto& stages = plan.runs(position).stages();
+    const auto stage =
+        std::ranges::find_if(stages, [&](const plan::StagePlan& s) { return s.suite().name() == suite; });
+    return RequirementsOf(stage->suite(), std::string(model)).devices();
+  };
+  const MeasurableTasks old = MeasurableTasksOf(job, old_side);
+  for (const auto& task : MeasurableTasksOf(job, run)) {
+    const auto& [suite, variant, model] = task;
+    if (!old.contains(task) || devices_in(run, suite, model) == devices_in(old_side, suite, model)) continue;
+    against.Fail(fmt::format(
+        "runs {} and {} take turns on the same devices, but differ in how many {} gets; give them the same `devices`",
+        Quoted(plan.runs(run).id()), Quoted(against.Text()), Quoted(model)));
+  }
+}
+
 void ShareRunner(const Yaml& against, const RunFile& old_file, plan::RunPlan& run, plan::RunPlan& old_side) {
   for (const auto& [fact, choices] : old_file.plan.runner().facts()) {
     const auto [own, is_new] = run.mutable_runner()->mutable_facts()->insert({fact, choices});
@@ -67,6 +86,7 @@ void PairRuns(const std::vector<const RunFile*>& files, NewJob& job) {
                                Quoted(further)));
     }
     CheckTasksMatch(against, run, *old_side, job);
+    CheckDevicesMatch(against, run, *old_side, job);
     ShareRunner(against, *files[*old_side], *plan.mutable_runs(run), *plan.mutable_runs(*old_side));
     plan.mutable_runs(*old_side)->set_is_old_side(true);
   }

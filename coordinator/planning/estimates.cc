@@ -75,8 +75,9 @@ plan::Workload WorkloadOf(const std::vector<store::TaskSpec>& tasks) {
     }
   }
   const bool has_sizes = std::ranges::any_of(tasks, [](const store::TaskSpec& task) { return task.size != nullptr; });
-  for (auto& [key, of_size] : classes)
+  for (auto& [key, of_size] : classes) {
     AddGroups(std::move(of_size.second), has_sizes ? of_size.first : nullptr, workload);
+  }
   return workload;
 }
 

@@ -133,9 +133,10 @@ std::string ExplainShortfall(const scheduler::Selector& runner, const scheduler:
   while (has_host_for(most + 1)) ++most;
   const bool has_more =
       std::ranges::any_of(hosts, [&](const auto& host) { return host.second.size() >= size.devices; });
-  return fmt::format(
-      "{} devices on one host, and no host can give it more than {}{}", size.devices, most,
-      has_more ? " (they must be alike and large enough, no MIG instances, and their agent up to date)" : "");
+  std::string hint;
+  if (hosts.begin()->second.front()->IsCpuSlot()) hint = " (`harrow up` and `harrow-agent` take --cpu-slots)";
+  if (has_more) hint = " (they must be alike and large enough, no MIG instances, and their agent up to date)";
+  return fmt::format("{} devices on one host, and no host can give it more than {}{}", size.devices, most, hint);
 }
 
 absl::Duration LifetimeOf(const v1::Pool& pool) {

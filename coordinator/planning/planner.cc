@@ -295,8 +295,9 @@ NewJob PlanJob(const JobFile& file, const std::string& file_name, const Planning
     const plan::RunPlan& planned = job.record.plan.runs(i);
     const std::string& arch = job.record.runs[i].arch;
     const scheduler::Selector runner = arch.empty() ? planned.runner() : scheduler::PinnedTo(arch, planned.runner());
-    for (int stage = 0; stage < planned.stages_size(); ++stage)
+    for (int stage = 0; stage < planned.stages_size(); ++stage) {
       CheckTasksFit(runs[i], runner, *tasks++, context, job.warnings);
+    }
   }
   job.warnings = WithoutRepeats(job.warnings);
   return job;

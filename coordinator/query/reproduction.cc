@@ -47,6 +47,8 @@ v1::GetReproductionResponse Reproduce(store::Database& db, const AttemptId& id) 
   for (const store::AttemptRecord& prepare : store::PreparesOf(db, job.id, setup.environment)) {
     if (prepare.agent != attempt->agent || prepare.row > attempt->row) continue;
     *response.mutable_prepare() = AsSent(planning::PrepareAssignment(suite, setup), prepare);
+    // It is repeated on the same devices as the attempt.
+    *response.mutable_prepare()->mutable_device_ids() = response.assignment().device_ids();
   }
   return response;
 }

@@ -49,6 +49,26 @@ bool WantsAnyOf(store::Database& db, const store::JobRecord& job, const planning
   return false;
 }
 
+std::set<JobId> HoldersOf(const std::set<scheduler::Place>& places, const std::vector<store::OpenAttempt>& attempts) {
+  std::set<JobId> jobs;
+  for (const store::OpenAttempt& attempt : attempts) {
+    for (const scheduler::Place& place : scheduler::PlacesOf({attempt.agent, attempt.device}, attempt.peers)) {
+      if (places.contains(place)) jobs.insert(attempt.job);
+    }
+  }
+  return jobs;
+}
+
+Names ReserversOf(store::Database& db, const std::set<scheduler::Place>& places) {
+  std::set<std::string> jobs;
+  for (const store::AgentRecord& agent : store::Agents(db)) {
+    for (const auto& [device, task] : agent.reservations) {
+      if (places.contains({agent.name, device})) jobs.insert(std::to_string(store::JobOf(db, task)));
+    }
+  }
+  return {jobs.begin(), jobs.end()};
+}
+
 }  // namespace
 
 Waiting RunWaits::Of(int run) {
@@ -95,33 +115,25 @@ std::optional<Waiting> RunWaits::ForEnoughDevices(int run, const scheduler::Sele
     const std::string shortfall = planning::ExplainShortfall(runner, size, working_);
     if (shortfall.empty()) continue;
     if (const auto reason = WaitForPool(db_, runner, job_.plan.runs(run), size)) return {{v1::WAIT_POOL, *reason}};
+    const bool would_fit = planning::ExplainShortfall(runner, size, planning::KnownDevices(db_)).empty();
     return {{v1::WAIT_AGENT,
-             fmt::format("waiting for an agent: {} needs {}", store::LoadTask(db_, task->id).model, shortfall)}};
+             fmt::format("waiting for an agent: {} needs {}{}", store::LoadTask(db_, task->id).model, shortfall,
+                         would_fit ? "; more are offline, quarantined or resting (see `harrow agents`)" : "")}};
   }
   return std::nullopt;
 }
 
 std::string RunWaits::ForDevices(const scheduler::Selector& runner) const {
   planning::Devices fitting;
-  std::set<std::pair<std::string, std::string>> places;
+  std::set<scheduler::Place> places;
   for (const scheduler::DeviceFacts& device : working_) {
     if (!scheduler::Matches(runner, device)) continue;
     fitting.push_back(device);
-    places.emplace(device.facts.at("agent"), device.id);
+    places.insert({device.facts.at("agent"), device.id});
   }
   const std::vector<store::OpenAttempt> attempts = store::OpenAttempts(db_);
-  std::set<JobId> holders;
-  for (const store::OpenAttempt& attempt : attempts) {
-    for (const auto& [agent, device] : scheduler::PlacesOf({attempt.agent, attempt.device}, attempt.peers)) {
-      if (places.contains({agent, device})) holders.insert(attempt.job);
-    }
-  }
-  std::set<std::string> reservers;
-  for (const store::AgentRecord& agent : store::Agents(db_)) {
-    for (const auto& [device, task] : agent.reservations) {
-      if (places.contains({agent.name, device})) reservers.insert(std::to_string(store::JobOf(db_, task)));
-    }
-  }
+  const std::set<JobId> holders = HoldersOf(places, attempts);
+  const Names reservers = ReserversOf(db_, places);
   Names ahead;
   Names busy_with;
   for (const JobId id : store::UnfinishedJobs(db_)) {
@@ -134,8 +146,7 @@ std::string RunWaits::ForDevices(const scheduler::Selector& runner) const {
   }
   if (!ahead.empty()) return "waiting for a free device, behind " + JobsPhrase(ahead);
   if (!reservers.empty()) {
-    return "waiting for a free device: those that fit are busy, or reserved for " +
-           JobsPhrase({reservers.begin(), reservers.end()});
+    return "waiting for a free device: those that fit are busy, or reserved for " + JobsPhrase(reservers);
   }
   if (!busy_with.empty()) return "waiting for a free device: those that fit are busy with " + JobsPhrase(busy_with);
   return holders.empty() ? "waiting for a free device" : "waiting for a free device, behind the job's other runs";

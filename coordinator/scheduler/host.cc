@@ -80,8 +80,9 @@ absl::Duration Host::WaitFor(const Size& size, const DeviceFacts& device, absl::
 absl::Duration Host::WaitFor(const Reservation& reservation, absl::Time now, absl::Time started_by) const {
   if (reservation.is_alone) return tenants.empty() ? absl::ZeroDuration() : kUnknownTime;
   absl::Duration wait;
-  for (const std::string& id : reservation.devices)
+  for (const std::string& id : reservation.devices) {
     wait = std::max(wait, WaitFor(reservation.size, devices.at(id), now, started_by));
+  }
   return wait;
 }
 

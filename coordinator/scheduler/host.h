@@ -29,7 +29,7 @@ struct Reservation {
   std::optional<TaskId> task;
   Size size;
   Names devices;
-  // The device that was found to suit the task.
+  // The one of them through which the task is offered in the end.
   std::string first;
   absl::Time made_at;
   // When the attempts that were there then should have left. Later ones do not put it off, or those that run late could

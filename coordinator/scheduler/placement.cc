@@ -11,6 +11,8 @@ namespace {
 void AvoidLastDevices(const Rerun& rerun, const std::string& agent, std::vector<const DeviceFacts*>& candidates) {
   const auto last = std::ranges::stable_partition(
       candidates, [&](const DeviceFacts* device) { return !rerun.RanOn(agent, device->id); });
+  std::ranges::stable_partition(
+      last, [&](const DeviceFacts* device) { return std::ranges::count(rerun.implicated, device->id) == 0; });
   const size_t others = candidates.size() - last.size();
   candidates.resize(std::min(candidates.size(), std::max<size_t>(others, rerun.size.devices)));
 }
@@ -23,32 +25,47 @@ std::optional<Placement> Scheduler::PlacementFor(const Request& request, const P
   const Reservation* here = host.ReservationOf(place.device);
   const bool is_anothers = here != nullptr && !YieldsTo(*here, request, now);
   if (is_anothers && !here->Gap(now).Admits(request.expected)) return std::nullopt;
-  const std::vector<const DeviceFacts*> candidates = CandidatesFor(request, place);
+  const bool may_reserve = !is_anothers && NeedsReservation(request);
   const Size size = SizeOn(place, request.size);
-  if (candidates.size() < size.devices) return std::nullopt;
-  const auto choose = [&](const auto& is_no_obstacle) {
-    std::vector<const DeviceFacts*> available = candidates;
-    std::erase_if(available, [&](const DeviceFacts* device) {
-      const Reservation* reservation = host.ReservationOf(device->id);
-      return reservation != nullptr && !YieldsTo(*reservation, request, now) && !is_no_obstacle(*reservation);
-    });
-    return host.Choose(available, size, now);
-  };
-  const bool is_alone = request.rerun != nullptr && request.rerun->is_alone;
-  std::optional<Placement> at_once =
-      choose([&](const Reservation& reservation) { return reservation.Gap(now).Admits(request.expected); });
-  if (at_once && at_once->IsNow() && (!is_alone || host.tenants.empty())) return at_once;
+  if (!may_reserve && host.WaitFor(size, host.devices.at(place.device), now) != absl::ZeroDuration()) {
+    return std::nullopt;
+  }
 
-  if (is_anothers) return std::nullopt;
-  if (is_alone) return Placement{KeysOf(host.devices), kUnknownTime};
-  if (CanWaitForRoom(request)) return std::nullopt;
+  const std::vector<const DeviceFacts*> candidates = CandidatesFor(request, place);
+  if (candidates.size() < size.devices) return std::nullopt;
+  const auto ends_in_time = [&](const Reservation& other) { return other.Gap(now).Admits(request.expected); };
+  std::optional<Placement> at_once = host.Choose(Unreserved(request, host, candidates, now, ends_in_time), size, now);
+  if (at_once && at_once->IsNow() && (!request.IsAlone() || host.tenants.empty())) return at_once;
+  return may_reserve ? PlacementToReserve(request, place, candidates, now) : std::nullopt;
+}
+
+std::optional<Placement> Scheduler::PlacementToReserve(const Request& request, const Place& place,
+                                                       const std::vector<const DeviceFacts*>& candidates,
+                                                       absl::Time now) const {
+  const Host& host = hosts_.at(place.agent);
+  if (request.IsAlone()) return Placement{KeysOf(host.devices), kUnknownTime};
   const auto is_same_prepare = [&](const Reservation& r) { return !r.task && r.stage == request.stage.spec.id; };
   if (!request.task && std::ranges::any_of(host.reservations, is_same_prepare)) return std::nullopt;
   // Or else a host on which some card is always reserved would never be free for a wider task.
-  return choose([&](const Reservation& other) {
-    return !other.is_alone && other.size.devices < size.devices &&
+  const auto is_narrower = [&](const Reservation& other) {
+    return !other.is_alone && other.size.devices < request.size.devices &&
            turns_.LevelOf(*stages_.at(other.stage).claim, now) <= turns_.LevelOf(*request.stage.claim, now);
+  };
+  std::optional<Placement> placement =
+      host.Choose(Unreserved(request, host, candidates, now, is_narrower), SizeOn(place, request.size), now);
+  const bool is_too_late = placement && placement->wait != kUnknownTime &&
+                           !AllowanceOf(request.stage, place.agent, now + placement->wait).Admits(request.expected);
+  return is_too_late && request.task ? std::nullopt : placement;
+}
+
+std::vector<const DeviceFacts*> Scheduler::Unreserved(
+    const Request& request, const Host& host, std::vector<const DeviceFacts*> devices, absl::Time now,
+    absl::FunctionRef<bool(const Reservation&)> is_no_obstacle) const {
+  std::erase_if(devices, [&](const DeviceFacts* device) {
+    const Reservation* reservation = host.ReservationOf(device->id);
+    return reservation != nullptr && !YieldsTo(*reservation, request, now) && !is_no_obstacle(*reservation);
   });
+  return devices;
 }
 
 // Whatever runs on them, and whoever has reserved them.
@@ -99,16 +116,16 @@ void Scheduler::Seat(Lease& lease, const Size& size, const Placement& placement)
   lease.portion = device.PortionFor(SizeOn(lease.place, size));
 }
 
-std::optional<Names> Scheduler::PeersForProbe(StageId stage, const Place& place, const Size& size, const Names& proven,
-                                              absl::Time now) const {
+std::optional<Names> Scheduler::PeersForProbe(StageId stage, const Place& place, const Size& size,
+                                              const Names& eligible, absl::Time now) const {
   const Host& host = hosts_.at(place.agent);
   const DeviceFacts& suspect = host.devices.at(place.device);
   if (!suspect.Suits(size)) return std::nullopt;
   if (size.devices == 1) return Names();
   std::vector<const DeviceFacts*> sound;
   for (const auto& [id, device] : host.devices) {
-    if (std::ranges::count(proven, id) > 0 && host.IsEmpty(id) && StandingOf(place.agent, id) == Standing::kTrusted &&
-        device.Suits(size) && device.IsLike(suspect) && Fits(stage, {place.agent, id})) {
+    if (std::ranges::count(eligible, id) > 0 && host.IsEmpty(id) && StandingOf(place.agent, id) < Standing::kOccupied &&
+        id != place.device && device.Suits(size) && device.IsLike(suspect) && Fits(stage, {place.agent, id})) {
       sound.push_back(&device);
     }
   }
@@ -149,15 +166,15 @@ bool Scheduler::AnyWaits(const Stage& stage, const Allowance& allowance,
          });
 }
 
-bool Scheduler::IsStranded(StageId id) const {
-  const Stage& stage = stages_.at(id);
+bool Scheduler::IsStranded(StageId stage) const {
+  const Stage& found = stages_.at(stage);
   const auto can_be_held = [&](const Size& size, Standing worst) {
-    return std::ranges::any_of(hosts_, [&](const auto& host) { return CanHold(stage, size, host.first, worst); });
+    return std::ranges::any_of(hosts_, [&](const auto& host) { return CanHold(found, size, host.first, worst); });
   };
   const auto any_can_be_held = [&](Standing worst) {
     // While some of it runs, it is stranded only if nothing at all could.
-    if (stage.running_tasks > 0 || stage.paused_tasks > 0 || IsDrained(id)) return can_be_held({}, worst);
-    return AnyWaits(stage, {}, [&](const Size& size) { return can_be_held(size, worst); });
+    if (found.running_tasks > 0 || found.paused_tasks > 0 || IsDrained(stage)) return can_be_held({}, worst);
+    return AnyWaits(found, {}, [&](const Size& size) { return can_be_held(size, worst); });
   };
   return !any_can_be_held(Standing::kOccupied) && any_can_be_held(Standing::kQuarantined);
 }

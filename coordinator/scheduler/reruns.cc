@@ -88,11 +88,12 @@ bool Scheduler::HasFitterDevice(const Stage& stage, const Rerun& rerun, Fitness 
     const bool counts = preparation == Preparation::kReady ||
                         (is_awaited && than >= Fitness::kSameDevice && preparation < Preparation::kReady);
     if (!counts || !IsOpen(agent, host) || !AllowanceOf(stage, agent, host.last_heard).Admits(rerun.expected)) continue;
-    if (!SuitsTurn(stage, rerun, agent) || !CanHold(stage, rerun.size, agent, Standing::kAwaitingOpinion)) continue;
+    if (!SuitsTurn(stage, rerun, agent)) continue;
     for (const auto& [id, device] : host.devices) {
-      if (FitnessFor(rerun, agent, device) < than && device.Suits(rerun.size) && Matches(stage.spec.runner, device)) {
+      if (FitnessFor(rerun, agent, device) >= than || !Matches(stage.spec.runner, device)) continue;
+      if (CandidatesFor({stage, rerun.task, rerun.size, rerun.expected, &rerun}, {agent, id}).size() >=
+          rerun.size.devices)
         return true;
-      }
     }
   }
   return false;

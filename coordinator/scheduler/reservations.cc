@@ -13,11 +13,19 @@ bool HasAnyOf(const Reservation& reservation, const Names& devices) {
   return std::ranges::find_first_of(reservation.devices, devices) != reservation.devices.end();
 }
 
+// The offered device need not be among the soonest. A rerun is best suited by one that it has not had.
+const std::string& FirstOf(const Placement& placement, const Place& offered, const Rerun* rerun) {
+  if (std::ranges::count(placement.devices, offered.device) > 0) return offered.device;
+  return *std::ranges::min_element(placement.devices, {}, [&](const std::string& device) {
+    return rerun != nullptr && rerun->RanOn(offered.agent, device);
+  });
+}
+
 }  // namespace
 
 // One that the task has already moves only if these devices will be free sooner.
 void Scheduler::Reserve(const Request& request, const Place& place, const Placement& placement, absl::Time now) {
-  Stage& stage = request.stage;
+  Stage& stage = stages_.at(request.stage.spec.id);
   if (request.task && stage.reserved_on.contains(*request.task)) {
     const auto is_its_own = [&](const Reservation& r) { return r.stage == stage.spec.id && r.task == request.task; };
     const Host& so_far = hosts_.at(stage.reserved_on.at(*request.task));
@@ -32,10 +40,10 @@ void Scheduler::Reserve(const Request& request, const Place& place, const Placem
                                .task = request.task,
                                .size = size,
                                .devices = placement.devices,
-                               .first = place.device,
+                               .first = FirstOf(placement, place, request.rerun),
                                .made_at = now,
                                .due = now + placement.wait,
-                               .is_alone = request.rerun != nullptr && request.rerun->is_alone,
+                               .is_alone = request.IsAlone(),
                                .portion = host.devices.at(place.device).PortionFor(size)});
   stage.claim->held += host.reservations.back().portion;
   if (request.task) stage.reserved_on[*request.task] = place.agent;
@@ -65,12 +73,15 @@ std::optional<Lease> Scheduler::Redeem(const Place& place, absl::Time now) {
 }
 
 // Keeping part of a card idle for a task is a waste while its job has much else to do there, and no other job competes.
-bool Scheduler::CanWaitForRoom(const Request& request) const {
+// A card may be waiting for a second opinion, though.
+bool Scheduler::NeedsReservation(const Request& request) const {
   constexpr int kTimesItsLength = 4;
   const Stage& stage = request.stage;
+  if (!request.task || request.size.devices > 1 || stage.running_tasks == 0) return true;
+  if (request.rerun != nullptr && !request.rerun->IsFirst()) return true;
   const absl::Duration work = stage.fresh.Work();
-  return request.task && request.size.devices == 1 && stage.running_tasks > 0 && work != kUnknownTime &&
-         work / stage.running_tasks > kTimesItsLength * request.expected && !turns_.IsContested(*stage.claim);
+  return work == kUnknownTime || work / stage.running_tasks <= kTimesItsLength * request.expected ||
+         turns_.IsContested(*stage.claim);
 }
 
 // To its own task, and to a job of higher priority.

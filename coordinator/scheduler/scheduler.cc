@@ -185,8 +185,9 @@ std::optional<Lease> Scheduler::Release(const std::string& agent, const AttemptI
     freed_.insert({agent, tenant.device});
     if (tenant.share) host->second.excess_mib[tenant.device] = excess_mib;
     // This device may be out by now, and then is offered nothing.
-    if (const Reservation* reservation = host->second.ReservationOf(tenant.device))
+    if (const Reservation* reservation = host->second.ReservationOf(tenant.device)) {
       freed_.insert({agent, reservation->first});
+    }
     return true;
   });
   const auto lease = leases_.find(attempt);

@@ -105,8 +105,8 @@ class Scheduler {
   bool Fits(StageId stage, const Place& place) const;
   // That, and its host has the environment.
   bool CanRun(StageId stage, const Place& place) const;
-  // The other devices for a probe of this size, from among the `proven`. Absent if too few are free.
-  std::optional<Names> PeersForProbe(StageId stage, const Place& place, const Size& size, const Names& proven,
+  // The other devices for a probe of this size, from among the `eligible`. Absent if too few are free.
+  std::optional<Names> PeersForProbe(StageId stage, const Place& place, const Size& size, const Names& eligible,
                                      absl::Time now) const;
   // Only if CanProbe. Gives the lease its id.
   Lease GrantProbe(Lease probe, absl::Time now);
@@ -157,11 +157,13 @@ class Scheduler {
   enum class Fitness : std::uint8_t { kBest, kSameHost, kDoubted, kSameDevice, kUnlike, kSuspect, kOut };
   // What wants devices: a task, or without one a prepare.
   struct Request {
-    Stage& stage;
+    const Stage& stage;
     std::optional<TaskId> task;
     Size size;
     absl::Duration expected;
     const Rerun* rerun = nullptr;
+
+    bool IsAlone() const { return rerun != nullptr && rerun->is_alone; }
   };
   // The best that a claim has for a device, apart from its reruns.
   struct Choice {
@@ -188,6 +190,11 @@ class Scheduler {
 
   // placement.cc
   std::optional<Placement> PlacementFor(const Request& request, const Place& place, absl::Time now) const;
+  std::optional<Placement> PlacementToReserve(const Request& request, const Place& place,
+                                              const std::vector<const DeviceFacts*>& candidates, absl::Time now) const;
+  std::vector<const DeviceFacts*> Unreserved(const Request& request, const Host& host,
+                                             std::vector<const DeviceFacts*> devices, absl::Time now,
+                                             absl::FunctionRef<bool(const Reservation&)> is_no_obstacle) const;
   bool MayUse(const Request& request, const std::string& agent, const DeviceFacts& device) const;
   std::vector<const DeviceFacts*> CandidatesFor(const Request& request, const Place& place) const;
   Size SizeOn(const Place& place, const Size& size) const;
@@ -200,7 +207,7 @@ class Scheduler {
   // reservations.cc
   void Reserve(const Request& request, const Place& place, const Placement& placement, absl::Time now);
   std::optional<Lease> Redeem(const Place& place, absl::Time now);
-  bool CanWaitForRoom(const Request& request) const;
+  bool NeedsReservation(const Request& request) const;
   bool YieldsTo(const Reservation& reservation, const Request& request, absl::Time now) const;
   Allowance GapFor(const Stage& stage, const Place& place, absl::Time now) const;
   void ClearWayFor(const Lease& lease, absl::Time now);

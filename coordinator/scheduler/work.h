@@ -91,6 +91,8 @@ struct Lease {
   bool follows = false;
   // Its other devices, on the same host.
   Names peers;
+  // A probe whose other devices are not known to be sound. It can clear them all, but single none out.
+  bool is_joint = false;
   // What it holds of its device, if others may join it there.
   std::optional<Share> share;
   // What it counts for when jobs are compared, in thousandths of a device.
@@ -130,6 +132,8 @@ struct Rerun {
   std::optional<OldSide> old_side;
   bool is_old_turn = false;
   Names last_peers;
+  // Those of its last devices that it has had in every failure.
+  Names implicated;
   Size size;
 
   bool IsFirst() const { return last.agent.empty(); }

@@ -41,7 +41,7 @@ int64_t InsertAttempt(Database& db, const AttemptRecord& attempt, const AttemptC
          VALUES (?, nullif(?, 0), nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, ?, ?))",
       attempt.id, attempt.job, attempt.stage, attempt.kind, attempt.task, attempt.number, context.reason,
       context.environment, attempt.agent, attempt.instance, context.labels, attempt.device, context.device.arch(),
-      context.device.name(), context.device, attempt.started_at, attempt.old_side, attempt.paired_task, attempt.follows,
+      context.CardModel(), context.device, attempt.started_at, attempt.old_side, attempt.paired_task, attempt.follows,
       is_wide ? std::optional(attempt.peers) : std::nullopt, is_wide ? std::optional(context.peers) : std::nullopt,
       attempt.share);
   if (attempt.kind == v1::ATTEMPT_KIND_PROBE || attempt.kind == v1::ATTEMPT_KIND_OLD_SIDE) return row;

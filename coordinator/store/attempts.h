@@ -62,6 +62,11 @@ struct AttemptContext {
   Values labels;
   v1::Device device;
   storage::v1::Devices peers;
+
+  // What history is kept apart by, such as "2 x NVIDIA H100".
+  std::string CardModel() const {
+    return peers.all().empty() ? device.name() : std::to_string(peers.all_size() + 1) + " x " + device.name();
+  }
 };
 
 // Returns its row. An imported attempt has no agent.

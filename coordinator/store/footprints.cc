@@ -27,4 +27,12 @@ bool LastReportedAny(Database& db, const SeriesKey& key, const Names& metrics) {
       .has_value();
 }
 
+bool HasReportedAny(Database& db, TaskId task, const Names& metrics) {
+  return db
+      .Find<bool>(R"(SELECT 1 FROM attempts a JOIN cases c ON c.attempt = a.id, json_each(nullif(c.metrics, '')) m
+                     WHERE a.task = ? AND m.key IN (SELECT value FROM json_each(?)))",
+                  task, metrics)
+      .has_value();
+}
+
 }  // namespace harrow::store

@@ -21,5 +21,7 @@ void PutFootprint(Database& db, const SeriesKey& key, const std::string& arch, J
 
 // Whether the task's latest result has one of these metrics.
 bool LastReportedAny(Database& db, const SeriesKey& key, const Names& metrics);
+// The same of any attempt of this task.
+bool HasReportedAny(Database& db, TaskId task, const Names& metrics);
 
 }  // namespace harrow::store

@@ -112,7 +112,9 @@ bool ReopenTask(Database& db, TaskId task) {
 
 void AbandonTasks(Database& db, StageId stage, const std::string& message) {
   const int64_t abandoned = db.Execute(
-      "UPDATE tasks SET outcome = 'not_run', verdict = 'missing', message = ? WHERE stage = ? AND outcome IS NULL",
+      R"(UPDATE tasks SET outcome = 'not_run', verdict = 'missing', message = ?,
+                          attempt = (SELECT id FROM attempts WHERE id = tasks.attempt AND voided IS NULL)
+         WHERE stage = ? AND outcome IS NULL)",
       message, stage);
   CountFinished(db, stage, v1::OUTCOME_NOT_RUN, v1::VERDICT_MISSING, abandoned);
 }

@@ -164,6 +164,19 @@ bool MayRepeatTransient(std::span<const Attempt> attempts, absl::Duration try_ag
          std::ranges::count_if(attempts, &Attempt::is_withdrawn) < kMaxWithdrawals;
 }
 
+// Sets of cards can overlap, and then one dead card would explain every failure.
+bool IsNarrowingDown(std::span<const Attempt> attempts) {
+  std::optional<Names> common;
+  bool has_shrunk = false;
+  for (const Attempt& attempt : attempts) {
+    if (!IsFailure(attempt.outcome)) continue;
+    const auto is_cleared = [&](const std::string& device) { return std::ranges::count(attempt.devices, device) == 0; };
+    has_shrunk = common && std::erase_if(*common, is_cleared) > 0;
+    if (!common) common = attempt.devices;
+  }
+  return has_shrunk && common && !common->empty() && IsFailure(attempts.back().outcome);
+}
+
 }  // namespace
 
 bool WantsRerun(std::span<const Attempt> attempts, int retries, absl::Duration try_again_for,
@@ -173,6 +186,7 @@ bool WantsRerun(std::span<const Attempt> attempts, int retries, absl::Duration t
   const auto reruns = std::ssize(attempts) - transient - 1;
   const AttemptComparison jury(attempts, background);
   if (metrics.wants_repeat && !metrics.turn && reruns <= retries) return true;
+  if (jury.has_unexpected_failure() && IsNarrowingDown(attempts)) return true;
   return (jury.has_unexpected_failure() || jury.judgement().verdict == v1::VERDICT_MISSING) && reruns < retries;
 }
 

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "common/base/names.h"
 #include "coordinator/verdict/case.h"
 #include "coordinator/verdict/slowdown.h"
 
@@ -39,6 +40,8 @@ struct Attempt {
   bool is_withdrawn = false;
   // One that exited with 75, and when.
   std::optional<absl::Time> asked_to_try_again_at;
+  // Each as "agent/device", and only if it had several.
+  Names devices;
 };
 
 struct Judgement {
@@ -55,7 +58,8 @@ struct Judgement {
 };
 
 // An unexpected failure is rerun `retries` times, and a slowdown that no pairs can confirm, once. Transient errors have
-// a budget of their own.
+// a budget of their own. A task on several devices goes on while each rerun clears some of those that all its failures
+// had.
 bool WantsRerun(std::span<const Attempt> attempts, int retries, absl::Duration try_again_for,
                 const Background& background, const MetricJudgement& metrics = {});
 

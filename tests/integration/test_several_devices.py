@@ -152,15 +152,50 @@ def test_a_failure_is_run_again_on_other_devices(bare_farm):
     assert (len(first | second), len(first), len(second)) == (4, 2, 2)
 
 
-def test_only_the_dead_card_of_a_set_is_quarantined(bare_farm):
-    host = add_host(bare_farm, hosts.mi300x(bare_farm.root / "host", 4))
+@pytest.mark.parametrize(("cards", "width"), [(4, 2), (4, 3), (6, 4), (3, 2)])
+def test_only_the_dead_card_of_a_set_is_quarantined(bare_farm, cards, width):
+    host = add_host(bare_farm, hosts.mi300x(bare_farm.root / "host", cards))
     bare_farm.release(f"dead-{host.ids[1]}")
-    bare_farm.suite("s", MORTAL + "sleep 0.1", [f"m{n}" for n in range(20)], devices=2)
+    bare_farm.suite("s", MORTAL + "sleep 0.1", [f"m{n}" for n in range(20)], devices=width)
 
     bare_farm.run("submit", "--suite", "s", "--wait")
 
     assert {row["verdict"] for row in bare_farm.json("results", "last")} == {"ok"}
     assert [(id_, d["state"]) for id_, d in devices(bare_farm).items() if d["reason"]] == [(host.ids[1], "quarantined")]
+
+
+def test_cards_that_can_only_be_probed_together_come_back_together(bare_farm):
+    bare_farm.add_agent("sound", slots=2)
+    bare_farm.add_agent("shaky", slots=2)
+    hang = 'if [ $HARROW_AGENT = shaky ] && mkdir "$SCRATCH/once"; then await passed; echo "GPU HANG"; exit 1; fi; '
+    script = hang + '[ $HARROW_MODEL != last ] || await go; touch "$SCRATCH/passed"'
+    bare_farm.suite("s", script, ["a", "b", "last"], devices=2)
+
+    job = bare_farm.out("submit", "--suite", "s")
+
+    def probes():
+        return [(a["agent"], a["outcome"]) for a in bare_farm.json("attempts", job) if a["kind"] == "probe"]
+
+    wait_for(lambda: probes() == [("shaky", "pass")], "a probe")
+    assert not [d for agent in bare_farm.json("agents") for d in agent["devices"] if d["state"] == "suspect"]
+    bare_farm.release("go")
+    bare_farm.run("wait", job)
+
+
+def test_times_on_more_devices_are_no_level_for_those_on_fewer(farm):
+    row = (
+        """printf '{"outcome": "pass", "metrics": {"ms": %d}}' $((${#HARROW_DEVICES} > 4 ? 5 : 10)) >$HARROW_RESULTS"""
+    )
+    farm.suite("s", row, results="harrow-jsonl", metrics={"ms": "lower"})
+    for _ in range(8):
+        farm.submit("runs: [{suite: s, devices: 2}]", "--wait")
+    assert farm.results()["s"]["card_model"].startswith("2 x ")
+
+    farm.submit("runs: [{suite: s}]", "--wait")
+
+    assert farm.results()["s"]["verdict"] == "ok"
+    pair = farm.write("pair.yaml", "runs: [{id: a, suite: s, devices: 2}, {id: b, suite: s, against: a}]")
+    assert "give them the same `devices`" in farm.refusal("submit", pair)
 
 
 def test_every_card_of_a_set_is_checked_afterwards(bare_farm):

@@ -5,6 +5,7 @@ import shlex
 import pytest
 
 from support import hosts
+from support.farm import wait_for
 
 GIB = 1 << 30
 # A model such as a-30 holds 30 GiB of its card, or what $SCRATCH/a-30.gib says. Once $SCRATCH/go exists, it works for
@@ -136,6 +137,27 @@ def test_a_real_failure_is_one_with_all_its_reruns_and_runs_alone_from_then_on(l
     # A card that has failed twice in a row would run one task at a time in any case.
     lab.farm.run("device", "restore", "gpu", "0")
     assert shares(lab.night(code=1)) == {"a-1": None, "b-1": 2 << 10}
+
+
+def test_a_task_that_is_cancelled_before_it_runs_alone_shows_nothing_of_its_voided_attempt(lab):
+    lab.suite(["a-1", "b-1"], '[ "$HARROW_MODEL" = b-1 ] && await never', card_memory="2GiB")
+    job = lab.farm.out("submit", "--suite", "s")
+    lab.farm.await_lines("started", 2)
+    lab.farm.release("go")
+    wait_for(lambda: any(attempt["is_voided"] for attempt in lab.farm.json("attempts", job)), "a voided attempt")
+
+    lab.farm.run("cancel", job)
+
+    assert lab.farm.outcomes(job) == {"a-1": "not_run", "b-1": "not_run"}
+
+
+def test_a_failure_that_was_not_repeated_alone_runs_alone_next_time_where_it_can_show_as_flaky(lab):
+    lab.suite(["a-1", "b-1"], '[ "$HARROW_MODEL-$HARROW_ATTEMPT" != a-1-1 ]', card_memory="2GiB")
+    lab.night(together=2)
+
+    lab.night()
+
+    assert lab.farm.results()["a-1"]["verdict"] == "flaky"
 
 
 def test_an_expected_failure_stands_among_others(lab):

@@ -56,8 +56,9 @@ class Lab {
   void KeepFilling() {
     const auto has_ended = [&](const JobPlan& job) { return referee_.EndedJobs(&job) > 0; };
     if (!scenario_.filler || std::ranges::all_of(scenario_.jobs, has_ended)) return;
-    for (; fillers_ < referee_.EndedJobs(&*scenario_.filler) + kFillersAtOnce; ++fillers_)
+    for (; fillers_ < referee_.EndedJobs(&*scenario_.filler) + kFillersAtOnce; ++fillers_) {
       coordinator_.Submit(*scenario_.filler);
+    }
     world_.Note("user", "small tasks keep coming");
     world_.After(absl::Seconds(1), [this] { KeepFilling(); });
   }

@@ -86,6 +86,17 @@ TEST_CASE("a task's devices are of one model, and near each other if they can be
   CHECK(lab.running.at("a/1").peers == Names{"3"});
 }
 
+TEST_CASE("a wide rerun does not wait for a better device that has no peers") {
+  std::vector<DeviceFacts> cards = ModernCards(3);
+  for (DeviceFacts& card : cards) card.facts["name"] = card.id == "2" ? "H200" : "H100";
+  Lab lab;
+  lab.scheduler.Connect("a", cards, {}, lab.now);
+  lab.scheduler.AddStage({.id = 1}, {});
+  lab.scheduler.EnqueueRerun(1, {.task = 1, .last = {"a", "0"}, .last_peers = {"1"}, .size = {.devices = 2}});
+
+  CHECK(lab.Dispatch() == Names{"a/0:1"});
+}
+
 TEST_CASE("every card gets a task before any gets a second, and none more than it has memory or cores for") {
   Lab lab;
   lab.scheduler.Connect("a", ModernCards(2), {}, lab.now);

@@ -16,8 +16,9 @@ namespace {
 std::string DeviceActivity(const v1::Agent& agent, const v1::Agent::DeviceStatus& status) {
   Names parts;
   if (!status.reason().empty()) parts.push_back(Word(status.state()) + ": " + status.reason());
-  for (const v1::Attempt& attempt : status.attempts())
+  for (const v1::Attempt& attempt : status.attempts()) {
     parts.push_back(fmt::format("job {}: {}", attempt.job_id(), Activity(attempt)));
+  }
   if (parts.empty() && agent.state() == v1::AGENT_STATE_ONLINE) parts.push_back(Word(status.state()));
   if (parts.empty() && !agent.reason().empty()) {
     parts.push_back((agent.state() == v1::AGENT_STATE_PAUSED ? "paused: " : "drained ") + agent.reason());

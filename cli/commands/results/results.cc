@@ -54,7 +54,9 @@ ExitCode Results(const Arguments& arguments) {
 
 std::string NoteOn(const v1::Attempt& attempt) {
   if (!attempt.is_voided()) return attempt.message();
-  return (attempt.was_shared() ? "voided, as it shared its card: " : "voided: ") + attempt.message();
+  if (!attempt.was_shared()) return "voided: " + attempt.message();
+  return "voided, as it shared its card: " +
+         (attempt.message().empty() ? "it lacked memory, lost a case or was timed" : attempt.message());
 }
 
 ExitCode Attempts(const Arguments& arguments) {
