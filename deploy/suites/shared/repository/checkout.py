@@ -5,6 +5,7 @@ Whoever submits a job chooses both, so git only ever sees them after `--`, or as
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import subprocess
@@ -15,8 +16,8 @@ from typing import NoReturn
 
 from harrow_task import param
 
-_TRY_AGAIN = 75
-_NETWORK_FAULT = re.compile(
+TRY_AGAIN = 75
+NETWORK_FAULT = re.compile(
     r"could not resolve (host|proxy)|failed to connect|couldn't connect|unable to (connect|look up)|timed out"
     r"|connection (refused|reset|closed)|network is unreachable|no route to host|operation too slow"
     r"|empty reply from server|(recv|send) failure|transfer closed|early eof|unexpected disconnect"
@@ -28,19 +29,6 @@ _NOT_A_CAUSE = re.compile(
     r"Cloning into|Submodule |Warning: Permanently|(warning|hint):|Please make sure|and the repository exists"
     r"|fatal: (Could not read from remote|clone of .* failed)|Failed to (clone|recurse)"
 )
-
-# Git takes safe.directory only from a file when it serves a local repository, so this stands in for the user's own.
-# Serving runs none of that repository's hooks or commands.
-_CONFIG = """\
-[http]
-lowSpeedLimit = 1
-lowSpeedTime = 300
-[include]
-path = ~/.config/git/config
-path = ~/.gitconfig
-[safe]
-directory = *
-"""
 
 
 def resolve() -> str:
@@ -89,7 +77,7 @@ def _expand(abbreviation: str) -> str:
 
 def _git(*arguments: str, folder: Path | None = None) -> str:
     with tempfile.NamedTemporaryFile("w") as config:
-        print(_CONFIG, file=config, flush=True)
+        print(_settings(), file=config, flush=True)
         git = subprocess.run(
             ["git", *arguments],
             cwd=folder,
@@ -102,6 +90,18 @@ def _git(*arguments: str, folder: Path | None = None) -> str:
     if git.returncode != 0:
         _fail(arguments[0], git.stderr)
     return git.stdout
+
+
+def _settings() -> str:
+    """The user's git settings, with a limit for stalled transfers and with trust in other users' repositories.
+
+    When git serves a local repository, it takes safe.directory only from a file. Serving runs none of its hooks.
+    """
+    home = Path.home()
+    usual = [f"{os.environ.get('XDG_CONFIG_HOME', home / '.config')}/git/config", f"{home}/.gitconfig"]
+    files = [os.environ["GIT_CONFIG_GLOBAL"]] if "GIT_CONFIG_GLOBAL" in os.environ else usual
+    includes = "".join(f"path = {json.dumps(file, ensure_ascii=False)}\n" for file in files)
+    return f"[http]\nlowSpeedLimit = 1\nlowSpeedTime = 300\n[include]\n{includes}[safe]\ndirectory = *"
 
 
 def _environment(config: str) -> dict[str, str]:
@@ -123,7 +123,7 @@ def _environment(config: str) -> dict[str, str]:
 
 def _fail(command: str, errors: str) -> NoReturn:
     lines = [line.strip() for line in errors.splitlines() if line.strip()]
-    faults = [line for line in lines if _NETWORK_FAULT.search(line)]
+    faults = [line for line in lines if NETWORK_FAULT.search(line)]
     causes = faults or [line for line in lines if not _NOT_A_CAUSE.match(line)] or ["it gave no reason"]
     cause = re.sub(r"^(fatal|error): ", "", causes[-1])
     if "not our ref" in cause:
@@ -131,4 +131,4 @@ def _fail(command: str, errors: str) -> NoReturn:
     elif "terminal prompts disabled" in cause:
         cause = "the repository does not exist, or needs credentials that this host lacks"
     print(*lines, f"error: git {command}: {cause}", sep="\n", file=sys.stderr)
-    sys.exit(_TRY_AGAIN if faults else 1)
+    sys.exit(TRY_AGAIN if faults else 1)
