@@ -213,6 +213,7 @@ class Agent {
     *hello.mutable_uptime() = ToProto(SteadyNow() - started_at_);
     hello.set_has_probe(!settings_.host.probe.empty());
     hello.set_container_engine(stated_engine_);
+    hello.set_can_discover(true);
     if (settings_.deadline != absl::InfiniteFuture()) {
       *hello.mutable_time_left() = ToProto(settings_.deadline - SteadyNow());
     }
@@ -259,7 +260,8 @@ class Agent {
 
   void Begin(const v1::Assignment& assignment) {
     if (held_.contains(assignment.attempt_id()) || !IsHex(assignment.attempt_id(), kAttemptIdDigits)) return;
-    if (assignment.kind() == v1::ATTEMPT_KIND_TASK && !first_task_at_) first_task_at_ = SteadyNow();
+    const bool is_task = assignment.kind() == v1::ATTEMPT_KIND_TASK || assignment.kind() == v1::ATTEMPT_KIND_BATCH;
+    if (is_task && !first_task_at_) first_task_at_ = SteadyNow();
     const AttemptFolder folder = spool_.FolderOf(assignment.attempt_id());
     try {
       Hold(folder, assignment, [this, assignment, name = name_, engine = stated_engine_](const HeldAttempt& attempt) {

@@ -68,15 +68,16 @@ function(harrow_folder folder level)
   set_property(SOURCE ${ARG_APART} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
-# harrow_embed(OUTPUT FOLDER LINE) writes generated/OUTPUT, with LINE for each of the folder's files in order of name.
-# In LINE, @name@ and @content@ stand for the file's.
-function(harrow_embed output folder line)
-  file(GLOB paths CONFIGURE_DEPENDS ${folder}/*)
-  list(FILTER paths INCLUDE REGEX "/[^.][^/]*\\.(css|html|js|sql|svg)$")
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${paths})
-  foreach(path IN LISTS paths)
-    cmake_path(GET path FILENAME name)
-    file(READ ${path} content)
+# harrow_embed(OUTPUT FOLDER PATTERN LINE) writes generated/OUTPUT, with LINE for each file under the folder whose path
+# there matches the pattern, in order. In LINE, @name@ stands for that path, and @content@ for what the file holds.
+function(harrow_embed output folder pattern line)
+  cmake_path(ABSOLUTE_PATH folder NORMALIZE)
+  file(GLOB_RECURSE names FOLLOW_SYMLINKS RELATIVE ${folder} CONFIGURE_DEPENDS ${folder}/*)
+  list(FILTER names INCLUDE REGEX "${pattern}")
+  list(FILTER names EXCLUDE REGEX "(^|/)(\\.|__pycache__)")
+  foreach(name IN LISTS names)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${name})
+    file(READ ${folder}/${name} content)
     string(CONFIGURE "${line}\n" filled @ONLY)
     string(APPEND lines "${filled}")
   endforeach()

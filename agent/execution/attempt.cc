@@ -1,6 +1,7 @@
 #include "agent/execution/attempt.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <fcntl.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -22,6 +23,7 @@
 #include "common/base/error.h"
 #include "common/base/text.h"
 #include "common/base/times.h"
+#include "common/formats/discovered_list.h"
 #include "common/model/devices.h"
 #include "common/model/task_command.h"
 #include "common/model/words.h"
@@ -92,7 +94,9 @@ class AttemptRun {
                .inputs = folder_.inputs(),
                .cache = settings_.storage.cache,
                .results = results_folder_ / results::FileName(ResultFormatOf(assignment_)),
-               .outputs = results_folder_ / "outputs"} {}
+               .outputs = results_folder_ / "outputs",
+               .list = results_folder_ / "list",
+               .selection = results_folder_ / "selection.jsonl"} {}
 
   v1::Report Run() {
     if (HasImage()) image_ = host_.images.Fetch(SelectEngine(), assignment_, stop_);
@@ -165,6 +169,9 @@ class AttemptRun {
     }
     if (!IsOwnProbe(assignment_)) paths_.suite = staging_.FetchSuite();
     staging_.FetchInputs();
+    if (!assignment_.selections().empty()) {
+      File::Open(paths_.selection, O_WRONLY | O_CREAT | O_EXCL, 0444).Write(SelectionLines(assignment_));
+    }
     ProcessResult result = {.limits = LimitsOf(assignment_),
                             .expects_rows = ResultFormatOf(assignment_) != v1::RESULT_FORMAT_EXIT_CODE};
     if (devices_.size() > 1) port_.emplace();
@@ -172,9 +179,10 @@ class AttemptRun {
     const Exit exit = result.exit = HasImage() ? RunInContainer(result.limits) : RunOnHost(result.limits);
     const std::optional<v1::Footprint> footprint = meter_ ? std::optional(meter_->Finish()) : std::nullopt;
     result.last_line = log_.LastLine();
-    const Values outputs = ReadResultFiles(result);
+    const v1::Report answers = ReadResultFiles(result);
 
     v1::Report report = MakeReport(std::move(result));
+    report.MergeFrom(answers);
     if (footprint) *report.mutable_footprint() = *footprint;
     if (report.outcome() != v1::OUTCOME_PASS) AddFault(report);
     if (footprint) report.mutable_footprint()->set_lacked_memory(faults_.lacks_memory() || LackedMemory(exit, report));
@@ -182,7 +190,6 @@ class AttemptRun {
       AddTrouble(report,
                  fmt::format("the container of {} may still run: {}", SubjectOf(assignment_), *stuck_container_));
     }
-    report.mutable_outputs()->insert(outputs.begin(), outputs.end());
     AddArtifacts(report);
     log_.Close();
     return report;
@@ -329,8 +336,8 @@ class AttemptRun {
     }
   }
 
-  // Adds the rows to `result`, and returns the outputs.
-  Values ReadResultFiles(ProcessResult& result) const {
+  // Adds the rows to `result`, and returns the outputs and the list.
+  v1::Report ReadResultFiles(ProcessResult& result) const {
     const auto read = [&](const char* variable, const auto& action) {
       try {
         action();
@@ -338,17 +345,32 @@ class AttemptRun {
         result.unreadable = ValidUtf8(masker_.Mask(fmt::format("cannot read {}: {}", variable, error.what())));
       }
     };
-    Values outputs;
-    read("HARROW_OUTPUTS", [&] { outputs = ReadNameValueFile(paths_.outputs); });
-    if (!paths_.versions.empty()) read("HARROW_VERSIONS", [&] { ReadNameValueFile(paths_.versions); });
-    read("HARROW_RESULTS", [&] {
-      const std::optional<std::string> bytes = result.expects_rows ? ReadResultFile(paths_.results) : std::nullopt;
-      if (!bytes) return;
-      const v1::ResultFormat format = assignment_.results();
-      result.rows = results::Read(format, *bytes, assignment_.model(), [&](auto text) { return masker_.Mask(text); });
-      result.is_failure_code = results::IsFailureCode(format, *bytes, result.exit.code);
+    v1::Report answers;
+    read("HARROW_OUTPUTS", [&] {
+      for (const auto& [name, value] : ReadNameValueFile(paths_.outputs)) (*answers.mutable_outputs())[name] = value;
     });
-    return outputs;
+    if (assignment_.kind() == v1::ATTEMPT_KIND_DISCOVER) {
+      read("HARROW_LIST", [&] {
+        const auto list = ParseDiscoveredList(masker_.Mask(ReadResultFile(paths_.list).value_or("")));
+        answers.mutable_list()->Add(list.begin(), list.end());
+      });
+    }
+    if (!paths_.versions.empty()) read("HARROW_VERSIONS", [&] { ReadNameValueFile(paths_.versions); });
+    read("HARROW_RESULTS", [&] { ReadRows(result); });
+    return answers;
+  }
+
+  void ReadRows(ProcessResult& result) const {
+    const std::optional<std::string> bytes = result.expects_rows ? ReadResultFile(paths_.results) : std::nullopt;
+    // Its part of a model may hold no case any more.
+    const bool is_batch = assignment_.kind() == v1::ATTEMPT_KIND_BATCH;
+    result.expects_rows = result.expects_rows && !is_batch;
+    if (!bytes) return;
+    const v1::ResultFormat format = assignment_.results();
+    const auto redact = [&](std::string_view text) { return masker_.Mask(text); };
+    result.rows =
+        is_batch ? results::ReadBatch(*bytes, redact) : results::Read(format, *bytes, assignment_.model(), redact);
+    result.is_failure_code = results::IsFailureCode(format, *bytes, result.exit.code);
   }
 
   std::optional<std::string> ReadResultFile(const fs::path& path) const {
@@ -394,7 +416,8 @@ class AttemptRun {
 
 std::string SubjectOf(const v1::Assignment& assignment) {
   if (IsOwnProbe(assignment)) return "the probe";
-  return assignment.model().empty() ? "the prepare of " + assignment.suite() : assignment.model();
+  return assignment.model().empty() ? fmt::format("the {} of {}", Word(assignment.kind()), assignment.suite())
+                                    : assignment.model();
 }
 
 // What an attempt that was cut short has had another service start may still have a way into the folder. So may a

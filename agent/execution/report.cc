@@ -77,7 +77,8 @@ std::optional<ProcessOutcome> OutcomeOfProcess(const ProcessResult& result) {
 
 // That outcome belongs to the unnamed case, which stands for the model as a whole. Its status and metrics are kept.
 void AddProcessOutcome(const ProcessOutcome& process, results::Cases& rows) {
-  const auto found = std::ranges::find(rows, "", &v1::Case::name);
+  const auto found =
+      std::ranges::find_if(rows, [](const v1::Case& row) { return row.name().empty() && row.model().empty(); });
   v1::Case& whole = found == rows.end() ? rows.emplace_back() : *found;
   if (IsWorse(whole.outcome(), process.outcome)) return;
   whole.set_outcome(process.outcome);

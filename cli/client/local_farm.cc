@@ -89,10 +89,13 @@ std::optional<bool> IsAgentOnline(const Token& token) {
   }
 }
 
-void StartCoordinator() {
+void StartCoordinator(uint16_t asked) {
   const std::optional<Token> last = LocalToken();
-  const std::string address =
-      fmt::format("127.0.0.1:{}", FreeLoopbackPort(last ? Address::Parse(last->address).port : kUsualPort));
+  const uint16_t usual = last ? Address::Parse(last->address).port : kUsualPort;
+  const uint16_t port = FreeLoopbackPort(asked == 0 ? usual : asked);
+  if (asked != 0 && port != asked)
+    throw FailedPrecondition("port {} is in use, or needs privileges; choose another", asked);
+  const std::string address = fmt::format("127.0.0.1:{}", port);
   Start("coordinator", {"--listen", address}, {}, [&] {
     const std::optional<Token> token = LocalToken();
     return token && token->address == address && IsAgentOnline(*token).has_value();
@@ -114,11 +117,11 @@ bool Stop(const std::string& role) {
 
 }  // namespace
 
-bool StartLocalFarm(const Names& agent_options) {
+bool StartLocalFarm(const Names& agent_options, uint16_t port) {
   const File lock = LockLocalFarm();
   if (!DataDirectoryOwner(LocalFarmDirectory() / "coordinator")) {
     const std::optional<Token> before = LocalToken();
-    StartCoordinator();
+    StartCoordinator(port);
     // An agent that outlived its coordinator would go on calling the old address.
     if (before.value_or(Token()).address != LocalToken().value_or(Token()).address) Stop("agent");
   }

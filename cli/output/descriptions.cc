@@ -4,6 +4,7 @@
 #include <absl/time/clock.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <ranges>
 
 #include "common/base/sizes.h"
@@ -51,12 +52,21 @@ std::string Counts(const v1::Tally& tally) {
   return remarks.empty() ? outcomes : fmt::format("{} ({})", outcomes, absl::StrJoin(remarks, ", "));
 }
 
+bool IsAboutSuite(v1::AttemptKind kind) { return std::ranges::count(kKindsAboutSuite, kind) > 0; }
+
 std::string Subject(const v1::Attempt& attempt) {
   const char* side = attempt.is_old_side() ? ", old side" : "";
-  if (attempt.kind() == v1::ATTEMPT_KIND_PREPARE) return "prepare " + attempt.suite() + side;
+  if (IsAboutSuite(attempt.kind())) return fmt::format("{} {}{}", Word(attempt.kind()), attempt.suite(), side);
   std::string model = WithVariant(attempt.model(), attempt.variant()) + side;
   if (attempt.kind() != v1::ATTEMPT_KIND_PROBE) return model;
   return model.empty() ? "probe" : "probe with " + model;
+}
+
+std::string DescribePlan(const v1::Job& job) {
+  if (!job.is_provisional()) return Count(job.tasks(), "task");
+  return job.tasks() == 0
+             ? "tasks that are yet to be discovered"
+             : fmt::format("about {}, going by the last list that was discovered", Count(job.tasks(), "task"));
 }
 
 std::string Subject(const v1::Result& result) {
@@ -140,21 +150,20 @@ std::string ReasonOf(const v1::Job& job) {
 }
 
 std::string CommandFor(std::string_view command, const v1::Job& job, const v1::Attempt& attempt) {
-  const bool is_prepare = attempt.kind() == v1::ATTEMPT_KIND_PREPARE;
+  const bool is_about_suite = IsAboutSuite(attempt.kind());
   std::string filters = job.runs_size() > 1 ? " --run " + ShellQuoted(attempt.run()) : "";
   for (const v1::Run& run : job.runs()) {
     if (run.id() != attempt.run()) continue;
     if (run.suites_size() > 1) filters += " --suite " + ShellQuoted(attempt.suite());
     for (const v1::Run::Suite& suite : run.suites()) {
-      if (suite.name() != attempt.suite() || suite.variant_count() <= 1 || is_prepare) continue;
+      if (suite.name() != attempt.suite() || suite.variant_count() <= 1 || is_about_suite) continue;
       filters += " --variant " + ShellQuoted(FormatVariant(Sorted(attempt.variant())));
     }
   }
   if (attempt.is_old_side()) filters += " --old-side";
   if (attempt.number() > 0) filters += fmt::format(" --attempt {}", attempt.number());
-  if (is_prepare) {
-    return fmt::format("harrow {} {} --prepare{} --agent {}", command, job.id(), filters, attempt.agent());
-  }
+  if (attempt.kind() == v1::ATTEMPT_KIND_PREPARE) filters += " --agent " + attempt.agent();
+  if (is_about_suite) return fmt::format("harrow {} {} --{}{}", command, job.id(), Word(attempt.kind()), filters);
   const std::string model = Printable(ShellQuoted(attempt.model()));
   if (attempt.model().starts_with('-')) return fmt::format("harrow {}{} -- {} {}", command, filters, job.id(), model);
   return fmt::format("harrow {} {} {}{}", command, job.id(), model, filters);
@@ -172,7 +181,13 @@ v1::Attempt DecidingAttempt(const v1::Result& result) {
 std::string LogCommand(const v1::Job& job, const v1::Result& result) {
   v1::Attempt attempt = DecidingAttempt(result);
   if (result.verdict() == v1::VERDICT_FLAKY && result.outcome() == v1::OUTCOME_PASS) attempt.set_number(1);
-  return Printable(CommandFor("logs", job, attempt));
+  const auto marks_cases = [&](const v1::Run& run) {
+    return std::ranges::any_of(run.suites(),
+                               [&](const auto& suite) { return suite.name() == result.suite() && suite.selects(); });
+  };
+  const bool has_own_output =
+      !result.case_().empty() && !result.model().starts_with('-') && std::ranges::any_of(job.runs(), marks_cases);
+  return Printable(CommandFor("logs", job, attempt) + (has_own_output ? " --case " + ShellQuoted(result.case_()) : ""));
 }
 
 Names StatesOfHook(const v1::Hook& hook) {

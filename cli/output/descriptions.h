@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 
 #include "cli/output/terminal.h"
@@ -9,6 +10,14 @@
 
 // The API's messages in few words, for people.
 namespace harrow::cli {
+
+// The kinds of attempt that have no model. Each has an option of its word, such as --prepare.
+inline constexpr std::array kKindsAboutSuite = {v1::ATTEMPT_KIND_RESOLVE, v1::ATTEMPT_KIND_PREPARE,
+                                                v1::ATTEMPT_KIND_DISCOVER};
+bool IsAboutSuite(v1::AttemptKind kind);
+
+// "12 tasks", or what is known of them before they are discovered.
+std::string DescribePlan(const v1::Job& job);
 
 using TextMap = google::protobuf::Map<std::string, std::string>;
 

@@ -65,7 +65,9 @@ Json RunJson(const v1::Run& run) {
             {"variants", suite.variant_count()},
             {"models", suite.model_count()},
             {"tasks", suite.tasks()},
-            {"matrix", ChoicesJson(suite.matrix())}};
+            {"matrix", ChoicesJson(suite.matrix())},
+            {"is_provisional", suite.is_provisional()},
+            {"last_list_job", suite.last_list_job_id() == 0 ? Json() : Json(suite.last_list_job_id())}};
   });
   json["baseline"] = run.baseline_job_id() == 0 ? Json() : Json(run.baseline_job_id());
   json["held_to"] = run.held_to_job_id() == 0 ? Json() : Json(run.held_to_job_id());

@@ -48,15 +48,13 @@ void Tidy(v1::Case& row, const Redact& redact) {
   }
 }
 
-}  // namespace
-
-Cases Read(v1::ResultFormat format, std::string_view bytes, const std::string& model, const Redact& redact) {
+Cases WorstOfEachCase(Rows rows, const Redact& redact) {
   Cases cases;
-  std::unordered_map<std::string, size_t> positions;
-  for (Row& read : ReadRows(format, bytes, model)) {
+  std::unordered_map<std::string, std::unordered_map<std::string, size_t>> positions;
+  for (Row& read : rows) {
     v1::Case& row = read.result;
     Tidy(row, redact);
-    const auto [position, is_new] = positions.emplace(row.name(), cases.size());
+    const auto [position, is_new] = positions[row.model()].emplace(row.name(), cases.size());
     if (is_new) {
       cases.push_back(std::move(row));
     } else if (IsWorse(row.outcome(), cases[position->second].outcome())) {
@@ -64,6 +62,21 @@ Cases Read(v1::ResultFormat format, std::string_view bytes, const std::string& m
     }
   }
   return cases;
+}
+
+}  // namespace
+
+Cases Read(v1::ResultFormat format, std::string_view bytes, const std::string& model, const Redact& redact) {
+  return WorstOfEachCase(ReadRows(format, bytes, model), redact);
+}
+
+Cases ReadBatch(std::string_view bytes, const Redact& redact) {
+  Rows rows = ReadRows(v1::RESULT_FORMAT_HARROW_JSONL, bytes, std::nullopt);
+  for (Row& row : rows) {
+    if (row.model.empty()) throw InvalidInput("a row has no `model`");
+    row.result.set_model(ValidUtf8(redact(row.model)));
+  }
+  return WorstOfEachCase(std::move(rows), redact);
 }
 
 Rows ReadAll(v1::ResultFormat format, std::string_view bytes) {

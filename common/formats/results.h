@@ -28,6 +28,9 @@ using Rows = std::vector<Row>;
 // and of the rows that share a case's name the worst is kept. `redact` sees each text before it is cut short.
 Cases Read(v1::ResultFormat format, std::string_view bytes, const std::string& model, const Redact& redact);
 
+// The same for a batch, whose file is harrow-jsonl. Each case has its `model`.
+Cases ReadBatch(std::string_view bytes, const Redact& redact);
+
 // Every row of a file that was made elsewhere, repeated ones included, within the same bounds. It is all or nothing.
 Rows ReadAll(v1::ResultFormat format, std::string_view bytes);
 

@@ -11,6 +11,11 @@ void WantContainers(google::protobuf::Map<std::string, v1::ValueList>& wanted) {
   engines.add_values("docker");
 }
 
+void WantDiscovery(google::protobuf::Map<std::string, v1::ValueList>& wanted) {
+  wanted[kDiscoveryFact].clear_values();
+  wanted[kDiscoveryFact].add_values("yes");
+}
+
 Values FactsOf(const std::string& agent, const Values& labels, const v1::Device& device) {
   Values facts = {{"agent", agent},
                   {"vendor", device.vendor()},

@@ -14,6 +14,10 @@ inline constexpr const char* kContainersFact = "containers";
 // Narrows what a run wants to agents that have one.
 void WantContainers(google::protobuf::Map<std::string, v1::ValueList>& wanted);
 
+// It is `yes` for agents that can run suites with `source`, `discover` or `selects`.
+inline constexpr const char* kDiscoveryFact = "can_discover";
+void WantDiscovery(google::protobuf::Map<std::string, v1::ValueList>& wanted);
+
 // Its own facts, over its agent's labels.
 Values FactsOf(const std::string& agent, const Values& labels, const v1::Device& device);
 

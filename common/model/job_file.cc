@@ -17,7 +17,7 @@
 namespace harrow {
 namespace {
 
-constexpr int kMaxPriority = 1'000'000;
+constexpr int kMaxFailures = 1'000'000;
 constexpr int kMaxRetries = 100;
 constexpr size_t kMaxJobNameLength = 200;
 constexpr size_t kMaxParamsBytes = size_t{1} << 20;
@@ -161,7 +161,7 @@ JobFile ParseJobFile(std::string_view text, const std::string& file_name, const 
   if (file["command"].IsSet() && !file["runs"].IsSet()) {
     file.Fail("this is a suite, not a job; run its folder with --suite");
   }
-  file.AllowKeys({"name", "params", "concurrency", "priority", "timeout", "runs"});
+  file.AllowKeys({"name", "params", "concurrency", "priority", "timeout", "max_failures", "runs"});
 
   JobFile job;
   const Values params = ParseJobParams(file["params"], overrides);
@@ -189,6 +189,9 @@ JobFile ParseJobFile(std::string_view text, const std::string& file_name, const 
   }
   if (const Yaml timeout = file["timeout"].Filled(params); timeout.IsSet()) {
     *job.plan.mutable_timeout() = ToProto(timeout.Duration());
+  }
+  if (const Yaml limit = file["max_failures"].Filled(params); limit.IsSet()) {
+    job.plan.set_max_failures(limit.Integer(1, kMaxFailures));
   }
 
   // All at once, so that what placeholders expand to is bounded for the file and not only for each run.

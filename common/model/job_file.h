@@ -9,6 +9,9 @@
 
 namespace harrow {
 
+// In either direction.
+inline constexpr int kMaxPriority = 1'000'000;
+
 // One run of a job file. What can be checked only against the suites is still Yaml, so that the planner's errors
 // point into the file. Placeholders are filled in all of it but `params`.
 struct RunFile {

@@ -71,8 +71,10 @@ bool Covers(const plan::SuiteSpec::Override& entry, const std::string& model) {
   return entry.models() == model || fnmatch(entry.models().c_str(), model.c_str(), 0) == 0;
 }
 
-plan::Requirements RequirementsOf(const plan::SuiteSpec& suite, const std::string& model) {
+plan::Requirements RequirementsOf(const plan::SuiteSpec& suite, const std::string& model,
+                                  const plan::Requirements& listed) {
   plan::Requirements requirements = OwnRequirements(suite);
+  requirements.MergeFrom(listed);
   for (const plan::SuiteSpec::Override& entry : suite.overrides()) {
     if (Covers(entry, model)) requirements.MergeFrom(entry.requirements());
   }

@@ -15,8 +15,9 @@ plan::Requirements ParseRequirements(const Yaml& map);
 
 bool Covers(const plan::SuiteSpec::Override& entry, const std::string& model);
 
-// With every field set.
-plan::Requirements RequirementsOf(const plan::SuiteSpec& suite, const std::string& model);
+// With every field set. What a discovered list asks for goes over the suite's own, and under its overrides.
+plan::Requirements RequirementsOf(const plan::SuiteSpec& suite, const std::string& model,
+                                  const plan::Requirements& listed = plan::Requirements::default_instance());
 
 // Lays a run's over the suite's own. The suite's overrides still go over both.
 void AddRequirements(const plan::Requirements& of_run, plan::SuiteSpec& suite);

@@ -28,9 +28,10 @@ class SuiteParser {
 
   Suite Parse() && {
     const Yaml file = LoadFile();
-    file.AllowKeys({"name", "axes", "params", "lists", "prepare", "command", "results", "metrics", "timeout", "secrets",
-                    "artifacts", "memory_limit", "no_output_timeout", "confined", "devices", "card_memory",
-                    "overrides"});
+    file.AllowKeys(
+        {"name",      "axes",    "params",    "lists",        "prepare",           "command",  "results", "metrics",
+         "timeout",   "secrets", "artifacts", "memory_limit", "no_output_timeout", "confined", "devices", "card_memory",
+         "overrides", "source",  "discover",  "selects"});
     const Yaml name = file["name"];
     if (!name.IsSet()) file.Fail("the suite has no `name`; add one");
     name.Blame([&] { CheckName("a suite", name.Text()); });
@@ -38,7 +39,9 @@ class SuiteParser {
 
     ParseParams(file["params"]);
     // Before the axes and the model join the placeholders: a host is prepared once for all of them.
+    ParseSource(file["source"]);
     ParsePrepare(file["prepare"]);
+    ParseDiscover(file["discover"]);
     ParseAxes(file["axes"]);
     placeholders_["model"];
     ParseCommand(file["command"], *spec().mutable_command());
@@ -47,6 +50,7 @@ class SuiteParser {
 
     ParseLists(file["lists"]);
     ParseResults(file["results"], file["metrics"]);
+    ParseSelects(file["selects"]);
     ParseSecrets(file["secrets"]);
     ParseArtifacts(file["artifacts"]);
     spec().set_is_unconfined(file["confined"].IsSet() && !file["confined"].Boolean());
@@ -126,12 +130,56 @@ class SuiteParser {
     auto& parsed = *spec().mutable_prepare();
     ParseCommand(prepare["command"], *parsed.mutable_command());
     *parsed.mutable_timeout() = Timeout(prepare["timeout"]);
-    for (const Yaml& key : prepare["key"].Items()) {
-      if (!spec().params().contains(key.Text())) {
-        key.Fail(UnknownName("param", key.Text(), KeysOf(Sorted(spec().params()))));
-      }
-      parsed.add_key(key.Text());
+    for (const Yaml& key : prepare["key"].Items()) parsed.add_key(DeclaredParam(key));
+  }
+
+  const std::string& DeclaredParam(const Yaml& name) {
+    if (!spec().params().contains(name.Text())) {
+      name.Fail(UnknownName("param", name.Text(), KeysOf(Sorted(spec().params()))));
     }
+    return name.Text();
+  }
+
+  void ParseSource(const Yaml& source) {
+    if (!source.IsSet()) return;
+    source.AllowKeys({"repository", "param", "resolve"});
+    if (!source["repository"].IsSet() || !source["param"].IsSet()) {
+      source.Fail(R"(`source` needs a repository and a param, as in {repository: "{{repo}}", param: ref})");
+    }
+    auto& parsed = *spec().mutable_source();
+    source["repository"].Filled(placeholders_);
+    parsed.set_repository(source["repository"].Text());
+    parsed.set_param(DeclaredParam(source["param"]));
+    if (source["resolve"].IsSet()) ParseCommand(source["resolve"], *parsed.mutable_resolve());
+  }
+
+  void ParseDiscover(const Yaml& discover) {
+    if (!discover.IsSet()) return;
+    discover.AllowKeys({"command", "scope", "timeout"});
+    auto& parsed = *spec().mutable_discover();
+    ParseCommand(discover["command"], *parsed.mutable_command());
+    *parsed.mutable_timeout() = Timeout(discover["timeout"]);
+    for (const Yaml& param : discover["scope"].Items()) parsed.add_scope(DeclaredParam(param));
+    spec().set_has_lists(true);
+  }
+
+  void ParseSelects(const Yaml& selects) {
+    if (!selects.IsSet()) return;
+    const std::string& unit = selects.Text();
+    if (unit != "models" && unit != "cases") selects.Fail(UnknownName("unit", unit, {"models", "cases"}));
+    if (spec().results() != v1::RESULT_FORMAT_HARROW_JSONL) {
+      selects.Fail("only harrow-jsonl says which model a row is about; add `results: harrow-jsonl`");
+    }
+    const auto names_model = [](const std::string& word) {
+      return std::ranges::count(PlaceholdersIn(word), "model") > 0;
+    };
+    if (std::ranges::any_of(spec().command(), names_model)) {
+      selects.Fail("the command may get several models; read $HARROW_SELECTION in place of {{model}}");
+    }
+    if (!spec().lower_is_better().empty()) {
+      selects.Fail("a model is timed only in a process of its own; leave out `selects` or `metrics`");
+    }
+    spec().set_selects(unit == "cases" ? plan::SuiteSpec::SELECTS_CASES : plan::SuiteSpec::SELECTS_MODELS);
   }
 
   void ParseCommand(const Yaml& command, google::protobuf::RepeatedPtrField<std::string>& parsed) const {
@@ -179,6 +227,8 @@ class SuiteParser {
       if (const auto* file = list.IsText() ? FindFile(folder_, list.Text()) : nullptr) bytes += file->content().size();
       if (bytes > kMaxListsBytes) list.Fail(fmt::format("the lists take more than {} MiB", kMaxListsBytes >> 20));
       list.Blame([&] { CheckName("a list", list.key()); });
+      if (list.key() == "all" && spec().has_discover())
+        list.Fail("`discover` writes the list `all`; leave this one out");
       suite_.lists[list.key()] = ParseList(list);
       spec().set_has_lists(true);
     }

@@ -1,6 +1,7 @@
 #include "common/model/task_command.h"
 
 #include <absl/strings/str_join.h>
+#include <google/protobuf/util/json_util.h>
 
 #include <algorithm>
 
@@ -54,13 +55,26 @@ ProcessSpec TaskCommand(const v1::Assignment& assignment, const std::string& age
                     {"HARROW_ATTEMPT", std::to_string(assignment.number())}});
   if (assignment.kind() == v1::ATTEMPT_KIND_PREPARE) {
     variables["HARROW_VERSIONS"] = paths.versions;
+  } else if (assignment.kind() == v1::ATTEMPT_KIND_DISCOVER) {
+    variables["HARROW_LIST"] = paths.list;
   } else {
     variables.insert(
         {{"HARROW_MODEL", assignment.model()}, {"HARROW_RESULTS", paths.results}, {"HARROW_OUTPUTS", paths.outputs}});
   }
+  if (!assignment.selections().empty()) variables["HARROW_SELECTION"] = paths.selection;
   return {.arguments = ResolveArguments(assignment, paths.suite),
           .environment = std::move(variables),
           .directory = paths.work};
+}
+
+std::string SelectionLines(const v1::Assignment& assignment) {
+  std::string lines;
+  for (const v1::Selection& selection : assignment.selections()) {
+    std::string line;
+    if (!google::protobuf::util::MessageToJsonString(selection, &line).ok()) throw DataLoss("a selection is damaged");
+    lines += line + '\n';
+  }
+  return lines;
 }
 
 Values RendezvousAt(int port) {

@@ -24,12 +24,17 @@ struct TaskPaths {
   fs::path results;
   fs::path outputs;
   fs::path versions;
+  fs::path list;
+  fs::path selection;
 };
 
 // `inherited` is the agent's own environment. Harrow's variables, every vendor's device mask and the suite's secrets
 // are taken out of it first, so that only what is set here counts. `device` is Combined, if there are several.
 ProcessSpec TaskCommand(const v1::Assignment& assignment, const std::string& agent, const v1::Device& device,
                         const TaskPaths& paths, Values inherited);
+
+// What HARROW_SELECTION holds.
+std::string SelectionLines(const v1::Assignment& assignment);
 
 // Tells the processes of a task on several devices where to meet, in Harrow's words and in PyTorch's.
 Values RendezvousAt(int port);

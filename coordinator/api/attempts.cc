@@ -38,12 +38,16 @@ v1::ReadLogResponse ReadLog(const Call& call, const v1::ReadLogRequest& request)
       call.data.Read([&](store::Database& db) { return store::FindAttempt(db, request.attempt_id()); });
   if (!attempt) throw NotFound("there is no attempt {}; ListAttempts gives their ids", Quoted(request.attempt_id()));
   v1::ReadLogResponse response;
-  response.set_data(call.data.logs().Read(attempt->id, request.offset()));
-  response.set_size(call.data.logs().SizeOf(attempt->id));
+  for (const AttemptId& part : attempt->batches.empty() ? Names{attempt->id} : attempt->batches) {
+    if (response.data().empty() && request.offset() >= response.size()) {
+      response.set_data(call.data.logs().Read(part, request.offset() - response.size()));
+    }
+    response.set_size(response.size() + call.data.logs().SizeOf(part));
+  }
   if (response.data().empty() && !attempt->IsOpen()) {
     call.data.Read([&](store::Database& db) { maintenance::CheckLogsAreKept(db, attempt->job); });
   }
-  response.set_complete(!attempt->IsOpen() && response.data().size() < kChunkBytes);
+  response.set_complete(!attempt->IsOpen() && request.offset() + response.data().size() >= response.size());
   return response;
 }
 

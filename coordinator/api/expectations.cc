@@ -11,6 +11,7 @@
 
 #include "common/base/text.h"
 #include "common/base/times.h"
+#include "common/model/project.h"
 #include "common/model/variant.h"
 #include "coordinator/auth/tokens.h"
 #include "coordinator/engine/transaction.h"
@@ -21,19 +22,20 @@
 #include "coordinator/scheduler/selector.h"
 #include "coordinator/store/cases/losses.h"
 #include "coordinator/store/expectations.h"
+#include "coordinator/store/history.h"
 #include "coordinator/store/suites.h"
 
 namespace harrow::api {
 namespace {
 
-using ExpectationList = google::protobuf::RepeatedPtrField<v1::Expectation>;
+using ExpectationList = std::vector<v1::Expectation>;
 
 constexpr size_t kMaxReasonBytes = 2000;
 // About a tenth of a second.
 constexpr size_t kRowsPerStep = 20'000;
 
 void CheckExpectation(const v1::Expectation& expectation) {
-  CheckName("a suite", expectation.suite());
+  CheckSuiteName(expectation.suite());
   CheckModelName(expectation.model());
   if (Word(expectation.outcome()).empty() || IsMissing(expectation.outcome())) {
     throw InvalidInput("{} can be expected to pass, skip, fail, timeout or crash; a missing result is never expected",
@@ -47,12 +49,26 @@ void CheckExpectation(const v1::Expectation& expectation) {
   }
 }
 
+void UseFullSuiteNames(store::Database& db, ExpectationList& expectations) {
+  Values full_names;
+  for (v1::Expectation& expectation : expectations) {
+    const auto [full, is_new] = full_names.try_emplace(expectation.suite());
+    if (is_new) full->second = query::FullSuiteName(db, expectation.suite());
+    expectation.set_suite(full->second);
+  }
+}
+
 // Refuses a variant that the suite cannot have. Returns warnings about what may never apply.
 Names CheckAgainstSuite(store::Database& db, const std::string& name, const ExpectationList& expectations) {
-  if (!store::FindSpec(db, name)) {
+  const std::string stored(WithoutProject(name));
+  if (!store::FindSpec(db, stored)) {
     return {fmt::format("suite {} is not stored, so its axes and models are unchecked", name)};
   }
-  const auto [spec, lists] = store::LoadSuite(db, name);
+  const auto [spec, lists] = store::LoadSuite(db, stored);
+  if (spec.has_source() && name == stored) {
+    throw InvalidInput(
+        "suite {0} has no results yet to tell the project by; name it, as in {0}@example.org/team/project", name);
+  }
   std::map<std::string, Names> axes;
   for (const auto& axis : spec.axes()) axes[axis.name()] = {axis.values().begin(), axis.values().end()};
   std::set<std::string> listed = {name};
@@ -68,7 +84,7 @@ Names CheckAgainstSuite(store::Database& db, const std::string& name, const Expe
     if (!listed.contains(expectation.model())) unlisted.insert(expectation.model());
   }
   const bool has_no_models_yet = spec.has_lists() && listed.size() == 1;
-  if (unlisted.empty() || has_no_models_yet) return {};
+  if (unlisted.empty() || has_no_models_yet || spec.has_discover()) return {};
   return {fmt::format("no list of suite {} has {}{}", name, Quoted(*unlisted.begin()),
                       unlisted.size() > 1 ? " or " + Count(unlisted.size() - 1, "other model") : "")};
 }
@@ -169,15 +185,15 @@ bool CanBeBaseline(const store::JobRecord& job) {
 v1::SetExpectationsResponse SetExpectations(const Call& call, const v1::SetExpectationsRequest& request) {
   if (request.expectations().empty()) throw InvalidInput("the request has no expectations");
   v1::SetExpectationsResponse response;
+  std::vector<v1::Expectation> added(request.expectations().begin(), request.expectations().end());
   std::vector<v1::Expectation> dropped;
   call.data.Read([&](store::Database& db) {
-    for (const std::string& warning : WarningsOn(db, request.expectations(), absl::Now())) {
-      response.add_warnings(warning);
-    }
-    if (request.replace_sources()) dropped = DroppedFromSources(db, request.expectations());
+    UseFullSuiteNames(db, added);
+    for (const std::string& warning : WarningsOn(db, added, absl::Now())) response.add_warnings(warning);
+    if (request.replace_sources()) dropped = DroppedFromSources(db, added);
   });
   response.set_removed(dropped.size());
-  ChangeExpectations(call, std::vector(request.expectations().begin(), request.expectations().end()), dropped);
+  ChangeExpectations(call, added, dropped);
   return response;
 }
 
@@ -237,12 +253,14 @@ v1::AcceptResultsResponse AcceptResults(const Call& call, const v1::AcceptResult
 
 v1::ListExpectationsResponse ListExpectations(const Call& call, const v1::ListExpectationsRequest& request) {
   auto page = call.data.Read([&](store::Database& db) {
-    if (!request.suite().empty()) {
+    const std::string suite = query::FullSuiteName(db, request.suite());
+    if (!suite.empty()) {
       Names suites = store::SuiteNames(db);
+      std::ranges::move(store::ProjectsInHistory(db, std::string(WithoutProject(suite))), std::back_inserter(suites));
       std::ranges::move(store::SuitesWithExpectations(db), std::back_inserter(suites));
-      query::CheckKnown("suite", request.suite(), suites);
+      query::CheckKnown("suite", suite, suites);
     }
-    return store::ListExpectations(db, request.suite(), request.model(), query::PageSize(request.page_size()),
+    return store::ListExpectations(db, suite, request.model(), query::PageSize(request.page_size()),
                                    request.page_token());
   });
   v1::ListExpectationsResponse response;

@@ -11,6 +11,7 @@
 #include "common/base/random.h"
 #include "common/base/times.h"
 #include "coordinator/engine/transaction.h"
+#include "coordinator/judging/absences.h"
 #include "coordinator/judging/criteria.h"
 #include "coordinator/judging/run_judge.h"
 #include "coordinator/judging/task_judge.h"
@@ -108,6 +109,7 @@ class Importer {
         JudgeAside(*large);
       }
     }
+    JudgeRunAside();
     const JobId stored = call_.Write([&](engine::Transaction& tx) { return Finish(tx.db, request_id); });
     if (stored != job_id_) Discard();
     return stored;
@@ -167,13 +169,20 @@ class Importer {
     call_.WriteStep([&](engine::Transaction& tx) { judging::StoreConclusion(tx.db, criteria, conclusion); });
   }
 
+  // It reads every task several times.
+  void JudgeRunAside() {
+    store::JobRecord& job = job_.record;
+    call_.WriteStep([&](engine::Transaction& tx) { judging::FindMovedCases(tx.db, job.runs[0].id); });
+    job.runs[0] = call_.data.Read([&](store::Database& db) { return judging::JudgeRun(db, job, 0, ""); });
+  }
+
   JobId Finish(store::Database& db, const std::optional<std::string>& request_id) {
     store::JobRecord& job = job_.record;
     const JobId stored = (request_id ? store::FindJobByRequest(db, *request_id) : std::nullopt).value_or(job.id);
     call_.audit.subject = JobSubject(stored);
     if (stored != job.id) return stored;
     store::SetRequestId(db, job.id, request_id);
-    judging::ConcludeRun(db, job, 0, "");
+    store::UpdateRun(db, job.runs[0]);
     store::FinishJob(db, job.id, job.runs[0].state, job.runs[0].reason, job.submitted_at);
     return stored;
   }

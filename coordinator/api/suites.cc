@@ -58,7 +58,9 @@ v1::PushSuiteResponse PushSuite(const Call& call, const v1::PushSuiteRequest& re
 v1::ListSuitesResponse ListSuites(const Call& call, const v1::ListSuitesRequest& /*request*/) {
   return call.data.Read([](store::Database& db) {
     v1::ListSuitesResponse response;
-    for (const std::string& name : store::SuiteNames(db)) *response.add_suites() = DescribeSuite(db, name);
+    for (const std::string& name : store::SuiteNames(db)) {
+      *(store::IsBuiltIn(db, name) ? response.add_built_in() : response.add_suites()) = DescribeSuite(db, name);
+    }
     return response;
   });
 }
@@ -69,7 +71,11 @@ v1::SetListResponse SetList(const Call& call, const v1::SetListRequest& request)
   if (models.empty()) throw InvalidInput("the list has no models; to remove a list, use `harrow list remove`");
   std::ranges::for_each(models, CheckModelName);
   call.Write([&](engine::Transaction& tx) {
-    store::SetList(tx.db, store::LoadSuite(tx.db, request.suite()).spec.name(), request.name(), models);
+    const plan::SuiteSpec suite = store::LoadSuite(tx.db, request.suite()).spec;
+    if (suite.has_discover() && request.name() == "all") {
+      throw InvalidInput("suite {} discovers its list `all` in each job; give this one another name", suite.name());
+    }
+    store::SetList(tx.db, suite.name(), request.name(), models);
   });
   return {};
 }

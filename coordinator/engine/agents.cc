@@ -72,7 +72,7 @@ void OnHello(Live& live, const std::string& agent, const std::shared_ptr<AgentLi
   for (const scheduler::Lease& lease : absent) {
     const std::optional<store::AttemptRecord> attempt = store::FindAttempt(live.db, lease.attempt);
     if (attempt && attempt->instance == hello.instance()) {
-      SendAssignment(live, lease, attempt->number);
+      SendAssignment(live, lease, *attempt);
     } else {
       live.scheduler.Release(agent, lease.attempt, live.steady_now);
       EndLostAttempt(live, lease, fmt::format("agent {} restarted and has no record of the attempt", agent));

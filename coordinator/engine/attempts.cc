@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/base/text.h"
 #include "common/base/times.h"
+#include "coordinator/judging/task_judge.h"
 #include "coordinator/planning/assignment.h"
 #include "coordinator/store/access/secrets.h"
 #include "coordinator/store/footprints.h"
@@ -34,7 +36,7 @@ bool IsMeasured(Live& live, const ActiveStage& stage, const scheduler::Lease& le
   return judged.empty() || (!stage.criteria.against && !store::HasReportedAny(live.db, *lease.task, judged));
 }
 
-v1::Assignment AssignmentFor(Live& live, const scheduler::Lease& lease) {
+v1::Assignment AssignmentFor(Live& live, const scheduler::Lease& lease, const Names& chosen_cases) {
   if (!lease.task && lease.purpose != Purpose::kPrepare) {
     v1::Assignment own_command;
     own_command.set_results(v1::RESULT_FORMAT_EXIT_CODE);
@@ -44,7 +46,7 @@ v1::Assignment AssignmentFor(Live& live, const scheduler::Lease& lease) {
   const ActiveStage& stage = live.stages.at(lease.stage);
   const auto& suite = lease.old_side ? stage.old_sides.at(lease.old_side->stage).suite : stage.criteria.suite;
   const auto& setup = lease.old_side ? stage.old_sides.at(lease.old_side->stage).setup : stage.setup;
-  v1::Assignment assignment = lease.task ? planning::TaskAssignment(suite, setup, store::LoadTask(live.db, *lease.task))
+  v1::Assignment assignment = lease.task ? planning::TaskAssignment(live.db, suite, setup, *lease.task, chosen_cases)
                                          : planning::PrepareAssignment(suite, setup);
   assignment.set_job_id(stage.job);
   assignment.set_is_measured(IsMeasured(live, stage, lease));
@@ -70,7 +72,7 @@ std::vector<store::AttemptRecord> AttemptsBefore(Live& live, const scheduler::Le
   return attempts;
 }
 
-std::string ReasonFor(const Live& live, const scheduler::Lease& lease,
+std::string ReasonFor(const Live& live, const scheduler::Lease& lease, const store::AttemptRecord& attempt,
                       const std::vector<store::AttemptRecord>& earlier) {
   if (lease.purpose == Purpose::kProbe) return "its device is suspect";
   if (lease.purpose == Purpose::kRetrial) return "its device is quarantined";
@@ -81,6 +83,12 @@ std::string ReasonFor(const Live& live, const scheduler::Lease& lease,
   if (earlier.empty()) return "planned";
   if (lease.follows) return "in turn with its old side";
   const store::AttemptRecord& last = earlier.back();
+  if (!attempt.chosen_cases.empty()) {
+    return fmt::format("{} alone, after {} on {}", Count(attempt.chosen_cases.size(), "case"), Word(last.outcome),
+                       last.Where());
+  }
+  if (!last.chosen_cases.empty() || last.batches.size() > 1)
+    return "all its cases in order, to see whether that matters";
   if (last.WasShared() && last.is_voided) {
     return fmt::format("alone, after {} while it shared {}", Word(last.outcome), last.Where());
   }
@@ -104,6 +112,14 @@ void AttributeToOldSide(Live& live, const ActiveStage& stage, StageId old_side, 
   }
   attempt.stage = old_side;
   store::StartRun(live.db, stage.job, stage.old_side_criteria->run, live.now);
+}
+
+// In a suite that has steps, the task may be one, and a rerun may need only some cases.
+void ChooseWork(Live& live, const ActiveStage& stage, TaskId task, store::AttemptRecord& attempt) {
+  attempt.kind = planning::AttemptKindOf(store::LoadTask(live.db, task).kind);
+  if (attempt.number > 1 && !attempt.IsStep() && stage.criteria.suite.selects() == plan::SuiteSpec::SELECTS_CASES) {
+    attempt.chosen_cases = judging::TaskJudge(live.db, stage.criteria, task).CasesToRerun();
+  }
 }
 
 }  // namespace
@@ -130,7 +146,10 @@ void StartAttempt(Live& live, const scheduler::Lease& lease, uint32_t probe_numb
                                   .peers = lease.peers};
   if (lease.share) attempt.share = lease.share->ToProto();
   if (stage != nullptr && lease.old_side) AttributeToOldSide(live, *stage, lease.old_side->stage, attempt);
-  store::AttemptContext context = {.reason = ReasonFor(live, lease, earlier),
+  if (stage != nullptr && lease.task && lease.purpose == Purpose::kTask && planning::HasSteps(stage->criteria.suite)) {
+    ChooseWork(live, *stage, *lease.task, attempt);
+  }
+  store::AttemptContext context = {.reason = ReasonFor(live, lease, attempt, earlier),
                                    .environment = stage == nullptr ? "" : EnvironmentOf(live, lease),
                                    .labels = Sorted(hello.labels()),
                                    .device = DeviceToStore(hello, lease.place.device)};
@@ -143,18 +162,18 @@ void StartAttempt(Live& live, const scheduler::Lease& lease, uint32_t probe_numb
   if (stage != nullptr && lease.purpose == Purpose::kTask && earlier.empty()) {
     live.readings.waits.push_back(live.steady_now - stage->ready_at);
   }
-  SendAssignment(live, lease, attempt.number);
+  SendAssignment(live, lease, attempt);
 }
 
-void SendAssignment(Live& live, const scheduler::Lease& lease, uint32_t number) {
+void SendAssignment(Live& live, const scheduler::Lease& lease, const store::AttemptRecord& attempt) {
   v1::WorkResponse message;
-  v1::Assignment& assignment = *message.mutable_assignment() = AssignmentFor(live, lease);
+  v1::Assignment& assignment = *message.mutable_assignment() = AssignmentFor(live, lease, attempt.chosen_cases);
   assignment.set_attempt_id(lease.attempt);
-  assignment.set_kind(KindOf(lease));
+  assignment.set_kind(attempt.IsStep() ? attempt.kind : KindOf(lease));
   assignment.add_device_ids(lease.place.device);
   for (const std::string& peer : lease.peers) assignment.add_device_ids(peer);
   if (lease.share) *assignment.mutable_share() = lease.share->ToProto();
-  assignment.set_number(number);
+  assignment.set_number(attempt.number);
   for (auto& [name, value] : *assignment.mutable_secrets()) value = store::FindSecret(live.db, name).value_or("");
   for (const auto& [job, deadline] : live.deadlines) assignment.add_active_jobs(job);
   live.Send(lease.place.agent, std::move(message));

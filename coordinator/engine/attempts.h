@@ -16,7 +16,7 @@ void StartAttempt(Live& live, const scheduler::Lease& lease, uint32_t probe_numb
 // The one that the lease builds or runs in. It must have a stage.
 const std::string& EnvironmentOf(const Live& live, const scheduler::Lease& lease);
 
-void SendAssignment(Live& live, const scheduler::Lease& lease, uint32_t number);
+void SendAssignment(Live& live, const scheduler::Lease& lease, const store::AttemptRecord& attempt);
 
 void SendStop(Live& live, const std::string& agent, const AttemptId& attempt);
 

@@ -9,6 +9,7 @@
 #include "common/base/times.h"
 #include "coordinator/engine/runs.h"
 #include "coordinator/engine/tasks.h"
+#include "coordinator/judging/run_judge.h"
 #include "coordinator/planning/stage.h"
 #include "coordinator/verdict/gate.h"
 
@@ -46,6 +47,13 @@ void EndJob(Live& live, const store::JobRecord& job, const std::string& reason) 
   if (!waiting.empty()) AdvanceJob(live, waiting.front());
 }
 
+void CutShort(Live& live, store::JobRecord& job, const std::string& reason) {
+  for (int run = 0; run < job.plan.runs_size(); ++run) {
+    if (!IsFinal(job.runs[run].state)) FinishRun(live, job, run, reason);
+  }
+  EndJob(live, job, ReasonsOfRuns(job));
+}
+
 }  // namespace
 
 void AdmitJob(Live& live, const store::JobRecord& job) {
@@ -80,7 +88,11 @@ void AdvanceJob(Live& live, JobId id) {
     advance(run);
     if (const std::optional<int> old_side = planning::OldSideOf(job.plan, run)) advance(*old_side);
   }
-  if (std::ranges::none_of(job.runs, is_open)) EndJob(live, job, ReasonsOfRuns(job));
+  if (std::ranges::none_of(job.runs, is_open)) {
+    EndJob(live, job, ReasonsOfRuns(job));
+  } else if (judging::IsHopeless(live.db, job)) {
+    CutShort(live, job, fmt::format("the job was stopped, as max_failures is {}", job.plan.max_failures()));
+  }
 }
 
 void AdvanceAllJobs(Live& live) {
@@ -111,11 +123,7 @@ void TimeOutJobs(Live& live) {
   for (auto overdue = live.deadlines.begin();
        (overdue = std::ranges::find_if(live.deadlines, is_overdue)) != live.deadlines.end();) {
     store::JobRecord job = store::LoadJob(live.db, overdue->first);
-    const std::string reason = "the job timed out after " + HumanDuration(planning::TimeoutOf(job.plan));
-    for (int run = 0; run < job.plan.runs_size(); ++run) {
-      if (!IsFinal(job.runs[run].state)) FinishRun(live, job, run, reason);
-    }
-    EndJob(live, job, ReasonsOfRuns(job));
+    CutShort(live, job, "the job timed out after " + HumanDuration(planning::TimeoutOf(job.plan)));
   }
 }
 

@@ -23,6 +23,7 @@ struct ActiveStage {
   JobId job = 0;
   absl::Duration job_timeout;
   std::string concurrency_group;
+  bool has_max_failures = false;
   // By the steady clock: since when its tasks have waited for nothing but devices.
   absl::Time ready_at;
   planning::StageSetup setup;

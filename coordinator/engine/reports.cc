@@ -6,9 +6,12 @@
 #include "coordinator/engine/devices.h"
 #include "coordinator/engine/jobs.h"
 #include "coordinator/engine/preparations.h"
+#include "coordinator/engine/runs.h"
 #include "coordinator/engine/tasks.h"
 #include "coordinator/judging/old_sides.h"
+#include "coordinator/judging/steps.h"
 #include "coordinator/judging/task_judge.h"
+#include "coordinator/planning/estimates.h"
 #include "coordinator/store/attempts.h"
 #include "coordinator/store/cases/cases.h"
 
@@ -79,13 +82,37 @@ judging::Ruling Judge(Live& live, const Lease& lease, const store::AttemptRecord
   return (is_measured ? judging::JudgeMeasuredTask : judging::JudgeTask)(live.db, stage.criteria, *lease.task);
 }
 
-void EndAttempt(Live& live, const Lease& lease, v1::Report report) {
+// Returns whether one of its tasks has ended with a new failure.
+bool FollowStep(Live& live, Lease lease, const store::AttemptRecord& attempt, const v1::Report& report,
+                const judging::StepRuling& step) {
+  if (step.has_advanced) ReopenStage(live, lease.stage);
+  if (attempt.kind != v1::ATTEMPT_KIND_BATCH) return false;
+  for (const TaskId task : step.released) {
+    live.scheduler.AddTask(lease.stage, planning::AsWaiting(store::AsQueued(live.db, task)));
+  }
+  // For the device's health, a task that surprised stands for the batch, since its rerun is the second opinion.
+  judging::Ruling summary;
+  for (const auto& [task, ruling] : step.judged) {
+    Requeue(live, lease.stage, task, ruling, false);
+    if (ruling.is_surprising) lease.task = task;
+    summary.is_surprising |= ruling.is_surprising;
+    summary.has_new_failure |= ruling.has_new_failure;
+  }
+  CarryOut(live, WeighAttempt(live, lease, attempt, report, summary), lease.stage);
+  return summary.has_new_failure;
+}
+
+// Returns whether a task has ended with a new failure.
+bool EndAttempt(Live& live, const Lease& lease, v1::Report report) {
   FailIfVersionsMoved(live, lease, report);
   store::AttemptRecord attempt;
+  judging::StepRuling step;
   judging::Ruling ruling;
   const auto record_and_judge = [&] {
     attempt = Record(live, lease, report);
-    ruling = Judge(live, lease, attempt, report);
+    if (attempt.IsStep())
+      step = judging::JudgeStep(live.db, live.stages.at(lease.stage).criteria, attempt, report, live.now);
+    ruling = attempt.IsStep() ? step.own : Judge(live, lease, attempt, report);
   };
   // A report that cannot be stored becomes an error. Refusing it would only make its agent send it for ever.
   if (const std::optional<Error> failure = live.db.Try(record_and_judge)) {
@@ -99,15 +126,18 @@ void EndAttempt(Live& live, const Lease& lease, v1::Report report) {
   }
   if (lease.purpose == Purpose::kTask) live.readings.outcomes.push_back(report.outcome());
   Reschedule(live, lease, report, ruling);
+  if (attempt.IsStep()) return FollowStep(live, lease, attempt, report, step);
   CarryOut(live, WeighAttempt(live, lease, attempt, report, ruling), lease.stage);
+  return ruling.has_new_failure;
 }
 
-void AdvanceJobsAfter(Live& live, const std::optional<Lease>& lease, const v1::Report& report) {
+void AdvanceJobsAfter(Live& live, const std::optional<Lease>& lease, const v1::Report& report, bool has_new_failure) {
   // A quarantine can leave any job without a host that has its environment.
   if (!report.troubles().empty() || (lease && lease->purpose == Purpose::kProbe)) {
     AdvanceAllJobs(live);
   } else if (lease && lease->stage != 0 &&
-             (!lease->task || live.scheduler.IsDrained(lease->stage) || live.scheduler.IsUnpreparable(lease->stage))) {
+             (!lease->task || live.scheduler.IsDrained(lease->stage) || live.scheduler.IsUnpreparable(lease->stage) ||
+              (has_new_failure && live.stages.at(lease->stage).has_max_failures))) {
     AdvanceJob(live, live.stages.at(lease->stage).job);
   }
 }
@@ -121,10 +151,10 @@ void OnReport(Live& live, const std::string& agent, const v1::Report& report) {
 
   const std::optional<Lease> lease =
       live.scheduler.Release(agent, report.attempt_id(), live.steady_now, report.footprint().excess_mib());
-  if (lease) EndAttempt(live, *lease, report);
+  const bool has_new_failure = lease && EndAttempt(live, *lease, report);
   // Also from an attempt that was stopped: what it left on its card is still there.
   CarryOut(live, WeighTroubles(live, agent, report.troubles()), lease ? lease->stage : 0);
-  AdvanceJobsAfter(live, lease, report);
+  AdvanceJobsAfter(live, lease, report, has_new_failure);
 }
 
 void EndLostAttempt(Live& live, const Lease& lease, const std::string& reason) {

@@ -10,6 +10,7 @@
 #include "coordinator/judging/criteria.h"
 #include "coordinator/judging/prepare_judge.h"
 #include "coordinator/judging/run_judge.h"
+#include "coordinator/judging/steps.h"
 #include "coordinator/planning/estimates.h"
 #include "coordinator/planning/placement.h"
 #include "coordinator/planning/stage.h"
@@ -65,17 +66,21 @@ void SetUpOldSide(Live& live, const store::JobRecord& job, int run, ActiveStage&
 }
 
 // Everything comes from the database, so a new stage and one from before a restart take the same path.
-void ActivateStage(Live& live, const store::JobRecord& job, int run, int position) {
+void ActivateStage(Live& live, store::JobRecord& job, int run, int position) {
   const StageId stage = job.runs[run].stages[position];
+  const std::optional<store::UncountedTask> step = judging::OpenStage(live.db, job, run, position, live.now);
   ActiveStage& active =
       live.stages[stage] = {.job = job.id, .job_timeout = planning::TimeoutOf(job.plan), .ready_at = live.steady_now};
   active.concurrency_group = job.plan.concurrency_group();
+  active.has_max_failures = job.plan.max_failures() > 0;
   active.setup = planning::SetUpStage(job, run, position);
   active.criteria = judging::CriteriaOf(live.db, job, run, position, live.timeouts.try_again_for);
   scheduler::StageSpec spec = planning::SpecOf(live.db, job, run, position, active.setup);
   spec.id = stage;
   SetUpOldSide(live, job, run, active, spec);
-  live.scheduler.AddStage(std::move(spec), planning::UnstartedTasks(live.db, stage));
+  std::vector<scheduler::Waiting> tasks = planning::UnstartedTasks(live.db, stage);
+  if (step) std::erase_if(tasks, [&](const scheduler::Waiting& waiting) { return waiting.task != step->id; });
+  live.scheduler.AddStage(std::move(spec), std::move(tasks));
   RestorePreparations(live, stage);
   for (const TaskId task : store::StartedTasks(live.db, stage)) RestoreTask(live, stage, task);
 }
@@ -110,6 +115,12 @@ void ReleaseRun(Live& live, store::JobRecord& job, int run) {
   for (int position = 0; position < std::ssize(record.stages); ++position) {
     if (!live.stages.contains(record.stages[position])) ActivateStage(live, job, run, position);
   }
+}
+
+void ReopenStage(Live& live, StageId stage) {
+  store::JobRecord job = store::LoadJob(live.db, live.stages.at(stage).job);
+  const auto [run, position] = job.PlaceOf(stage);
+  ActivateStage(live, job, run, position);
 }
 
 void FinishRunIfDone(Live& live, store::JobRecord& job, int run) {

@@ -12,6 +12,9 @@ namespace harrow::engine {
 // Puts the run's stages in the scheduler if it may start and they are not there yet.
 void ReleaseRun(Live& live, store::JobRecord& job, int run);
 
+// For a stage whose step has told it what to do next.
+void ReopenStage(Live& live, StageId stage);
+
 // Ends the run if nothing is left to wait for.
 void FinishRunIfDone(Live& live, store::JobRecord& job, int run);
 

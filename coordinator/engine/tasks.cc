@@ -93,6 +93,11 @@ void Requeue(Live& live, StageId stage, TaskId task, const judging::Ruling& ruli
 }
 
 void JudgeAgain(Live& live, StageId stage, TaskId task) {
+  // A step is finished along with its last attempt, so one that is not waits for another.
+  if (!store::LoadTask(live.db, task).RunsModel()) {
+    EnqueueRerun(live, stage, task);
+    return;
+  }
   Requeue(live, stage, task, judging::JudgeTask(live.db, live.stages.at(stage).criteria, task), false);
 }
 
@@ -123,6 +128,7 @@ void CloseStage(Live& live, StageId stage, const std::string& reason) {
       }
     }
     for (const TaskId task : store::StartedTasks(live.db, stage)) {
+      if (!store::LoadTask(live.db, task).RunsModel()) continue;
       if (const judging::TaskJudge judge(live.db, active.mapped().criteria, task); judge.HasEvidence()) {
         judge.Conclude();
       }

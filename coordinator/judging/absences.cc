@@ -7,8 +7,35 @@
 #include "coordinator/store/cases/losses.h"
 
 namespace harrow::judging {
+namespace {
 
-verdict::Absences AbsencesOf(store::Database& db, const Criteria& criteria, TaskId task, const store::SeriesKey& key,
+class AcceptedLosses {
+ public:
+  // `is_own` says that the task is held to a job of its own name.
+  AcceptedLosses(store::Database& db, const Criteria& criteria, const store::SeriesKey& key, bool is_own)
+      : db_(db), criteria_(criteria), key_(key), is_own_(is_own) {}
+
+  bool Contains(const verdict::LostCase& lost) {
+    if (!jobs_) {
+      jobs_ = store::AcceptedLosses(db_, criteria_.job_name, key_.suite, key_.model, key_.variant, criteria_.submitter);
+    }
+    const auto in_job = jobs_->find(lost.name);
+    // A case that has come back since can be lost again.
+    return in_job != jobs_->end() && (!is_own_ || in_job->second > lost.last_ran);
+  }
+
+ private:
+  store::Database& db_;
+  const Criteria& criteria_;
+  const store::SeriesKey& key_;
+  bool is_own_;
+  // Read at the first question, which most tasks never ask.
+  std::optional<std::unordered_map<std::string, JobId>> jobs_;
+};
+
+}  // namespace
+
+verdict::Absences AbsencesOf(store::Database& db, const Criteria& criteria, const store::SeriesKey& key,
                              std::span<const v1::Case> rows, const verdict::Expected& expected) {
   if (!criteria.lineage.holds_cases() || rows.empty()) return {};
   // Where a model is one case, only a skip can lose it. So a plain pass costs no lookup.
@@ -25,13 +52,26 @@ verdict::Absences AbsencesOf(store::Database& db, const Criteria& criteria, Task
   if (is_own) {
     for (verdict::LostCase& lost : store::LostCasesOf(db, earlier->task)) finder.HoldTo(std::move(lost));
   }
-  std::optional<std::unordered_map<std::string, JobId>> accepted;
-  return std::move(finder).Finish(expected, [&](const verdict::LostCase& lost) {
-    if (!accepted) accepted = store::AcceptedLosses(db, criteria.job_name, task, criteria.submitter);
-    const auto in_job = accepted->find(lost.name);
-    // A case that has come back since can be lost again.
-    return in_job != accepted->end() && (!is_own || in_job->second > lost.last_ran);
+  AcceptedLosses accepted(db, criteria, key, is_own);
+  return std::move(finder).Finish(expected, [&](const verdict::LostCase& lost) { return accepted.Contains(lost); });
+}
+
+std::vector<verdict::LostCase> CasesGoneWith(store::Database& db, const Criteria& criteria,
+                                             const store::SeriesKey& key) {
+  const std::optional<store::PastTask> earlier = criteria.lineage.HeldTo(db, key);
+  if (!earlier || !criteria.lineage.holds_cases()) return {};
+  const bool is_own = earlier->job_name == criteria.job_name;
+  std::vector<verdict::LostCase> gone =
+      is_own ? store::LostCasesOf(db, earlier->task) : std::vector<verdict::LostCase>();
+  store::ForEachCase(db, earlier->attempt, [&](std::string_view name, v1::Outcome then) {
+    if (then != v1::OUTCOME_SKIP) gone.push_back({.name = std::string(name), .last_ran = earlier->job});
   });
+  // The unnamed case stands for the model only if it has no others.
+  if (gone.size() > 1) std::erase_if(gone, [](const verdict::LostCase& lost) { return lost.name.empty(); });
+  for (verdict::LostCase& lost : gone) lost.is_skipped = lost.is_required = false;
+  AcceptedLosses accepted(db, criteria, key, is_own);
+  std::erase_if(gone, [&](const verdict::LostCase& lost) { return accepted.Contains(lost); });
+  return gone;
 }
 
 void FindMovedCases(store::Database& db, RunId run) {

@@ -53,22 +53,24 @@ size_t TasksWithMetrics(const plan::JobPlan& job) {
 Criteria CriteriaOf(store::Database& db, const store::JobRecord& job, int run, int position,
                     absl::Duration try_again_for) {
   const plan::RunPlan& plan = job.plan.runs(run);
-  Criteria criteria = {.job = job.id,
-                       .run = job.runs[run].id,
-                       .stage = job.runs[run].stages[position],
-                       .run_name = plan.id(),
-                       .has_several_tasks = planning::TaskCount(plan) > 1,
-                       .tasks_in_job = TasksWithMetrics(job.plan),
-                       .job_name = job.plan.name(),
-                       .submitter = job.submitted_by,
-                       .is_trial = job.plan.is_trial(),
-                       .is_old_side = plan.is_old_side(),
-                       .submitted_at = job.submitted_at,
-                       .retries = static_cast<int>(plan.retries()),
-                       .try_again_for = try_again_for,
-                       .gate = planning::GateInForce(job.plan, run),
-                       .lineage = Lineage(db, job, run),
-                       .suite = plan.stages(position).suite()};
+  Criteria criteria = {
+      .job = job.id,
+      .run = job.runs[run].id,
+      .stage = job.runs[run].stages[position],
+      .run_name = plan.id(),
+      .has_several_tasks = planning::TaskCount(plan) > 1 || plan.stages(position).suite().has_discover(),
+      .tasks_in_job = TasksWithMetrics(job.plan),
+      .job_name = job.plan.name(),
+      .submitter = job.submitted_by,
+      .is_trial = job.plan.is_trial(),
+      .is_old_side = plan.is_old_side(),
+      .submitted_at = job.submitted_at,
+      .retries = static_cast<int>(plan.retries()),
+      .try_again_for = try_again_for,
+      .gate = planning::GateInForce(job.plan, run),
+      .lineage = Lineage(db, job, run),
+      .suite = plan.stages(position).suite()};
+  criteria.start_up_seconds = plan.stages(position).start_up_seconds();
   criteria.against = AgainstOf(db, job, run, criteria.suite);
 
   criteria.has_levels_of_baseline = criteria.against ? plan.requires_baseline() : plan.names_baseline();

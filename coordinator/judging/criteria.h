@@ -45,6 +45,8 @@ struct Criteria {
   bool has_levels_of_baseline = false;
   std::optional<Against> against;
   plan::SuiteSpec suite;
+  // See plan::StagePlan.
+  double start_up_seconds = 0;
   verdict::Expectations expectations;
 };
 

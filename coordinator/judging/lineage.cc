@@ -1,5 +1,6 @@
 #include "coordinator/judging/lineage.h"
 
+#include "coordinator/planning/stage.h"
 #include "coordinator/store/cases/cases.h"
 
 namespace harrow::judging {
@@ -25,6 +26,10 @@ Lineage::Lineage(store::Database& db, const store::JobRecord& job, int run) {
   holds_cases_ = !job.plan.is_trial() && !plan.is_old_side() && !is_ungated_import;
   first_submitted_at_ = original.submitted_at;
   run_ = {.name = plan.id(), .arch = job.runs[run].arch};
+  for (int position = 0; position < plan.stages_size(); ++position) {
+    const plan::SuiteSpec& suite = plan.stages(position).suite();
+    if (suite.has_discover()) scopes_[suite.name()] = planning::SetUpStage(job, run, position).scope;
+  }
   for (const plan::RunPlan& other : original.plan.runs()) {
     if (other.id() != plan.id()) other_runs_.insert(other.id());
   }
@@ -56,6 +61,17 @@ Lineage::NamedJobs Lineage::JobsUpTo(store::Database& db, const store::JobRecord
   return named;
 }
 
+std::set<store::SeriesKey> Lineage::PastTasksOf(store::Database& db, const std::string& suite) const {
+  v1::Filter filter;
+  filter.add_suites(suite);
+  std::set<store::SeriesKey> keys;
+  for (const NamedJobs* named : {&own_, &of_baseline_}) {
+    if (named->jobs.empty()) continue;
+    for (const auto& [key, card_models] : store::CardModelsBySeries(db, filter, named->name)) keys.insert(key);
+  }
+  return keys;
+}
+
 void Lineage::GoBackThroughOwn(store::Database& db, const store::SeriesKey& key, Visitor visit) const {
   GoBackThrough(db, own_, key, visit);
 }
@@ -84,12 +100,13 @@ std::optional<store::PastTask> Lineage::HeldTo(store::Database& db, const store:
   // Only the original has seen which cases moved to the tasks that are not repeated.
   std::optional<store::PastTask> task = original_ ? store::TaskInJob(db, key, *original_, run_.name) : std::nullopt;
   if (!task || !HasResult(db, *task)) task = InBaseline(db, key);
-  return task && IsComparable(store::RunOf(db, task->task)) ? task : LatestIn(db, own_, key);
+  return task && IsComparable(store::RunOf(db, task->task), key.suite) ? task : LatestIn(db, own_, key);
 }
 
 // Two runs of one suite may differ in their params, so another run counts only if it may be this one, renamed. On
-// another architecture, other tests skip.
-bool Lineage::IsComparable(const store::RunOfTask& run) const {
+// another architecture, other tests skip, and in another scope others are chosen.
+bool Lineage::IsComparable(const store::RunOfTask& run, const std::string& suite) const {
+  if (const auto scope = scopes_.find(suite); scope != scopes_.end() && scope->second != run.scope) return false;
   return !other_runs_.contains(run.name) && (run.arch.empty() || run_.arch.empty() || run.arch == run_.arch);
 }
 
@@ -101,7 +118,7 @@ std::optional<store::PastTask> Lineage::LatestIn(store::Database& db, const Name
     if (latest && task.job != latest->job) return false;
     if (!among.whole.contains(task.job)) return true;
     const store::RunOfTask run = store::RunOf(db, task.task);
-    if (!IsComparable(run) || !HasResult(db, task)) return true;
+    if (!IsComparable(run, key.suite) || !HasResult(db, task)) return true;
     latest = task;
     return run.name != run_.name;
   });

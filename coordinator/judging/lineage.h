@@ -2,6 +2,7 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -22,6 +23,8 @@ class Lineage {
   // False for a trial or an old side, which may test any old revision, and for an import that is only a record.
   bool holds_cases() const { return holds_cases_; }
   bool IsEmpty() const { return !baseline_ && own_.whole.empty(); }
+  // The tasks of a suite that the jobs of either name have had.
+  std::set<store::SeriesKey> PastTasksOf(store::Database& db, const std::string& suite) const;
   const std::optional<JobId>& baseline() const { return baseline_; }
   // When the job was submitted, or for a rerun, its original.
   absl::Time first_submitted_at() const { return first_submitted_at_; }
@@ -48,7 +51,7 @@ class Lineage {
 
   static NamedJobs JobsUpTo(store::Database& db, const store::JobRecord& last, absl::Time ended_by,
                             absl::FunctionRef<bool(const store::NamedJob&)> is_whole);
-  bool IsComparable(const store::RunOfTask& run) const;
+  bool IsComparable(const store::RunOfTask& run, const std::string& suite) const;
   void GoBackThrough(store::Database& db, const NamedJobs& among, const store::SeriesKey& key, Visitor visit) const;
   std::optional<store::PastTask> LatestIn(store::Database& db, const NamedJobs& among,
                                           const store::SeriesKey& key) const;
@@ -56,6 +59,8 @@ class Lineage {
   bool holds_cases_ = false;
   absl::Time first_submitted_at_;
   store::RunOfTask run_;
+  // By suite.
+  std::map<std::string, Values> scopes_;
   std::set<std::string> other_runs_;
   // Of a partial rerun.
   std::optional<JobId> original_;

@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "common/base/paths.h"
+#include "common/model/project.h"
 #include "coordinator/judging/absences.h"
 #include "coordinator/judging/lineage.h"
 #include "coordinator/judging/prepare_judge.h"
 #include "coordinator/judging/speed.h"
+#include "coordinator/judging/steps.h"
 #include "coordinator/planning/stage.h"
 #include "coordinator/store/attempts.h"
 #include "coordinator/store/cases/losses.h"
@@ -26,7 +28,7 @@ plan::Handoff CollectHandoff(store::Database& db, const store::JobRecord& job, i
     if (!planning::IsNeeded(job.plan, run)) continue;
     for (auto& [variant, model, artifact] : store::ArtifactsOf(db, stage)) {
       if (planning::TaskCount(plan) > 1) {
-        artifact.set_path(fs::path(plan.stages(position).suite().name()) / PathComponent(variant) /
+        artifact.set_path(fs::path(WithoutProject(plan.stages(position).suite().name())) / PathComponent(variant) /
                           PathComponent(model) / artifact.path());
       }
       *handoff.add_artifacts() = std::move(artifact);
@@ -39,8 +41,11 @@ plan::Handoff CollectHandoff(store::Database& db, const store::JobRecord& job, i
 std::optional<JobId> JobHeldTo(store::Database& db, const store::JobRecord& job, int run) {
   constexpr int kTasksTried = 1000;
   const auto& stages = job.plan.runs(run).stages();
-  const auto has_rows = [](const auto& stage) { return stage.suite().results() != v1::RESULT_FORMAT_EXIT_CODE; };
-  if (std::ranges::none_of(stages, has_rows)) return std::nullopt;
+  const auto can_lose = [](const auto& stage) {
+    return stage.suite().results() != v1::RESULT_FORMAT_EXIT_CODE || stage.suite().has_discover();
+  };
+  if (std::ranges::none_of(stages, can_lose)) return std::nullopt;
+  if (std::ranges::all_of(stages, &plan::StagePlan::has_discovery)) return std::nullopt;
   const Lineage lineage(db, job, run);
   if (!lineage.holds_cases()) return std::nullopt;
   for (int position = 0; position < stages.size() && !lineage.IsEmpty(); ++position) {
@@ -61,10 +66,29 @@ std::string AdviceOn(const store::JobRecord& job, int run, const verdict::Ending
   return ending.has_lost_too_much ? fmt::format("; if that is meant, run `harrow expect accept {}`", job.id) : "";
 }
 
+// No gate excuses a stage that never got to its tasks, and what the others lack is then beside the point.
+void AddStepProblems(store::Database& db, const store::JobRecord& job, int run, verdict::Ending& ending) {
+  for (int position = 0; position < job.plan.runs(run).stages_size(); ++position) {
+    const auto problem = StepProblem(db, job.plan.runs(run).stages(position).suite(), job.runs[run].stages[position]);
+    if (!problem) continue;
+    if (ending.state == v1::STATE_FAILED) {
+      ending.reason = problem->reason + "; " + ending.reason;
+    } else {
+      ending = *problem;
+    }
+  }
+}
+
 }  // namespace
 
 void ConcludeRun(store::Database& db, store::JobRecord& job, int run, const std::string& reason) {
-  store::RunRecord& record = job.runs[run];
+  FindMovedCases(db, job.runs[run].id);
+  job.runs[run] = JudgeRun(db, job, run, reason);
+  store::UpdateRun(db, job.runs[run]);
+}
+
+store::RunRecord JudgeRun(store::Database& db, const store::JobRecord& job, int run, const std::string& reason) {
+  store::RunRecord record = job.runs[run];
   verdict::CaseCounts cases;
   std::string failed_prepare;
   for (int position = 0; position < std::ssize(record.stages); ++position) {
@@ -76,7 +100,6 @@ void ConcludeRun(store::Database& db, store::JobRecord& job, int run, const std:
     };
     if (failed_prepare.empty()) failed_prepare = PrepareProblem(db, job, run, position, is_to_blame);
   }
-  FindMovedCases(db, record.id);
   const verdict::LossCounts lost = store::CountLosses(db, record.id);
   record.lost = lost.Total();
   record.max_lost = verdict::MaxLost(job.plan.runs(run).max_lost(), cases, lost);
@@ -85,16 +108,27 @@ void ConcludeRun(store::Database& db, store::JobRecord& job, int run, const std:
   record.suspects = 0;
   for (const auto& [finding, count] : speed.doubts) record.suspects += count;
   record.geomeans.mutable_all()->Assign(speed.geomeans.begin(), speed.geomeans.end());
-  const verdict::Ending ending =
-      verdict::JudgeRun(planning::GateInForce(job.plan, run), cases, lost, record.max_lost, speed);
+  verdict::Ending ending = verdict::JudgeRun(planning::GateInForce(job.plan, run), cases, lost, record.max_lost, speed);
+  ending.reason += AdviceOn(job, run, ending);
+  AddStepProblems(db, job, run, ending);
   record.state = failed_prepare.empty() ? ending.state : v1::STATE_FAILED;
-  record.reason = failed_prepare.empty() ? ending.reason + AdviceOn(job, run, ending) : failed_prepare;
+  record.reason = failed_prepare.empty() ? ending.reason : failed_prepare;
   if (record.state == v1::STATE_PASSED) {
     record.handoff = CollectHandoff(db, job, run);
-  } else if (!reason.empty()) {
+  } else if (!reason.empty() && !record.reason.ends_with(reason)) {
     record.reason += "; " + reason;
   }
-  store::UpdateRun(db, record);
+  return record;
+}
+
+bool IsHopeless(store::Database& db, const store::JobRecord& job) {
+  if (job.plan.max_failures() == 0) return false;
+  size_t failures = 0;
+  for (int run = 0; run < job.plan.runs_size(); ++run) {
+    if (planning::GateInForce(job.plan, run) == v1::GATE_NONE) continue;
+    for (const StageId stage : job.runs[run].stages) failures += store::CountNewFailures(db, stage);
+  }
+  return failures >= job.plan.max_failures();
 }
 
 }  // namespace harrow::judging

@@ -9,6 +9,7 @@
 #include "coordinator/judging/footprints.h"
 #include "coordinator/judging/history.h"
 #include "coordinator/judging/metric_judge.h"
+#include "coordinator/store/batches.h"
 #include "coordinator/store/cases/cases.h"
 #include "coordinator/store/cases/losses.h"
 #include "coordinator/store/cases/measurements.h"
@@ -57,10 +58,15 @@ Names DevicesIfSeveral(const store::AttemptRecord& record) {
   return devices;
 }
 
+verdict::Extent ExtentOf(const store::AttemptRecord& record) {
+  if (!record.chosen_cases.empty()) return verdict::Extent::kChosenCases;
+  return record.batches.size() > 1 ? verdict::Extent::kSliced : verdict::Extent::kWhole;
+}
+
 Ruling RuleOn(const TaskJudge& judge) {
   Ruling ruling = {.wants_rerun = judge.WantsRerun(), .is_surprising = judge.WasSurprised()};
   if (!ruling.wants_rerun) ruling.turn = judge.NextTurn();
-  if (!ruling.wants_rerun && !ruling.turn) judge.Conclude();
+  if (!ruling.wants_rerun && !ruling.turn) ruling.has_new_failure = judge.Conclude() == v1::VERDICT_NEW_FAILURE;
   return ruling;
 }
 
@@ -78,7 +84,8 @@ TaskJudge::TaskJudge(store::Database& db, const Criteria& criteria, TaskId task)
                          .is_lost = record.is_lost,
                          .is_withdrawn = record.is_withdrawn,
                          .asked_to_try_again_at = record.asked_to_try_again_at,
-                         .devices = DevicesIfSeveral(record)});
+                         .devices = DevicesIfSeveral(record),
+                         .extent = ExtentOf(record)});
   }
   const auto first_answer = std::ranges::find_if_not(records_, IsMissing, &store::AttemptRecord::outcome);
   spec_ = store::LoadTask(db, task);
@@ -92,6 +99,10 @@ bool TaskJudge::HasEvidence() const { return !std::ranges::all_of(attempts_, &ve
 bool TaskJudge::WantsRerun() const {
   return attempts_.empty() ||
          verdict::WantsRerun(attempts_, criteria_.retries, criteria_.try_again_for, background_, metrics_);
+}
+
+Names TaskJudge::CasesToRerun() const {
+  return attempts_.empty() ? Names() : verdict::CasesToRerun(attempts_, criteria_.retries, background_);
 }
 
 std::optional<verdict::NextTurn> TaskJudge::NextTurn() const {
@@ -130,9 +141,17 @@ Conclusion TaskJudge::Decide() const {
     attempt.message = fmt::format("stopped, because {} takes its host down, also when it runs alone; the last time, {}",
                                   background_.model, attempt.message);
   }
-  conclusion.absences = AbsencesOf(db_, criteria_, task_, {criteria_.suite.name(), spec_.model, spec_.variant},
+  conclusion.absences = AbsencesOf(db_, criteria_, {criteria_.suite.name(), spec_.model, spec_.variant},
                                    attempts_[decisive].cases, background_.expected);
   return conclusion;
+}
+
+v1::Verdict TaskJudge::Conclude() const {
+  const Conclusion conclusion = Decide();
+  StoreConclusion(db_, criteria_, conclusion);
+  if (conclusion.judgement.needs_its_order)
+    store::MarkUnsplittable(db_, criteria_.job, criteria_.suite.name(), spec_.model);
+  return conclusion.judgement.verdict;
 }
 
 void StoreConclusion(store::Database& db, const Criteria& criteria, const Conclusion& conclusion) {

@@ -31,6 +31,8 @@ class TaskJudge {
   // Whether any attempt got further than a transient error.
   bool HasEvidence() const;
   bool WantsRerun() const;
+  // The only ones that its rerun need have. None for all.
+  Names CasesToRerun() const;
   // What it wants if not that.
   std::optional<verdict::NextTurn> NextTurn() const;
   // Whether its last attempt had an error or a new failure, also one that repeats the last job's: the same dead card
@@ -38,8 +40,8 @@ class TaskJudge {
   bool WasSurprised() const;
   // Whether its last attempt ended as was known, and in no way that neighbours on its card could have brought about.
   bool IsRoutine() const;
-  // Stores the task's result. There must be an attempt.
-  void Conclude() const { StoreConclusion(db_, criteria_, Decide()); }
+  // Stores the task's result, and returns its verdict. There must be an attempt.
+  v1::Verdict Conclude() const;
   // The half of that which only reads.
   Conclusion Decide() const;
 
@@ -60,6 +62,8 @@ struct Ruling {
   std::optional<verdict::NextTurn> turn;
   // The last attempt shared its card, and has been voided for that.
   bool is_voided = false;
+  // That is the task's result.
+  bool has_new_failure = false;
 };
 
 // Stores the task's result, unless it should run again.

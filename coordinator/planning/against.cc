@@ -85,6 +85,10 @@ void PairRuns(const std::vector<const RunFile*>& files, NewJob& job) {
       against.Fail(fmt::format("run {} is itself measured against a run; name {} here too", Quoted(against.Text()),
                                Quoted(further)));
     }
+    if (std::ranges::any_of(plan.runs(run).stages(), &plan::StagePlan::has_discovery) ||
+        std::ranges::any_of(plan.runs(*old_side).stages(), &plan::StagePlan::has_discovery)) {
+      against.Fail("runs are paired when the job is submitted, before `discover` has run; give both a stored `list`");
+    }
     CheckTasksMatch(against, run, *old_side, job);
     CheckDevicesMatch(against, run, *old_side, job);
     ShareRunner(against, *files[*old_side], *plan.mutable_runs(run), *plan.mutable_runs(*old_side));

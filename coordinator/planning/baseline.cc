@@ -104,7 +104,7 @@ plan::Expectations ExpectationsToPin(store::Database& db, const store::JobRecord
   for (const store::TaskSpec& task : tasks) models.insert(task.model);
   plan::Expectations pinned;
   for (v1::Expectation& expectation : store::ExpectationsOf(db, stage.suite().name())) {
-    if (models.contains(expectation.model()) && !HasExpired(expectation, now)) {
+    if ((stage.has_discovery() || models.contains(expectation.model())) && !HasExpired(expectation, now)) {
       *pinned.add_all() = std::move(expectation);
     }
   }

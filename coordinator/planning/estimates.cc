@@ -65,6 +65,7 @@ plan::Workload WorkloadOf(const std::vector<store::TaskSpec>& tasks) {
   plan::Workload workload;
   std::map<scheduler::SizeClass, std::pair<const plan::TaskSize*, std::vector<double>>> classes;
   for (const store::TaskSpec& task : tasks) {
+    if (!task.RunsModel()) continue;
     const plan::TaskSize& size = task.size ? *task.size : plan::TaskSize::default_instance();
     if (task.expected_seconds) {
       const auto of_size =
@@ -81,29 +82,56 @@ plan::Workload WorkloadOf(const std::vector<store::TaskSpec>& tasks) {
   return workload;
 }
 
-void EstimateStage(store::Database& db, const plan::SuiteSpec& suite, const std::string& arch,
+void EstimateTimes(store::Database& db, const plan::SuiteSpec& suite, const std::string& arch,
                    std::vector<store::TaskSpec>& tasks) {
   if (!store::HasHistory(db, suite.name())) return;
   std::unordered_map<std::string_view, ModelEstimates> models;
   for (store::TaskSpec& task : tasks) {
+    if (!task.RunsModel()) continue;
     const auto [model, is_new] = models.try_emplace(task.model);
     if (is_new) model->second = EstimatesOf(db, suite.name(), task.model, arch);
     if (const auto seconds = EstimateFor(task.variant, model->second)) {
       task.expected_seconds =
-          std::min(*seconds, static_cast<double>(RequirementsOf(suite, task.model).timeout_ms()) / 1000);
+          std::min(*seconds, static_cast<double>(RequirementsOf(suite, task.model, task.Listed()).timeout_ms()) / 1000);
     }
+  }
+}
+
+// Whoever waits for a change to be tested wants the bad news first. A night should rather end early, unless its long
+// tasks can be split anyway.
+bool PutsNewsFirst(const plan::JobPlan& job, int run, const plan::SuiteSpec& suite) {
+  return job.max_failures() > 0 || job.runs(run).names_baseline() || suite.selects() == plan::SuiteSpec::SELECTS_CASES;
+}
+
+void MarkUrgentTasks(store::Database& db, const std::string& suite, std::vector<store::TaskSpec>& tasks) {
+  if (!store::HasHistory(db, suite)) return;
+  for (store::TaskSpec& task : tasks) {
+    if (!task.RunsModel() ||
+        (task.expected_seconds && !store::HasFailedLately(db, {suite, task.model, task.variant}))) {
+      continue;
+    }
+    plan::TaskSize size = task.size ? *task.size : plan::TaskSize();
+    size.set_is_urgent(true);
+    task.size = std::make_shared<plan::TaskSize>(std::move(size));
   }
 }
 
 }  // namespace
 
+void EstimateStage(store::Database& db, store::JobRecord& job, int run, int position,
+                   std::vector<store::TaskSpec>& tasks) {
+  plan::StagePlan& stage = *job.plan.mutable_runs(run)->mutable_stages(position);
+  EstimateTimes(db, stage.suite(), job.runs[run].arch, tasks);
+  SizeTasks(db, stage.suite(), job.runs[run].arch, tasks);
+  if (PutsNewsFirst(job.plan, run, stage.suite())) MarkUrgentTasks(db, stage.suite().name(), tasks);
+  *stage.mutable_workload() = WorkloadOf(tasks);
+}
+
 void EstimateTasks(store::Database& db, NewJob& job) {
   auto tasks = job.tasks.begin();
   for (int run = 0; run < job.record.plan.runs_size(); ++run) {
-    for (plan::StagePlan& stage : *job.record.plan.mutable_runs(run)->mutable_stages()) {
-      EstimateStage(db, stage.suite(), job.record.runs[run].arch, *tasks);
-      SizeTasks(db, stage.suite(), job.record.runs[run].arch, *tasks);
-      *stage.mutable_workload() = WorkloadOf(*tasks++);
+    for (int position = 0; position < job.record.plan.runs(run).stages_size(); ++position) {
+      EstimateStage(db, job.record, run, position, *tasks++);
     }
   }
 }
@@ -113,7 +141,7 @@ absl::Duration ExpectedTime(std::optional<double> seconds) {
 }
 
 scheduler::Waiting AsWaiting(const store::QueuedTask& task) {
-  return {task.id, ExpectedTime(task.expected_seconds), scheduler::Size::From(task.size)};
+  return {task.id, ExpectedTime(task.expected_seconds), scheduler::Size::From(task.size), task.size.is_urgent()};
 }
 
 std::vector<scheduler::Waiting> UnstartedTasks(store::Database& db, StageId stage) {
@@ -131,6 +159,7 @@ scheduler::StageSpec SpecOf(store::Database& db, const store::JobRecord& job, in
   spec.runner = scheduler::PinnedTo(arch, plan.runner());
   if (!setup.image.empty()) WantContainers(*spec.runner.mutable_facts());
   spec.timeout = LongestTimeout(plan.stages(position).suite());
+  if (plan.stages(position).has_discovery()) spec.tasks_to_come = plan.stages(position).tasks();
   spec.environment = setup.environment;
   if (spec.environment.empty()) return spec;
   spec.warm_hosts = store::AgentsThatPrepared(db, spec.environment);

@@ -12,6 +12,8 @@ namespace harrow::planning {
 
 // Fills in each task's expected time and size, and each stage's workload.
 void EstimateTasks(store::Database& db, NewJob& job);
+void EstimateStage(store::Database& db, store::JobRecord& job, int run, int position,
+                   std::vector<store::TaskSpec>& tasks);
 
 absl::Duration ExpectedTime(std::optional<double> seconds);
 scheduler::Waiting AsWaiting(const store::QueuedTask& task);

@@ -73,7 +73,10 @@ std::unordered_map<std::string, std::string> KnownModels(const Suite& suite) {
 }
 
 void CheckModels(const Yaml& names, std::span<const Suite* const> suites) {
-  if (!names.IsSet()) return;
+  if (!names.IsSet() || std::ranges::any_of(suites, [](const Suite* suite) { return suite->spec.has_discover(); })) {
+    for (const Yaml& name : names.Items()) name.Blame([&] { CheckModelName(name.Text()); });
+    return;
+  }
   std::set<std::string> known;
   for (const Suite* suite : suites) {
     for (const auto& [model, list] : KnownModels(*suite)) known.insert(model);
@@ -93,7 +96,9 @@ std::vector<Expansion::Model> ListedModels(const Suite& suite, const Yaml& lists
   for (const std::string& name : names) {
     const auto list = suite.lists.find(name);
     if (list == suite.lists.end()) {
-      lists.Fail(fmt::format("suite {}: {}", suite.spec.name(), UnknownName("list", name, KeysOf(suite.lists))));
+      Names known = KeysOf(suite.lists);
+      if (suite.spec.has_discover()) known.emplace_back("all");
+      lists.Fail(fmt::format("suite {}: {}", suite.spec.name(), UnknownName("list", name, known)));
     }
     if (list->second.empty()) {
       lists.Fail(fmt::format("list {1} of suite {0} is empty; load it with `harrow list set {0} {1} FILE`",
@@ -121,6 +126,32 @@ std::vector<Expansion::Model> ModelsOf(const Suite& suite, const RunFile& run) {
   return models;
 }
 
+bool IsDiscovered(const Suite& suite, const RunFile& run) {
+  const Names lists = run.lists.Texts();
+  return suite.spec.has_discover() &&
+         (!run.models.Texts().empty() || lists.empty() || std::ranges::count(lists, "all") > 0);
+}
+
+// Absent if the run names only models of its other suites.
+std::optional<plan::StagePlan::Discovery> DiscoveryFor(const Names& variants, const RunFile& run,
+                                                       std::span<const Suite* const> suites) {
+  const Names named = run.models.Texts();
+  std::set<std::string> models(named.begin(), named.end());
+  for (const Suite* other : suites) {
+    if (named.empty() || other->spec.has_discover()) continue;
+    for (const auto& [model, list] : KnownModels(*other)) models.erase(model);
+  }
+  Names exclude = run.exclude.Texts();
+  std::ranges::sort(exclude);
+  for (const std::string& model : exclude) models.erase(model);
+  if (models.empty() && !named.empty()) return std::nullopt;
+  plan::StagePlan::Discovery discovery;
+  discovery.mutable_variants()->Add(variants.begin(), variants.end());
+  discovery.mutable_models()->Add(models.begin(), models.end());
+  discovery.mutable_exclude()->Add(exclude.begin(), exclude.end());
+  return discovery;
+}
+
 }  // namespace
 
 std::vector<Expansion> Expand(const RunFile& run, std::span<const Suite* const> suites) {
@@ -129,9 +160,15 @@ std::vector<Expansion> Expand(const RunFile& run, std::span<const Suite* const> 
   CheckModels(run.exclude, suites);
   std::vector<Expansion> expansions;
   for (const Suite* suite : suites) {
-    expansions.push_back({.variants = VariantsOf(suite->spec, run.matrix), .models = ModelsOf(*suite, run)});
+    Expansion& expansion = expansions.emplace_back();
+    expansion.variants = VariantsOf(suite->spec, run.matrix);
+    if (IsDiscovered(*suite, run)) {
+      expansion.discovery = DiscoveryFor(expansion.variants, run, suites);
+    } else {
+      expansion.models = ModelsOf(*suite, run);
+    }
   }
-  if (std::ranges::all_of(expansions, [](const Expansion& e) { return e.models.empty(); })) {
+  if (std::ranges::all_of(expansions, &Expansion::IsEmpty)) {
     run.exclude.Fail("the plan is empty: `exclude` leaves this run no model");
   }
   return expansions;

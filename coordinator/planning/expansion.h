@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,6 +17,10 @@ struct Expansion {
   };
   Names variants;
   std::vector<Model> models;
+  // In place of the models, if the suite has yet to list them.
+  std::optional<plan::StagePlan::Discovery> discovery;
+
+  bool IsEmpty() const { return models.empty() && !discovery; }
 };
 
 // One for each suite. A suite can be left with no models, but not all of them.

@@ -10,6 +10,7 @@
 #include "common/base/text.h"
 #include "common/formats/statuses.h"
 #include "common/model/job_file.h"
+#include "common/model/project.h"
 #include "common/model/variant.h"
 #include "coordinator/store/suites.h"
 
@@ -31,7 +32,7 @@ void CheckImportedCases(const ImportedTask& task) {
 }
 
 void CheckImportedTask(const ImportedTask& task) {
-  CheckName("a suite", task.suite());
+  CheckSuiteName(task.suite());
   CheckModelName(task.model());
   if (!task.list().empty()) CheckName("a list", task.list());
   for (const auto& [axis, value] : task.variant()) {

@@ -15,7 +15,12 @@ namespace harrow::planning {
 JobRequest::JobRequest(const v1::SubmitJobRequest& request, Values pushed_as)
     : request_(request),
       file_(ParseJobFile(request.job_file(), request.file_name(), Sorted(request.params()))),
-      pushed_as_(std::move(pushed_as)) {}
+      pushed_as_(std::move(pushed_as)) {
+  if (!request.has_priority()) return;
+  if (std::abs(int64_t{request.priority()}) > kMaxPriority)
+    throw InvalidInput("a priority is from -{0} to {0}", kMaxPriority);
+  file_.plan.set_priority(request.priority());
+}
 
 JobRequest::JobRequest(const v1::SubmitJobRequest& request, v1::Role role) : JobRequest(request, Values()) {
   for (const RunFile& run : file_.runs) {
@@ -40,6 +45,7 @@ std::string JobRequest::Digest() const {
   Names parts = {request_.job_file(), store::ToJson(Sorted(request_.params()))};
   for (const auto& [path, folder] : folders_) parts.push_back(folder.suite.spec.version());
   for (const auto& [path, bytes] : Sorted(request_.files())) parts.push_back(harrow::Digest(bytes));
+  if (request_.has_priority()) parts.push_back(std::to_string(request_.priority()));
   return harrow::Digest(store::ToJson(parts));
 }
 

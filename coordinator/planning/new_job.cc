@@ -14,6 +14,7 @@ void SummarizeTasks(const std::vector<store::TaskSpec>& tasks, plan::StagePlan& 
   std::unordered_set<std::string_view> models;
   stage.clear_matrix();
   for (const store::TaskSpec& task : tasks) {
+    if (!task.RunsModel()) continue;
     models.insert(task.model);
     if (!variants.insert(task.variant).second) continue;
     for (const auto& [axis, value] : ParseVariant(task.variant)) {
@@ -23,7 +24,7 @@ void SummarizeTasks(const std::vector<store::TaskSpec>& tasks, plan::StagePlan& 
   }
   stage.set_variants(variants.size());
   stage.set_models(models.size());
-  stage.set_tasks(tasks.size());
+  stage.set_tasks(std::ranges::count_if(tasks, &store::TaskSpec::RunsModel));
 }
 
 void StoreJobWithoutTasks(store::Database& db, NewJob& job, absl::Time now) {

@@ -8,6 +8,8 @@
 
 namespace harrow::planning {
 
+inline constexpr size_t kMaxTasks = 2'000'000;
+
 // A job that is not stored yet.
 struct NewJob {
   store::JobRecord record;

@@ -9,6 +9,7 @@
 
 #include "common/base/sizes.h"
 #include "common/base/times.h"
+#include "common/model/facts.h"
 #include "coordinator/store/agents.h"
 #include "coordinator/store/devices.h"
 #include "coordinator/store/job_names.h"
@@ -31,7 +32,9 @@ Devices DevicesOfAgents(store::Database& db, bool online_only) {
 }  // namespace
 
 scheduler::DeviceFacts DeviceOf(const v1::Pool& pool) {
-  return {.facts = Sorted(pool.labels()), .is_combinable = true};
+  scheduler::DeviceFacts device = {.facts = Sorted(pool.labels()), .is_combinable = true};
+  device.facts.try_emplace(kDiscoveryFact, "yes");
+  return device;
 }
 
 size_t DevicesOfEachAgent(const v1::Pool& pool) { return pool.gpus() > 0 ? pool.gpus() : pool.cpu_slots(); }

@@ -8,9 +8,12 @@
 
 #include "common/base/placeholders.h"
 #include "common/base/text.h"
+#include "common/model/facts.h"
 #include "common/model/model_list.h"
+#include "common/model/project.h"
 #include "common/model/requirements.h"
 #include "coordinator/planning/against.h"
+#include "coordinator/planning/discovery.h"
 #include "coordinator/planning/estimates.h"
 #include "coordinator/planning/expansion.h"
 #include "coordinator/planning/stage.h"
@@ -21,7 +24,6 @@
 namespace harrow::planning {
 namespace {
 
-constexpr size_t kMaxTasks = 2'000'000;
 constexpr size_t kMaxRuns = 1000;
 
 bool Contains(const Names& names, const std::string& name) { return std::ranges::find(names, name) != names.end(); }
@@ -202,8 +204,8 @@ void AddRun(const NamedRun& run, NewJob& job) {
   for (const auto& stage : job.tasks) total += stage.size();
   const std::vector<Expansion> expansions = Expand(*run.file, run.suites);
   for (size_t i = 0; i < expansions.size(); ++i) {
-    const auto& [variants, models] = expansions[i];
-    if (models.empty()) continue;
+    const auto& [variants, models, discovery] = expansions[i];
+    if (expansions[i].IsEmpty()) continue;
     total += variants.size() * models.size();
     if (total > kMaxTasks) run.file->source.Fail(fmt::format("the job has more than {} tasks; split it", kMaxTasks));
     auto& tasks = job.tasks.emplace_back();
@@ -214,7 +216,26 @@ void AddRun(const NamedRun& run, NewJob& job) {
     *stage.mutable_suite() = run.suites[i]->spec;
     AddRequirements(run.file->requirements, *stage.mutable_suite());
     SummarizeTasks(tasks, stage);
-    WarnOfIdleOverrides(*run.suites[i], job.warnings);
+    if (discovery) {
+      *stage.mutable_discovery() = *discovery;
+      tasks.push_back({.kind = plan::TASK_KIND_DISCOVER});
+    }
+    if (!stage.suite().has_discover()) WarnOfIdleOverrides(*run.suites[i], job.warnings);
+    if (HasSteps(stage.suite())) WantDiscovery(*planned.mutable_runner()->mutable_facts());
+  }
+}
+
+void NameProjects(const NamedRun& run, int index, store::JobRecord& job) {
+  for (int position = 0; position < job.plan.runs(index).stages_size(); ++position) {
+    plan::SuiteSpec& suite = *job.plan.mutable_runs(index)->mutable_stages(position)->mutable_suite();
+    if (!suite.has_source()) continue;
+    const Values params = SetUpStage(job, index, position).params;
+    for (const std::string& name : PlaceholdersIn(suite.source().repository())) {
+      if (!params.at(name).empty()) continue;
+      run.file->source.Fail(fmt::format("suite {} needs a repository; add --set {}=URL", suite.name(), name));
+    }
+    const std::string repository = FillPlaceholders(suite.source().repository(), params);
+    suite.set_name(run.file->source.Blame([&] { return SuiteOfProject(suite.name(), repository); }));
   }
 }
 
@@ -240,7 +261,8 @@ void AddBaseline(const NamedRun& run, const PlanningContext& context, size_t fir
     const auto is_in_baseline = [&](const store::TaskSpec& task) {
       return store::TaskInJob(context.db, {suite, task.model, task.variant}, planned.baseline(), run.id).has_value();
     };
-    if (planned.baseline() != 0 && std::ranges::none_of(job.tasks[first_stage + position], is_in_baseline)) {
+    if (planned.baseline() != 0 && !planned.stages(position).has_discovery() &&
+        std::ranges::none_of(job.tasks[first_stage + position], is_in_baseline)) {
       job.warnings.push_back(
           fmt::format("baseline job {} has none of the {} tasks of run {}", planned.baseline(), suite, run.id));
     }
@@ -252,7 +274,10 @@ void AddBaseline(const NamedRun& run, const PlanningContext& context, size_t fir
 }
 
 std::string DefaultJobName(const std::string& file_name, const plan::JobPlan& job) {
-  std::string name = file_name.empty() ? job.runs(0).id() : fs::path(file_name).stem().string();
+  const plan::SuiteSpec& suite = job.runs(0).stages(0).suite();
+  std::string name = suite.has_source() ? suite.name() : job.runs(0).id();
+  if (!file_name.empty())
+    name = fs::path(file_name).stem().string() + suite.name().substr(WithoutProject(suite.name()).size());
   try {
     CheckJobName(name);
     return name;
@@ -268,7 +293,12 @@ NewJob PlanJob(const JobFile& file, const std::string& file_name, const Planning
   // Not inside the braces below: g++ 12 destroys a nested aggregate twice when a later initialiser throws.
   Names warnings = CheckParams(file, runs);
   NewJob job = {.record = {.plan = file.plan}, .warnings = std::move(warnings)};
-  for (const NamedRun& run : runs) AddRun(run, job);
+  job.record.plan.set_queues_anyway(context.queue_anyway);
+  job.record.runs.resize(runs.size());
+  for (int i = 0; i < std::ssize(runs); ++i) {
+    AddRun(runs[i], job);
+    NameProjects(runs[i], i, job.record);
+  }
   std::vector<const RunFile*> files;
   std::ranges::transform(runs, std::back_inserter(files), &NamedRun::file);
   PairRuns(files, job);
@@ -286,10 +316,11 @@ NewJob PlanJob(const JobFile& file, const std::string& file_name, const Planning
   for (int i = 0; i < std::ssize(runs); ++i) {
     const std::optional<int> old_side = OldSideOf(job.record.plan, i);
     const scheduler::Selector& runner = job.record.plan.runs(i).runner();
-    job.record.runs.push_back({.arch = ChooseArch(runs[i], runner, last_archs, context, job.warnings)});
+    job.record.runs[i].arch = ChooseArch(runs[i], runner, last_archs, context, job.warnings);
     if (old_side) job.record.runs[*old_side].arch = job.record.runs[i].arch;
   }
   EstimateTasks(context.db, job);
+  GoByLastLists(context.db, job.record);
   auto tasks = job.tasks.begin();
   for (int i = 0; i < std::ssize(runs); ++i) {
     const plan::RunPlan& planned = job.record.plan.runs(i);

@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "common/model/model_list.h"
 #include "common/model/variant.h"
+#include "coordinator/planning/discovery.h"
 #include "coordinator/planning/estimates.h"
 #include "coordinator/planning/param_trace.h"
 #include "coordinator/planning/secret_params.h"
@@ -24,7 +25,8 @@ using RunTasks = std::vector<std::vector<store::TaskSpec>>;
 using TaskNames = std::set<Names>;
 
 bool HasNoTasks(const RunTasks& stages) {
-  return std::ranges::all_of(stages, [](const auto& tasks) { return tasks.empty(); });
+  const auto is_gone = [](const store::TaskSpec& task) { return task.kind == plan::TASK_KIND_GONE; };
+  return std::ranges::all_of(stages, [&](const auto& tasks) { return std::ranges::all_of(tasks, is_gone); });
 }
 
 bool IsFiltered(const v1::RerunJobRequest& request) { return request.filter().ByteSizeLong() > 0; }
@@ -52,8 +54,8 @@ RunTasks AllTasksOf(store::Database& db, const store::RunRecord& run) {
 RunTasks TasksAsLastRun(store::Database& db, const store::JobRecord& job, const std::string& id) {
   const auto& runs = job.plan.runs();
   const auto run = std::ranges::find(runs, id, &plan::RunPlan::id);
-  if (TaskCount(*run) == 0 && job.rerun_of) return TasksAsLastRun(db, store::LoadJob(db, *job.rerun_of), id);
-  return AllTasksOf(db, job.runs[run - runs.begin()]);
+  RunTasks own = AllTasksOf(db, job.runs[run - runs.begin()]);
+  return HasNoTasks(own) && job.rerun_of ? TasksAsLastRun(db, store::LoadJob(db, *job.rerun_of), id) : own;
 }
 
 RunTasks FailedTasksOf(store::Database& db, const store::RunRecord& run, v1::Gate gate) {
@@ -242,7 +244,9 @@ class RerunPlanner {
     plan.clear_stages();
     for (int stage = 0; stage < old_plan.stages_size(); ++stage) {
       if (fate.tasks[stage].empty() && !fate.is_kept) continue;
-      SummarizeTasks(fate.tasks[stage], *plan.add_stages() = old_plan.stages(stage));
+      plan::StagePlan& repeated = *plan.add_stages() = old_plan.stages(stage);
+      repeated.clear_start_up_seconds();
+      SummarizeTasks(fate.tasks[stage], repeated);
       job.tasks.push_back(std::move(fate.tasks[stage]));
     }
     if (!request_.paired_metrics().empty() && !fate.is_needed) PairWithOriginal(plan);
@@ -285,6 +289,7 @@ NewJob PlanRerun(store::Database& db, const store::JobRecord& old, const v1::Rer
   NewJob job = RerunPlanner(db, old, request).Plan(matching);
   CheckParamsHoldNoSecret(db, job.record.plan);
   EstimateTasks(db, job);
+  GoByLastLists(db, job.record);
   return job;
 }
 

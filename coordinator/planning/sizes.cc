@@ -38,15 +38,21 @@ void SizeTasks(store::Database& db, const plan::SuiteSpec& suite, const std::str
                std::vector<store::TaskSpec>& tasks) {
   const Names judged = KeysOf(Sorted(suite.lower_is_better()));
   for (store::TaskSpec& task : tasks) {
-    const plan::Requirements asked = RequirementsOf(suite, task.model);
+    if (!task.RunsModel()) continue;
+    const plan::Requirements asked = RequirementsOf(suite, task.model, task.Listed());
     const bool may_share = asked.sharing() != plan::Requirements::SHARING_NONE;
-    if (asked.devices() == 1 && !may_share) continue;
+    const bool is_listed = task.size && task.size->has_listed();
+    if (asked.devices() == 1 && !may_share && !is_listed) {
+      task.size.reset();
+      continue;
+    }
     plan::TaskSize size;
+    if (is_listed) *size.mutable_listed() = task.Listed();
     size.set_peers(asked.devices() - 1);
     size.set_least_card_mib(asked.card_mib());
     const store::SeriesKey key = {suite.name(), task.model, task.variant};
     // What is timed is not even measured, since asking the driver could disturb it.
-    if (asked.devices() == 1 && (judged.empty() || !store::LastReportedAny(db, key, judged))) {
+    if (may_share && asked.devices() == 1 && (judged.empty() || !store::LastReportedAny(db, key, judged))) {
       size.set_is_measured(true);
       const auto share = ShareOf(asked, store::FindFootprint(db, key, arch).value_or(store::KnownFootprint()));
       if (share) *size.mutable_share() = *share;

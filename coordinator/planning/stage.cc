@@ -7,6 +7,7 @@
 #include "common/base/digest.h"
 #include "common/base/placeholders.h"
 #include "common/base/times.h"
+#include "common/model/project.h"
 #include "coordinator/store/attempts.h"
 #include "coordinator/store/sql/json.h"
 
@@ -43,6 +44,19 @@ std::string EnvironmentName(const store::JobRecord& job, const std::string& arch
   return Digest(store::ToJson(identity)).substr(0, kDigits);
 }
 
+// Puts the job's commit in place of the revision's name.
+void PinRevision(const plan::JobPlan& job, const plan::SuiteSpec::Source& source, StageSetup& setup) {
+  if (source.resolve().empty()) return;
+  std::string& revision = setup.params.at(source.param());
+  if (IsCommit(revision)) return;
+  std::string key = FillPlaceholders(source.repository(), setup.params) + ' ' + revision;
+  if (const auto commit = job.commits().find(key); commit != job.commits().end()) {
+    revision = commit->second;
+  } else {
+    setup.unresolved = std::move(key);
+  }
+}
+
 }  // namespace
 
 StageSetup SetUpStage(const store::JobRecord& job, int run, int stage) {
@@ -63,8 +77,14 @@ StageSetup SetUpStage(const store::JobRecord& job, int run, int stage) {
   Values run_params;
   for (const auto& [name, text] : run_plan.params()) run_params[name] = FillPlaceholders(text, job_params);
   for (const Values* layer : {&job_params, &run_params, &outputs}) Override(setup.params, *layer);
+  PinRevision(job.plan, suite.source(), setup);
+  for (const std::string& name : suite.discover().scope()) {
+    if (!setup.params.at(name).empty()) setup.scope[name] = setup.params.at(name);
+  }
 
-  if (suite.has_prepare()) setup.environment = EnvironmentName(job, job.runs[run].arch, suite, setup);
+  if (suite.has_prepare() && setup.unresolved.empty()) {
+    setup.environment = EnvironmentName(job, job.runs[run].arch, suite, setup);
+  }
   return setup;
 }
 
@@ -82,9 +102,7 @@ std::optional<StageCode> CodeOf(store::Database& db, StageId stage) {
   const std::optional<JobId> id = store::JobOfStage(db, stage);
   if (!id) return std::nullopt;
   const store::JobRecord job = store::LoadJob(db, *id);
-  const auto has_it = [&](const store::RunRecord& run) { return std::ranges::count(run.stages, stage) > 0; };
-  const auto run = static_cast<int>(std::ranges::find_if(job.runs, has_it) - job.runs.begin());
-  const auto position = static_cast<int>(std::ranges::find(job.runs[run].stages, stage) - job.runs[run].stages.begin());
+  const auto [run, position] = job.PlaceOf(stage);
   StageCode code = {*id, run, job.plan.runs(run).stages(position).suite(), SetUpStage(job, run, position)};
   code.setup.image = store::FindVersion(db, *id, "image " + code.setup.image).value_or(code.setup.image);
   return code;
@@ -115,6 +133,11 @@ std::optional<std::string> RunTakingTurnsWith(const store::JobRecord& job, int r
     if (OldSideOf(job.plan, other) == run && !IsFinal(job.runs[other].state)) return job.plan.runs(other).id();
   }
   return std::nullopt;
+}
+
+bool HasSteps(const plan::SuiteSpec& suite) {
+  return !suite.source().resolve().empty() || suite.has_discover() ||
+         suite.selects() != plan::SuiteSpec::SELECTS_UNSPECIFIED;
 }
 
 bool IsNeeded(const plan::JobPlan& job, int run) {

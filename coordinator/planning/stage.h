@@ -15,7 +15,11 @@ struct StageSetup {
   Values outputs;
   // Paths start with the id of the run that made them.
   std::vector<v1::Artifact> inputs;
-  // Names what `prepare` builds; empty if the suite has none.
+  // Those of them that choose the suite's tests, and are set.
+  Values scope;
+  // Until the commit is known that its `source` names: its key in the plan's `commits`.
+  std::string unresolved;
+  // Names what `prepare` builds. Empty if the suite has none, and while it is unresolved.
   std::string environment;
   // Empty to run on the host itself.
   std::string image;
@@ -53,6 +57,9 @@ std::optional<int> OldSideOf(const plan::JobPlan& job, int run);
 // An old side's tasks run in turns with those of the runs that are measured against it, so it starts what is left only
 // once those have ended. This is one that has not.
 std::optional<std::string> RunTakingTurnsWith(const store::JobRecord& job, int run);
+
+// Whether its stages can have tasks that run no model.
+bool HasSteps(const plan::SuiteSpec& suite);
 
 bool IsNeeded(const plan::JobPlan& job, int run);
 

@@ -1,13 +1,19 @@
 #include "coordinator/query/filters.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <map>
 
 #include "common/base/error.h"
 #include "common/model/model_list.h"
+#include "common/model/project.h"
+#include "common/model/short_names.h"
 #include "coordinator/store/agents.h"
+#include "coordinator/store/history.h"
 #include "coordinator/store/job_names.h"
 #include "coordinator/store/results.h"
+#include "coordinator/store/suites.h"
 #include "coordinator/verdict/signature.h"
 
 namespace harrow::query {
@@ -17,12 +23,15 @@ struct Vocabulary {
   Names runs;
   Names suites;
   std::map<std::string, Names> axes;
+  bool has_models_to_come = false;
 
   void Add(const plan::JobPlan& job) {
     for (const plan::RunPlan& run : job.runs()) {
       runs.push_back(run.id());
       for (const plan::StagePlan& stage : run.stages()) {
         suites.push_back(stage.suite().name());
+        suites.emplace_back(WithoutProject(stage.suite().name()));
+        has_models_to_come |= stage.has_discovery();
         for (const auto& axis : stage.suite().axes()) {
           std::ranges::copy(axis.values(), std::back_inserter(axes[axis.name()]));
         }
@@ -55,7 +64,8 @@ void CheckFilter(store::Database& db, std::span<const store::JobRecord> jobs, co
     }
   }
   for (const std::string& model : filter.models()) {
-    if (!store::HasModel(db, jobs.back().id, model)) CheckKnown("model", model, of_all_jobs(store::ModelsOf));
+    if (!known.has_models_to_come && !store::HasModel(db, jobs.back().id, model))
+      CheckKnown("model", model, of_all_jobs(store::ModelsOf));
   }
   for (const std::string& agent : filter.agents()) CheckKnown("agent", agent, of_all_jobs(store::AgentNames));
 }
@@ -65,6 +75,20 @@ store::JobRecord ResolveFiltered(store::Database& db, const std::string& referen
   store::JobRecord job = store::LoadJob(db, store::ResolveJob(db, reference, caller));
   CheckFilter(db, {&job, 1}, filter);
   return job;
+}
+
+std::string FullSuiteName(store::Database& db, const std::string& suite) {
+  const std::string name(WithoutProject(suite));
+  const Names projects = store::ProjectsInHistory(db, name);
+  if (name != suite) {
+    return std::ranges::count(projects, suite) > 0
+               ? suite
+               : FullName("project", suite.substr(name.size() + 1), projects).value_or(suite);
+  }
+  if (projects.empty() || !store::FindSpec(db, name).value_or(plan::SuiteSpec()).has_source()) return suite;
+  if (projects.size() == 1) return projects.front();
+  throw FailedPrecondition("suite {} has run {} projects; name one:\n  {}", suite, projects.size(),
+                           fmt::join(projects, "\n  "));
 }
 
 void CheckKnown(std::string_view noun, const std::string& name, const Names& known) {

@@ -17,6 +17,10 @@ int PageSize(uint32_t requested);
 void CheckFilter(store::Database& db, std::span<const store::JobRecord> jobs, const v1::Filter& filter);
 store::JobRecord ResolveFiltered(store::Database& db, const std::string& reference, const std::string& caller,
                                  const v1::Filter& filter);
+// A suite with a `source` can be named with only the end of its repository, or with none if there is no doubt.
+// Any other name is returned as it is.
+std::string FullSuiteName(store::Database& db, const std::string& suite);
+
 void CheckKnown(std::string_view noun, const std::string& name, const Names& known);
 
 // Its outcome, status and message.

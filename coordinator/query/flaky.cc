@@ -98,7 +98,8 @@ void AddFlakyCases(store::Database& db, const store::SeriesKey& key, const std::
 
 v1::ListFlakyResponse ListFlaky(store::Database& db, const v1::ListFlakyRequest& request) {
   const absl::Time since = request.has_since() ? FromProto(request.since()) : absl::Now() - kDefaultWindow;
-  const v1::Filter& filter = request.filter();
+  v1::Filter filter = request.filter();
+  for (std::string& suite : *filter.mutable_suites()) suite = FullSuiteName(db, suite);
   std::vector<v1::FlakyCase> found;
   bool has_results = false;
   store::ForEachSeries(db, filter, since, request.job_name(), [&](const auto& key, const auto& tasks) {

@@ -181,7 +181,7 @@ class Script {
     v1::Tally tally;
     store::AddTally(db_, stored, tally);
     const std::optional<double> guess = GuessFor(plan, stored, tally.finished());
-    if (!guess && tally.finished() < plan.tasks()) entry.is_foreseeable = false;
+    if (!guess && (tally.finished() < plan.tasks() || plan.has_discovery())) entry.is_foreseeable = false;
     guesses_[part.spec.id] = guess ? absl::Seconds(*guess) : kBlindGuess;
     uint32_t started = tally.finished();
     for (const store::OpenAttempt& attempt : running_[stored]) {
@@ -189,8 +189,10 @@ class Script {
       if (attempt.task) ++started;
     }
     // Only tasks of one size start in the order of their estimates. Reading which have takes much longer.
-    const bool has_sizes = !plan.workload().sizes().empty() || !plan.workload().unestimated_wide_tasks().empty();
-    part.tasks = has_sizes && stored != 0 ? planning::UnstartedTasks(db_, stored) : WaitingTasks(plan, started);
+    const bool is_mixed = !plan.workload().sizes().empty() || !plan.workload().unestimated_wide_tasks().empty() ||
+                          plan.has_start_up_seconds();
+    part.tasks = is_mixed && stored != 0 && !plan.has_discovery() ? planning::UnstartedTasks(db_, stored)
+                                                                  : WaitingTasks(plan, started);
     return part;
   }
 

@@ -7,9 +7,11 @@
 
 #include "common/base/text.h"
 #include "common/base/times.h"
+#include "common/model/short_names.h"
 #include "common/model/variant.h"
 #include "coordinator/planning/stage.h"
 #include "coordinator/query/filters.h"
+#include "coordinator/store/cases/cases.h"
 #include "coordinator/store/history.h"
 #include "coordinator/store/jobs.h"
 #include "coordinator/store/results.h"
@@ -117,13 +119,30 @@ class SeriesBuilder {
   throw NotFound("{} has results, but none {}", Quoted(request.model()), lacking);
 }
 
+// By the cases of the model's last few results.
+std::string FullCaseName(store::Database& db, const v1::Filter& filter, const std::string& wanted) {
+  constexpr int kRecent = 3;
+  Names names;
+  for (const auto& [key, card_models] : store::CardModelsBySeries(db, filter, "")) {
+    for (const store::PastTask& task : store::AnswersBefore(db, key, "", absl::InfiniteFuture(), kRecent)) {
+      if (store::ResultOf(db, task.task, wanted)) return wanted;
+      store::ForEachCase(db, task.attempt, [&](std::string_view name, v1::Outcome) {
+        if (name.ends_with(wanted)) names.emplace_back(name);
+      });
+    }
+  }
+  return FullName("case", wanted, names).value_or(wanted);
+}
+
 }  // namespace
 
-v1::GetHistoryResponse GetHistory(store::Database& db, const v1::GetHistoryRequest& request) {
+v1::GetHistoryResponse GetHistory(store::Database& db, v1::GetHistoryRequest request) {
+  request.set_suite(FullSuiteName(db, request.suite()));
   v1::Filter filter;
   filter.add_suites(request.suite());
   filter.add_models(request.model());
   *filter.mutable_variant() = request.variant();
+  if (!request.case_().empty()) request.set_case_(FullCaseName(db, filter, request.case_()));
   v1::GetHistoryResponse response;
   SeriesBuilder builder(db, request);
   for (auto& [key, card_models] : store::CardModelsBySeries(db, filter, request.job_name())) {

@@ -6,6 +6,6 @@
 namespace harrow::query {
 
 // One model's results across jobs, and where it last went bad.
-v1::GetHistoryResponse GetHistory(store::Database& db, const v1::GetHistoryRequest& request);
+v1::GetHistoryResponse GetHistory(store::Database& db, v1::GetHistoryRequest request);
 
 }  // namespace harrow::query

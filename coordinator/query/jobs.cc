@@ -49,6 +49,9 @@ v1::Run DescribeRun(store::Database& db, const store::JobRecord& job, int positi
     suite.set_tasks(stage.tasks());
     *suite.mutable_matrix() = stage.matrix();
     suite.set_results(stage.suite().results());
+    suite.set_selects(stage.suite().selects() != plan::SuiteSpec::SELECTS_UNSPECIFIED);
+    suite.set_is_provisional(stage.has_discovery());
+    suite.set_last_list_job_id(stage.discovery().last_list_job());
     *suite.mutable_lower_is_better() = stage.suite().lower_is_better();
   }
   return run;
@@ -77,7 +80,10 @@ v1::Job SummarizeJob(store::Database& db, const store::JobRecord& record) {
   if (record.id != 0) *job.mutable_submitted_at() = ToProto(record.submitted_at);
   if (record.started_at) *job.mutable_started_at() = ToProto(*record.started_at);
   if (record.finished_at) *job.mutable_finished_at() = ToProto(*record.finished_at);
-  for (const plan::RunPlan& run : record.plan.runs()) job.set_tasks(job.tasks() + planning::TaskCount(run));
+  for (const plan::RunPlan& run : record.plan.runs()) {
+    job.set_tasks(job.tasks() + planning::TaskCount(run));
+    if (std::ranges::any_of(run.stages(), &plan::StagePlan::has_discovery)) job.set_is_provisional(true);
+  }
   for (const store::RunRecord& run : record.runs) {
     for (const StageId stage : run.stages) store::AddTally(db, stage, *job.mutable_tally());
     job.set_lost(job.lost() + run.lost);
@@ -115,10 +121,11 @@ v1::Job DescribeJob(store::Database& db, Forecaster& forecaster, const store::Jo
 v1::ListJobsResponse ListJobs(store::Database& db, const v1::ListJobsRequest& request) {
   const int page_size = PageSize(request.page_size());
   const JobId before = store::PagePosition(request.page_token(), std::numeric_limits<JobId>::max());
+  const absl::Time since = request.has_since() ? FromProto(request.since()) : absl::InfinitePast();
   v1::ListJobsResponse response;
   store::PageBudget budget(page_size);
-  for (const JobId job :
-       store::JobsBefore(db, before, request.name(), store::WordsOf<v1::State>(request.states()), page_size + 1)) {
+  for (const JobId job : store::JobsBefore(db, before, request.name(), store::WordsOf<v1::State>(request.states()),
+                                           since, page_size + 1)) {
     if (budget.IsSpent()) {
       response.set_next_page_token(std::to_string(job + 1));
       break;

@@ -35,13 +35,14 @@ v1::GetReproductionResponse Reproduce(store::Database& db, const AttemptId& id) 
   const planning::StageSetup& setup = code->setup;
 
   v1::GetReproductionResponse response;
+  response.set_selects_cases(suite.selects() == plan::SuiteSpec::SELECTS_CASES);
   response.set_agent(attempt->agent);
   const store::AttemptContext context = store::ContextOf(db, attempt->row);
   std::vector<v1::Device> devices = {context.device};
   devices.insert(devices.end(), context.peers.all().begin(), context.peers.all().end());
   *response.mutable_device() = Combined(devices);
   *response.mutable_assignment() =
-      AsSent(attempt->task ? planning::TaskAssignment(suite, setup, store::LoadTask(db, *attempt->task))
+      AsSent(attempt->task ? planning::TaskAssignment(db, suite, setup, *attempt->task, attempt->chosen_cases)
                            : planning::PrepareAssignment(suite, setup),
              *attempt);
   for (const store::AttemptRecord& prepare : store::PreparesOf(db, job.id, setup.environment)) {

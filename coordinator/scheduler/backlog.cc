@@ -8,12 +8,14 @@ namespace harrow::scheduler {
 Backlog::Backlog(std::vector<Waiting> tasks) {
   // As a rule they come in order already, when nothing is known of them.
   if (!std::ranges::is_sorted(tasks, LongestFirst())) std::ranges::sort(tasks, LongestFirst());
-  for (const Waiting& task : tasks) {
-    Class& of_size = classes_[ClassOf(task.size)];
-    of_size.insert(of_size.end(), task);
-    devices_ += task.size.devices;
-    if (task.expected != kUnknownTime) known_work_ += task.expected * task.size.devices;
-  }
+  for (const Waiting& task : tasks) Add(task);
+}
+
+void Backlog::Add(const Waiting& task) {
+  Class& of_size = classes_[{task.is_urgent, ClassOf(task.size)}];
+  of_size.insert(of_size.end(), task);
+  devices_ += task.size.devices;
+  if (task.expected != kUnknownTime) known_work_ += task.expected * task.size.devices;
 }
 
 absl::Duration Backlog::Longest() const {
@@ -61,7 +63,7 @@ int64_t Backlog::Weigh(const Allowance& allowance, int64_t enough,
 void Backlog::Remove(const Waiting& task) {
   devices_ -= task.size.devices;
   if (task.expected != kUnknownTime) known_work_ -= task.expected * task.size.devices;
-  const auto of_size = classes_.find(ClassOf(task.size));
+  const auto of_size = classes_.find({task.is_urgent, ClassOf(task.size)});
   Class& tasks = of_size->second;
   tasks.erase(tasks.begin()->task == task.task ? tasks.begin() : tasks.find(task));
   if (tasks.empty()) classes_.erase(of_size);

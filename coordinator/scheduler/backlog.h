@@ -20,6 +20,8 @@ struct Waiting {
   TaskId task = 0;
   absl::Duration expected = kUnknownTime;
   Size size;
+  // It goes before all that are not.
+  bool is_urgent = false;
 };
 
 // Which tasks a host has the time for. By default, all.
@@ -39,6 +41,8 @@ class Backlog {
  public:
   Backlog() = default;
   explicit Backlog(std::vector<Waiting> tasks);
+
+  void Add(const Waiting& task);
 
   bool empty() const { return classes_.empty(); }
   // How many devices they need between them.
@@ -66,7 +70,8 @@ class Backlog {
 
   static Class::const_iterator FirstWithin(const Class& tasks, const Allowance& allowance);
 
-  std::map<SizeClass, Class> classes_;
+  // By whether they are urgent, and their size.
+  std::map<std::pair<bool, SizeClass>, Class> classes_;
   size_t devices_ = 0;
   absl::Duration known_work_;
 };

@@ -110,7 +110,7 @@ size_t Scheduler::DevicesPreparing(const Stage& stage) const {
 
 // Whether the tasks that wait need more devices than the hosts that are preparing will have.
 bool Scheduler::NeedsAnotherHost(const Stage& stage) const {
-  size_t needed = stage.fresh.devices();
+  size_t needed = stage.fresh.devices() + stage.spec.tasks_to_come;
   for (const Rerun& rerun : stage.reruns) needed += rerun.size.devices;
   return needed > DevicesPreparing(stage);
 }

@@ -120,8 +120,9 @@ void Scheduler::Consider(Stage& stage, const Place& place, absl::Time now, std::
   const Allowance allowance = AllowanceOf(stage, place.agent, now);
   if (is_ready && PreparationOf(stage, stage.spec.old_side, place.agent) != Preparation::kNone) {
     stage.fresh.ForEachLongest(allowance.And(GapFor(stage, place, now)), [&](const Waiting& task) {
-      consider({{stage.spec.is_needed, task.expected, task.size.devices, order, -task.task}, &stage, task},
-               {stage, task.task, task.size, task.expected});
+      consider(
+          {{stage.spec.is_needed, task.is_urgent, task.expected, task.size.devices, order, -task.task}, &stage, task},
+          {stage, task.task, task.size, task.expected});
     });
     return;
   }
@@ -130,8 +131,13 @@ void Scheduler::Consider(Stage& stage, const Place& place, absl::Time now, std::
   // A prepare is part of the way to the stage's longest task.
   const absl::Duration prepare_time = stage.spec.PrepareTimeOn(place.agent);
   absl::Duration longest;
-  stage.fresh.ForEachLongest(allowance, [&](const Waiting& task) { longest = std::max(longest, task.expected); });
-  consider({{stage.spec.is_needed, longest + (is_ready ? absl::ZeroDuration() : prepare_time), 1, order, 0}, &stage},
+  bool is_urgent = false;
+  stage.fresh.ForEachLongest(allowance, [&](const Waiting& task) {
+    longest = std::max(longest, task.expected);
+    is_urgent = is_urgent || task.is_urgent;
+  });
+  consider({{stage.spec.is_needed, is_urgent, longest + (is_ready ? absl::ZeroDuration() : prepare_time), 1, order, 0},
+            &stage},
            {.stage = stage, .expected = prepare_time});
 }
 
@@ -146,7 +152,7 @@ std::optional<Lease> Scheduler::Take(const Choice& choice, const Place& place, a
     const bool is_ready = PreparationOf(stage.spec.id, place.agent) == Preparation::kReady;
     return is_ready ? OldSidePrepareLease(stage, stage.spec.old_side, place) : PrepareLease(stage, place);
   }
-  const auto& [task, expected, size] = *choice.task;
+  const auto& [task, expected, size, is_urgent] = *choice.task;
   stage.fresh.Remove(*choice.task);
   if (!choice.placement.IsNow()) {
     stage.reruns.push_back({.task = task, .expected = expected, .size = size});

@@ -20,7 +20,7 @@ class Performance {
       pending_.push_back(&part);
       absl::Duration& work = work_left_[part.spec.id];
       const DeviceFacts typical = DeviceFor(part.spec.runner);
-      for (const auto& [task, expected, size] : part.tasks) {
+      for (const auto& [task, expected, size, is_urgent] : part.tasks) {
         work += WorkOf(script_.length({.stage = part.spec.id, .task = task, .expected = expected}),
                        typical.PortionFor(size));
       }

@@ -24,9 +24,14 @@ Scheduler::Scheduler(absl::Duration lease_timeout, absl::Duration ageing, std::f
 void Scheduler::AddStage(StageSpec spec, std::vector<Waiting> tasks) {
   Stage& stage = stages_[spec.id];
   stage.spec = std::move(spec);
-  stage.claim = &turns_.Join(stage.spec, &stage);
+  if (stage.claim == nullptr) stage.claim = &turns_.Join(stage.spec, &stage);
   stage.fresh = Backlog(std::move(tasks));
   stage.rerun_time = stage.fresh.empty() ? kUnknownTime : stage.fresh.Longest();
+  idle_may_have_work_ = true;
+}
+
+void Scheduler::AddTask(StageId stage, const Waiting& task) {
+  stages_.at(stage).fresh.Add(task);
   idle_may_have_work_ = true;
 }
 

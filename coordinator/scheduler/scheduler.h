@@ -40,14 +40,16 @@ inline constexpr double kClosingMargin = 1.25;
 // Decides which task goes to which device, and keeps the leases. It does no I/O and reads no clock.
 //
 // A free device goes to the job whose turn it is (see Turns). Within the job, reruns go first, then the runs that
-// others wait for, then the longest task of any stage. If that task needs more than is free, devices are reserved for
-// it, and the next that will end in time fills the gap. What a lease costs does not depend on how many tasks wait.
+// others wait for, then urgent tasks, then the longest of any stage. If that task needs more than is free, devices are
+// reserved for it, and the next that will end in time fills the gap. What a lease costs does not depend on how many
+// tasks wait.
 class Scheduler {
  public:
   Scheduler(absl::Duration lease_timeout, absl::Duration ageing, std::function<AttemptId()> new_attempt_id);
 
-  // With those of its tasks that have had no attempt.
+  // With those of its tasks that have had no attempt. A stage that is drained can be added again, with its next tasks.
   void AddStage(StageSpec spec, std::vector<Waiting> tasks);
+  void AddTask(StageId stage, const Waiting& task);
   // The task waits for the best kind of device that could run it: see Rerun.
   void EnqueueRerun(StageId stage, Rerun rerun);
   // The same, from the given time on. Until then its devices do other work.
@@ -167,8 +169,8 @@ class Scheduler {
   };
   // The best that a claim has for a device, apart from its reruns.
   struct Choice {
-    // Whether other runs wait for it, how long it is, its devices, and how early it comes in its stage.
-    std::tuple<bool, absl::Duration, uint32_t, int, TaskId> urgency;
+    // Whether other runs wait for it, whether it is urgent, its length and devices, and its place in the plan.
+    std::tuple<bool, bool, absl::Duration, uint32_t, int, TaskId> urgency;
     Stage* stage = nullptr;
     // Absent for a prepare.
     std::optional<Waiting> task;

@@ -51,6 +51,7 @@ DeviceFacts FactsOf(const std::string& agent, const Values& labels, const v1::De
 std::vector<DeviceFacts> FactsOf(const std::string& agent, const v1::Hello& hello) {
   Values labels = Sorted(hello.labels());
   labels.insert_or_assign(kContainersFact, hello.container_engine().empty() ? "none" : hello.container_engine());
+  labels.insert_or_assign(kDiscoveryFact, hello.can_discover() ? "yes" : "no");
   std::vector<DeviceFacts> devices;
   for (const v1::Device& device : hello.devices()) devices.push_back(FactsOf(agent, labels, device));
   return devices;

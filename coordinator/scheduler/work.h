@@ -53,6 +53,8 @@ struct StageSpec {
   absl::Duration timeout = absl::InfiniteDuration();
   // If every task has one.
   std::optional<OldSide> old_side;
+  // How many it is likely to have once they are discovered. Hosts prepare for those meanwhile.
+  size_t tasks_to_come = 0;
 
   absl::Duration PrepareTimeOn(const std::string& agent) const {
     return warm_hosts.contains(agent) ? absl::ZeroDuration() : prepare_time;

@@ -11,7 +11,7 @@ std::vector<AttemptRecord> AttemptsWhere(Database& db, const std::string& condit
   Rows row = db.Query(
       R"(SELECT id, lease, job, stage, kind, task, number, agent, instance, device, started_at, outcome, transient,
                 lost, withdrawn, voided, message, iif(asked_to_try_again, finished_at, NULL), old_side,
-                paired_task, follows, peers, share, footprint
+                paired_task, follows, peers, share, footprint, batches, chosen_cases
          FROM attempts WHERE )" +
           condition + " ORDER BY id",
       args...);
@@ -19,10 +19,12 @@ std::vector<AttemptRecord> AttemptsWhere(Database& db, const std::string& condit
     AttemptRecord& a = attempts.emplace_back();
     row.ReadInto(a.row, a.id, a.job, a.stage, a.kind, a.task, a.number, a.agent, a.instance, a.device, a.started_at,
                  a.outcome, a.transient, a.is_lost, a.is_withdrawn, a.is_voided, a.message, a.asked_to_try_again_at,
-                 a.old_side, a.paired_task, a.follows, a.peers, a.share, a.footprint);
+                 a.old_side, a.paired_task, a.follows, a.peers, a.share, a.footprint, a.batches, a.chosen_cases);
   }
   return attempts;
 }
+
+std::optional<Names> NullIfEmpty(const Names& names) { return names.empty() ? std::nullopt : std::optional(names); }
 
 }  // namespace
 
@@ -37,13 +39,13 @@ int64_t InsertAttempt(Database& db, const AttemptRecord& attempt, const AttemptC
   const int64_t row = db.Insert(
       R"(INSERT INTO attempts (lease, job, stage, kind, task, number, reason, environment, agent, instance, labels, device,
                                arch, card_model, device_facts, started_at, old_side, paired_task, follows, peers,
-                               peer_facts, share)
-         VALUES (?, nullif(?, 0), nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, ?, ?))",
+                               peer_facts, share, batches, chosen_cases)
+         VALUES (?, nullif(?, 0), nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?))",
       attempt.id, attempt.job, attempt.stage, attempt.kind, attempt.task, attempt.number, context.reason,
       context.environment, attempt.agent, attempt.instance, context.labels, attempt.device, context.device.arch(),
       context.CardModel(), context.device, attempt.started_at, attempt.old_side, attempt.paired_task, attempt.follows,
-      is_wide ? std::optional(attempt.peers) : std::nullopt, is_wide ? std::optional(context.peers) : std::nullopt,
-      attempt.share);
+      NullIfEmpty(attempt.peers), is_wide ? std::optional(context.peers) : std::nullopt, attempt.share,
+      NullIfEmpty(attempt.batches), NullIfEmpty(attempt.chosen_cases));
   if (attempt.kind == v1::ATTEMPT_KIND_PROBE || attempt.kind == v1::ATTEMPT_KIND_OLD_SIDE) return row;
   db.Execute("UPDATE tasks SET attempts = attempts + 1, attempt = ? WHERE id = ?", row, attempt.task);
   if (!attempt.agent.empty()) RecordVersion(db, attempt.job, attempt.agent, "driver", context.device.driver_version());
@@ -75,6 +77,19 @@ std::optional<AttemptRecord> FindAttempt(Database& db, const AttemptId& id) {
   return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
 }
 
+double SecondsOf(Database& db, int64_t attempt) {
+  return db.Find<double>("SELECT seconds FROM attempts WHERE id = ?", attempt).value_or(0);
+}
+
+void InheritFiles(Database& db, int64_t attempt, int64_t batch) {
+  db.Execute(R"(INSERT OR IGNORE INTO artifacts (attempt, path, digest, size, executable, withheld)
+                SELECT ?, path, digest, size, executable, withheld FROM artifacts WHERE attempt = ?)",
+             attempt, batch);
+  db.Execute(
+      "UPDATE attempts SET outputs = coalesce((SELECT outputs FROM attempts WHERE id = ?2), outputs) WHERE id = ?1",
+      attempt, batch);
+}
+
 bool IsImported(Database& db, int64_t attempt) {
   return db.Find<bool>("SELECT agent = '' FROM attempts WHERE id = ?", attempt).value_or(false);
 }
@@ -88,11 +103,11 @@ AttemptContext ContextOf(Database& db, int64_t attempt) {
 }
 
 std::vector<AttemptRecord> AttemptsOf(Database& db, TaskId task) {
-  return AttemptsWhere(db, "task = ? AND kind = 'task'", task);
+  return AttemptsWhere(db, "task = ? AND kind != 'probe' AND kind != 'old_side'", task);
 }
 
 std::vector<AttemptRecord> TurnsOf(Database& db, TaskId task) {
-  return AttemptsWhere(db, "(task = ?1 AND kind = 'task') OR paired_task = ?1", task);
+  return AttemptsWhere(db, "(task = ?1 AND kind != 'probe' AND kind != 'old_side') OR paired_task = ?1", task);
 }
 
 std::vector<StageId> OldSidesOf(Database& db, JobId job, StageId stage) {

@@ -47,7 +47,14 @@ struct AttemptRecord {
   // What it holds of its card, if others may join it there.
   std::optional<v1::Resources> share;
   std::optional<v1::Footprint> footprint;
+  // If it is made of the attempts of batches. It then names the device of one of them.
+  Names batches;
+  // If it runs only these.
+  Names chosen_cases;
 
+  bool IsStep() const {
+    return kind == v1::ATTEMPT_KIND_RESOLVE || kind == v1::ATTEMPT_KIND_DISCOVER || kind == v1::ATTEMPT_KIND_BATCH;
+  }
   bool WasShared() const { return footprint && footprint->was_shared(); }
   // "agent/device", with any peers after plus signs.
   std::string Where() const;
@@ -78,6 +85,10 @@ void FinishAttempt(Database& db, const AttemptRecord& attempt, const v1::Report&
 void VoidAttempt(Database& db, int64_t attempt);
 
 std::optional<AttemptRecord> FindAttempt(Database& db, const AttemptId& id);
+
+double SecondsOf(Database& db, int64_t attempt);
+// Gives an attempt the artifacts and outputs of a batch that it is made of.
+void InheritFiles(Database& db, int64_t attempt, int64_t batch);
 
 bool IsImported(Database& db, int64_t attempt);
 AttemptContext ContextOf(Database& db, int64_t attempt);

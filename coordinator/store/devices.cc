@@ -60,7 +60,8 @@ std::optional<ProbeModel> FindProbeModel(Database& db, JobId job, StageId stage,
                                          const std::string& device) {
   Rows row = db.Query(R"(SELECT task, number, seconds, json_array_length(peers) AS width
                          FROM (SELECT * FROM attempts WHERE job = ?1 ORDER BY id DESC LIMIT 500)
-                         WHERE stage = ?2 AND task IS NOT NULL AND old_side IS NULL AND outcome = 'pass'
+                         WHERE stage = ?2 AND task IS NOT NULL AND kind IN ('task', 'probe') AND old_side IS NULL
+                           AND outcome = 'pass'
                            AND NOT (agent = ?3 AND (device = ?4 OR ?4 IN (SELECT value FROM json_each(peers))))
                          ORDER BY width, number, seconds LIMIT 1)",
                       job, stage, agent, device);
@@ -73,7 +74,7 @@ std::optional<ProbeModel> FindProbeModel(Database& db, JobId job, StageId stage,
 Names ProvenDevices(Database& db, JobId job, const std::string& agent) {
   return db.Column<std::string>(
       R"(WITH passed AS (SELECT device, peers FROM (SELECT * FROM attempts WHERE job = ?1 ORDER BY id DESC LIMIT 500)
-                         WHERE agent = ?2 AND task IS NOT NULL AND outcome = 'pass')
+                         WHERE agent = ?2 AND task IS NOT NULL AND kind NOT IN ('resolve', 'discover') AND outcome = 'pass')
          SELECT device FROM passed UNION SELECT value FROM passed, json_each(peers)
          EXCEPT SELECT device FROM streaks WHERE agent = ?2)",
       job, agent);

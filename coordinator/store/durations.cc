@@ -57,7 +57,8 @@ std::optional<double> SecondsOfUnestimated(Database& db, StageId stage) {
   return db
       .Find<std::optional<double>>(
           R"(SELECT avg(a.seconds)
-             FROM (SELECT attempt FROM tasks WHERE stage = ? AND expected_seconds IS NULL ORDER BY id LIMIT 500) t
+             FROM (SELECT attempt FROM tasks WHERE stage = ? AND expected_seconds IS NULL AND kind IS NULL
+                   ORDER BY id LIMIT 500) t
              CROSS JOIN attempts a ON a.id = t.attempt WHERE a.outcome NOT IN ('error', 'not_run'))",
           stage)
       .value_or(std::nullopt);
@@ -96,7 +97,8 @@ std::vector<OpenAttempt> OpenAttempts(Database& db) {
 
 void ForEachEndedAttempt(Database& db, JobId job, const std::function<void(const EndedAttempt&)>& visit) {
   Rows row = db.Query(R"(SELECT stage, agent, device, started_at, finished_at, seconds, peers, share IS NOT NULL
-                         FROM attempts WHERE job = ? AND finished_at IS NOT NULL ORDER BY id)",
+                         FROM attempts WHERE job = ? AND finished_at IS NOT NULL AND agent != '' AND batches IS NULL
+                         ORDER BY id)",
                       job);
   for (EndedAttempt s; row.Next(); visit(s)) {
     row.ReadInto(s.stage, s.agent, s.device, s.started_at, s.finished_at, s.seconds, s.peers, s.may_share);

@@ -51,7 +51,7 @@ struct EndedAttempt {
   Names peers;
   bool may_share = false;
 };
-// Each attempt of the job that has ended, in the order in which they started.
+// Each attempt of the job that has had a device and ended, in the order in which they started.
 void ForEachEndedAttempt(Database& db, JobId job, const std::function<void(const EndedAttempt&)>& visit);
 
 }  // namespace harrow::store

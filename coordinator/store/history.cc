@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/model/project.h"
 #include "coordinator/store/sql/filter.h"
 
 namespace harrow::store {
@@ -25,8 +26,8 @@ PastTask ReadPastTask(Rows& row) {
 void AddToHistory(Database& db, TaskId task) {
   db.Execute(R"(REPLACE INTO history (suite, model, variant, dated, task, job, attempt, card_model, outcome, verdict,
                                       arch, seconds)
-                SELECT s.suite, t.model, t.variant, j.submitted_at, t.id, j.id, a.id, a.card_model, t.outcome, t.verdict,
-                       a.arch, a.seconds
+                SELECT s.suite, t.model, t.variant, j.submitted_at, t.id, j.id, a.id, a.card_model, t.outcome,
+                       coalesce(t.verdict, 'skipped'), a.arch, a.seconds
                 FROM tasks t JOIN stages s ON s.id = t.stage JOIN jobs j ON j.id = t.job
                 JOIN attempts a ON a.id = t.attempt WHERE t.id = ?)",
              task);
@@ -89,9 +90,10 @@ std::optional<PastTask> TaskInJob(Database& db, const SeriesKey& key, JobId job,
 RunOfTask RunOf(Database& db, TaskId task) {
   RunOfTask run;
   Rows row = db.Query(
-      "SELECT r.name, r.arch FROM tasks t JOIN stages s ON s.id = t.stage JOIN runs r ON r.id = s.run WHERE t.id = ?",
+      R"(SELECT r.name, r.arch, s.scope FROM tasks t JOIN stages s ON s.id = t.stage JOIN runs r ON r.id = s.run
+         WHERE t.id = ?)",
       task);
-  if (row.Next()) row.ReadInto(run.name, run.arch);
+  if (row.Next()) row.ReadInto(run.name, run.arch, run.scope);
   return run;
 }
 
@@ -154,6 +156,27 @@ void ForEachSeries(Database& db, const v1::Filter& filter, absl::Time since, con
     tasks.push_back(std::move(task));
   }
   if (!tasks.empty()) visit(current, tasks);
+}
+
+bool HasFailedLately(Database& db, const SeriesKey& key) {
+  return db
+      .Find<bool>(R"(SELECT 1 FROM (SELECT verdict FROM history WHERE (suite, model, variant) = (?, ?, ?)
+                                    ORDER BY dated DESC, task DESC LIMIT 5)
+                     WHERE verdict IN ('new_failure', 'flaky'))",
+                  key.suite, key.model, key.variant)
+      .has_value();
+}
+
+Names ProjectsInHistory(Database& db, const std::string& suite) {
+  const std::string prefix = suite + kProjectMark;
+  Names projects;
+  // A seek for each, where DISTINCT would read all their models.
+  while (const auto next = db.Find<std::string>("SELECT suite FROM series WHERE suite > ? ORDER BY 1",
+                                                projects.empty() ? prefix : projects.back())) {
+    if (!next->starts_with(prefix)) break;
+    projects.push_back(*next);
+  }
+  return projects;
 }
 
 Names SuitesInHistory(Database& db) { return db.Column<std::string>("SELECT DISTINCT suite FROM series"); }

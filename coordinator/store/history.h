@@ -53,6 +53,8 @@ std::optional<PastTask> TaskInJob(Database& db, const SeriesKey& key, JobId job,
 struct RunOfTask {
   std::string name;
   std::string arch;
+  // Of its stage.
+  Values scope;
 };
 RunOfTask RunOf(Database& db, TaskId task);
 
@@ -66,6 +68,10 @@ void GoBackThrough(Database& db, const SeriesKey& key, const std::string& job_na
 // Each series that matches the filter's suites, variant and models, with its tasks oldest first.
 void ForEachSeries(Database& db, const v1::Filter& filter, absl::Time since, const std::string& job_name,
                    const std::function<void(const SeriesKey&, const std::vector<PastTask>&)>& visit);
+// Whether one of its last few results was a new failure, or flaky.
+bool HasFailedLately(Database& db, const SeriesKey& key);
+// The names that a suite with a `source` has had in jobs.
+Names ProjectsInHistory(Database& db, const std::string& suite);
 Names SuitesInHistory(Database& db);
 Names ModelsInHistory(Database& db, const std::string& suite);
 

@@ -5,6 +5,13 @@
 
 namespace harrow::store {
 
+std::pair<int, int> JobRecord::PlaceOf(StageId stage) const {
+  const auto run =
+      std::ranges::find_if(runs, [&](const RunRecord& r) { return std::ranges::count(r.stages, stage) > 0; });
+  return {static_cast<int>(run - runs.begin()),
+          static_cast<int>(std::ranges::find(run->stages, stage) - run->stages.begin())};
+}
+
 void InsertJob(Database& db, JobRecord& job) {
   job.id = db.Insert(
       R"(INSERT INTO jobs (name, plan, concurrency_group, request_id, request_digest, rerun_of, submitted_by,
@@ -55,6 +62,14 @@ bool IsUnfinished(Database& db, JobId job) {
 void StartRun(Database& db, JobId job, RunId run, absl::Time now) {
   db.Execute("UPDATE runs SET state = 'running' WHERE id = ? AND state = 'queued'", run);
   db.Execute("UPDATE jobs SET state = 'running', started_at = ? WHERE id = ? AND state = 'queued'", now, job);
+}
+
+void UpdatePlan(Database& db, const JobRecord& job) {
+  db.Execute("UPDATE jobs SET plan = ? WHERE id = ?", job.plan, job.id);
+}
+
+void SetScope(Database& db, StageId stage, const Values& scope) {
+  db.Execute("UPDATE stages SET scope = ? WHERE id = ?", scope, stage);
 }
 
 void UpdateRun(Database& db, const RunRecord& run) {
@@ -133,11 +148,13 @@ std::vector<JobId> UnfinishedJobsInGroup(Database& db, const std::string& group)
   return db.Column<JobId>("SELECT id FROM jobs WHERE finished_at IS NULL AND concurrency_group = ? ORDER BY id", group);
 }
 
-std::vector<JobId> JobsBefore(Database& db, JobId before, const std::string& name, const Names& states, int limit) {
+std::vector<JobId> JobsBefore(Database& db, JobId before, const std::string& name, const Names& states,
+                              absl::Time since, int limit) {
   return db.Column<JobId>(R"(SELECT id FROM jobs
                              WHERE id < ?1 AND ?2 IN ('', name) AND (?3 = '[]' OR state IN (SELECT value FROM json_each(?3)))
-                             ORDER BY id DESC LIMIT ?4)",
-                          before, name, states, limit);
+                               AND submitted_at >= ?4
+                             ORDER BY id DESC LIMIT ?5)",
+                          before, name, states, since, limit);
 }
 
 std::optional<JobId> JobAheadInGroup(Database& db, const JobRecord& job) {

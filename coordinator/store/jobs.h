@@ -57,6 +57,9 @@ struct JobRecord {
   // One for each of the plan's.
   std::vector<RunRecord> runs;
 
+  // Where the stage is in the plan: its run, and its position in that.
+  std::pair<int, int> PlaceOf(StageId stage) const;
+
   bool MayBeCancelledBy(const std::string& token, v1::Role role) const {
     return role == v1::ROLE_ADMIN || token == submitted_by;
   }
@@ -72,6 +75,9 @@ bool IsUnfinished(Database& db, JobId job);
 
 // Marks the run, and the job, as running.
 void StartRun(Database& db, JobId job, RunId run, absl::Time now);
+// For what the job's steps have found out.
+void UpdatePlan(Database& db, const JobRecord& job);
+void SetScope(Database& db, StageId stage, const Values& scope);
 void UpdateRun(Database& db, const RunRecord& run);
 void FinishJob(Database& db, JobId job, v1::State state, const std::string& reason, absl::Time now);
 void AcceptJob(Database& db, JobId job);
@@ -93,7 +99,8 @@ std::vector<JobId> UnfinishedJobs(Database& db);
 std::vector<JobId> UnfinishedJobsInGroup(Database& db, const std::string& group);
 
 // Newest first, from the first older than `before`. An empty name, or no states, matches all.
-std::vector<JobId> JobsBefore(Database& db, JobId before, const std::string& name, const Names& states, int limit);
+std::vector<JobId> JobsBefore(Database& db, JobId before, const std::string& name, const Names& states,
+                              absl::Time since, int limit);
 
 // The unfinished job that this one waits for in its concurrency group.
 std::optional<JobId> JobAheadInGroup(Database& db, const JobRecord& job);

@@ -17,7 +17,7 @@ namespace {
 constexpr const char* kSelectAttempts = R"(
     SELECT a.id, a.lease, r.name, s.suite, t.model, a.reason, a.agent, a.device_facts, a.message, t.variant, a.kind, a.number,
            a.outcome, a.seconds, a.started_at, a.finished_at, a.voided, a.old_side != a.stage, a.job, a.peer_facts,
-           a.share, a.footprint, t.expected_seconds
+           a.share, a.footprint, t.expected_seconds, a.batches
     FROM attempts a JOIN stages s ON s.id = a.stage JOIN runs r ON r.id = s.run LEFT JOIN tasks t ON t.id = a.task)";
 
 // It ends within the condition that joins the cases.
@@ -81,6 +81,7 @@ int64_t ReadAttempt(Rows& row, v1::Attempt& attempt) {
   attempt.set_was_shared(footprint.was_shared());
   if (footprint.has_card_mib()) attempt.set_peak_card_mib(footprint.card_mib());
   if (const auto seconds = row.Read<std::optional<double>>()) attempt.set_expected_seconds(*seconds);
+  for (std::string& batch : row.Read<Names>()) attempt.add_batch_ids(std::move(batch));
   attempt.set_is_overdue(IsOverdue(attempt));
   return id;
 }
@@ -122,9 +123,11 @@ std::vector<TaskResults> ReadTaskResults(Rows row) {
 Page<v1::Task> ListTasks(Database& db, JobId job, int page_size, const std::string& page_token) {
   Rows row = db.Query(R"(
       SELECT t.id, r.name, s.suite, t.model, (SELECT status FROM cases WHERE attempt = t.attempt AND name = ''),
-             t.variant, t.outcome, t.verdict, t.outcome IS NULL AND a.id IS NOT NULL AND a.finished_at IS NULL
+             t.variant, t.outcome, t.verdict, t.outcome IS NULL AND a.id IS NOT NULL AND a.finished_at IS NULL OR
+             t.is_batched AND EXISTS (SELECT 1 FROM batch_parts p JOIN tasks b ON b.id = p.batch
+                                      WHERE p.task = t.id AND b.outcome IS NULL AND b.attempts > 0)
       FROM tasks t CROSS JOIN stages s ON s.id = t.stage CROSS JOIN runs r ON r.id = s.run
-      LEFT JOIN attempts a ON a.id = t.attempt WHERE t.job = ? AND t.id >= ? ORDER BY t.id)",
+      LEFT JOIN attempts a ON a.id = t.attempt WHERE t.job = ? AND t.id >= ? AND t.kind IS NULL ORDER BY t.id)",
                       job, PagePosition(page_token, 0));
   Page<v1::Task> page;
   for (PageBudget budget(page_size); row.Next();) {
@@ -150,7 +153,7 @@ Page<v1::Result> ListResults(Database& db, JobId job, const v1::Filter& filter, 
   const auto position = Split(page_token, '.');
   const FilterClause clause = ResultClause(filter);
   Rows row = db.Query(fmt::format(R"({} AND c.number >= iif(t.id = ?2, ?3, 0)
-                                     WHERE t.job = ?1 AND t.id >= ?2 AND t.outcome IS NOT NULL {} {}
+                                     WHERE t.job = ?1 AND t.id >= ?2 AND t.kind IS NULL AND t.outcome IS NOT NULL {} {}
                                      ORDER BY t.id, c.number)",
                                   kSelectResults, only_suspects ? "AND c.is_suspect" : "", clause.sql()),
                       job, PagePosition(position.front(), 0), PagePosition(position.back(), 0));
@@ -172,9 +175,10 @@ Page<v1::Result> ListResults(Database& db, JobId job, const v1::Filter& filter, 
 
 std::vector<TaskResults> ResultsByTask(Database& db, JobId job, const v1::Filter& filter) {
   const FilterClause clause = ResultClause(filter);
-  Rows rows = db.Query(fmt::format("{} WHERE t.job = ? AND t.outcome IS NOT NULL {} ORDER BY t.id, c.number",
-                                   kSelectResults, clause.sql()),
-                       job);
+  Rows rows =
+      db.Query(fmt::format("{} WHERE t.job = ? AND t.kind IS NULL AND t.outcome IS NOT NULL {} ORDER BY t.id, c.number",
+                           kSelectResults, clause.sql()),
+               job);
   clause.BindTo(rows);
   return ReadTaskResults(std::move(rows));
 }
@@ -196,7 +200,8 @@ std::optional<v1::Result> ResultOf(Database& db, TaskId task, const std::string&
 Page<v1::Attempt> ListAttempts(Database& db, JobId job, const v1::Filter& filter, v1::AttemptKind kind, int page_size,
                                const std::string& page_token) {
   const FilterClause clause(filter, "a.outcome", "t.verdict");
-  Rows row = db.Query(fmt::format("{} WHERE a.job = ? AND a.id >= ? AND ? IN ('', a.kind) {} ORDER BY a.id",
+  Rows row = db.Query(fmt::format(R"({} WHERE a.job = ? AND a.id >= ? AND ? IN ('', a.kind) AND t.kind IS NOT 'gone' {}
+                                     ORDER BY a.id)",
                                   kSelectAttempts, clause.sql()),
                       job, PagePosition(page_token, 0), kind);
   clause.BindTo(row);
@@ -233,7 +238,7 @@ bool HasModel(Database& db, JobId job, const std::string& model) {
 }
 
 Names ModelsOf(Database& db, JobId job) {
-  return db.Column<std::string>("SELECT DISTINCT model FROM tasks WHERE job = ?", job);
+  return db.Column<std::string>("SELECT DISTINCT model FROM tasks WHERE job = ? AND kind IS NULL", job);
 }
 
 std::vector<v1::Host> HostsOf(Database& db, JobId job) {
@@ -259,7 +264,7 @@ std::vector<v1::Host> HostsOf(Database& db, JobId job) {
 Values OutputsOf(Database& db, StageId stage) {
   Values outputs;
   Rows row = db.Query(R"(SELECT a.outputs FROM tasks t JOIN attempts a ON a.id = t.attempt
-                         WHERE t.stage = ? AND a.outputs IS NOT NULL ORDER BY t.id DESC)",
+                         WHERE t.stage = ? AND t.kind IS NULL AND a.outputs IS NOT NULL ORDER BY t.id DESC)",
                       stage);
   while (row.Next()) outputs.merge(row.Read<Values>());
   return outputs;
@@ -268,7 +273,8 @@ Values OutputsOf(Database& db, StageId stage) {
 std::vector<TaskArtifact> ArtifactsOf(Database& db, StageId stage) {
   std::vector<TaskArtifact> artifacts;
   Rows row = db.Query(R"(SELECT t.variant, t.model, f.path, f.digest, f.size, f.executable, f.withheld
-                         FROM tasks t JOIN artifacts f ON f.attempt = t.attempt WHERE t.stage = ? ORDER BY t.id, f.path)",
+                         FROM tasks t JOIN artifacts f ON f.attempt = t.attempt
+                         WHERE t.stage = ? AND t.kind IS NULL ORDER BY t.id, f.path)",
                       stage);
   while (row.Next()) {
     TaskArtifact& found = artifacts.emplace_back();

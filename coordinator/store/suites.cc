@@ -28,13 +28,25 @@ std::optional<plan::SuiteSpec> FindSpec(Database& db, const std::string& name) {
 void PushSuite(Database& db, const Suite& suite, absl::Time now) {
   const std::string& name = suite.spec.name();
   db.Execute(
-      "INSERT INTO suites (name, spec, pushed_at) VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET spec = ?2, pushed_at = "
-      "?3",
+      R"(INSERT INTO suites (name, spec, pushed_at) VALUES (?1, ?2, ?3)
+         ON CONFLICT DO UPDATE SET spec = ?2, pushed_at = ?3, is_built_in = NULL)",
       name, suite.spec, now);
   db.Execute("DELETE FROM lists WHERE suite = ? AND from_push", name);
   for (const auto& [list, models] : suite.lists) {
     db.Execute("INSERT OR IGNORE INTO lists (suite, name, from_push, models) VALUES (?, ?, 1, ?)", name, list, models);
   }
+}
+
+void PutBuiltInSuite(Database& db, const Suite& suite, absl::Time now) {
+  const std::string& name = suite.spec.name();
+  const std::optional<plan::SuiteSpec> stored = FindSpec(db, name);
+  if (stored && (stored->version() == suite.spec.version() || !IsBuiltIn(db, name))) return;
+  PushSuite(db, suite, now);
+  db.Execute("UPDATE suites SET is_built_in = 1 WHERE name = ?", name);
+}
+
+bool IsBuiltIn(Database& db, const std::string& name) {
+  return db.Find<bool>("SELECT is_built_in FROM suites WHERE name = ?", name).value_or(false);
 }
 
 Names PushWarnings(Database& db, const Suite& suite) {
@@ -80,6 +92,19 @@ void SetList(Database& db, const std::string& suite, const std::string& name, co
 
 void DeleteList(Database& db, const std::string& suite, const std::string& name) {
   db.Execute("DELETE FROM lists WHERE suite = ? AND name = ?", suite, name);
+}
+
+void PutLastList(Database& db, const std::string& suite, const Values& scope, const LastList& list) {
+  db.Execute("REPLACE INTO last_lists (suite, scope, job, models) VALUES (?, ?, ?, ?)", suite, scope, list.job,
+             list.models);
+}
+
+std::optional<LastList> FindLastList(Database& db, const std::string& suite, const Values& scope) {
+  Rows row = db.Query("SELECT job, models FROM last_lists WHERE suite = ? AND scope = ?", suite, scope);
+  if (!row.Next()) return std::nullopt;
+  LastList list;
+  row.ReadInto(list.job, list.models);
+  return list;
 }
 
 }  // namespace harrow::store

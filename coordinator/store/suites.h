@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "common/model/ids.h"
 #include "common/model/suite_file.h"
 #include "coordinator/store/sql/database.h"
 
@@ -10,6 +11,10 @@ namespace harrow::store {
 // Makes this the suite's current version. Its lists replace those of the last push. A list that was set by hand stays,
 // also in place of a pushed one of its name.
 void PushSuite(Database& db, const Suite& suite, absl::Time now);
+
+// Stores a suite that comes with the coordinator, unless one of its name was pushed, or it is there already.
+void PutBuiltInSuite(Database& db, const Suite& suite, absl::Time now);
+bool IsBuiltIn(Database& db, const std::string& name);
 
 // What its pusher may not expect: that it replaces another version, and which of its lists will not be used.
 Names PushWarnings(Database& db, const Suite& suite);
@@ -26,5 +31,13 @@ absl::Time PushedAt(Database& db, const std::string& name);
 
 void SetList(Database& db, const std::string& suite, const std::string& name, const Names& models);
 void DeleteList(Database& db, const std::string& suite, const std::string& name);
+
+// What a suite last discovered with these values of the params in its `scope`.
+struct LastList {
+  JobId job = 0;
+  plan::ModelList models;
+};
+void PutLastList(Database& db, const std::string& suite, const Values& scope, const LastList& list);
+std::optional<LastList> FindLastList(Database& db, const std::string& suite, const Values& scope);
 
 }  // namespace harrow::store

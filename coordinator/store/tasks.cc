@@ -7,11 +7,17 @@
 namespace harrow::store {
 namespace {
 
+constexpr const char* kSelectTasks = "SELECT variant, model, list, kind, size FROM tasks";
+constexpr const char* kIsRepeated = "(kind IS NULL OR kind = 'gone' OR (kind = 'discover' AND outcome IS NOT 'pass'))";
+
 std::vector<TaskSpec> ReadTasks(Rows row) {
   std::vector<TaskSpec> tasks;
   while (row.Next()) {
     TaskSpec& task = tasks.emplace_back();
-    row.ReadInto(task.variant, task.model, task.list);
+    row.ReadInto(task.variant, task.model, task.list, task.kind);
+    if (auto size = row.Read<std::optional<storage::v1::TaskSize>>()) {
+      task.size = std::make_shared<storage::v1::TaskSize>(std::move(*size));
+    }
   }
   return tasks;
 }
@@ -26,14 +32,15 @@ void CountFinished(Database& db, StageId stage, v1::Outcome outcome, v1::Verdict
 }  // namespace
 
 TaskId InsertTask(Database& db, JobId job, StageId stage, const TaskSpec& task) {
-  return db.Insert(
-      "INSERT INTO tasks (job, stage, variant, model, list, expected_seconds, size) VALUES (?, ?, ?, ?, ?, ?, ?)", job,
-      stage, task.variant, task.model, task.list, task.expected_seconds,
-      task.size ? std::optional(*task.size) : std::nullopt);
+  return db.Insert(R"(INSERT INTO tasks (job, stage, variant, model, list, expected_seconds, size, kind)
+                      VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, '')))",
+                   job, stage, task.variant, task.model, task.list, task.expected_seconds,
+                   task.size ? std::optional(*task.size) : std::nullopt, task.kind);
 }
 
 TaskSpec LoadTask(Database& db, TaskId task) {
-  return ReadTasks(db.Query("SELECT variant, model, list FROM tasks WHERE id = ?", task)).at(0);
+  static const std::string kSql = fmt::format("{} WHERE id = ?", kSelectTasks);
+  return ReadTasks(db.Query(kSql, task)).at(0);
 }
 
 StageId StageOf(Database& db, TaskId task) {
@@ -42,7 +49,8 @@ StageId StageOf(Database& db, TaskId task) {
 
 std::map<std::pair<std::string, std::string>, TaskId> TaskIdsOf(Database& db, StageId stage) {
   std::map<std::pair<std::string, std::string>, TaskId> ids;
-  for (Rows row = db.Query("SELECT variant, model, id FROM tasks WHERE stage = ?", stage); row.Next();) {
+  for (Rows row = db.Query("SELECT variant, model, id FROM tasks WHERE stage = ? AND kind IS NULL", stage);
+       row.Next();) {
     std::pair<std::string, std::string> name;
     row.ReadInto(name.first, name.second);
     ids.emplace(std::move(name), row.Read<TaskId>());
@@ -68,21 +76,23 @@ std::optional<QueuedTask> FirstUnfinishedTask(Database& db, StageId stage) {
 
 std::vector<TaskSpec> TasksOf(Database& db, StageId stage, int limit) {
   return ReadTasks(
-      db.Query("SELECT variant, model, list FROM tasks WHERE stage = ? ORDER BY id LIMIT ?", stage, limit));
+      db.Query(fmt::format("{} WHERE stage = ? AND {} ORDER BY id LIMIT ?", kSelectTasks, kIsRepeated), stage, limit));
 }
 
 std::vector<TaskSpec> TasksJudged(Database& db, StageId stage, const std::vector<v1::Verdict>& verdicts,
                                   bool or_losing) {
-  return ReadTasks(db.Query(R"(SELECT variant, model, list FROM tasks
-                               WHERE stage = ? AND (verdict IN (SELECT value FROM json_each(?)) OR
-                                                    (? AND EXISTS (SELECT 1 FROM lost_cases WHERE task = tasks.id)))
-                               ORDER BY id)",
+  return ReadTasks(db.Query(fmt::format(R"({} WHERE stage = ? AND {}
+                                             AND (verdict IN (SELECT value FROM json_each(?)) OR kind = 'discover' OR
+                                                  (? AND EXISTS (SELECT 1 FROM lost_cases WHERE task = tasks.id)))
+                                           ORDER BY id)",
+                                        kSelectTasks, kIsRepeated),
                             stage, WordsOf<v1::Verdict>(verdicts), or_losing));
 }
 
 void ForEachUnstartedTask(Database& db, StageId stage, absl::FunctionRef<void(const QueuedTask&)> visit) {
   Rows row = db.Query(
-      "SELECT id, expected_seconds, size FROM tasks WHERE stage = ? AND outcome IS NULL AND attempts = 0 ORDER BY id",
+      R"(SELECT id, expected_seconds, size FROM tasks
+         WHERE stage = ? AND outcome IS NULL AND attempts = 0 AND is_batched IS NULL AND kind IS NOT 'gone' ORDER BY id)",
       stage);
   for (QueuedTask task; row.Next(); visit(task)) row.ReadInto(task.id, task.expected_seconds, task.size);
 }
@@ -97,6 +107,20 @@ void FinishTask(Database& db, StageId stage, TaskId task, const TaskResult& resu
       db.Execute("UPDATE tasks SET attempt = ?, outcome = ?, verdict = ?, message = ? WHERE id = ? AND outcome IS NULL",
                  result.attempt, result.outcome, result.verdict, result.message, task);
   CountFinished(db, stage, result.outcome, result.verdict, finished);
+}
+
+std::vector<UncountedTask> TasksOfKind(Database& db, StageId stage, storage::v1::TaskKind kind) {
+  std::vector<UncountedTask> tasks;
+  Rows row = db.Query("SELECT id, outcome, message FROM tasks WHERE stage = ? AND kind = ? ORDER BY id", stage, kind);
+  while (row.Next()) {
+    UncountedTask& task = tasks.emplace_back();
+    row.ReadInto(task.id, task.outcome, task.message);
+  }
+  return tasks;
+}
+
+void FinishUncounted(Database& db, const UncountedTask& task) {
+  db.Execute("UPDATE tasks SET outcome = ?, message = ? WHERE id = ?", task.outcome, task.message, task.id);
 }
 
 bool ReopenTask(Database& db, TaskId task) {
@@ -114,9 +138,15 @@ void AbandonTasks(Database& db, StageId stage, const std::string& message) {
   const int64_t abandoned = db.Execute(
       R"(UPDATE tasks SET outcome = 'not_run', verdict = 'missing', message = ?,
                           attempt = (SELECT id FROM attempts WHERE id = tasks.attempt AND voided IS NULL)
-         WHERE stage = ? AND outcome IS NULL)",
+         WHERE stage = ? AND outcome IS NULL AND kind IS NULL)",
       message, stage);
   CountFinished(db, stage, v1::OUTCOME_NOT_RUN, v1::VERDICT_MISSING, abandoned);
+  db.Execute("UPDATE tasks SET outcome = 'not_run', message = ? WHERE stage = ? AND outcome IS NULL", message, stage);
+}
+
+void AbandonTask(Database& db, StageId stage, TaskId task, const std::string& message) {
+  db.Execute("UPDATE tasks SET outcome = 'not_run', verdict = 'missing', message = ? WHERE id = ?", message, task);
+  CountFinished(db, stage, v1::OUTCOME_NOT_RUN, v1::VERDICT_MISSING, 1);
 }
 
 void AddTally(Database& db, StageId stage, v1::Tally& tally) {
@@ -132,7 +162,7 @@ void CountCases(Database& db, StageId stage, verdict::CaseCounts& counts) {
   // In two steps, because sorting every case into its group would take several times as long.
   Rows row = db.Query(R"(SELECT count(*), coalesce(c.verdict, t.verdict, 'missing'), c.inferred
                          FROM tasks t LEFT JOIN cases c ON c.attempt = t.attempt
-                         WHERE t.stage = ? AND c.verdict IS NOT 'ok' GROUP BY 2, 3)",
+                         WHERE t.stage = ? AND t.kind IS NULL AND c.verdict IS NOT 'ok' GROUP BY 2, 3)",
                       stage);
   while (row.Next()) {
     const auto cases = row.Read<size_t>();
@@ -140,11 +170,19 @@ void CountCases(Database& db, StageId stage, verdict::CaseCounts& counts) {
     counts.by_verdict[verdict] += cases;
     if (row.Read<bool>() && verdict == v1::VERDICT_MISSING) counts.unreached += cases;
   }
-  counts.by_verdict[v1::VERDICT_OK] +=
-      db.Find<size_t>(
-            "SELECT count(*) FROM tasks t JOIN cases c ON c.attempt = t.attempt WHERE t.stage = ? AND c.verdict = 'ok'",
-            stage)
-          .value_or(0);
+  counts.by_verdict[v1::VERDICT_OK] += db.Find<size_t>(
+                                             R"(SELECT count(*) FROM tasks t JOIN cases c ON c.attempt = t.attempt
+               WHERE t.stage = ? AND t.kind IS NULL AND c.verdict = 'ok')",
+                                             stage)
+                                           .value_or(0);
+}
+
+size_t CountNewFailures(Database& db, StageId stage) {
+  return db
+      .Find<size_t>(R"(SELECT count(*) FROM tasks t CROSS JOIN cases c ON c.attempt = t.attempt
+                       WHERE t.stage = ? AND t.verdict = 'new_failure' AND c.verdict = 'new_failure')",
+                    stage)
+      .value_or(0);
 }
 
 }  // namespace harrow::store

@@ -61,7 +61,7 @@ void CheckHook(const v1::Hook& hook) {
 
 Names DoubtsAboutHook(store::Database& db, const v1::Hook& hook) {
   Names doubts;
-  if (store::JobsBefore(db, std::numeric_limits<JobId>::max(), hook.job_name(), {}, 1).empty()) {
+  if (store::JobsBefore(db, std::numeric_limits<JobId>::max(), hook.job_name(), {}, absl::InfinitePast(), 1).empty()) {
     doubts.push_back(fmt::format("no job so far is named {}", Quoted(hook.job_name())));
   }
   const std::vector<store::TokenRecord> tokens = store::UserTokens(db);

@@ -25,6 +25,8 @@ class CaseIndex {
   }
 
   const Attempt& attempt() const { return *attempt_; }
+  // Whether its cases ran without the task's others.
+  bool IsAlone() const { return attempt_->extent == Extent::kChosenCases; }
 
   const v1::Case* Find(std::string_view name) const {
     const auto row = rows_.find(name);
@@ -33,12 +35,12 @@ class CaseIndex {
 
   // A process that died as a whole failed the cases that it never reached.
   const v1::Case* FailureOf(std::string_view name) const {
-    const v1::Case* row = rows_.contains(name) ? Find(name) : Find("");
+    const v1::Case* row = rows_.contains(name) || IsAlone() ? Find(name) : Find("");
     return row != nullptr && IsFailure(row->outcome()) ? row : nullptr;
   }
 
   bool HasPassed(std::string_view name) const {
-    if (name.empty()) return attempt_->outcome == v1::OUTCOME_PASS;
+    if (name.empty()) return attempt_->outcome == v1::OUTCOME_PASS && !IsAlone();
     return rows_.contains(name) && Find(name)->outcome() == v1::OUTCOME_PASS;
   }
 
@@ -50,6 +52,7 @@ class CaseIndex {
 // A rerun takes an attempt's place only if it passes or fails each case that failed, and if it stops early, each that
 // passed too. One that is lost, or that skips a case or leaves it out, must not hide what is known.
 bool Supersedes(const Attempt& rerun, const Attempt& earlier) {
+  if (rerun.extent == Extent::kChosenCases) return false;
   if (!IsAnswer(earlier.outcome)) return true;
   const CaseIndex again(rerun);
   const auto matters = StoppedEarly(rerun.cases) ? IsAnswer : IsFailure;
@@ -72,6 +75,10 @@ class AttemptComparison {
       if (&other != decisive_) others_.emplace_back(other);
     }
     has_stopped_early_ = StoppedEarly(decisive_->cases);
+    const auto first = std::ranges::find(attempts, false, &Attempt::transient);
+    was_rerun_whole_ = first != attempts.end() && std::any_of(first + 1, attempts.end(), [](const Attempt& attempt) {
+                         return !attempt.transient && attempt.extent == Extent::kWhole;
+                       });
     judgement_.cases.reserve(decisive_->cases.size());
     for (const v1::Case& row : decisive_->cases) {
       Assessment& assessment = judgement_.cases.emplace_back(Assess(row, background));
@@ -90,11 +97,23 @@ class AttemptComparison {
   const Judgement& judgement() const& { return judgement_; }
   Judgement judgement() && { return std::move(judgement_); }
   bool has_unexpected_failure() const { return has_unexpected_failure_; }
+  bool has_passed_alone() const { return has_passed_alone_; }
+  bool was_rerun_whole() const { return was_rerun_whole_; }
+
+  // Whether the cases that ran before a failure, or their absence, may be what caused it.
+  bool IsOrderInQuestion() const {
+    return !was_rerun_whole_ &&
+           (has_passed_alone_ || (has_unexpected_failure_ && decisive_->extent == Extent::kSliced));
+  }
 
  private:
   void WeighFailure(const v1::Case& row, Assessment& assessment) {
-    const auto passed = std::ranges::find_if(others_, [&](const CaseIndex& o) { return o.HasPassed(row.name()); });
-    if (passed != others_.end()) {
+    const CaseIndex* passed = OtherThatPassed(row, false);
+    const CaseIndex* passed_alone = OtherThatPassed(row, true);
+    has_passed_alone_ |= passed_alone != nullptr;
+    const bool depends_on_order = passed_alone != nullptr && was_rerun_whole_ && !HasFailedAlone(row);
+    if (passed == nullptr && !depends_on_order) passed = passed_alone;
+    if (passed != nullptr) {
       assessment = {v1::VERDICT_FLAKY, "passed on " + passed->attempt().place};
       judgement_.flaked.insert(Signature(row, background_.model));
       return;
@@ -106,10 +125,19 @@ class AttemptComparison {
       remark = "also failed on " + failed->attempt().place;
       judgement_.confirmed.insert(Signature(row, background_.model));
     }
+    if (depends_on_order) remark = "depends on order: it passes alone, and fails among the others";
     if (!remark.empty()) assessment.note += (assessment.note.empty() ? "" : "; ") + remark;
   }
 
   void WeighPass(const v1::Case& row, Assessment& assessment) {
+    const auto has_failed_in_order = [&](const CaseIndex& other) {
+      return other.attempt().extent == Extent::kWhole && other.FailureOf(row.name()) != nullptr;
+    };
+    if (HasFailedAlone(row) && std::ranges::none_of(others_, has_failed_in_order)) {
+      assessment.note = "passes only after earlier cases, so its model is no longer split";
+      judgement_.needs_its_order = true;
+      return;
+    }
     // If the process dies every time, it is no fault of a case that it did not always get to.
     if (const CaseIndex* failed = OtherThatFailed(row);
         failed != nullptr && (!has_stopped_early_ || failed->Find(row.name()) != nullptr)) {
@@ -117,6 +145,17 @@ class AttemptComparison {
       assessment = {v1::VERDICT_FLAKY, fmt::format("on {}, {}", failed->attempt().place, Describe(failure))};
       judgement_.flaked.insert(Signature(failure, background_.model));
     }
+  }
+
+  const CaseIndex* OtherThatPassed(const v1::Case& row, bool is_alone) const {
+    const auto found = std::ranges::find_if(
+        others_, [&](const CaseIndex& other) { return other.IsAlone() == is_alone && other.HasPassed(row.name()); });
+    return found == others_.end() ? nullptr : &*found;
+  }
+
+  bool HasFailedAlone(const v1::Case& row) const {
+    return std::ranges::any_of(
+        others_, [&](const CaseIndex& other) { return other.IsAlone() && other.FailureOf(row.name()) != nullptr; });
   }
 
   const CaseIndex* OtherThatFailed(const v1::Case& row) const {
@@ -142,6 +181,8 @@ class AttemptComparison {
   Judgement judgement_;
   bool has_stopped_early_ = false;
   bool has_unexpected_failure_ = false;
+  bool has_passed_alone_ = false;
+  bool was_rerun_whole_ = false;
 };
 
 void AddMetrics(Assessment measured, Assessment& assessment) {
@@ -177,17 +218,34 @@ bool IsNarrowingDown(std::span<const Attempt> attempts) {
   return has_shrunk && common && !common->empty() && IsFailure(attempts.back().outcome);
 }
 
+int RerunsIn(std::span<const Attempt> attempts) {
+  return static_cast<int>(std::ranges::count(attempts, false, &Attempt::transient)) - 1;
+}
+
 }  // namespace
 
 bool WantsRerun(std::span<const Attempt> attempts, int retries, absl::Duration try_again_for,
                 const Background& background, const MetricJudgement& metrics) {
   if (attempts.back().transient) return MayRepeatTransient(attempts, try_again_for);
-  const auto transient = std::ranges::count_if(attempts, &Attempt::transient);
-  const auto reruns = std::ssize(attempts) - transient - 1;
+  const int reruns = RerunsIn(attempts);
   const AttemptComparison jury(attempts, background);
   if (metrics.wants_repeat && !metrics.turn && reruns <= retries) return true;
-  if (jury.has_unexpected_failure() && IsNarrowingDown(attempts)) return true;
+  if (jury.IsOrderInQuestion() || (jury.has_unexpected_failure() && IsNarrowingDown(attempts))) return true;
   return (jury.has_unexpected_failure() || jury.judgement().verdict == v1::VERDICT_MISSING) && reruns < retries;
+}
+
+Names CasesToRerun(std::span<const Attempt> attempts, int retries, const Background& background) {
+  constexpr size_t kMaxChosen = 10'000;
+  const AttemptComparison jury(attempts, background);
+  const Judgement& judgement = jury.judgement();
+  const std::vector<v1::Case>& rows = attempts[judgement.attempt].cases;
+  const bool has_gaps = StoppedEarly(rows) || std::ranges::any_of(rows, IsMissing, &v1::Case::outcome);
+  if (has_gaps || jury.has_passed_alone() || jury.was_rerun_whole() || RerunsIn(attempts) >= retries) return {};
+  Names failed;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (judgement.cases[i].verdict == v1::VERDICT_NEW_FAILURE) failed.push_back(rows[i].name());
+  }
+  return failed.size() > kMaxChosen || failed.size() == rows.size() ? Names() : failed;
 }
 
 Judgement Judge(std::span<const Attempt> attempts, const Background& background, MetricJudgement metrics) {

@@ -26,6 +26,15 @@ inline constexpr int kMaxLosses = 4;
 // Attempts whose host was taken away are nobody's fault. The limit is for a task that outlasts every allocation.
 inline constexpr int kMaxWithdrawals = 10;
 
+// How much of its task an attempt ran.
+enum class Extent : std::uint8_t {
+  kWhole,
+  // Every case, but spread over several processes.
+  kSliced,
+  // Only cases that had failed.
+  kChosenCases,
+};
+
 struct Attempt {
   v1::Outcome outcome = v1::OUTCOME_UNSPECIFIED;
   // An error that says nothing about the model.
@@ -42,6 +51,7 @@ struct Attempt {
   std::optional<absl::Time> asked_to_try_again_at;
   // Each as "agent/device", and only if it had several.
   Names devices;
+  Extent extent = Extent::kWhole;
 };
 
 struct Judgement {
@@ -55,13 +65,18 @@ struct Judgement {
   // The signatures of new failures that a rerun repeated, and of failures that one did not.
   std::set<std::string> confirmed;
   std::set<std::string> flaked;
+  // A case passes only after earlier ones, so the task must not be sliced.
+  bool needs_its_order = false;
 };
 
 // An unexpected failure is rerun `retries` times, and a slowdown that no pairs can confirm, once. Transient errors have
 // a budget of their own. A task on several devices goes on while each rerun clears some of those that all its failures
-// had.
+// had. Whatever `retries` is, a case that has passed alone or failed in a slice is tried in the whole task too.
 bool WantsRerun(std::span<const Attempt> attempts, int retries, absl::Duration try_again_for,
                 const Background& background, const MetricJudgement& metrics = {});
+
+// The only cases that this rerun need have, in a suite that can select them. None if it must have all.
+Names CasesToRerun(std::span<const Attempt> attempts, int retries, const Background& background);
 
 // There must be at least one attempt.
 Judgement Judge(std::span<const Attempt> attempts, const Background& background, MetricJudgement metrics = {});

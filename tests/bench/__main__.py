@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import cases, footprint, makespan, overhead, packing, queries, scale, slowdowns
+from bench import batches, cases, footprint, makespan, overhead, packing, queries, scale, slowdowns
 from support.environment import REPOSITORY
 
 PARTS = {
@@ -18,6 +18,8 @@ PARTS = {
     "shared": packing.shared,
     "shared-night": packing.shared_night,
     "choice": packing.choice,
+    "batches": batches.replay,
+    "xdist": batches.beside_xdist,
     "throughput": overhead.throughput,
     "confinement": overhead.confinement,
     "latency": overhead.latency,

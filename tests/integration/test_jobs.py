@@ -239,3 +239,34 @@ def test_an_interrupted_wait_cancels_the_job_only_if_asked_to(farm):
 
     assert (plain.wait(), cancelling.wait()) == (130, 3)
     assert [job["state"] for job in farm.json("jobs")] == ["cancelled", "running"]
+
+
+def test_a_submitter_can_set_the_priority_and_list_only_recent_jobs(farm):
+    farm.suite("s", "true")
+    farm.run(
+        "import",
+        "--suite",
+        "s",
+        "--from",
+        "harrow-jsonl",
+        "--date",
+        "2020-01-01",
+        farm.write("old.jsonl", '{"model": "s", "outcome": "pass"}'),
+    )
+    job = farm.submit("{priority: 3, runs: [{suite: s}]}", "--priority=-7")
+
+    assert [(str(row["id"]), row["priority"]) for row in farm.json("jobs", "--since", "7d")] == [(job, -7)]
+    assert "takes a whole number" in farm.refusal("submit", "--suite", "s", "--priority", "high")
+
+
+def test_a_drain_can_wait_for_what_the_agent_runs(farm):
+    farm.suite("s", 'echo >>"$SCRATCH/started"; await go')
+    job = farm.submit("runs: [{suite: s}]")
+    farm.await_lines("started")
+    drain = farm.start("agent", "drain", "a1", "--wait")
+    farm.await_agent("a1", "draining")
+    assert drain.poll() is None
+
+    farm.release("go")
+    assert drain.wait() == 0
+    assert farm.json("show", job)["state"] == "passed"

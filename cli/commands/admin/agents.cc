@@ -1,5 +1,8 @@
 #include <absl/strings/str_join.h>
+#include <absl/time/clock.h>
 #include <fmt/core.h>
+
+#include <algorithm>
 
 #include "cli/client/client.h"
 #include "cli/commands/commands.h"
@@ -76,13 +79,29 @@ ExitCode RemoveAgent(const Arguments& arguments) {
   return ExitCode::kSuccess;
 }
 
+bool IsStillDraining(Client& client, const std::string& name) {
+  bool is_busy = false;
+  client.ForEachPage(v1::ListAgentsRequest(), [&](const v1::ListAgentsResponse& page) {
+    const auto agent = std::ranges::find(page.agents(), name, &v1::Agent::name);
+    if (agent == page.agents().end()) return;
+    if (agent->state() == v1::AGENT_STATE_ONLINE) throw FailedPrecondition("agent {} has been resumed meanwhile", name);
+    is_busy = std::ranges::any_of(agent->devices(), [](const auto& device) { return !device.attempts().empty(); });
+  });
+  return is_busy;
+}
+
 ExitCode DrainAgent(const Arguments& arguments) {
   v1::DrainAgentRequest request;
   request.set_name(arguments.Text("NAME"));
   request.set_reason(arguments.Text("--reason"));
-  Client().Call(request);
+  Client client;
+  client.Call(request);
   Note(fmt::format("Agent {0} finishes what it runs, and takes no more until `harrow agent resume {0}`.",
                    request.name()));
+  if (!arguments.Has("--wait")) return ExitCode::kSuccess;
+  client.EnableRetries();
+  while (IsStillDraining(client, request.name())) absl::SleepFor(absl::Milliseconds(500));
+  Note(fmt::format("Agent {} runs nothing now.", request.name()));
   return ExitCode::kSuccess;
 }
 
@@ -152,7 +171,7 @@ Commands AgentCommands() {
       {"agent drain",
        "Let an agent finish what it runs, and give it no more",
        "harrow agent drain mi300-1 --reason 'new driver'",
-       {name, reason},
+       {name, reason, Flag("--wait", "Return only once it runs nothing")},
        DrainAgent},
       {"agent resume", "Give a drained agent work again", "harrow agent resume mi300-1", {name}, ResumeAgent},
       {"agent label",

@@ -11,7 +11,6 @@
 #include "common/base/error.h"
 #include "common/base/text.h"
 #include "common/model/facts.h"
-#include "common/model/model_list.h"
 #include "common/model/words.h"
 
 namespace harrow::cli::bisect {
@@ -28,7 +27,7 @@ std::string CommandToBisect(const v1::Job& job, const v1::Result& result) {
 }
 
 // Of several that match, only those that went wrong are candidates, if any did.
-v1::Result ChooseCase(Client& client, const v1::Job& job, const Arguments& arguments) {
+v1::Result CaseToBisect(Client& client, const v1::Job& job, const Arguments& arguments) {
   v1::ListResultsRequest request;
   request.set_job(std::to_string(job.id()));
   *request.mutable_filter() = AttemptsRequestOf(arguments).filter();
@@ -37,13 +36,7 @@ v1::Result ChooseCase(Client& client, const v1::Job& job, const Arguments& argum
                      [&](const auto& page) { std::ranges::copy(page.results(), std::back_inserter(results)); });
   if (results.empty()) throw NotFound("no result of job {0} matches; `harrow results {0}` lists them", job.id());
 
-  if (arguments.Has("--case")) {
-    const std::string wanted = arguments.Text("--case");
-    Names cases;
-    std::ranges::transform(results, std::back_inserter(cases), &v1::Result::case_);
-    std::erase_if(results, [&](const v1::Result& result) { return result.case_() != wanted; });
-    if (results.empty()) throw NotFound("{}", UnknownName("case", wanted, WithoutRepeats(cases)));
-  }
+  if (arguments.Has("--case")) KeepCase(arguments.Text("--case"), results);
   if (std::ranges::any_of(results, IsProblem)) std::erase_if(results, std::not_fn(IsProblem));
   if (results.size() == 1) return results.front();
   Names choices;
@@ -108,7 +101,7 @@ Target TargetOf(Client& client, const Arguments& arguments) {
     throw FailedPrecondition("job {0} is still {1}; run `harrow wait {0}` or `harrow cancel {0}` first",
                              target.job.id(), Word(target.job.state()));
   }
-  target.original = ChooseCase(client, target.job, arguments);
+  target.original = CaseToBisect(client, target.job, arguments);
   ChooseMetric(arguments, target);
   return target;
 }

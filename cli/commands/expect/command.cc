@@ -15,6 +15,7 @@
 #include "common/base/text.h"
 #include "common/formats/expectation_file.h"
 #include "common/formats/statuses.h"
+#include "common/model/short_names.h"
 #include "common/model/words.h"
 
 namespace harrow::cli {
@@ -110,6 +111,20 @@ void WarnOfUnreportedMetrics(Client& client, const v1::Expectation& expectation)
   }
 }
 
+// As its results have them, if it has any. Otherwise they stay as they were typed.
+void UseFullNames(Client& client, v1::Expectation& expectation) try {
+  v1::GetHistoryRequest request;
+  request.set_suite(expectation.suite());
+  request.set_model(expectation.model());
+  request.set_case_(expectation.case_() == "*" ? "" : expectation.case_());
+  request.set_limit(1);
+  const v1::Result last = client.Call(request).series(0).entries(0).result();
+  expectation.set_suite(last.suite());
+  if (!request.case_().empty()) expectation.set_case_(last.case_());
+} catch (const Error& error) {
+  if (error.code() == absl::StatusCode::kFailedPrecondition) throw;
+}
+
 ExitCode SetExpectation(const Arguments& arguments) {
   v1::SetExpectationsRequest request;
   v1::Expectation& expectation = *request.add_expectations() = SharedFieldsOf(arguments);
@@ -127,6 +142,7 @@ ExitCode SetExpectation(const Arguments& arguments) {
     }
   }
   Client client;
+  UseFullNames(client, expectation);
   SuiteAxes(client).CheckVariant(expectation.suite(), Sorted(expectation.variant()));
   const v1::SetExpectationsResponse response = client.Call(request);
   for (const std::string& warning : response.warnings()) Note("warning: " + warning);
@@ -149,9 +165,12 @@ Expectations MatchingExpectations(Client& client, const Arguments& arguments) {
   const Values labels = ScopeOption(arguments, "--label");
   const std::string source = fs::path(arguments.Text("--source")).filename();
   Expectations stored = StoredExpectations(client, arguments.Text("SUITE"), arguments.Text("MODEL"));
+  Names cases;
+  std::ranges::transform(stored, std::back_inserter(cases), &v1::Expectation::case_);
+  const std::string wanted = FullName("case", arguments.Text("--case"), cases).value_or(arguments.Text("--case"));
   std::erase_if(stored, [&](const v1::Expectation& each) {
     return !HasAll(each.variant(), variant) || !HasAll(each.labels(), labels) ||
-           each.case_() != arguments.Text("--case", each.case_()) ||
+           (arguments.Has("--case") && each.case_() != wanted) ||
            (arguments.Has("--source") && each.source() != source) || (arguments.Has("--expired") && !IsExpired(each));
   });
   return stored;

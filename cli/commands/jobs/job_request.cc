@@ -1,5 +1,7 @@
 #include "cli/commands/jobs/job_request.h"
 
+#include <absl/strings/numbers.h>
+
 #include <nlohmann/json.hpp>
 
 #include "cli/arguments/filters.h"
@@ -22,6 +24,7 @@ Options OneRunOptions() {
           Optional("--gate", "GATE", "Without a file: expected (the default), baseline, strict or none"),
           Optional("--baseline", "JOB", "Without a file: the job to compare with [the last that passed]"),
           Repeated("--expect", "FILE", "Without a file: a baseline CSV, or a folder of them, for this job alone"),
+          Optional("--max-failures", "N", "Without a file: stop after so many new failures"),
           Optional("--name", "NAME", "Without a file: the job's name")};
 }
 
@@ -31,7 +34,10 @@ std::string OneRunJobFile(const Arguments& arguments) {
                               {"models", arguments.List("--model")}, {"retries", arguments.Text("--retries")},
                               {"gate", arguments.Text("--gate")},    {"baseline", arguments.Text("--baseline")},
                               {"expect", arguments.All("--expect")}};
-  return nlohmann::json{{"name", arguments.Text("--name")}, {"runs", nlohmann::json::array({run})}}.dump();
+  return nlohmann::json{{"name", arguments.Text("--name")},
+                        {"max_failures", arguments.Text("--max-failures")},
+                        {"runs", nlohmann::json::array({run})}}
+      .dump();
 }
 
 void AttachBaselines(v1::SubmitJobRequest& request, const std::string& written, const fs::path& path) {
@@ -62,6 +68,7 @@ void AttachFiles(v1::SubmitJobRequest& request) {
 
 Options JobOptions() {
   return Options{Optional("FILE", "", "A job file, YAML or JSON"), Repeated("--set", "PARAM=VALUE", "Override a param"),
+                 Optional("--priority", "N", "Higher goes first [the file's, or 0]"),
                  Flag("--queue-anyway", "Wait for an agent, if none that is known fits")} +
          OneRunOptions();
 }
@@ -89,6 +96,11 @@ v1::SubmitJobRequest JobRequestOf(const Arguments& arguments) {
   const Values params = ParseAssignments(arguments.All("--set"), "--set");
   request.mutable_params()->insert(params.begin(), params.end());
   request.set_queue_anyway(arguments.Has("--queue-anyway"));
+  if (int priority = 0; absl::SimpleAtoi(arguments.Text("--priority"), &priority)) {
+    request.set_priority(priority);
+  } else if (arguments.Has("--priority")) {
+    throw InvalidInput("--priority takes a whole number, not {}", Quoted(arguments.Text("--priority")));
+  }
   AttachFiles(request);
   return request;
 }

@@ -28,7 +28,8 @@ void PrintForecast(const v1::Job& job) {
   if (forecast.has_finish_at()) {
     PrintField("finish", fmt::format("{}, {}", TimeToGo(job), LocalTime(forecast.finish_at())));
   } else {
-    PrintField("finish", unestimated > 0 ? "not known yet" : "not known until a device can take its work");
+    PrintField("finish", unestimated > 0 || job.is_provisional() ? "not known yet"
+                                                                 : "not known until a device can take its work");
   }
   Names parts;
   if (unestimated < job.tasks()) parts.push_back("about " + HumanDuration(absl::Seconds(forecast.card_seconds())));
@@ -73,6 +74,12 @@ void PrintRuns(const v1::Job& job) {
     for (const v1::Run::Suite& suite : run.suites()) {
       PrintField("suite", fmt::format("{} {:.12}: {} in {}", suite.name(), suite.version(),
                                       Count(suite.model_count(), "model"), Count(suite.variant_count(), "variant")));
+      if (suite.is_provisional()) {
+        PrintField("  list", suite.last_list_job_id() == 0
+                                 ? "not discovered yet"
+                                 : fmt::format("not discovered yet; these figures go by that of job {}",
+                                               suite.last_list_job_id()));
+      }
       PrintField("  matrix", Choices(suite.matrix()));
       PrintField("  params", Assignments(suite.params()));
     }
@@ -98,7 +105,7 @@ void PrintDevices(const v1::Job& job) {
 std::string Headline(const v1::Job& job, const Output& output) {
   const std::string reason = ReasonOf(job).empty() ? "" : ": " + Printable(ReasonOf(job));
   if (job.id() == 0) {
-    return fmt::format("Job {} would run {}{}", Printable(job.name()), Count(job.tasks(), "task"), reason);
+    return fmt::format("Job {} would run {}{}", Printable(job.name()), DescribePlan(job), reason);
   }
   const std::string state = Word(job.state());
   std::string line = fmt::format("Job {} ({}) {}{}", job.id(), Printable(job.name()),
@@ -116,8 +123,8 @@ void PrintJob(const v1::Job& job, Format format) {
     if (job.id() != 0) {
       PrintField(job.is_imported() ? "imported" : "submitted",
                  fmt::format("{} by {}", LocalTime(job.submitted_at()), job.submitted_by()));
-      PrintField("tasks",
-                 fmt::format("{} of {} finished  {}", job.tally().finished(), job.tasks(), Counts(job.tally())));
+      PrintField("tasks", fmt::format("{} of {}{} finished  {}", job.tally().finished(),
+                                      job.is_provisional() ? "about " : "", job.tasks(), Counts(job.tally())));
     }
     if (job.has_forecast()) PrintForecast(job);
     if (job.has_usage()) PrintUsage(job);

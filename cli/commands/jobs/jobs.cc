@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "cli/arguments/dates.h"
 #include "cli/client/client.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/jobs/follow.h"
@@ -7,6 +8,7 @@
 #include "cli/output/descriptions.h"
 #include "cli/output/job_records.h"
 #include "common/base/text.h"
+#include "common/base/times.h"
 #include "common/model/words.h"
 
 namespace harrow::cli {
@@ -19,6 +21,7 @@ ExitCode ListJobs(const Arguments& arguments) {
   v1::ListJobsRequest request;
   request.set_name(arguments.Text("--name"));
   for (const std::string& state : arguments.List("--state")) request.add_states(ParseWord<v1::State>(state));
+  if (arguments.Has("--since")) *request.mutable_since() = ToProto(ParsePast(arguments.Text("--since"), "--since"));
 
   Client client;
   Listing listing(format, RecordOf(v1::Job()),
@@ -109,6 +112,7 @@ Commands JobCommands() {
            "harrow jobs --name nightly --state failed,incomplete",
            {Optional("--name", "NAME", "Only jobs of this name"),
             Repeated("--state", "WORD", "queued, running, passed, failed, incomplete or cancelled"),
+            Optional("--since", "WHEN", "Only those submitted since a date, or within a time such as 7d"),
             Optional("--limit", "N", "At most this many; 0 for all [20 in a table, otherwise all]"), FormatOption()},
            ListJobs},
           {"show",

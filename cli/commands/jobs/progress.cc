@@ -16,7 +16,9 @@ namespace {
 
 std::string CountsLine(const v1::Job& job) {
   const std::string counts = Counts(job.tally());
-  return fmt::format("{}/{}{}", job.tally().finished(), job.tasks(), counts.empty() ? "" : "  " + counts);
+  const std::string total = job.is_provisional() && job.tasks() == 0 ? "?" : std::to_string(job.tasks());
+  const char* caveat = job.is_provisional() && job.tasks() > 0 ? " by the last list" : "";
+  return fmt::format("{}/{}{}{}", job.tally().finished(), total, caveat, counts.empty() ? "" : "  " + counts);
 }
 
 std::string EtaSuffix(const v1::Job& job) {

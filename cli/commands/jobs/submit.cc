@@ -7,6 +7,7 @@
 #include "cli/commands/jobs/follow.h"
 #include "cli/commands/jobs/job_request.h"
 #include "cli/commands/jobs/job_view.h"
+#include "cli/output/descriptions.h"
 #include "common/base/error.h"
 #include "common/base/text.h"
 
@@ -41,7 +42,7 @@ bool PrepareToWait(const Arguments& arguments, bool waits) {
 ExitCode PrintSubmitted(Client& client, const v1::Job& job, const Arguments& arguments, bool waits) {
   Out().PrintLine(std::to_string(job.id()));
   Out().Flush();
-  const std::string what = fmt::format("Job {} ({}) has {}.", job.id(), job.name(), Count(job.tasks(), "task"));
+  const std::string what = fmt::format("Job {} ({}) has {}.", job.id(), job.name(), DescribePlan(job));
   Note(waits ? what : fmt::format("{} Follow it with `harrow watch {}`.", what, job.id()));
   for (const v1::Run& run : job.runs()) {
     if (run.waits_for() == v1::WAIT_AGENT) {
@@ -76,7 +77,7 @@ ExitCode Submit(const Arguments& arguments) {
 
 ExitCode RunJob(const Arguments& arguments) {
   const v1::SubmitJobRequest request = SubmitRequestOf(arguments);
-  if (!ConfiguredToken()) StartLocalFarm({});
+  if (!ConfiguredToken()) StartLocalFarm({}, 0);
   Client client;
   const bool waits = PrepareToWait(arguments, true);
   return PrintSubmitted(client, Send(client, request), arguments, waits);

@@ -15,13 +15,13 @@ namespace {
 constexpr int kMaxListedResults = 12;
 constexpr int kMaxListedCauses = 12;
 
-void PrintFailedPrepares(Client& client, const v1::Job& job, const Output& output) {
+void PrintFailuresOfKind(Client& client, const v1::Job& job, v1::AttemptKind kind, const Output& output) {
   v1::ListAttemptsRequest request;
   request.set_job(std::to_string(job.id()));
-  request.set_kind(v1::ATTEMPT_KIND_PREPARE);
+  request.set_kind(kind);
   std::map<Names, v1::Attempt> latest;
   for (const v1::Attempt& attempt : AllAttempts(client, request)) {
-    latest[{attempt.run(), Subject(attempt), attempt.agent()}] = attempt;
+    latest[{attempt.run(), Subject(attempt), kind == v1::ATTEMPT_KIND_PREPARE ? attempt.agent() : ""}] = attempt;
   }
   for (const auto& [key, attempt] : latest) {
     if (!IsFailure(attempt.outcome()) && attempt.outcome() != v1::OUTCOME_ERROR) continue;
@@ -142,7 +142,8 @@ class Summary {
 }  // namespace
 
 void PrintSummary(Client& client, const v1::Job& job, const Output& output) {
-  if (job.state() != v1::STATE_PASSED) PrintFailedPrepares(client, job, output);
+  if (job.state() != v1::STATE_PASSED)
+    for (const v1::AttemptKind kind : kKindsAboutSuite) PrintFailuresOfKind(client, job, kind, output);
   Summary summary(client, job, output);
   for (const v1::Verdict verdict :
        {v1::VERDICT_NEW_FAILURE, v1::VERDICT_SLOWER, v1::VERDICT_MISSING, v1::VERDICT_FLAKY, v1::VERDICT_FIXED}) {

@@ -17,7 +17,7 @@ namespace {
 
 std::vector<v1::Result> ProblemsOf(Client& client, const v1::Job& job, const v1::Attempt& attempt) {
   std::vector<v1::Result> problems;
-  if (attempt.kind() == v1::ATTEMPT_KIND_PREPARE) return problems;
+  if (IsAboutSuite(attempt.kind())) return problems;
   v1::ListResultsRequest request;
   request.set_job(std::to_string(job.id()));
   request.mutable_filter()->add_models(attempt.model());
@@ -28,6 +28,18 @@ std::vector<v1::Result> ProblemsOf(Client& client, const v1::Job& job, const v1:
     }
   });
   return problems;
+}
+
+void NarrowToCase(const std::string& name, Reproduction& reproduction) {
+  v1::Assignment& assignment = *reproduction.recipe.mutable_assignment();
+  if (!reproduction.recipe.selects_cases() || assignment.selections().empty()) {
+    Note("This suite cannot run a case by itself, so the script runs all of its model.");
+    return;
+  }
+  assignment.mutable_selections(0)->clear_cases();
+  assignment.mutable_selections(0)->add_cases(name);
+  std::erase_if(reproduction.problems, [&](const v1::Result& result) { return result.case_() != name; });
+  reproduction.fetch_command += " --case " + ShellQuoted(name);
 }
 
 // The script comes last, so a folder that has it is whole.
@@ -60,7 +72,8 @@ ExitCode Repro(const Arguments& arguments) {
 
   Client client;
   Reproduction reproduction;
-  reproduction.attempt = ChooseAttempt(client, arguments, "repro", false);
+  const std::optional<v1::Result> of_case = ChooseCase(client, client.GetJob(arguments.Text("JOB")), arguments);
+  reproduction.attempt = ChooseAttempt(client, arguments, of_case, "repro", false);
   v1::GetReproductionRequest request;
   request.set_attempt_id(reproduction.attempt.id());
   request.set_with_suite(writes);
@@ -68,6 +81,7 @@ ExitCode Repro(const Arguments& arguments) {
   const v1::Job job = client.GetJob(std::to_string(reproduction.recipe.assignment().job_id()));
   reproduction.problems = ProblemsOf(client, job, reproduction.attempt);
   reproduction.fetch_command = CommandFor("repro --output DIR", job, reproduction.attempt);
+  if (of_case) NarrowToCase(of_case->case_(), reproduction);
 
   const fs::path script = writes ? WriteReproduction(client, reproduction, folder) : fs::path();
   if (format != Format::kTable) {
@@ -88,9 +102,8 @@ Commands ReproCommands() {
            "debug/run.sh",
            Options{JobArgument(), ModelArgument(),
                    Optional("-o,--output", "DIR", "Write it into this new folder, with the suite and the inputs"),
-                   AttemptOption(), OldSideOption(), Flag("--prepare", "Reproduce the suite's prepare step alone"),
                    Optional("--format", "FORMAT", "json or csv, in place of the script")} +
-               FilterOptions(),
+               AttemptOptions(),
            Repro}};
 }
 

@@ -35,7 +35,9 @@ TaskPaths PathsOf(const v1::Assignment& assignment, const Folders& folders) {
           .cache = folders.cache,
           .results = folders.scratch / results::FileName(assignment.results()),
           .outputs = folders.scratch / "outputs",
-          .versions = folders.scratch / "versions"};
+          .versions = folders.scratch / "versions",
+          .list = folders.scratch / "list",
+          .selection = folders.scratch / "selection.jsonl"};
 }
 
 ProcessSpec ProcessOf(const v1::GetReproductionResponse& recipe, const v1::Assignment& assignment,
@@ -167,6 +169,11 @@ if [ "${1-}" != --unpinned ]; then)sh");
     const std::string work = ShellWord(process.directory);
     Line(fmt::format(R"sh({}scratch=$(mktemp -d "$here/{}-XXXXXX"))sh", indent, Word(assignment.kind())));
     Line(fmt::format("{}mkdir -p {} {}", indent, work, ShellWord(PathsOf(assignment, folders_).environment)));
+    if (!assignment.selections().empty()) {
+      const std::string lines(absl::StripTrailingAsciiWhitespace(SelectionLines(assignment)));
+      Line(fmt::format(R"sh({}printf '%s\n' {} >{})sh", indent, ShellWord(lines),
+                       ShellWord(PathsOf(assignment, folders_).selection)));
+    }
     Line(indent + '(');
     Line(fmt::format("{}  cd {}", indent, work));
     for (const auto& [name, value] : process.environment) {
@@ -245,6 +252,7 @@ Record RecordOf(const Reproduction& reproduction, const fs::path& folder) {
   for (const v1::Artifact& input : assignment.inputs()) {
     json["inputs"].push_back({{"path", input.path()}, {"sha256", input.digest()}, {"size", input.size()}});
   }
+  json["selection"] = SelectionLines(assignment);
   json["prepare"] = recipe.has_prepare() ? process(recipe.prepare()) : Object();
   return Record(std::move(json));
 }

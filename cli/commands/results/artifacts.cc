@@ -11,6 +11,7 @@
 #include "common/base/paths.h"
 #include "common/base/text.h"
 #include "common/model/variant.h"
+#include "common/model/words.h"
 
 namespace harrow::cli {
 namespace {
@@ -18,8 +19,8 @@ namespace {
 // RUN/SUITE/VARIANT/MODEL/attempt-N/PATH, or RUN/SUITE/.prepare/AGENT/attempt-N/PATH.
 fs::path DownloadPath(const v1::Attempt& attempt, const v1::Artifact& artifact) {
   const fs::path task =
-      attempt.kind() == v1::ATTEMPT_KIND_PREPARE
-          ? fs::path(".prepare") / PathComponent(attempt.agent())
+      IsAboutSuite(attempt.kind())
+          ? fs::path('.' + Word(attempt.kind())) / PathComponent(attempt.agent())
           : fs::path(PathComponent(FormatVariant(Sorted(attempt.variant())))) / PathComponent(attempt.model());
   return fs::path(PathComponent(attempt.run())) / PathComponent(attempt.suite()) / task /
          fmt::format("attempt-{}", attempt.number()) / ContainedPathOf(artifact);
@@ -34,6 +35,8 @@ ExitCode Artifacts(const Arguments& arguments) {
   client.EnableRetries();
   size_t removed = 0;
   for (const v1::Attempt& attempt : AllAttempts(client, request)) {
+    // Its tasks have them too.
+    if (attempt.kind() == v1::ATTEMPT_KIND_BATCH) continue;
     for (const v1::Artifact& artifact : attempt.artifacts()) {
       if (artifact.digest().empty()) {
         ++removed;

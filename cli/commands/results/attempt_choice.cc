@@ -9,6 +9,9 @@
 #include "cli/arguments/filters.h"
 #include "cli/output/descriptions.h"
 #include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/model/model_list.h"
+#include "common/model/short_names.h"
 #include "common/model/variant.h"
 #include "common/model/words.h"
 
@@ -67,16 +70,60 @@ v1::Attempt DefaultAttempt(Client& client, const v1::ListAttemptsRequest& reques
 
 }  // namespace
 
-Option AttemptOption() { return Optional("--attempt", "N", "Which attempt, from 1 [the one that decided the result]"); }
+Options AttemptOptions() {
+  return Options{Optional("--case", "NAME", "Only this case; the end of its name is enough"),
+                 Optional("--attempt", "N", "Which attempt, from 1 [the one that decided the result]"),
+                 Flag("--old-side", "An attempt of the older code that it was measured in turns with"),
+                 Flag("--resolve", "The suite's step that finds the commit"),
+                 Flag("--prepare", "The suite's step that installs what it needs"),
+                 Flag("--discover", "The suite's step that lists its models")} +
+         FilterOptions();
+}
 
-Option OldSideOption() { return Flag("--old-side", "An attempt of the older code that it was measured in turns with"); }
+void KeepCase(const std::string& wanted, std::vector<v1::Result>& results) {
+  if (std::ranges::count(results, wanted, &v1::Result::case_) > 0) {
+    std::erase_if(results, [&](const v1::Result& result) { return result.case_() != wanted; });
+    return;
+  }
+  const auto name_of = [](const v1::Result& result) { return result.model() + "::" + result.case_(); };
+  Names names;
+  std::ranges::transform(results, std::back_inserter(names), name_of);
+  const std::optional<std::string> name = FullName("case", wanted, names);
+  if (!name) {
+    std::ranges::transform(results, names.begin(), &v1::Result::case_);
+    throw NotFound("{}", UnknownName("case", wanted, WithoutRepeats(names)));
+  }
+  std::erase_if(results, [&](const v1::Result& result) { return name_of(result) != *name; });
+}
 
-v1::Attempt ChooseAttempt(Client& client, const Arguments& arguments, std::string_view command, bool waits) {
+std::optional<v1::Result> ChooseCase(Client& client, const v1::Job& job, const Arguments& arguments) {
+  if (!arguments.Has("--case")) return std::nullopt;
+  v1::ListResultsRequest request;
+  request.set_job(std::to_string(job.id()));
+  *request.mutable_filter() = AttemptsRequestOf(arguments).filter();
+  std::vector<v1::Result> results;
+  client.ForEachPage(request,
+                     [&](const auto& page) { std::ranges::copy(page.results(), std::back_inserter(results)); });
+  if (results.empty()) throw NotFound("no result of job {0} matches yet; `harrow results {0}` lists them", job.id());
+  KeepCase(arguments.Text("--case"), results);
+  Names models;
+  for (const v1::Result& result : results) models.push_back(Printable(result.model() + "::" + result.case_()));
+  if (models = WithoutRepeats(models); models.size() > 1) ThrowAmbiguous("cases", models);
+  return results.front();
+}
+
+v1::Attempt ChooseAttempt(Client& client, const Arguments& arguments, const std::optional<v1::Result>& of_case,
+                          std::string_view command, bool waits) {
   v1::ListAttemptsRequest request = AttemptsRequestOf(arguments);
+  if (of_case) {
+    request.mutable_filter()->clear_models();
+    request.mutable_filter()->add_models(of_case->model());
+  }
   const bool is_old_side = arguments.Has("--old-side");
   request.set_kind(is_old_side ? v1::ATTEMPT_KIND_OLD_SIDE : v1::ATTEMPT_KIND_TASK);
-  if (arguments.Has("--prepare")) {
-    request.set_kind(v1::ATTEMPT_KIND_PREPARE);
+  for (const v1::AttemptKind kind : kKindsAboutSuite) {
+    if (!arguments.Has("--" + Word(kind))) continue;
+    request.set_kind(kind);
     request.mutable_filter()->clear_models();
     request.mutable_filter()->clear_variant();
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -11,11 +12,18 @@ namespace harrow::cli {
 
 inline constexpr absl::Duration kPollInterval = absl::Milliseconds(200);
 
-Option AttemptOption();
-Option OldSideOption();
+// All that chooses an attempt, but for JOB and MODEL.
+Options AttemptOptions();
 
-// The attempt that JOB, MODEL, the filters, --attempt and --prepare name. With `waits`, it may be yet to start.
-v1::Attempt ChooseAttempt(Client& client, const Arguments& arguments, std::string_view command, bool waits);
+// The result that --case names, among those that JOB, MODEL and the filters do. It may give the end of MODEL::CASE.
+std::optional<v1::Result> ChooseCase(Client& client, const v1::Job& job, const Arguments& arguments);
+
+// The attempt that the arguments name, of the case's model if there is one. With `waits`, it may be yet to start.
+v1::Attempt ChooseAttempt(Client& client, const Arguments& arguments, const std::optional<v1::Result>& of_case,
+                          std::string_view command, bool waits);
+
+// Drops the results that are not of the case that `wanted` names. Throws if there is no such case, or several.
+void KeepCase(const std::string& wanted, std::vector<v1::Result>& results);
 
 // Each choice is what to type for it.
 [[noreturn]] void ThrowAmbiguous(std::string_view plural, const Names& choices);

@@ -26,6 +26,37 @@ std::string SafeForTerminal(std::string_view data) {
   return safe;
 }
 
+// Keeps the parts of a log that its suite has marked as one case's.
+class CaseOutput {
+ public:
+  explicit CaseOutput(const v1::Result& result)
+      : start_(fmt::format("[harrow: case {}::{}]", result.model(), result.case_())) {}
+
+  // Takes the log in pieces of any length.
+  std::string Filter(std::string_view data) {
+    std::string kept;
+    for (const char c : data) {
+      line_ += c;
+      if (c != '\n') continue;
+      const std::string_view line = std::string_view(line_).substr(0, line_.size() - 1);
+      is_inside_ = is_inside_ && line != "[harrow: end of case]";
+      if (is_inside_) kept += line_;
+      is_inside_ = is_inside_ || line == start_;
+      was_found_ = was_found_ || is_inside_;
+      line_.clear();
+    }
+    return kept;
+  }
+
+  bool was_found() const { return was_found_; }
+
+ private:
+  std::string start_;
+  std::string line_;
+  bool is_inside_ = false;
+  bool was_found_ = false;
+};
+
 // Or a log that was cut short would read as a whole one.
 void NoteIfCutShort(Client& client, const v1::Job& job, const v1::Attempt& followed) {
   v1::ListAttemptsRequest request;
@@ -42,12 +73,16 @@ void NoteIfCutShort(Client& client, const v1::Job& job, const v1::Attempt& follo
 ExitCode Logs(const Arguments& arguments) {
   Client client;
   const v1::Job job = client.GetJob(arguments.Text("JOB"));
-  const v1::Attempt attempt = ChooseAttempt(client, arguments, "logs", arguments.Has("--follow"));
+  const std::optional<v1::Result> of_case = ChooseCase(client, job, arguments);
+  const v1::Attempt attempt = ChooseAttempt(client, arguments, of_case, "logs", arguments.Has("--follow"));
+  std::optional<CaseOutput> case_output;
+  if (of_case) case_output.emplace(*of_case);
   v1::ReadLogRequest request;
   request.set_attempt_id(attempt.id());
   while (true) {
     const v1::ReadLogResponse chunk = client.Call(request);
-    Out().Print(Out().IsTerminal() ? SafeForTerminal(chunk.data()) : chunk.data());
+    const std::string data = case_output ? case_output->Filter(chunk.data()) : chunk.data();
+    Out().Print(Out().IsTerminal() ? SafeForTerminal(data) : data);
     Out().Flush();
     request.set_offset(request.offset() + chunk.data().size());
     if (chunk.complete()) break;
@@ -59,7 +94,12 @@ ExitCode Logs(const Arguments& arguments) {
     absl::SleepFor(kPollInterval);
   }
   if (arguments.Has("--follow")) NoteIfCutShort(client, job, attempt);
-  if (request.offset() == 0 && Out().IsTerminal()) Note("The attempt printed nothing.");
+  if (of_case && case_output && !case_output->was_found()) {
+    Note(fmt::format("No part of this log is marked as that case's. Its result is {}{}{}", Word(of_case->outcome()),
+                     of_case->message().empty() ? "." : ": ", Printable(of_case->message())));
+  } else if (request.offset() == 0 && Out().IsTerminal()) {
+    Note("The attempt printed nothing.");
+  }
   return ExitCode::kSuccess;
 }
 
@@ -68,10 +108,10 @@ ExitCode Logs(const Arguments& arguments) {
 Commands LogCommands() {
   return {
       {"logs", "Print what a model's attempt printed",
-       "harrow logs last resnet18 --variant dtype=bfloat16\n  harrow logs last --prepare -f",
-       Options{JobArgument(), ModelArgument(), Flag("-f,--follow", "Wait for the attempt, and follow it to its end"),
-               AttemptOption(), OldSideOption(), Flag("--prepare", "The log of the suite's prepare step")} +
-           FilterOptions(),
+       "harrow logs last resnet18 --variant dtype=bfloat16\n  harrow logs last --case test_add\n  harrow logs last "
+       "--prepare -f",
+       Options{JobArgument(), ModelArgument(), Flag("-f,--follow", "Wait for the attempt, and follow it to its end")} +
+           AttemptOptions(),
        Logs}};
 }
 

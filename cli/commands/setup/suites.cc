@@ -19,8 +19,10 @@ namespace {
 v1::Suite FindSuite(Client& client, const std::string& name) {
   Names names;
   const v1::ListSuitesResponse stored = client.Call(v1::ListSuitesRequest());
-  for (const v1::Suite& suite : stored.suites()) {
-    if (names.emplace_back(suite.name()) == name) return suite;
+  for (const auto* suites : {&stored.suites(), &stored.built_in()}) {
+    for (const v1::Suite& suite : *suites) {
+      if (names.emplace_back(suite.name()) == name) return suite;
+    }
   }
   throw NotFound("{}. Store a suite with `harrow suite push DIR`", UnknownName("suite", name, names));
 }
@@ -50,6 +52,10 @@ ExitCode ListSuites(const Arguments& arguments) {
                                   absl::StrJoin(axes, ","), ListSizes(suite)});
   }
   listing.Finish("No suites. Store one with `harrow suite push DIR`.");
+  Names built_in;
+  std::ranges::transform(stored.built_in(), std::back_inserter(built_in), &v1::Suite::name);
+  if (FormatOf(arguments) == Format::kTable && !built_in.empty())
+    Note("These need no push: " + absl::StrJoin(built_in, ", "));
   return ExitCode::kSuccess;
 }
 

@@ -2,6 +2,7 @@
 #include "cli/client/local_farm.h"
 #include "cli/commands/commands.h"
 #include "cli/output/terminal.h"
+#include "common/base/error.h"
 
 namespace harrow::cli {
 namespace {
@@ -11,9 +12,12 @@ ExitCode Up(const Arguments& arguments) {
   if (arguments.Has("--cpu-slots")) agent_options = {"--cpu-slots", std::to_string(arguments.Number("--cpu-slots", 1))};
   if (arguments.Has("--cards")) agent_options.push_back("--cards=" + arguments.Text("--cards"));
   for (const std::string& label : arguments.All("--label")) agent_options.push_back("--label=" + label);
-  if (!StartLocalFarm(agent_options)) {
-    Note(agent_options.empty() ? "The local farm is up."
-                               : "The local farm is already up; to change its options, run `harrow down` first.");
+  const uint32_t port = arguments.Number("--port", 0);
+  if (port > UINT16_MAX) throw InvalidInput("--port is at most {}", UINT16_MAX);
+  if (!StartLocalFarm(agent_options, port)) {
+    Note(agent_options.empty() && port == 0
+             ? "The local farm is up."
+             : "The local farm is already up; to change its options, run `harrow down` first.");
   }
   if (const auto token = ConfiguredToken(); token && token->address != LocalToken().value_or(Token()).address) {
     Note("Commands still go to " + token->address +
@@ -36,6 +40,7 @@ Commands LocalCommands() {
            "harrow up --cpu-slots 4",
            {Optional("--cpu-slots", "N", "How many tasks may run on the CPUs at once [1]"),
             Optional("--cards", "0,2", "Use only these cards, or `none`"),
+            Optional("--port", "N", "Where its coordinator listens, on 127.0.0.1 [the last one, or 7411]"),
             Repeated("--label", "K=V", "A label for its agent")},
            Up},
           {"down", "Stop the farm on this machine", "harrow down", {}, Down}};

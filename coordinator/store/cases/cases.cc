@@ -12,26 +12,30 @@ std::optional<std::string_view> UsualVerdict(v1::Outcome outcome) {
   return outcome == v1::OUTCOME_SKIP ? std::optional("skipped") : std::nullopt;
 }
 
+v1::Case ReadCase(Rows& row) {
+  v1::Case found;
+  row.ReadInto(*found.mutable_name(), *found.mutable_status(), *found.mutable_message());
+  found.set_outcome(row.Read<v1::Outcome>());
+  const Metrics metrics = MetricsFromJson(row.Read<std::string>());
+  found.mutable_metrics()->insert(metrics.begin(), metrics.end());
+  return found;
+}
+
 std::vector<v1::Case> ReadCases(Rows row) {
   std::vector<v1::Case> cases;
-  while (row.Next()) {
-    v1::Case& found = cases.emplace_back();
-    row.ReadInto(*found.mutable_name(), *found.mutable_status(), *found.mutable_message());
-    found.set_outcome(row.Read<v1::Outcome>());
-    const Metrics metrics = MetricsFromJson(row.Read<std::string>());
-    found.mutable_metrics()->insert(metrics.begin(), metrics.end());
-  }
+  while (row.Next()) cases.push_back(ReadCase(row));
   return cases;
 }
 
 }  // namespace
 
 void PutCase(Database& db, int64_t attempt, uint32_t number, const v1::Case& row) {
-  db.Execute(R"(INSERT OR IGNORE INTO cases (attempt, number, name, outcome, status, message, seconds, metrics, verdict)
-                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?))",
+  db.Execute(R"(INSERT OR IGNORE INTO cases (attempt, number, name, outcome, status, message, seconds, metrics, verdict,
+                                             model)
+                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, '')))",
              attempt, number, row.name(), row.outcome(), row.status(), row.message(),
              row.has_seconds() ? std::optional(row.seconds()) : std::nullopt, ToJson(Sorted(row.metrics())),
-             UsualVerdict(row.outcome()));
+             UsualVerdict(row.outcome()), row.model());
 }
 
 void PutCases(Database& db, int64_t attempt, uint32_t first,
@@ -68,6 +72,19 @@ std::vector<v1::Case> FailuresOf(Database& db, int64_t attempt, const Names& and
                                       (?2 != '[]' AND name IN (SELECT value FROM json_each(?2))))
                                  AND inferred IS NULL)",
                             attempt, and_these));
+}
+
+std::vector<v1::Case> TimedCasesOf(Database& db, int64_t attempt) {
+  std::vector<v1::Case> cases;
+  Rows row = db.Query(R"(SELECT name, status, message, outcome, metrics, model, seconds FROM cases
+                         WHERE attempt = ? AND inferred IS NULL ORDER BY number)",
+                      attempt);
+  while (row.Next()) {
+    v1::Case& found = cases.emplace_back(ReadCase(row));
+    row.ReadInto(*found.mutable_model());
+    if (const auto seconds = row.Read<std::optional<double>>()) found.set_seconds(*seconds);
+  }
+  return cases;
 }
 
 void ForEachCase(Database& db, int64_t attempt, absl::FunctionRef<void(std::string_view, v1::Outcome)> visit) {

@@ -23,6 +23,9 @@ bool HasReportedNamedCase(Database& db, int64_t attempt);
 std::vector<v1::Case> CasesOf(Database& db, int64_t attempt);
 std::vector<v1::Case> FailuresOf(Database& db, int64_t attempt, const Names& and_these = {});
 
+// The reported cases, with their seconds and models too.
+std::vector<v1::Case> TimedCasesOf(Database& db, int64_t attempt);
+
 // Every case in order, inferred ones too, without holding them all.
 void ForEachCase(Database& db, int64_t attempt, absl::FunctionRef<void(std::string_view, v1::Outcome)> visit);
 

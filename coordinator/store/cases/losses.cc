@@ -150,14 +150,13 @@ void AcceptLostCases(Database& db, JobId job, const v1::Filter& filter, const st
   insertion.Next();
 }
 
-std::unordered_map<std::string, JobId> AcceptedLosses(Database& db, const std::string& job_name, TaskId task,
-                                                      const std::string& token) {
+std::unordered_map<std::string, JobId> AcceptedLosses(Database& db, const std::string& job_name,
+                                                      const std::string& suite, const std::string& model,
+                                                      const std::string& variant, const std::string& token) {
   std::unordered_map<std::string, JobId> accepted;
-  Rows row = db.Query(R"(SELECT l.name, max(l.job) FROM tasks t CROSS JOIN stages s ON s.id = t.stage
-                         CROSS JOIN accepted_losses l
-                           ON (l.job_name, l.suite, l.model, l.variant) = (?, s.suite, t.model, t.variant)
-                         WHERE t.id = ? AND l.token IN ('', ?) GROUP BY l.name)",
-                      job_name, task, token);
+  Rows row = db.Query(R"(SELECT name, max(job) FROM accepted_losses
+                         WHERE (job_name, suite, model, variant) = (?, ?, ?, ?) AND token IN ('', ?) GROUP BY name)",
+                      job_name, suite, model, variant, token);
   while (row.Next()) {
     auto name = row.Read<std::string>();
     accepted.emplace(std::move(name), row.Read<JobId>());

@@ -40,7 +40,8 @@ size_t CountLostCases(Database& db, JobId job, const v1::Filter& filter);
 void AcceptLostCases(Database& db, JobId job, const v1::Filter& filter, const std::string& token);
 
 // By case: the latest job whose loss of it is accepted for this token.
-std::unordered_map<std::string, JobId> AcceptedLosses(Database& db, const std::string& job_name, TaskId task,
-                                                      const std::string& token);
+std::unordered_map<std::string, JobId> AcceptedLosses(Database& db, const std::string& job_name,
+                                                      const std::string& suite, const std::string& model,
+                                                      const std::string& variant, const std::string& token);
 
 }  // namespace harrow::store

@@ -6,7 +6,10 @@ namespace harrow::store {
 
 FilterClause::FilterClause(const v1::Filter& filter, const std::string& outcome, const std::string& verdict) {
   AnyOf("r.name", {filter.runs().begin(), filter.runs().end()});
-  AnyOf("s.suite", {filter.suites().begin(), filter.suites().end()});
+  if (!filter.suites().empty()) {
+    sql_ += " AND EXISTS (SELECT 1 FROM json_each(?) WHERE s.suite = value OR instr(s.suite, value || '@') = 1)";
+    parameters_.emplace_back(filter.suites().begin(), filter.suites().end());
+  }
   AnyOf("a.agent", {filter.agents().begin(), filter.agents().end()});
   AnyOf(outcome, WordsOf<v1::Outcome>(filter.outcomes()));
   AnyOf(verdict, WordsOf<v1::Verdict>(filter.verdicts()));

@@ -125,6 +125,7 @@ export const timelineTab = (route) => async (/** @type {Job} */ job) => {
   const now = Date.now();
   const timed = pages
     .flatMap((page) => page.attempts)
+    .filter((attempt) => attempt.batch_ids.length === 0)
     .map((attempt) => {
       const from = Date.parse(attempt.started_at);
       return { attempt, from, to: Math.max(from, attempt.finished_at ? Date.parse(attempt.finished_at) : now) };

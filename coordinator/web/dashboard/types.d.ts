@@ -104,6 +104,7 @@ interface Attempt extends TaskName {
   was_shared: boolean;
   expected_seconds?: number;
   is_overdue: boolean;
+  batch_ids: string[];
 }
 
 interface Result extends TaskName {

@@ -1,0 +1,187 @@
+#include "coordinator/judging/steps.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "common/base/digest.h"
+#include "common/base/random.h"
+#include "common/base/text.h"
+#include "common/model/project.h"
+#include "coordinator/judging/absences.h"
+#include "coordinator/judging/batches.h"
+#include "coordinator/planning/batches.h"
+#include "coordinator/planning/discovery.h"
+#include "coordinator/planning/estimates.h"
+#include "coordinator/planning/placement.h"
+#include "coordinator/planning/stage.h"
+#include "coordinator/store/cases/losses.h"
+#include "coordinator/store/history.h"
+#include "coordinator/store/suites.h"
+
+namespace harrow::judging {
+namespace {
+
+// These two return what is wrong with the step's answer. Empty if it has been taken.
+std::string TakeCommit(store::Database& db, const Criteria& criteria, const v1::Report& report) {
+  const std::string& param = criteria.suite.source().param();
+  const auto commit = report.outputs().find(param);
+  if (commit == report.outputs().end() || !IsCommit(commit->second)) {
+    return fmt::format("it wrote no line {}=COMMIT, with a whole commit, to HARROW_OUTPUTS", param);
+  }
+  store::JobRecord job = store::LoadJob(db, criteria.job);
+  const auto [run, position] = job.PlaceOf(criteria.stage);
+  // Another stage may have been first, and then its answer stands.
+  if (const std::string key = planning::SetUpStage(job, run, position).unresolved; !key.empty()) {
+    (*job.plan.mutable_commits())[key] = commit->second;
+    store::UpdatePlan(db, job);
+  }
+  return "";
+}
+
+// The tasks that the stage would have if the list still had their models, and that have cases to lose.
+std::vector<store::TaskSpec> GoneTasks(store::Database& db, const Criteria& criteria,
+                                       const plan::StagePlan::Discovery& discovery,
+                                       const std::vector<store::TaskSpec>& planned) {
+  std::unordered_set<std::string_view> models;
+  for (const store::TaskSpec& task : planned) models.insert(task.model);
+  std::vector<store::TaskSpec> gone;
+  for (const store::SeriesKey& key : criteria.lineage.PastTasksOf(db, criteria.suite.name())) {
+    if (!models.contains(key.model) && planning::IsWanted(discovery, key.model) &&
+        std::ranges::count(discovery.variants(), key.variant) > 0 && !CasesGoneWith(db, criteria, key).empty()) {
+      gone.push_back({.variant = key.variant, .model = key.model, .list = "all", .kind = plan::TASK_KIND_GONE});
+    }
+  }
+  return gone;
+}
+
+std::string TakeList(store::Database& db, const Criteria& criteria, const v1::Report& report) {
+  if (report.list().empty()) return "it found nothing to run";
+  store::JobRecord job = store::LoadJob(db, criteria.job);
+  const auto [run, position] = job.PlaceOf(criteria.stage);
+  plan::StagePlan& stage = *job.plan.mutable_runs(run)->mutable_stages(position);
+  store::LastList list = {.job = job.id};
+  *list.models.mutable_all() = report.list();
+  for (const v1::ListedModel& listed : report.list()) CheckModelName(listed.model());
+  std::vector<store::TaskSpec> tasks = planning::TasksOfList(stage.discovery(), list.models);
+  if (tasks.empty()) return "`exclude` leaves out all that it found";
+  if (!criteria.is_trial)
+    store::PutLastList(db, stage.suite().name(), planning::SetUpStage(job, run, position).scope, list);
+
+  planning::SummarizeTasks(tasks, stage);
+  planning::EstimateStage(db, job, run, position, tasks);
+  Names found;
+  std::ranges::transform(report.list(), std::back_inserter(found), &v1::ListedModel::model);
+  for (const store::TaskSpec& task : tasks) {
+    const TaskId id = store::InsertTask(db, job.id, criteria.stage, task);
+    if (!task.list.empty()) continue;
+    store::AbandonTask(db, criteria.stage, id, "it was not discovered: " + UnknownName("model", task.model, found));
+  }
+  for (const store::TaskSpec& task : GoneTasks(db, criteria, stage.discovery(), tasks)) {
+    store::InsertTask(db, job.id, criteria.stage, task);
+  }
+  stage.clear_discovery();
+  store::UpdatePlan(db, job);
+  return "";
+}
+
+// It enters the history, so that the next job is held to its losses too. That takes an attempt, which has no agent.
+void ConcludeGoneTask(store::Database& db, const Criteria& criteria, TaskId id, absl::Time now) {
+  const store::TaskSpec task = store::LoadTask(db, id);
+  store::AttemptRecord attempt = {
+      .id = Digest(fmt::format("gone {} {}", id, absl::ToUnixMillis(now))).substr(0, kAttemptIdDigits),
+      .job = criteria.job,
+      .stage = criteria.stage,
+      .task = id,
+      .number = 1,
+      .started_at = now};
+  attempt.row = store::InsertAttempt(db, attempt, {});
+  v1::Report report;
+  report.set_outcome(v1::OUTCOME_SKIP);
+  store::FinishAttempt(db, attempt, report, now);
+  store::PutLostCases(db, id, CasesGoneWith(db, criteria, {criteria.suite.name(), task.model, task.variant}));
+  store::FinishUncounted(db, {id, v1::OUTCOME_SKIP, "it is no longer discovered"});
+  if (!criteria.is_trial) store::AddToHistory(db, id);
+}
+
+// It is too late to refuse the job for them.
+void AbandonOversizedTasks(store::Database& db, const store::JobRecord& job, int run, StageId stage) {
+  const scheduler::Selector runner = scheduler::PinnedTo(job.runs[run].arch, job.plan.runs(run).runner());
+  const planning::Devices devices = planning::KnownDevices(db);
+  std::map<std::pair<uint32_t, uint32_t>, std::string> shortfalls;
+  for (const auto& [task, expected, size, is_urgent] : planning::UnstartedTasks(db, stage)) {
+    if (size.devices == 1 && size.least_card_mib == 0) continue;
+    const auto [shortfall, is_new] = shortfalls.try_emplace({size.devices, size.least_card_mib});
+    if (is_new) shortfall->second = planning::ExplainShortfall(runner, size, devices);
+    if (!shortfall->second.empty()) store::AbandonTask(db, stage, task, "it needs " + shortfall->second);
+  }
+}
+
+}  // namespace
+
+std::optional<store::UncountedTask> OpenStage(store::Database& db, store::JobRecord& job, int run, int position,
+                                              absl::Time now) {
+  const plan::StagePlan& plan = job.plan.runs(run).stages(position);
+  if (!planning::HasSteps(plan.suite())) return std::nullopt;
+  const StageId stage = job.runs[run].stages[position];
+  const planning::StageSetup setup = planning::SetUpStage(job, run, position);
+  std::vector<store::UncountedTask> resolves = store::TasksOfKind(db, stage, plan::TASK_KIND_RESOLVE);
+  if (resolves.empty() && !setup.unresolved.empty()) {
+    resolves.push_back({store::InsertTask(db, job.id, stage, {.kind = plan::TASK_KIND_RESOLVE})});
+  }
+  if (!resolves.empty() && resolves.front().outcome != v1::OUTCOME_PASS) return resolves.front();
+  if (plan.has_discovery()) return store::TasksOfKind(db, stage, plan::TASK_KIND_DISCOVER).at(0);
+
+  if (plan.suite().has_discover()) {
+    store::SetScope(db, stage, setup.scope);
+    const Criteria criteria = CriteriaOf(db, job, run, position);
+    for (const store::UncountedTask& gone : store::TasksOfKind(db, stage, plan::TASK_KIND_GONE)) {
+      if (gone.outcome == v1::OUTCOME_UNSPECIFIED) ConcludeGoneTask(db, criteria, gone.id, now);
+    }
+    if (!job.plan.queues_anyway() && !plan.has_start_up_seconds()) AbandonOversizedTasks(db, job, run, stage);
+  }
+  // A trial can be timed, whatever its suite says.
+  const bool selects =
+      plan.suite().selects() != plan::SuiteSpec::SELECTS_UNSPECIFIED && plan.suite().lower_is_better().empty();
+  if (selects && !plan.has_start_up_seconds()) planning::PutInBatches(db, job, run, position);
+  return std::nullopt;
+}
+
+StepRuling JudgeStep(store::Database& db, const Criteria& criteria, const store::AttemptRecord& attempt,
+                     const v1::Report& report, absl::Time now) {
+  const TaskId step = attempt.task.value_or(0);
+  const bool is_batch = attempt.kind == v1::ATTEMPT_KIND_BATCH;
+  // What fails in a batch is rerun as its own task.
+  if ((report.transient() || !is_batch) && TaskJudge(db, criteria, step).WantsRerun()) return {{.wants_rerun = true}};
+
+  StepRuling ruling;
+  if (is_batch) {
+    Unbatched tasks = FinishBatch(db, criteria, attempt, now);
+    for (const TaskId task : tasks.attempted) ruling.judged.emplace_back(task, JudgeTask(db, criteria, task));
+    ruling.released = std::move(tasks.released);
+    return ruling;
+  }
+  store::UncountedTask result = {step, report.outcome(), report.message()};
+  if (result.outcome == v1::OUTCOME_PASS) {
+    result.message = (attempt.kind == v1::ATTEMPT_KIND_RESOLVE ? TakeCommit : TakeList)(db, criteria, report);
+    if (!result.message.empty()) result.outcome = v1::OUTCOME_FAIL;
+  }
+  ruling.has_advanced = result.outcome == v1::OUTCOME_PASS;
+  if (!ruling.has_advanced) result.message = fmt::format("failed on {}: {}", attempt.agent, result.message);
+  store::FinishUncounted(db, result);
+  return ruling;
+}
+
+std::optional<verdict::Ending> StepProblem(store::Database& db, const plan::SuiteSpec& suite, StageId stage) {
+  if (!planning::HasSteps(suite)) return std::nullopt;
+  for (const plan::TaskKind kind : {plan::TASK_KIND_RESOLVE, plan::TASK_KIND_DISCOVER}) {
+    for (const auto& [id, outcome, message] : store::TasksOfKind(db, stage, kind)) {
+      if (outcome == v1::OUTCOME_PASS) continue;
+      const char* how = outcome == v1::OUTCOME_NOT_RUN ? "did not run: " : "";
+      return {{.state = IsFailure(outcome) ? v1::STATE_FAILED : v1::STATE_INCOMPLETE,
+               .reason = fmt::format("{} of {} {}{}", Word(kind), WithoutProject(suite.name()), how, message)}};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace harrow::judging

@@ -1,0 +1,177 @@
+"""Long models are split and short ones grouped, while each keeps one result, and no verdict changes."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.api import Api
+from support.cases import run_job
+
+HARNESS = Path(__file__).parent / "stand_ins/selecting_harness.py"
+SHORT = [f"short{number}" for number in range(8)]
+LONG = [f"T::t{number:02}" for number in range(20)]
+
+
+class Project:
+    """By its history, a process takes 1 s to start, the model `long` 80 s more, and each short one 0.1 s."""
+
+    def __init__(self, farm, selects="cases"):
+        self.farm = farm
+        self.cases = {"long": dict.fromkeys(LONG, "pass")} | {model: {f"U::{model}": "pass"} for model in SHORT}
+        farm.suite(
+            "s", f"exec {sys.executable} -I -S {HARNESS}", list(self.cases), results="harrow-jsonl", selects=selects
+        )
+        tasks = [
+            {
+                "suite": "s",
+                "model": model,
+                "seconds": 1 + each * len(cases),
+                "cases": [{"name": name, "outcome": "OUTCOME_PASS", "seconds": each} for name in cases],
+            }
+            for model, cases in self.cases.items()
+            for each in [4 if model == "long" else 0.1]
+        ]
+        self.history = {"name": "ci", "tasks": tasks, "format": "RESULT_FORMAT_HARROW_JSONL"}
+        Api(farm.coordinator.token).call("ImportJob", **self.history)
+
+    def save(self):
+        (self.farm.scratch / "cases.json").write_text(json.dumps(self.cases))
+        (self.farm.scratch / "processes").unlink(missing_ok=True)
+
+    def run(self, state, **run):
+        self.save()
+        return run_job(self.farm, {"name": "ci", "runs": [{"suite": "s", **run}]}, state)
+
+    def processes(self, model):
+        """What each process that had the model was to run of it."""
+        selections = [one for line in self.farm.lines("processes") for one in json.loads(line)]
+        return [one.get("cases", "slice" if len(one) > 1 else "whole") for one in selections if one["model"] == model]
+
+    def results(self):
+        rows = self.farm.json("results", "last")
+        assert sorted(row["case"] for row in rows) == sorted(name for cases in self.cases.values() for name in cases)
+        return {row["case"]: row for row in rows}
+
+
+@pytest.fixture
+def project(farm):
+    return Project(farm)
+
+
+def test_each_case_runs_once_also_if_it_is_new(farm, project):
+    project.cases["long"] |= {"A::new": "pass", "T::t105": "pass", "z_new": "pass"}
+    ended = project.run("passed")
+
+    assert (ended["tasks"], ended["finished"], ended["lost"]) == (9, 9, 0)
+    assert project.processes("long") == ["slice"] * 4
+    assert len(farm.lines("processes")) == 5
+    assert {(row["verdict"], row["attempts"]) for row in project.results().values()} == {("ok", 1)}
+    assert farm.out("logs", "last", "long").count("said by") == 23
+    assert farm.out("logs", "last", "--case", "t17") == "said by T::t17"
+    assert [row["case"] for row in farm.json("history", "s", "long", "--case", "t17")][-1] == "T::t17"
+    farm.run("expect", "set", "s", "long", "--case", "t17", "--reason", "known")
+    assert [row["case"] for row in farm.json("expect", "list", "s", "--case", "t17")] == ["T::t17"]
+    batches = [attempt for attempt in farm.json("attempts", "last") if attempt["kind"] == "batch"]
+    assert ended["usage"]["card_seconds"] == pytest.approx(sum(batch["seconds"] for batch in batches))
+
+
+def test_a_suite_that_selects_only_models_is_grouped_but_never_split(farm):
+    project = Project(farm, "models")
+    project.cases["long"]["T::t03"] = "fail"
+    project.run("failed")
+
+    assert project.processes("long") == ["whole", "whole"]
+    assert len(farm.lines("processes")) == 3
+
+
+def test_cases_that_are_gone_from_a_whole_slice_are_lost(farm, project):
+    project.cases["long"] = dict.fromkeys(LONG[:10], "pass")
+    assert project.run("incomplete")["lost"] == 10
+    assert project.processes("long") == ["slice"] * 4
+
+
+def test_a_rerun_takes_only_the_failed_cases(project):
+    project.cases["short1"] |= {"U::bad": "fail", "U::worse": "fail"}
+    project.run("failed")
+
+    assert project.processes("short1") == ["whole", ["U::bad", "U::worse"]]
+    assert project.processes("short2") == ["whole"]
+    results = project.results()
+    assert [results[name]["verdict"] for name in project.cases["short1"]] == ["ok", "new_failure", "new_failure"]
+    assert "also failed on" in results["U::bad"]["note"]
+
+
+@pytest.mark.parametrize(
+    ("plan", "state", "verdict", "note"),
+    [("flaky", "passed", "flaky", "on a1/"), ("unless U::short1", "failed", "new_failure", "depends on order")],
+)
+def test_a_case_that_passes_alone_is_tried_among_the_others(project, plan, state, verdict, note):
+    project.cases["short1"]["U::odd"] = plan
+    project.run(state)
+
+    assert project.processes("short1") == ["whole", ["U::odd"], "whole"]
+    assert project.results()["U::odd"]["verdict"] == verdict
+    assert note in project.results()["U::odd"]["note"]
+
+
+@pytest.mark.parametrize("retries", [0, 1])
+def test_a_case_that_needs_an_earlier_one_does_not_fail_for_being_split(farm, project, retries):
+    project.cases["long"]["T::t19"] = "after T::t00"
+    project.run("passed", retries=retries)
+    assert project.processes("long")[-1] == "whole"
+    if retries == 0:
+        return
+
+    assert project.results()["T::t19"]["verdict"] == "ok"
+    Api(farm.coordinator.token).call("ImportJob", **project.history)
+    project.run("passed")
+    assert project.processes("long") == ["whole"]
+
+
+@pytest.mark.parametrize("model", ["long", "short5"])
+def test_the_models_of_a_batch_that_breaks_run_by_themselves(project, model):
+    project.cases[model]["T::t07"] = "die"
+    project.run("passed")
+
+    assert project.processes(model)[-1] == "whole"
+    assert {(row["verdict"], row["attempts"]) for row in project.results().values()} == {("ok", 1)}
+
+
+def test_batches_outlast_the_coordinator_and_an_agent(farm, project):
+    project.save()
+    farm.release("hold")
+    job = farm.out("submit", "--suite", "s")
+    farm.await_lines("processes", 2)
+    farm.coordinator.kill()
+    farm.coordinator.start()
+    farm.agents["a1"].kill()
+    farm.agents["a1"].start()
+    (farm.scratch / "hold").unlink()
+
+    farm.run("wait", job)
+    assert project.processes("long") == ["slice"] * 6
+    assert {row["verdict"] for row in project.results().values()} == {"ok"}
+
+
+def test_a_cancelled_job_has_a_result_for_each_model_and_can_be_deleted(farm, project):
+    project.save()
+    farm.release("hold")
+    job = farm.out("submit", "--suite", "s")
+    farm.await_lines("processes", 2)
+    farm.run("cancel", job)
+
+    assert farm.outcomes() == dict.fromkeys(project.cases, "not_run")
+    farm.run("delete", job)
+    farm.run("check")
+
+
+def test_repro_runs_one_case(farm, project):
+    project.run("passed")
+    assert "unknown case '7'" in farm.refusal("logs", "last", "--case", "7")
+
+    script = farm.out("repro", "last", "--case", "long::T::t17", "--output", farm.root / "repro")
+    output = subprocess.check_output([script], env=farm.environment, text=True)
+    assert output.count("said by") == output.count("said by T::t17") == 1
