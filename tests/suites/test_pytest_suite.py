@@ -91,7 +91,7 @@ class Project:
         process = subprocess.run(
             [sys.executable, "-B", self.suite.folder / command],
             cwd=work,
-            env=os.environ | self.variables | variables,
+            env=os.environ | self.variables | variables | {"TMPDIR": str(work)},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -313,6 +313,15 @@ def test_only_the_selection_is_imported_and_run(project):
         "tests/test_empty.py": "skip",
     }
     assert not (project.root / "imported").exists()
+
+
+def test_a_case_whose_name_is_too_long_for_harrow_can_be_rerun(project):
+    tests = "import pytest\n@pytest.mark.parametrize('x', ['x' * 5000 + end for end in 'ab'])\ndef test_x(x): pass"
+    project.prepare({"test_a.py": tests})
+    _, second = (row["case"] for row in project.run("test_a.py").lines)
+
+    assert len(second.encode()) == 4000
+    assert project.run({"model": "test_a.py", "cases": [second]}).outcomes == {f"test_a.py::{second}": "pass"}
 
 
 def test_node_ids_choose_cases_and_models_are_named_from_the_repository_whatever_the_rootdir(project):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import hashlib
 import os
 import sys
 from collections.abc import Collection, Iterator
@@ -17,6 +18,7 @@ from pytest_runner.results import Report, Result
 
 # A short case_timeout must leave time for a conftest.py that imports PyTorch from a cold disk.
 _MIN_START_SECONDS = 600
+_MAX_NAME_BYTES = 4000
 
 
 class Item(NamedTuple):
@@ -86,10 +88,20 @@ def _follow(pytest: Pytest, process: Process, only: Collection[str], collected: 
                 _note(model_at(event["path"]), problem, collected, is_lost=event["scope"] == "file")
         elif event["event"] == "items":
             collected.items = [
-                Item(model_at(path), pytest.case_name(node_id), devices) for path, node_id, devices in event["items"]
+                Item(model_at(path), _bounded(pytest.case_name(node_id)), devices)
+                for path, node_id, devices in event["items"]
             ]
             process.print_output()
             return
+
+
+def _bounded(case: str) -> str:
+    """Shortens a name as Harrow would, so that a selection's names match ours."""
+    name = case.encode(errors="replace")
+    if len(name) <= _MAX_NAME_BYTES:
+        return name.decode()
+    ending = f"…{hashlib.sha256(name).hexdigest()[:16]}"
+    return name[: _MAX_NAME_BYTES - len(ending.encode())].decode(errors="ignore") + ending
 
 
 def _note(model: str, problem: Result, collected: Collected, *, is_lost: bool) -> None:
