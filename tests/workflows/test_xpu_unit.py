@@ -9,7 +9,7 @@ from stand_ins.build import XPU_OPS, commit, stand_in_checkout, stand_in_python,
 from stand_ins.dynamo import installers
 from stand_ins.programs.stand_in_backend import write_torch_wheel
 from stand_ins.public import offline_index, quick_python3
-from stand_ins.xpu_unit import KNOWN_BAD_TEST, SOUND_TESTS, SUITES, load_lists, push_unit_suites, unit_calls
+from stand_ins.xpu_unit import KNOWN_BAD_TEST, SOUND_TESTS, SUITES, push_unit_suites, unit_calls
 
 from support.environment import REPOSITORY
 
@@ -57,34 +57,54 @@ def test_every_way_in_which_a_file_can_end_has_its_outcome(farm, checkout, on_ho
         "test_import.py": "import no_such_module",
         "test_deselected.py": KNOWN_BAD_TEST,
         "test_skips_itself.py": "import pytest\npytest.skip('one card only', allow_module_level=True)",
-        "test_aborts.py": f"import os\n{PASSING_TEST}def test_aborts():\n    os.abort()\n",
+        "test_aborts.py": f"import os\n{PASSING_TEST}def test_aborts(): os.abort()\ndef test_after(): pass",
+        "test_hangs.py": "import threading\ndef test_hangs(): threading.Event().wait()",
     }
     skips = dict.fromkeys([*files, "test_deleted.py"], ("test_known_bad",))
     write_files(checkout / XPU_OPS / "test/xpu", files | {"skip_list_common.py": f"skip_dict = {skips}"})
-    push_unit_suites(farm, checkout / XPU_OPS)
+    push_unit_suites(farm)
 
-    run_suites(farm, "xpu-op_ut", on_host, code=1)
+    run_suites(farm, "xpu-op_ut", on_host | {"case_timeout": "3s"}, code=1)
 
     assert cases(farm) == {
         ("test_mixed.py", "test_passes"): "pass",
         ("test_mixed.py", "test_fails"): "fail",
         ("test_mixed.py", "test_skips"): "skip",
-        ("test_import.py", "test_import"): "fail",
-        ("test_import.py", ""): "error",
-        ("test_deselected.py", "(file)"): "skip",
-        ("test_skips_itself.py", "test_skips_itself"): "skip",
-        ("test_aborts.py", ""): "crash",
+        ("test_import.py", ""): "fail",
+        ("test_deselected.py", ""): "skip",
+        ("test_skips_itself.py", ""): "skip",
+        ("test_aborts.py", "test_sound"): "pass",
+        ("test_aborts.py", "test_aborts"): "crash",
+        ("test_aborts.py", "test_after"): "pass",
+        ("test_hangs.py", "test_hangs"): "timeout",
         ("test_deleted.py", ""): "fail",
     }
     assert "no_such_module" in farm.json("results", "last", "--model", "test_import.py")[0]["message"]
-    assert "test_sound PASSED" in farm.out("logs", "last", "test_aborts.py")
+    assert "in test_aborts" in farm.out("logs", "last", "test_aborts.py")
+
+
+def test_cases_are_named_as_in_pytests_junit_report(farm, checkout, on_host):
+    test = """
+        import pytest
+        class TestInit:
+            @pytest.mark.parametrize("op", ["aten::add/out"])
+            def test_op(self, op): pass
+    """
+    write_files(checkout, {"pytest.ini": "", f"{XPU_OPS}/test/xpu/nn/test_init_xpu.py": test})
+    push_unit_suites(farm)
+
+    run_suites(farm, "xpu-op_ut", on_host)
+
+    assert [row["case"] for row in farm.json("results", "last")] == [
+        "third_party.torch-xpu-ops.test.xpu.nn.test_init_xpu.TestInit::test_op[aten::add/out]"
+    ]
 
 
 def test_a_dead_card_is_an_error_and_not_a_skipped_file(farm, checkout, on_host):
     # As with device-generic tests, nothing is collected without the card.
     dies = "import os\nwith open(os.environ['SCRATCH'] + '/dead-card', 'a') as file: print('collected', file=file)"
     write_files(checkout / XPU_OPS, {"test/regressions/test_copy.py": dies})
-    push_unit_suites(farm, checkout / XPU_OPS)
+    push_unit_suites(farm)
 
     run_suites(farm, "xpu-op_example", on_host, code=3)
 
@@ -93,7 +113,7 @@ def test_a_dead_card_is_an_error_and_not_a_skipped_file(farm, checkout, on_host)
 
 
 def test_each_suite_runs_in_its_folder_with_its_variables_and_changes_nothing_there(farm, checkout, on_host):
-    push_unit_suites(farm, checkout / XPU_OPS)
+    push_unit_suites(farm)
     before = set(checkout.rglob("*"))
 
     run_suites(farm, SUITES, on_host)
@@ -128,7 +148,7 @@ def test_the_lists_are_read_in_the_spellings_of_2024_and_2026(farm, checkout, on
     }
     write_files(xpu_ops / "test/xpu", files)
     write_files(checkout, {"test/test_stock.py": PASSING_TEST + KNOWN_BAD_TEST})
-    push_unit_suites(farm, xpu_ops)
+    push_unit_suites(farm)
 
     run_suites(farm, SUITES, on_host)
 
@@ -142,26 +162,22 @@ def test_the_lists_are_read_in_the_spellings_of_2024_and_2026(farm, checkout, on
     }
 
 
-def test_a_name_that_the_checkout_does_not_list_never_reaches_pytest(farm, on_host):
+def test_a_file_that_the_revision_adds_is_run(farm, checkout, on_host):
     push_unit_suites(farm)
-    names = ["--version", "../regressions/test_copy.py", "test_removed_since.py"]
-    farm.run("list", "set", "xpu-op_ut", "all", "-", stdin="\n".join(names).encode())
+    commit(checkout / XPU_OPS, {"test/regressions/test_added.py": PASSING_TEST})
 
-    run_suites(farm, "xpu-op_ut", on_host, code=3)
+    run_suites(farm, "xpu-op_example", on_host)
 
-    assert cases(farm) == {(name, "(file)"): "skip" for name in names}
-    assert unit_calls(farm) == []
+    assert cases(farm) == {("test_copy.py", "test_records"): "pass", ("test_added.py", "test_sound"): "pass"}
 
 
-def test_lists_are_not_loaded_from_half_a_checkout(bare_farm, checkout):
-    push_unit_suites(bare_farm)
+def test_half_a_checkout_fails_the_job(farm, checkout, on_host):
+    push_unit_suites(farm)
     (checkout / XPU_OPS / "test/xpu/skip_list_common.py").unlink()
 
-    result = load_lists(bare_farm, checkout / XPU_OPS)
+    run_suites(farm, "xpu-op_ut", on_host, code=1)
 
-    assert result.returncode == 1
-    assert "a checkout of torch-xpu-ops?" in result.stderr
-    assert "harrow list set" in bare_farm.refusal("submit", "--suite", "xpu-op_example", "--dry-run")
+    assert "a checkout of torch-xpu-ops?" in farm.out("logs", "last", "--prepare")
 
 
 @pytest.mark.parametrize(
@@ -169,7 +185,7 @@ def test_lists_are_not_loaded_from_half_a_checkout(bare_farm, checkout):
     [("checkout", "there are no tests", 1), ("python", "there is no PyTorch to test", 1), (None, "sees no XPU", 3)],
 )
 def test_prepare_says_what_the_host_lacks(farm, checkout, tmp_path, unset, message, code):
-    push_unit_suites(farm, checkout / XPU_OPS)
+    push_unit_suites(farm)
     params = {"checkout": checkout, "python": python_with_torch(tmp_path, "cpu")}
     params.pop(unset, None)
 
@@ -201,7 +217,7 @@ def test_a_fresh_environment_gets_the_builds_wheel_and_the_pinned_torchvision(ba
     variables = offline_index(tmp_path, "expecttest", "pillow", "cmake", "ninja", "setuptools", "wheel")
     farm.add_agent("a1", variables=variables | {"PATH": f"{quick_python3(tmp_path / 'bin')}:{os.environ['PATH']}"})
     farm.run("suite", "push", REPOSITORY / "deploy/suites/pytorch-build")
-    push_unit_suites(farm, checkout / XPU_OPS)
+    push_unit_suites(farm)
     job = f"""
         params: {{github: "{(tmp_path / "github").as_uri()}"}}
         runs:
@@ -218,7 +234,7 @@ def test_a_wheel_for_another_python_gets_that_python_from_conda(bare_farm, check
     farm = bare_farm
     farm.add_agent("a1", variables={"PATH": f"{installers(tmp_path / 'bin')}:{os.environ['PATH']}"})
     farm.suite("build", "mkdir dist; echo >dist/torch-9.9-cp399-none-any.whl", artifacts=["dist/*.whl"])
-    push_unit_suites(farm, checkout / XPU_OPS)
+    push_unit_suites(farm)
     unit = {"suite": "xpu-op_example", "needs": "build", "params": {"checkout": str(checkout)}}
 
     # It ends for want of a pin for torchvision, after the environment is made.

@@ -1,4 +1,4 @@
-# torch-xpu-ops' test/xpu, one file a task. See docs/guides/xpu-unit-suites.md.
+# torch-xpu-ops' test/xpu. See docs/guides/xpu-unit-suites.md.
 name: xpu-op_ut
 params:
   checkout: auto  # or a PyTorch checkout on the host, with third_party/torch-xpu-ops
@@ -6,11 +6,13 @@ params:
   xpu_fallback: 1  # or 0: an operator that XPU lacks fails, instead of running on the CPU
   github: https://github.com
   vision_commit: ""
-lists: {all: []}
+  case_timeout: 10m
 prepare:
   command: [./prepare.sh, op_ut]
   key: [vision_commit, checkout, python]
   timeout: 2h
+discover: {command: [./discover.sh, op_ut]}
 command: [./run.sh, op_ut]
-results: junit-xml
+selects: cases
+results: harrow-jsonl
 timeout: 10000s

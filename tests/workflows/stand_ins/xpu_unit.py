@@ -1,17 +1,13 @@
 """Small test files, laid out and listed as torch-xpu-ops does it, for the real pytest to run."""
 
 import json
-import os
-import subprocess
 import textwrap
-from pathlib import Path
 from typing import Any
 
-from support.environment import BIN, REPOSITORY
+from support.environment import REPOSITORY
 from support.farm import Farm
 
 SUITES = ("xpu-op_example", "xpu-op_extended", "xpu-op_ut")
-LOAD_LISTS = REPOSITORY / "deploy/suites/shared/xpu-unit/load-lists.sh"
 
 # Adds to $SCRATCH/unit what it ran with.
 RECORDING_TEST = textwrap.dedent("""
@@ -33,17 +29,9 @@ SOUND_TESTS = {
 }
 
 
-def push_unit_suites(farm: Farm, xpu_ops: Path | None = None) -> None:
-    """Stores the three suites and, with the documented command, the lists of a checkout."""
+def push_unit_suites(farm: Farm) -> None:
     for suite in SUITES:
         farm.run("suite", "push", REPOSITORY / "deploy/suites" / suite)
-    if xpu_ops:
-        load_lists(farm, xpu_ops).check_returncode()
-
-
-def load_lists(farm: Farm, xpu_ops: Path) -> subprocess.CompletedProcess[str]:
-    variables = farm.environment | farm.cli_variables | {"PATH": f"{BIN}:{os.environ['PATH']}"}
-    return subprocess.run([LOAD_LISTS, xpu_ops], env=variables, stderr=subprocess.PIPE, text=True, check=False)
 
 
 def unit_calls(farm: Farm) -> list[dict[str, Any]]:

@@ -23,7 +23,7 @@ provide_tests() {
   else
     die "there are no tests: let the run need one of pytorch-build, or set the param checkout to an absolute path"
   fi
-  python3 -B "$HARROW_SUITE_DIR/test-plan" "$suite" "$tree/third_party/torch-xpu-ops" >/dev/null ||
+  python3 -B "$HARROW_SUITE_DIR/xpu_test_plan.py" "$suite" "$tree/third_party/torch-xpu-ops" >/dev/null ||
     die "could not read the test files of $suite; the cause is above"
 }
 

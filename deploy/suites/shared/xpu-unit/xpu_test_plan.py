@@ -1,8 +1,6 @@
 """Reads from a torch-xpu-ops checkout which test files a suite runs, and which of their tests.
 
-xpu_test_plan.py SUITE CHECKOUT         prints the files, one a line
-xpu_test_plan.py SUITE CHECKOUT FILE    prints the folder to run it in, then pytest's -k expression, which may be
-                                        empty; or nothing, if the suite has no such file
+xpu_test_plan.py SUITE CHECKOUT    prints the files, one a line
 """
 
 import ast
@@ -89,17 +87,15 @@ def _op_ut(checkout: Path) -> tuple[Path, Plan]:
     return folder, _union(_skip_dict(folder), _allow_lists(only) if only.exists() else {})
 
 
-def main(suite: str, checkout: str, file: str | None = None) -> None:
+def read_plan(suite: str, checkout: Path) -> tuple[Path, Plan]:
+    """The folder that the suite's files are named from, and its plan."""
     read = {"op_example": _op_example, "op_extended": _op_extended, "op_ut": _op_ut}[suite]
     try:
-        folder, plan = read(Path(checkout))
+        return read(checkout)
     except FileNotFoundError as error:
         sys.exit(f"there is no {error.filename}: is {checkout} a checkout of torch-xpu-ops?")
-    if file is None:
-        print(*plan, sep="\n")
-    elif file in plan:
-        print(folder, plan[file], sep="\n")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    _, files = read_plan(sys.argv[1], Path(sys.argv[2]))
+    print(*files, sep="\n")

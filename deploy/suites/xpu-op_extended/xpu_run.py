@@ -1,0 +1,1 @@
+../shared/xpu-unit/xpu_run.py

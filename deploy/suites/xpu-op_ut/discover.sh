@@ -1,0 +1,1 @@
+../shared/xpu-unit/discover.sh
