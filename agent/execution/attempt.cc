@@ -370,7 +370,8 @@ class AttemptRun {
     const auto redact = [&](std::string_view text) { return masker_.Mask(text); };
     result.rows =
         is_batch ? results::ReadBatch(*bytes, redact) : results::Read(format, *bytes, assignment_.model(), redact);
-    result.is_failure_code = results::IsFailureCode(format, *bytes, result.exit.code);
+    // One model's failure cannot vouch that a batch's others ran to their end.
+    result.is_failure_code = !is_batch && results::IsFailureCode(format, *bytes, result.exit.code);
   }
 
   std::optional<std::string> ReadResultFile(const fs::path& path) const {

@@ -61,7 +61,8 @@ std::optional<ProcessOutcome> OutcomeOfProcess(const ProcessResult& result) {
   if (code != 0) {
     const bool has_failures = std::ranges::any_of(result.rows, IsFailure, &v1::Case::outcome);
     // A model that is one case has nothing left to stop short of.
-    const bool is_one_case = result.rows.size() == 1 && result.rows.front().name().empty();
+    const bool is_one_case =
+        result.rows.size() == 1 && result.rows.front().name().empty() && result.rows.front().model().empty();
     if (has_failures && (result.is_failure_code || is_one_case)) return std::nullopt;
     // Nothing says what the other cases would have done, so no expectation may excuse it.
     const bool was_cut_short =

@@ -12,11 +12,10 @@ namespace harrow::api {
 namespace {
 
 // A coordinator whose disk is full must still start, so that an admin can make room.
-void StoreBuiltInSuites(const store::Blobs& blobs, engine::Engine& engine) try {
-  const std::vector<planning::PackedSuite> suites = planning::BuiltInSuites();
-  for (const planning::PackedSuite& packed : suites) blobs.Put(packed.blob);
-  engine.Write([&](engine::Transaction& tx) {
-    for (const planning::PackedSuite& packed : suites) store::PutBuiltInSuite(tx.db, packed.suite, tx.now);
+void StoreBuiltInSuites(engine::Engine& engine) try {
+  engine.Write([](engine::Transaction& tx) {
+    for (const planning::PackedSuite& packed : planning::BuiltInSuites())
+      store::PutBuiltInSuite(tx.db, packed.suite, tx.now);
   });
 } catch (const std::exception& error) {
   log::Error("the built-in suites are not stored until the next start: {}", error.what());
@@ -30,7 +29,7 @@ Farm::Farm(const fs::path& directory, const Settings& settings)
       chores(data, engine, settings.chores),
       forecaster(settings.timeouts.ageing) {
   maintenance::ApplyRevocations(chores);
-  StoreBuiltInSuites(data.blobs(), engine);
+  StoreBuiltInSuites(engine);
 }
 
 auth::Caller Farm::Authorize(const std::string& secret, v1::Role needed) {

@@ -5,6 +5,7 @@
 #include "common/base/times.h"
 #include "coordinator/auth/tokens.h"
 #include "coordinator/engine/transaction.h"
+#include "coordinator/planning/built_in_suites.h"
 #include "coordinator/planning/job_request.h"
 #include "coordinator/planning/new_job.h"
 #include "coordinator/planning/rerun.h"
@@ -67,6 +68,7 @@ v1::SubmitJobResponse SubmitJob(const Call& call, const v1::SubmitJobRequest& re
     }
     call.data.reserve().CheckRoomFor(request.ByteSizeLong());
     wanted.StoreFiles(call.data.blobs());
+    planning::StoreBuiltInFiles(job.record.plan, call.data.blobs());
     id = call.Write([&](engine::Transaction& tx) {
       const std::optional<JobId> raced = earlier(tx.db);
       if (!raced) wanted.PushSuites(tx.db, tx.now);

@@ -49,7 +49,7 @@ v1::Assignment AssignmentFor(Live& live, const scheduler::Lease& lease, const Na
   v1::Assignment assignment = lease.task ? planning::TaskAssignment(live.db, suite, setup, *lease.task, chosen_cases)
                                          : planning::PrepareAssignment(suite, setup);
   assignment.set_job_id(stage.job);
-  assignment.set_is_measured(IsMeasured(live, stage, lease));
+  assignment.set_is_measured(chosen_cases.empty() && IsMeasured(live, stage, lease));
   return assignment;
 }
 
@@ -87,8 +87,7 @@ std::string ReasonFor(const Live& live, const scheduler::Lease& lease, const sto
     return fmt::format("{} alone, after {} on {}", Count(attempt.chosen_cases.size(), "case"), Word(last.outcome),
                        last.Where());
   }
-  if (!last.chosen_cases.empty() || last.batches.size() > 1)
-    return "all its cases in order, to see whether that matters";
+  if (!last.chosen_cases.empty() || !last.batches.empty()) return "all its cases, in a process of its own";
   if (last.WasShared() && last.is_voided) {
     return fmt::format("alone, after {} while it shared {}", Word(last.outcome), last.Where());
   }

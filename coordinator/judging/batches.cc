@@ -75,20 +75,24 @@ std::pair<v1::Report, const BatchResult*> Gather(const std::vector<BatchResult*>
 // Returns whether the batches had anything to make it of.
 bool MakeAttempt(store::Database& db, const Criteria& criteria, const store::BatchPart& part,
                  const std::vector<BatchResult*>& batches, absl::Time now) {
-  const auto [report, worst] = Gather(batches, part.selection.model(), criteria.start_up_seconds);
+  auto [report, worst] = Gather(batches, part.selection.model(), criteria.start_up_seconds);
   if (report.cases().empty()) return false;
   store::AttemptRecord attempt = worst->attempt;
   attempt.id = Digest(fmt::format("{} {}", attempt.id, part.task)).substr(0, kAttemptIdDigits);
   attempt.kind = v1::ATTEMPT_KIND_TASK;
   attempt.task = part.task;
   attempt.number = 1;
-  for (const BatchResult* batch : batches) attempt.batches.push_back(batch->attempt.id);
+  for (const BatchResult* batch : batches) {
+    attempt.batches.push_back(batch->attempt.id);
+    for (const auto& [name, value] : store::OutputsOfAttempt(db, batch->attempt.row)) {
+      (*report.mutable_outputs())[name] = value;
+    }
+  }
   store::AttemptContext context = store::ContextOf(db, worst->attempt.row);
   context.reason = batches.size() > 1 ? "planned, in " + Count(batches.size(), "slice")
                                       : "planned, with " + Count(worst->tasks - 1, "other model");
   attempt.row = store::InsertAttempt(db, attempt, context);
   store::FinishAttempt(db, attempt, report, now);
-  for (const BatchResult* batch : batches) store::InheritFiles(db, attempt.row, batch->attempt.row);
   return true;
 }
 

@@ -1,7 +1,10 @@
 #include "coordinator/judging/lineage.h"
 
+#include <algorithm>
+
 #include "coordinator/planning/stage.h"
 #include "coordinator/store/cases/cases.h"
+#include "coordinator/store/tasks.h"
 
 namespace harrow::judging {
 namespace {
@@ -26,10 +29,6 @@ Lineage::Lineage(store::Database& db, const store::JobRecord& job, int run) {
   holds_cases_ = !job.plan.is_trial() && !plan.is_old_side() && !is_ungated_import;
   first_submitted_at_ = original.submitted_at;
   run_ = {.name = plan.id(), .arch = job.runs[run].arch};
-  for (int position = 0; position < plan.stages_size(); ++position) {
-    const plan::SuiteSpec& suite = plan.stages(position).suite();
-    if (suite.has_discover()) scopes_[suite.name()] = planning::SetUpStage(job, run, position).scope;
-  }
   for (const plan::RunPlan& other : original.plan.runs()) {
     if (other.id() != plan.id()) other_runs_.insert(other.id());
   }
@@ -45,6 +44,36 @@ Lineage::Lineage(store::Database& db, const store::JobRecord& job, int run) {
   if (job.plan.is_partial()) original_ = original.id;
   // A rerun may repeat a revision of long ago.
   own_ = JobsUpTo(db, original, job.submitted_at, [](const store::NamedJob& other) { return !other.is_rerun; });
+  for (int position = 0; position < plan.stages_size(); ++position) {
+    const plan::SuiteSpec& suite = plan.stages(position).suite();
+    if (!suite.has_discover()) continue;
+    const planning::StageSetup setup = planning::SetUpStage(job, run, position);
+    discoveries_[suite.name()].scope = setup.scope;
+    ChooseOwnJobs(db, suite.name(), setup.branch);
+  }
+}
+
+// One name can serve many branches, and none answers for the tests that another has added. So a branch is held to its
+// own jobs. A new one is held to the trunk: the branch that has run most often, or among equals, first.
+void Lineage::ChooseOwnJobs(store::Database& db, const std::string& suite, const std::string& branch) {
+  std::vector<store::StageFacts> stages = ComparableStages(db, suite, own_.whole);
+  std::map<std::string, std::pair<int, StageId>> weights;
+  for (const store::StageFacts& stage : stages) weights[stage.branch] = {weights[stage.branch].first + 1, -stage.stage};
+  const auto chosen = weights.contains(branch)
+                          ? weights.find(branch)
+                          : std::ranges::max_element(weights, {}, [](const auto& w) { return w.second; });
+  std::erase_if(stages, [&](const store::StageFacts& stage) { return stage.branch != chosen->first; });
+  Discoveries& discoveries = discoveries_.at(suite);
+  discoveries.own.name = own_.name;
+  for (const store::StageFacts& stage : stages) discoveries.own.whole.insert(stage.job);
+  discoveries.own_stages = std::move(stages);
+}
+
+std::vector<store::StageFacts> Lineage::ComparableStages(store::Database& db, const std::string& suite,
+                                                         const std::set<JobId>& jobs) const {
+  std::vector<store::StageFacts> stages = store::StagesOfSuite(db, suite, jobs);
+  std::erase_if(stages, [&](const store::StageFacts& stage) { return !IsComparable(stage.run, suite); });
+  return stages;
 }
 
 // Those of the name of `last`, as its submitter sees them, up to and with itself. A cancelled job has not seen where
@@ -61,13 +90,21 @@ Lineage::NamedJobs Lineage::JobsUpTo(store::Database& db, const store::JobRecord
   return named;
 }
 
-std::set<store::SeriesKey> Lineage::PastTasksOf(store::Database& db, const std::string& suite) const {
-  v1::Filter filter;
-  filter.add_suites(suite);
+std::set<store::SeriesKey> Lineage::PastTasksOf(store::Database& db, const std::string& suite,
+                                                const Names& variants) const {
+  if (!discoveries_.contains(suite)) return {};
+  std::set<JobId> baselines = of_baseline_.whole;
+  if (baseline_) baselines.insert(*baseline_);
   std::set<store::SeriesKey> keys;
-  for (const NamedJobs* named : {&own_, &of_baseline_}) {
-    if (named->jobs.empty()) continue;
-    for (const auto& [key, card_models] : store::CardModelsBySeries(db, filter, named->name)) keys.insert(key);
+  for (const auto& stages : {discoveries_.at(suite).own_stages, ComparableStages(db, suite, baselines)}) {
+    // A stage that had the whole list also has a task for each model that was gone and still owed.
+    std::set<std::string> open(variants.begin(), variants.end());
+    for (auto stage = stages.begin(); stage != stages.end() && !open.empty(); ++stage) {
+      for (const store::TaskSpec& task : store::TasksOf(db, stage->stage)) {
+        if (std::ranges::count(variants, task.variant) > 0) keys.insert({suite, task.model, task.variant});
+        if (stage->is_whole_list) open.erase(task.variant);
+      }
+    }
   }
   return keys;
 }
@@ -100,13 +137,14 @@ std::optional<store::PastTask> Lineage::HeldTo(store::Database& db, const store:
   // Only the original has seen which cases moved to the tasks that are not repeated.
   std::optional<store::PastTask> task = original_ ? store::TaskInJob(db, key, *original_, run_.name) : std::nullopt;
   if (!task || !HasResult(db, *task)) task = InBaseline(db, key);
-  return task && IsComparable(store::RunOf(db, task->task), key.suite) ? task : LatestIn(db, own_, key);
+  if (task && IsComparable(store::RunOf(db, task->task), key.suite)) return task;
+  return LatestIn(db, discoveries_.contains(key.suite) ? discoveries_.at(key.suite).own : own_, key);
 }
 
 // Two runs of one suite may differ in their params, so another run counts only if it may be this one, renamed. On
 // another architecture, other tests skip, and in another scope others are chosen.
 bool Lineage::IsComparable(const store::RunOfTask& run, const std::string& suite) const {
-  if (const auto scope = scopes_.find(suite); scope != scopes_.end() && scope->second != run.scope) return false;
+  if (discoveries_.contains(suite) && discoveries_.at(suite).scope != run.scope) return false;
   return !other_runs_.contains(run.name) && (run.arch.empty() || run_.arch.empty() || run.arch == run_.arch);
 }
 

@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 
+#include "coordinator/store/discoveries.h"
 #include "coordinator/store/history.h"
 #include "coordinator/store/job_names.h"
 #include "coordinator/store/jobs.h"
@@ -23,8 +24,8 @@ class Lineage {
   // False for a trial or an old side, which may test any old revision, and for an import that is only a record.
   bool holds_cases() const { return holds_cases_; }
   bool IsEmpty() const { return !baseline_ && own_.whole.empty(); }
-  // The tasks of a suite that the jobs of either name have had.
-  std::set<store::SeriesKey> PastTasksOf(store::Database& db, const std::string& suite) const;
+  // For a suite that discovers: the tasks for which HeldTo may find something.
+  std::set<store::SeriesKey> PastTasksOf(store::Database& db, const std::string& suite, const Names& variants) const;
   const std::optional<JobId>& baseline() const { return baseline_; }
   // When the job was submitted, or for a rerun, its original.
   absl::Time first_submitted_at() const { return first_submitted_at_; }
@@ -49,6 +50,17 @@ class Lineage {
     std::set<JobId> whole;
   };
 
+  // For a suite that discovers.
+  struct Discoveries {
+    Values scope;
+    // Those of `own_` that count, and their stages, newest first.
+    NamedJobs own;
+    std::vector<store::StageFacts> own_stages;
+  };
+
+  void ChooseOwnJobs(store::Database& db, const std::string& suite, const std::string& branch);
+  std::vector<store::StageFacts> ComparableStages(store::Database& db, const std::string& suite,
+                                                  const std::set<JobId>& jobs) const;
   static NamedJobs JobsUpTo(store::Database& db, const store::JobRecord& last, absl::Time ended_by,
                             absl::FunctionRef<bool(const store::NamedJob&)> is_whole);
   bool IsComparable(const store::RunOfTask& run, const std::string& suite) const;
@@ -60,7 +72,7 @@ class Lineage {
   absl::Time first_submitted_at_;
   store::RunOfTask run_;
   // By suite.
-  std::map<std::string, Values> scopes_;
+  std::map<std::string, Discoveries> discoveries_;
   std::set<std::string> other_runs_;
   // Of a partial rerun.
   std::optional<JobId> original_;

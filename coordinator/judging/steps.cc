@@ -15,8 +15,8 @@
 #include "coordinator/planning/placement.h"
 #include "coordinator/planning/stage.h"
 #include "coordinator/store/cases/losses.h"
+#include "coordinator/store/discoveries.h"
 #include "coordinator/store/history.h"
-#include "coordinator/store/suites.h"
 
 namespace harrow::judging {
 namespace {
@@ -44,10 +44,11 @@ std::vector<store::TaskSpec> GoneTasks(store::Database& db, const Criteria& crit
                                        const std::vector<store::TaskSpec>& planned) {
   std::unordered_set<std::string_view> models;
   for (const store::TaskSpec& task : planned) models.insert(task.model);
+  const Names variants(discovery.variants().begin(), discovery.variants().end());
   std::vector<store::TaskSpec> gone;
-  for (const store::SeriesKey& key : criteria.lineage.PastTasksOf(db, criteria.suite.name())) {
+  for (const store::SeriesKey& key : criteria.lineage.PastTasksOf(db, criteria.suite.name(), variants)) {
     if (!models.contains(key.model) && planning::IsWanted(discovery, key.model) &&
-        std::ranges::count(discovery.variants(), key.variant) > 0 && !CasesGoneWith(db, criteria, key).empty()) {
+        !CasesGoneWith(db, criteria, key).empty()) {
       gone.push_back({.variant = key.variant, .model = key.model, .list = "all", .kind = plan::TASK_KIND_GONE});
     }
   }
@@ -69,17 +70,9 @@ std::string TakeList(store::Database& db, const Criteria& criteria, const v1::Re
 
   planning::SummarizeTasks(tasks, stage);
   planning::EstimateStage(db, job, run, position, tasks);
-  Names found;
-  std::ranges::transform(report.list(), std::back_inserter(found), &v1::ListedModel::model);
-  for (const store::TaskSpec& task : tasks) {
-    const TaskId id = store::InsertTask(db, job.id, criteria.stage, task);
-    if (!task.list.empty()) continue;
-    store::AbandonTask(db, criteria.stage, id, "it was not discovered: " + UnknownName("model", task.model, found));
-  }
-  for (const store::TaskSpec& task : GoneTasks(db, criteria, stage.discovery(), tasks)) {
-    store::InsertTask(db, job.id, criteria.stage, task);
-  }
-  stage.clear_discovery();
+  std::ranges::move(GoneTasks(db, criteria, stage.discovery(), tasks), std::back_inserter(tasks));
+  for (const store::TaskSpec& task : tasks) store::InsertTask(db, job.id, criteria.stage, task);
+  stage.set_allocated_discovered(stage.release_discovery());
   store::UpdatePlan(db, job);
   return "";
 }
@@ -103,16 +96,19 @@ void ConcludeGoneTask(store::Database& db, const Criteria& criteria, TaskId id, 
   if (!criteria.is_trial) store::AddToHistory(db, id);
 }
 
-// It is too late to refuse the job for them.
-void AbandonOversizedTasks(store::Database& db, const store::JobRecord& job, int run, StageId stage) {
+// Those that the run names and the list lacks, and those that no host could fit. It is too late to refuse the job.
+void AbandonImpossibleTasks(store::Database& db, const store::JobRecord& job, int run, StageId stage) {
   const scheduler::Selector runner = scheduler::PinnedTo(job.runs[run].arch, job.plan.runs(run).runner());
   const planning::Devices devices = planning::KnownDevices(db);
-  std::map<std::pair<uint32_t, uint32_t>, std::string> shortfalls;
+  std::map<std::pair<uint32_t, uint32_t>, std::string> shortfalls = {{{1, 0}, ""}};
   for (const auto& [task, expected, size, is_urgent] : planning::UnstartedTasks(db, stage)) {
-    if (size.devices == 1 && size.least_card_mib == 0) continue;
     const auto [shortfall, is_new] = shortfalls.try_emplace({size.devices, size.least_card_mib});
-    if (is_new) shortfall->second = planning::ExplainShortfall(runner, size, devices);
-    if (!shortfall->second.empty()) store::AbandonTask(db, stage, task, "it needs " + shortfall->second);
+    if (is_new && !job.plan.queues_anyway()) shortfall->second = planning::ExplainShortfall(runner, size, devices);
+    if (store::LoadTask(db, task).list.empty()) {
+      store::AbandonTask(db, stage, task, "no model of this name was discovered");
+    } else if (!shortfall->second.empty()) {
+      store::AbandonTask(db, stage, task, "it needs " + shortfall->second);
+    }
   }
 }
 
@@ -132,17 +128,18 @@ std::optional<store::UncountedTask> OpenStage(store::Database& db, store::JobRec
   if (plan.has_discovery()) return store::TasksOfKind(db, stage, plan::TASK_KIND_DISCOVER).at(0);
 
   if (plan.suite().has_discover()) {
-    store::SetScope(db, stage, setup.scope);
+    const bool is_whole_list = plan.has_discovered() && plan.discovered().models().empty() &&
+                               plan.discovered().exclude().empty() && !job.plan.is_partial();
+    store::DescribeStage(
+        db, {.stage = stage, .scope = setup.scope, .branch = setup.branch, .is_whole_list = is_whole_list});
     const Criteria criteria = CriteriaOf(db, job, run, position);
     for (const store::UncountedTask& gone : store::TasksOfKind(db, stage, plan::TASK_KIND_GONE)) {
       if (gone.outcome == v1::OUTCOME_UNSPECIFIED) ConcludeGoneTask(db, criteria, gone.id, now);
     }
-    if (!job.plan.queues_anyway() && !plan.has_start_up_seconds()) AbandonOversizedTasks(db, job, run, stage);
+    if (!plan.has_start_up_seconds()) AbandonImpossibleTasks(db, job, run, stage);
   }
-  // A trial can be timed, whatever its suite says.
-  const bool selects =
-      plan.suite().selects() != plan::SuiteSpec::SELECTS_UNSPECIFIED && plan.suite().lower_is_better().empty();
-  if (selects && !plan.has_start_up_seconds()) planning::PutInBatches(db, job, run, position);
+  if (planning::CanBeBatched(plan.suite()) && !plan.has_start_up_seconds())
+    planning::PutInBatches(db, job, run, position);
   return std::nullopt;
 }
 

@@ -60,7 +60,20 @@ Names DevicesIfSeveral(const store::AttemptRecord& record) {
 
 verdict::Extent ExtentOf(const store::AttemptRecord& record) {
   if (!record.chosen_cases.empty()) return verdict::Extent::kChosenCases;
-  return record.batches.size() > 1 ? verdict::Extent::kSliced : verdict::Extent::kWhole;
+  if (record.batches.empty()) return verdict::Extent::kWhole;
+  return record.batches.size() > 1 ? verdict::Extent::kSliced : verdict::Extent::kGrouped;
+}
+
+// A rerun of chosen cases goes with the attempt that it was to check, or it would stand for the whole task.
+std::vector<store::AttemptRecord> AttemptsThatCount(store::Database& db, TaskId task) {
+  std::vector<store::AttemptRecord> counted;
+  bool has_answer = false;
+  for (store::AttemptRecord& record : store::AttemptsOf(db, task)) {
+    if (record.is_voided || (!record.chosen_cases.empty() && !has_answer)) continue;
+    has_answer = has_answer || !IsMissing(record.outcome);
+    counted.push_back(std::move(record));
+  }
+  return counted;
 }
 
 Ruling RuleOn(const TaskJudge& judge) {
@@ -73,8 +86,7 @@ Ruling RuleOn(const TaskJudge& judge) {
 }  // namespace
 
 TaskJudge::TaskJudge(store::Database& db, const Criteria& criteria, TaskId task)
-    : db_(db), criteria_(criteria), task_(task), records_(store::AttemptsOf(db, task)) {
-  std::erase_if(records_, [](const store::AttemptRecord& record) { return record.is_voided; });
+    : db_(db), criteria_(criteria), task_(task), records_(AttemptsThatCount(db, task)) {
   if (records_.empty()) return;
   for (const store::AttemptRecord& record : records_) {
     attempts_.push_back({.outcome = record.outcome,

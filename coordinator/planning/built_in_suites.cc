@@ -4,9 +4,12 @@
 #include <string_view>
 
 namespace harrow::planning {
+namespace {
 
-std::vector<PackedSuite> BuiltInSuites() {
+std::vector<PackedSuite> PackBuiltInSuites() {
   static const std::map<std::string_view, std::string_view> kFiles = {
+#include <set>
+
 #include "built_in_suites.inc"  // By SUITE/PATH.
   };
   std::map<std::string_view, v1::SuiteFolder> folders;
@@ -21,6 +24,23 @@ std::vector<PackedSuite> BuiltInSuites() {
   suites.reserve(folders.size());
   for (const auto& [name, folder] : folders) suites.push_back(PackSuite(folder));
   return suites;
+}
+
+}  // namespace
+
+const std::vector<PackedSuite>& BuiltInSuites() {
+  static const std::vector<PackedSuite> kSuites = PackBuiltInSuites();
+  return kSuites;
+}
+
+void StoreBuiltInFiles(const plan::JobPlan& job, const store::Blobs& blobs) {
+  std::set<std::string_view> versions;
+  for (const plan::RunPlan& run : job.runs()) {
+    for (const plan::StagePlan& stage : run.stages()) versions.insert(stage.suite().version());
+  }
+  for (const auto& [suite, blob] : BuiltInSuites()) {
+    if (versions.contains(suite.spec.version())) blobs.Put(blob);
+  }
 }
 
 }  // namespace harrow::planning

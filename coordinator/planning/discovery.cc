@@ -6,7 +6,7 @@
 #include "common/base/error.h"
 #include "coordinator/planning/estimates.h"
 #include "coordinator/planning/stage.h"
-#include "coordinator/store/suites.h"
+#include "coordinator/store/discoveries.h"
 
 namespace harrow::planning {
 namespace {

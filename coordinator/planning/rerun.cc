@@ -246,6 +246,11 @@ class RerunPlanner {
       if (fate.tasks[stage].empty() && !fate.is_kept) continue;
       plan::StagePlan& repeated = *plan.add_stages() = old_plan.stages(stage);
       repeated.clear_start_up_seconds();
+      // A whole trial may be of another revision, which has other tests.
+      if (repeated.has_discovered() && !request_.params().empty() && !job.record.plan.is_partial() && !fate.is_kept) {
+        repeated.set_allocated_discovery(repeated.release_discovered());
+        fate.tasks[stage] = {{.kind = plan::TASK_KIND_DISCOVER}};
+      }
       SummarizeTasks(fate.tasks[stage], repeated);
       job.tasks.push_back(std::move(fate.tasks[stage]));
     }

@@ -46,9 +46,11 @@ std::string EnvironmentName(const store::JobRecord& job, const std::string& arch
 
 // Puts the job's commit in place of the revision's name.
 void PinRevision(const plan::JobPlan& job, const plan::SuiteSpec::Source& source, StageSetup& setup) {
-  if (source.resolve().empty()) return;
+  if (source.param().empty()) return;
   std::string& revision = setup.params.at(source.param());
   if (IsCommit(revision)) return;
+  setup.branch = revision;
+  if (source.resolve().empty()) return;
   std::string key = FillPlaceholders(source.repository(), setup.params) + ' ' + revision;
   if (const auto commit = job.commits().find(key); commit != job.commits().end()) {
     revision = commit->second;

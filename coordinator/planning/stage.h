@@ -17,6 +17,8 @@ struct StageSetup {
   std::vector<v1::Artifact> inputs;
   // Those of them that choose the suite's tests, and are set.
   Values scope;
+  // The name that its `source` was given, unless that was a commit.
+  std::string branch;
   // Until the commit is known that its `source` names: its key in the plan's `commits`.
   std::string unresolved;
   // Names what `prepare` builds. Empty if the suite has none, and while it is unresolved.

@@ -81,13 +81,8 @@ double SecondsOf(Database& db, int64_t attempt) {
   return db.Find<double>("SELECT seconds FROM attempts WHERE id = ?", attempt).value_or(0);
 }
 
-void InheritFiles(Database& db, int64_t attempt, int64_t batch) {
-  db.Execute(R"(INSERT OR IGNORE INTO artifacts (attempt, path, digest, size, executable, withheld)
-                SELECT ?, path, digest, size, executable, withheld FROM artifacts WHERE attempt = ?)",
-             attempt, batch);
-  db.Execute(
-      "UPDATE attempts SET outputs = coalesce((SELECT outputs FROM attempts WHERE id = ?2), outputs) WHERE id = ?1",
-      attempt, batch);
+Values OutputsOfAttempt(Database& db, int64_t attempt) {
+  return db.Find<Values>("SELECT outputs FROM attempts WHERE id = ?", attempt).value_or(Values());
 }
 
 bool IsImported(Database& db, int64_t attempt) {

@@ -87,8 +87,7 @@ void VoidAttempt(Database& db, int64_t attempt);
 std::optional<AttemptRecord> FindAttempt(Database& db, const AttemptId& id);
 
 double SecondsOf(Database& db, int64_t attempt);
-// Gives an attempt the artifacts and outputs of a batch that it is made of.
-void InheritFiles(Database& db, int64_t attempt, int64_t batch);
+Values OutputsOfAttempt(Database& db, int64_t attempt);
 
 bool IsImported(Database& db, int64_t attempt);
 AttemptContext ContextOf(Database& db, int64_t attempt);

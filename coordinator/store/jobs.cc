@@ -68,10 +68,6 @@ void UpdatePlan(Database& db, const JobRecord& job) {
   db.Execute("UPDATE jobs SET plan = ? WHERE id = ?", job.plan, job.id);
 }
 
-void SetScope(Database& db, StageId stage, const Values& scope) {
-  db.Execute("UPDATE stages SET scope = ? WHERE id = ?", scope, stage);
-}
-
 void UpdateRun(Database& db, const RunRecord& run) {
   db.Execute(
       R"(UPDATE runs SET arch = ?, state = ?, reason = ?, handoff = ?, lost = ?, max_lost = ?, held_to = ?,

@@ -77,7 +77,6 @@ bool IsUnfinished(Database& db, JobId job);
 void StartRun(Database& db, JobId job, RunId run, absl::Time now);
 // For what the job's steps have found out.
 void UpdatePlan(Database& db, const JobRecord& job);
-void SetScope(Database& db, StageId stage, const Values& scope);
 void UpdateRun(Database& db, const RunRecord& run);
 void FinishJob(Database& db, JobId job, v1::State state, const std::string& reason, absl::Time now);
 void AcceptJob(Database& db, JobId job);

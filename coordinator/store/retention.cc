@@ -67,7 +67,7 @@ std::set<std::string> NeededBlobs(Database& db) {
   for (Rows row = db.Query("SELECT DISTINCT digest FROM artifacts WHERE digest > ''"); row.Next();) {
     digests.insert(row.Read<std::string>());
   }
-  for (const auto& suite : db.Column<storage::v1::SuiteSpec>("SELECT spec FROM suites")) {
+  for (const auto& suite : db.Column<storage::v1::SuiteSpec>("SELECT spec FROM suites WHERE is_built_in IS NULL")) {
     digests.insert(suite.version());
   }
   for (Rows row = db.Query("SELECT plan FROM jobs"); row.Next();) {

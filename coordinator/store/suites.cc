@@ -94,17 +94,4 @@ void DeleteList(Database& db, const std::string& suite, const std::string& name)
   db.Execute("DELETE FROM lists WHERE suite = ? AND name = ?", suite, name);
 }
 
-void PutLastList(Database& db, const std::string& suite, const Values& scope, const LastList& list) {
-  db.Execute("REPLACE INTO last_lists (suite, scope, job, models) VALUES (?, ?, ?, ?)", suite, scope, list.job,
-             list.models);
-}
-
-std::optional<LastList> FindLastList(Database& db, const std::string& suite, const Values& scope) {
-  Rows row = db.Query("SELECT job, models FROM last_lists WHERE suite = ? AND scope = ?", suite, scope);
-  if (!row.Next()) return std::nullopt;
-  LastList list;
-  row.ReadInto(list.job, list.models);
-  return list;
-}
-
 }  // namespace harrow::store

@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include "common/model/ids.h"
 #include "common/model/suite_file.h"
 #include "coordinator/store/sql/database.h"
 
@@ -31,13 +30,5 @@ absl::Time PushedAt(Database& db, const std::string& name);
 
 void SetList(Database& db, const std::string& suite, const std::string& name, const Names& models);
 void DeleteList(Database& db, const std::string& suite, const std::string& name);
-
-// What a suite last discovered with these values of the params in its `scope`.
-struct LastList {
-  JobId job = 0;
-  plan::ModelList models;
-};
-void PutLastList(Database& db, const std::string& suite, const Values& scope, const LastList& list);
-std::optional<LastList> FindLastList(Database& db, const std::string& suite, const Values& scope);
 
 }  // namespace harrow::store

@@ -10,6 +10,7 @@
 #include "common/base/text.h"
 #include "common/base/times.h"
 #include "coordinator/engine/transaction.h"
+#include "coordinator/planning/built_in_suites.h"
 #include "coordinator/planning/job_request.h"
 #include "coordinator/planning/new_job.h"
 #include "coordinator/store/schedules.h"
@@ -21,7 +22,7 @@ namespace {
 constexpr absl::Duration kPollInterval = absl::Milliseconds(200);
 
 // Moves the schedule on, and returns its job or throws why there is none.
-planning::NewJob TakeTurn(engine::Transaction& tx, store::ScheduleRecord& schedule) {
+planning::NewJob TakeTurn(engine::Transaction& tx, const store::Blobs& blobs, store::ScheduleRecord& schedule) {
   const v1::SetScheduleRequest& request = schedule.request;
   // In case the next line throws, as when the host has lost the time zone.
   schedule.next_at = tx.now + absl::Hours(1);
@@ -33,10 +34,11 @@ planning::NewJob TakeTurn(engine::Transaction& tx, store::ScheduleRecord& schedu
   planning::NewJob job = planning::JobRequest(request.job(), schedule.suites).Plan(tx.db);
   job.record.submitted_by = store::SubmitterOfSchedule(request.name());
   job.record.submitter_role = v1::ROLE_ADMIN;
+  planning::StoreBuiltInFiles(job.record.plan, blobs);
   return job;
 }
 
-void Fire(engine::Transaction& tx, const std::string& name) {
+void Fire(engine::Transaction& tx, const store::Blobs& blobs, const std::string& name) {
   std::vector<store::ScheduleRecord> due = store::SchedulesDue(tx.db, tx.now);
   const auto schedule = std::ranges::find(due, name, [](const auto& one) { return one.request.name(); });
   // An admin may have changed it since it was read.
@@ -44,7 +46,8 @@ void Fire(engine::Transaction& tx, const std::string& name) {
   schedule->last_at = schedule->next_at;
   schedule->last_job.reset();
   schedule->last_problem.clear();
-  const std::optional<Error> problem = tx.db.Try([&] { schedule->last_job = tx.AdmitJob(TakeTurn(tx, *schedule)); });
+  const std::optional<Error> problem =
+      tx.db.Try([&] { schedule->last_job = tx.AdmitJob(TakeTurn(tx, blobs, *schedule)); });
   if (problem && tx.has_changed_memory()) throw Error(*problem);
   if (problem) {
     schedule->last_problem = problem->what();
@@ -78,7 +81,7 @@ void ScheduleRunner::Run() {
       for (const store::ScheduleRecord& schedule : data_.Read(due)) {
         // A schedule that finds no room stays due, and catches up as it would after an outage.
         if (data_.reserve().Shortage()) break;
-        engine_.Write([&](engine::Transaction& tx) { Fire(tx, schedule.request.name()); });
+        engine_.Write([&](engine::Transaction& tx) { Fire(tx, data_.blobs(), schedule.request.name()); });
       }
       last_failure.clear();
     } catch (const std::exception& failure) {

@@ -1,5 +1,6 @@
 #include "coordinator/verdict/task.h"
 
+#include <absl/functional/function_ref.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -75,10 +76,6 @@ class AttemptComparison {
       if (&other != decisive_) others_.emplace_back(other);
     }
     has_stopped_early_ = StoppedEarly(decisive_->cases);
-    const auto first = std::ranges::find(attempts, false, &Attempt::transient);
-    was_rerun_whole_ = first != attempts.end() && std::any_of(first + 1, attempts.end(), [](const Attempt& attempt) {
-                         return !attempt.transient && attempt.extent == Extent::kWhole;
-                       });
     judgement_.cases.reserve(decisive_->cases.size());
     for (const v1::Case& row : decisive_->cases) {
       Assessment& assessment = judgement_.cases.emplace_back(Assess(row, background));
@@ -97,22 +94,20 @@ class AttemptComparison {
   const Judgement& judgement() const& { return judgement_; }
   Judgement judgement() && { return std::move(judgement_); }
   bool has_unexpected_failure() const { return has_unexpected_failure_; }
-  bool has_passed_alone() const { return has_passed_alone_; }
-  bool was_rerun_whole() const { return was_rerun_whole_; }
-
-  // Whether the cases that ran before a failure, or their absence, may be what caused it.
-  bool IsOrderInQuestion() const {
-    return !was_rerun_whole_ &&
-           (has_passed_alone_ || (has_unexpected_failure_ && decisive_->extent == Extent::kSliced));
-  }
+  bool has_passed_apart() const { return has_passed_apart_; }
+  // Whether a new failure may come of which other cases ran in its process.
+  bool is_order_in_question() const { return is_order_in_question_; }
 
  private:
+  using Extents = std::span<const Extent>;
+  static constexpr std::array kInOrder = {Extent::kWhole, Extent::kGrouped};
+  static constexpr std::array kAlone = {Extent::kChosenCases};
+  static constexpr std::array kApart = {Extent::kSliced, Extent::kChosenCases};
+  static constexpr std::array kAny = {Extent::kWhole, Extent::kGrouped, Extent::kSliced, Extent::kChosenCases};
+
   void WeighFailure(const v1::Case& row, Assessment& assessment) {
-    const CaseIndex* passed = OtherThatPassed(row, false);
-    const CaseIndex* passed_alone = OtherThatPassed(row, true);
-    has_passed_alone_ |= passed_alone != nullptr;
-    const bool depends_on_order = passed_alone != nullptr && was_rerun_whole_ && !HasFailedAlone(row);
-    if (passed == nullptr && !depends_on_order) passed = passed_alone;
+    const CaseIndex* passed = OtherThatPassed(row, kInOrder);
+    if (passed == nullptr && OtherThatFailed(row, kAlone) != nullptr) passed = OtherThatPassed(row, kAlone);
     if (passed != nullptr) {
       assessment = {v1::VERDICT_FLAKY, "passed on " + passed->attempt().place};
       judgement_.flaked.insert(Signature(row, background_.model));
@@ -121,46 +116,50 @@ class AttemptComparison {
     if (assessment.verdict != v1::VERDICT_NEW_FAILURE) return;
     std::string remark = WhyNoRerun(row, background_);
     has_unexpected_failure_ |= remark.empty();
-    if (const CaseIndex* failed = OtherThatFailed(row)) {
-      remark = "also failed on " + failed->attempt().place;
-      judgement_.confirmed.insert(Signature(row, background_.model));
+    const CaseIndex* failed = OtherThatFailed(row, kAny);
+    if (failed != nullptr) remark = "also failed on " + failed->attempt().place;
+    const bool is_whole = decisive_->extent == Extent::kWhole;
+    const bool has_passed_apart = OtherThatPassed(row, kApart) != nullptr;
+    has_passed_apart_ |= has_passed_apart;
+    if (has_passed_apart && is_whole && failed != nullptr) {
+      remark = "depends on order: it passes alone, and fails after the cases before it";
+      judgement_.needs_its_order = true;
+    } else if (has_passed_apart || decisive_->extent == Extent::kSliced || (!is_whole && failed == nullptr)) {
+      remark = "not confirmed in a process that ran just its whole model";
+      is_order_in_question_ = true;
+      failed = nullptr;
     }
-    if (depends_on_order) remark = "depends on order: it passes alone, and fails among the others";
+    if (failed != nullptr) judgement_.confirmed.insert(Signature(row, background_.model));
     if (!remark.empty()) assessment.note += (assessment.note.empty() ? "" : "; ") + remark;
   }
 
   void WeighPass(const v1::Case& row, Assessment& assessment) {
-    const auto has_failed_in_order = [&](const CaseIndex& other) {
-      return other.attempt().extent == Extent::kWhole && other.FailureOf(row.name()) != nullptr;
-    };
-    if (HasFailedAlone(row) && std::ranges::none_of(others_, has_failed_in_order)) {
+    const CaseIndex* failed = OtherThatFailed(row, kAny);
+    // If the process dies every time, it is no fault of a case that it did not always get to.
+    if (failed == nullptr || (has_stopped_early_ && failed->Find(row.name()) == nullptr)) return;
+    if (OtherThatFailed(row, kAlone) != nullptr && OtherThatFailed(row, kInOrder) == nullptr) {
       assessment.note = "passes only after earlier cases, so its model is no longer split";
       judgement_.needs_its_order = true;
       return;
     }
-    // If the process dies every time, it is no fault of a case that it did not always get to.
-    if (const CaseIndex* failed = OtherThatFailed(row);
-        failed != nullptr && (!has_stopped_early_ || failed->Find(row.name()) != nullptr)) {
-      const v1::Case& failure = *failed->FailureOf(row.name());
-      assessment = {v1::VERDICT_FLAKY, fmt::format("on {}, {}", failed->attempt().place, Describe(failure))};
-      judgement_.flaked.insert(Signature(failure, background_.model));
-    }
+    const v1::Case& failure = *failed->FailureOf(row.name());
+    const char* company = failed->attempt().extent == Extent::kGrouped ? " with other models" : "";
+    assessment = {v1::VERDICT_FLAKY, fmt::format("on {}{}, {}", failed->attempt().place, company, Describe(failure))};
+    judgement_.flaked.insert(Signature(failure, background_.model));
   }
 
-  const CaseIndex* OtherThatPassed(const v1::Case& row, bool is_alone) const {
-    const auto found = std::ranges::find_if(
-        others_, [&](const CaseIndex& other) { return other.IsAlone() == is_alone && other.HasPassed(row.name()); });
-    return found == others_.end() ? nullptr : &*found;
+  const CaseIndex* OtherThatPassed(const v1::Case& row, Extents extents) const {
+    return FirstOther(extents, [&](const CaseIndex& other) { return other.HasPassed(row.name()); });
   }
 
-  bool HasFailedAlone(const v1::Case& row) const {
-    return std::ranges::any_of(
-        others_, [&](const CaseIndex& other) { return other.IsAlone() && other.FailureOf(row.name()) != nullptr; });
+  const CaseIndex* OtherThatFailed(const v1::Case& row, Extents extents) const {
+    return FirstOther(extents, [&](const CaseIndex& other) { return other.FailureOf(row.name()) != nullptr; });
   }
 
-  const CaseIndex* OtherThatFailed(const v1::Case& row) const {
-    const auto found =
-        std::ranges::find_if(others_, [&](const CaseIndex& other) { return other.FailureOf(row.name()) != nullptr; });
+  const CaseIndex* FirstOther(Extents extents, absl::FunctionRef<bool(const CaseIndex&)> matches) const {
+    const auto found = std::ranges::find_if(others_, [&](const CaseIndex& other) {
+      return std::ranges::count(extents, other.attempt().extent) > 0 && matches(other);
+    });
     return found == others_.end() ? nullptr : &*found;
   }
 
@@ -181,8 +180,8 @@ class AttemptComparison {
   Judgement judgement_;
   bool has_stopped_early_ = false;
   bool has_unexpected_failure_ = false;
-  bool has_passed_alone_ = false;
-  bool was_rerun_whole_ = false;
+  bool has_passed_apart_ = false;
+  bool is_order_in_question_ = false;
 };
 
 void AddMetrics(Assessment measured, Assessment& assessment) {
@@ -222,6 +221,13 @@ int RerunsIn(std::span<const Attempt> attempts) {
   return static_cast<int>(std::ranges::count(attempts, false, &Attempt::transient)) - 1;
 }
 
+int WholeRerunsIn(std::span<const Attempt> attempts) {
+  const auto first = std::ranges::find(attempts, false, &Attempt::transient);
+  return static_cast<int>(std::count_if(first, attempts.end(), [&](const Attempt& attempt) {
+    return &attempt != &*first && !attempt.transient && attempt.extent == Extent::kWhole;
+  }));
+}
+
 }  // namespace
 
 bool WantsRerun(std::span<const Attempt> attempts, int retries, absl::Duration try_again_for,
@@ -230,7 +236,9 @@ bool WantsRerun(std::span<const Attempt> attempts, int retries, absl::Duration t
   const int reruns = RerunsIn(attempts);
   const AttemptComparison jury(attempts, background);
   if (metrics.wants_repeat && !metrics.turn && reruns <= retries) return true;
-  if (jury.IsOrderInQuestion() || (jury.has_unexpected_failure() && IsNarrowingDown(attempts))) return true;
+  // The first can bring a failure that the slices did not have, which the second then confirms.
+  if (jury.is_order_in_question() && WholeRerunsIn(attempts) < 2) return true;
+  if (jury.has_unexpected_failure() && IsNarrowingDown(attempts)) return true;
   return (jury.has_unexpected_failure() || jury.judgement().verdict == v1::VERDICT_MISSING) && reruns < retries;
 }
 
@@ -240,7 +248,7 @@ Names CasesToRerun(std::span<const Attempt> attempts, int retries, const Backgro
   const Judgement& judgement = jury.judgement();
   const std::vector<v1::Case>& rows = attempts[judgement.attempt].cases;
   const bool has_gaps = StoppedEarly(rows) || std::ranges::any_of(rows, IsMissing, &v1::Case::outcome);
-  if (has_gaps || jury.has_passed_alone() || jury.was_rerun_whole() || RerunsIn(attempts) >= retries) return {};
+  if (has_gaps || jury.has_passed_apart() || WholeRerunsIn(attempts) > 0 || RerunsIn(attempts) >= retries) return {};
   Names failed;
   for (size_t i = 0; i < rows.size(); ++i) {
     if (judgement.cases[i].verdict == v1::VERDICT_NEW_FAILURE) failed.push_back(rows[i].name());

@@ -29,6 +29,8 @@ inline constexpr int kMaxWithdrawals = 10;
 // How much of its task an attempt ran.
 enum class Extent : std::uint8_t {
   kWhole,
+  // Every case, in a process that ran other tasks too.
+  kGrouped,
   // Every case, but spread over several processes.
   kSliced,
   // Only cases that had failed.
@@ -65,13 +67,13 @@ struct Judgement {
   // The signatures of new failures that a rerun repeated, and of failures that one did not.
   std::set<std::string> confirmed;
   std::set<std::string> flaked;
-  // A case passes only after earlier ones, so the task must not be sliced.
+  // What a case does depends on those before it, so the task must not be sliced.
   bool needs_its_order = false;
 };
 
 // An unexpected failure is rerun `retries` times, and a slowdown that no pairs can confirm, once. Transient errors have
 // a budget of their own. A task on several devices goes on while each rerun clears some of those that all its failures
-// had. Whatever `retries` is, a case that has passed alone or failed in a slice is tried in the whole task too.
+// had. Whatever `retries` is, a failure that the cases around it may explain is tried in the whole task by itself.
 bool WantsRerun(std::span<const Attempt> attempts, int retries, absl::Duration try_again_for,
                 const Background& background, const MetricJudgement& metrics = {});
 

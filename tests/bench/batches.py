@@ -2,6 +2,7 @@
 
 import os
 import random
+import shlex
 import subprocess
 import sys
 from statistics import median
@@ -61,20 +62,25 @@ def replay(_folder, _options):
 
 
 def beside_xdist(folder, _options):
-    """HARROW_BENCH_PROJECT is a repository whose tests run with `python -m pytest`, and HARROW_BENCH_PYTHON that one."""
+    """Runs `$HARROW_BENCH_PYTHON -m pytest $HARROW_BENCH_ARGS` in the repository $HARROW_BENCH_PROJECT."""
     if "HARROW_BENCH_PROJECT" not in os.environ:
         return
     python = os.environ.get("HARROW_BENCH_PYTHON", sys.executable)
+    args = os.environ.get("HARROW_BENCH_ARGS", "")
     project = Repository.clone(os.environ["HARROW_BENCH_PROJECT"], folder / "project")
     with Lab(folder / "farm") as lab:
         lab.add_agent("a1", slots=2)
         job = ["--suite", "pytest", "--set", f"repo={project.path}", "--set", f"python={python}", "--gate", "none"]
 
         def harrow():
-            lab.run("submit", *job, "--wait", patience=None)
+            lab.run("submit", *job, "--set", f"args={args}", "--wait", patience=None)
 
         def xdist():
-            subprocess.run([python, "-m", "pytest", "-q", "-n", "2"], cwd=project.path, stdout=subprocess.DEVNULL)
+            subprocess.run(
+                [python, "-m", "pytest", "-q", "-n", "2", *shlex.split(args)],
+                cwd=project.path,
+                stdout=subprocess.DEVNULL,
+            )
 
         first = timed(harrow)
         times = []

@@ -9,6 +9,7 @@ import pytest
 
 from support.api import Api
 from support.cases import run_job
+from support.farm import wait_for
 
 HARNESS = Path(__file__).parent / "stand_ins/selecting_harness.py"
 SHORT = [f"short{number}" for number in range(8)]
@@ -138,6 +139,56 @@ def test_the_models_of_a_batch_that_breaks_run_by_themselves(project, model):
 
     assert project.processes(model)[-1] == "whole"
     assert {(row["verdict"], row["attempts"]) for row in project.results().values()} == {("ok", 1)}
+
+
+def test_a_known_failure_does_not_vouch_for_the_rest_of_its_batch(farm, project):
+    project.cases["short1"]["U::known"] = "fail"
+    project.cases["short7"] |= {"U::dies": "die", "U::late": "fail"}
+    farm.run("expect", "set", "s", "short1", "--case", "U::known", "--reason", "known")
+
+    project.run("failed")
+    assert project.results()["U::late"]["verdict"] == "new_failure"
+
+
+def test_a_failure_that_the_slices_hid_counts_once_it_is_seen(project):
+    project.cases["long"] |= {"T::t10": "flaky", "T::t19": "unless T::t00"}
+    project.run("failed")
+
+    results = project.results()
+    assert (results["T::t10"]["verdict"], results["T::t19"]["verdict"]) == ("flaky", "new_failure")
+    assert "depends on order" in results["T::t19"]["note"]
+
+
+def test_another_model_in_its_process_fails_no_job(project):
+    project.cases["short5"]["U::short5"] = "unless U::short1"
+    project.run("passed", retries=0)
+    assert "with other models" in project.results()["U::short5"]["note"]
+
+
+def test_a_failure_stays_one_if_its_job_ends_before_the_order_is_checked(farm, project):
+    project.cases["short1"]["U::odd"] = "unless U::short1"
+    project.save()
+    farm.release("hold3")
+    job = farm.out("submit", "--suite", "s")
+    wait_for(lambda: len(project.processes("short1")) == 3, "the third attempt")
+    farm.run("cancel", job)
+
+    [odd] = [row for row in farm.json("results", job) if row["case"] == "U::odd"]
+    assert (odd["verdict"], odd["note"][:13]) == ("new_failure", "not confirmed")
+
+
+def test_a_rerun_of_some_cases_never_stands_for_a_voided_attempt(farm, project):
+    project.cases["short1"]["U::odd"] = "flaky"
+    project.save()
+    farm.release("hold2")
+    job = farm.out("submit", "--suite", "s")
+    wait_for(lambda: len(project.processes("short1")) == 2, "the rerun")
+    farm.run("device", "quarantine", "a1", farm.json("attempts", job, "short1")[0]["device"])
+    (farm.scratch / "hold2").unlink()
+
+    farm.run("wait", job)
+    assert project.processes("short1") == ["whole", ["U::odd"], "whole"]
+    assert {row["verdict"] for row in project.results().values()} == {"ok"}
 
 
 def test_batches_outlast_the_coordinator_and_an_agent(farm, project):

@@ -95,7 +95,8 @@ def test_models_and_exclude_apply_to_what_is_found_and_lose_nothing(farm, listin
     assert listing.run("passed", exclude=["a", "deleted"], max_lost=0)["tasks"] == 2
     assert "`exclude` leaves out all" in listing.run("failed", exclude=["a", "b", "c"]).headline
     listing.run("incomplete", models=["a", "bb"])
-    assert "it was not discovered: unknown model 'bb'" in farm.results()["bb"]["message"]
+    farm.run("rerun", "last", "--wait", code=3)
+    assert farm.results()["bb"]["message"] == "no model of this name was discovered"
 
 
 def test_a_model_that_is_no_longer_found_is_lost_until_that_is_accepted(farm, listing):

@@ -1,9 +1,12 @@
 """The built-in suites, through a farm, on repositories that hold nothing of Harrow's."""
 
+import contextlib
+import sqlite3
 import sys
 
 import pytest
 
+from support.farm import wait_for
 from support.repositories import Repository
 
 PASSING = "def test_one(): pass\ndef test_two(): pass\n"
@@ -128,3 +131,35 @@ def test_a_pushed_suite_keeps_its_name_from_the_built_in_one(farm):
     farm.coordinator.start()
 
     farm.run("submit", "--suite", "pytest", "--wait")
+
+
+def test_no_branch_answers_for_the_tests_that_another_adds(farm):
+    repository = Repository(farm.root / "project")
+    repository.commit({"test_a.py": PASSING})
+    repository.git("branch", "other")
+    repository.git("checkout", "-q", "-b", "more")
+    repository.commit({"test_b.py": "def test_x(): pass\ndef test_y(): pass\ndef test_z(): pass"})
+
+    for ref, held_to in [("main", None), ("more", 1), ("other", 1), ("main", 1), ("more", 2)]:
+        run_pytest(farm, repository, f"ref={ref}")
+        assert farm.json("show", "last")["runs"][0]["held_to"] == held_to
+
+    farm.run("rerun", 1, "--set", "ref=more", "--wait")
+    assert len(outcomes(farm)) == 5
+
+
+def test_a_schedule_can_be_the_first_to_use_a_built_in_suite(farm):
+    repository = Repository(farm.root / "project")
+    repository.commit({"test_a.py": PASSING})
+    job = farm.write(
+        "nightly.yaml", f"runs: [{{suite: pytest, params: {{repo: {repository.path}, python: {sys.executable}}}}}]"
+    )
+    farm.run("schedule", "add", "nightly", job, "--cron", "@daily")
+    farm.coordinator.stop()
+    with contextlib.closing(sqlite3.connect(farm.coordinator.data / "harrow.db")) as db, db:
+        db.execute("UPDATE schedules SET next_at = unixepoch() * 1000")
+    farm.coordinator.start()
+
+    wait_for(lambda: farm.json("jobs"), "the schedule's job")
+    farm.run("wait", "last")
+    farm.run("check")

@@ -167,6 +167,11 @@ def test_a_database_from_before_estimates_keeps_its_durations(bare_farm):
             DROP TABLE footprints; ALTER TABLE tasks DROP size; ALTER TABLE agents DROP reservations;
             ALTER TABLE attempts DROP peers; ALTER TABLE attempts DROP peer_facts;
             ALTER TABLE attempts DROP share; ALTER TABLE attempts DROP footprint;
+            DROP TABLE batch_parts; DROP TABLE last_lists; DROP TABLE unsplittable_models;
+            ALTER TABLE tasks DROP kind; ALTER TABLE tasks DROP is_batched; ALTER TABLE cases DROP model;
+            ALTER TABLE attempts DROP batches; ALTER TABLE attempts DROP chosen_cases;
+            ALTER TABLE stages DROP scope; ALTER TABLE stages DROP branch; ALTER TABLE stages DROP is_whole_list;
+            DELETE FROM suites WHERE is_built_in; ALTER TABLE suites DROP is_built_in;
             DROP INDEX passed_prepares; DROP TABLE series; PRAGMA user_version = 6""")
     farm.coordinator.start()
 

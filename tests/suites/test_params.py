@@ -47,7 +47,7 @@ class Bench:
         sound |= {name: "v1" for name in suite.spec["params"] if name.endswith("_commit") and "lists" in suite.spec}
         sound |= {"harness_commit": ""}
         if suite.spec["name"].startswith("xpu-"):
-            sound["checkout"] = str(self.root / "checkout")
+            sound |= {"checkout": str(self.root / "checkout"), "vision_commit": "v1"}
         work = Path(tempfile.mkdtemp(dir=self.root))
         variables = self._variables(suite, work)
         for name, default in suite.spec["params"].items():

@@ -343,7 +343,7 @@ def test_a_projects_options_neither_stop_the_run_nor_start_workers(project):
     tests = """
         import os
         def test_fails(): assert False
-        def test_here(): assert "PYTEST_XDIST_WORKER" not in os.environ
+        def test_here(request): assert not hasattr(request.config, "workerinput")
         def test_prints(): os.system("echo uncaptured")
     """
     options = "-p xdist.plugin -n auto -x -s -v -p no:cacheprovider --strict-config"

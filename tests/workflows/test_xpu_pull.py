@@ -26,7 +26,7 @@ def github(tmp_path):
 @pytest.fixture
 def farm(bare_farm, github):
     bare_farm.run("suite", "push", REPOSITORY / "deploy/suites/pytorch-build")
-    push_unit_suites(bare_farm, github.xpu_ops)
+    push_unit_suites(bare_farm)
     push_suites(bare_farm, all=["sound", "outside_the_subset"], subset=["sound"])
     return bare_farm
 

@@ -34,10 +34,10 @@ std::string OneRunJobFile(const Arguments& arguments) {
                               {"models", arguments.List("--model")}, {"retries", arguments.Text("--retries")},
                               {"gate", arguments.Text("--gate")},    {"baseline", arguments.Text("--baseline")},
                               {"expect", arguments.All("--expect")}};
-  return nlohmann::json{{"name", arguments.Text("--name")},
-                        {"max_failures", arguments.Text("--max-failures")},
-                        {"runs", nlohmann::json::array({run})}}
-      .dump();
+  nlohmann::json job = {{"name", arguments.Text("--name")}, {"runs", nlohmann::json::array({run})}};
+  // Only if it is given, since a request is known again by its text.
+  if (arguments.Has("--max-failures")) job["max_failures"] = arguments.Text("--max-failures");
+  return job.dump();
 }
 
 void AttachBaselines(v1::SubmitJobRequest& request, const std::string& written, const fs::path& path) {

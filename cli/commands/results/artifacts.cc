@@ -35,8 +35,6 @@ ExitCode Artifacts(const Arguments& arguments) {
   client.EnableRetries();
   size_t removed = 0;
   for (const v1::Attempt& attempt : AllAttempts(client, request)) {
-    // Its tasks have them too.
-    if (attempt.kind() == v1::ATTEMPT_KIND_BATCH) continue;
     for (const v1::Artifact& artifact : attempt.artifacts()) {
       if (artifact.digest().empty()) {
         ++removed;

@@ -14,7 +14,10 @@ ALTER TABLE cases ADD COLUMN model TEXT;            -- only in a batch's attempt
 ALTER TABLE attempts ADD COLUMN batches TEXT;       -- JSON array: the attempts that it is made of
 ALTER TABLE attempts ADD COLUMN chosen_cases TEXT;  -- JSON array, if it ran only these
 
-ALTER TABLE stages ADD COLUMN scope TEXT;  -- JSON object: the params that chose its tests
+-- These three for a suite that discovers, once it has its tasks.
+ALTER TABLE stages ADD COLUMN scope TEXT;             -- JSON object: the params that chose its tests
+ALTER TABLE stages ADD COLUMN branch TEXT;            -- the name of its revision; empty for a commit
+ALTER TABLE stages ADD COLUMN is_whole_list INTEGER;  -- it has every model that was discovered
 
 CREATE TABLE last_lists (
   suite  TEXT NOT NULL,
@@ -32,4 +35,4 @@ CREATE TABLE unsplittable_models (
   PRIMARY KEY (suite, model)
 ) STRICT, WITHOUT ROWID;
 
-ALTER TABLE suites ADD COLUMN is_built_in INTEGER;
+ALTER TABLE suites ADD COLUMN is_built_in INTEGER;  -- its files are stored only once a job uses it

@@ -15,7 +15,7 @@ models = json.loads((scratch / "cases.json").read_text())
 selections = [json.loads(line) for line in Path(os.environ["HARROW_SELECTION"]).read_text().splitlines()]
 with (scratch / "processes").open("a") as record:
     print(json.dumps(selections), file=record)
-while (scratch / "hold").exists():
+while (scratch / "hold").exists() or (scratch / f"hold{os.environ['HARROW_ATTEMPT']}").exists():
     time.sleep(0.02)
 
 ran = set()
@@ -29,7 +29,7 @@ with Path(os.environ["HARROW_RESULTS"]).open("w") as results:
                 continue
             word, _, other = plan.partition(" ")
             if word == "die" and selections != [{"model": model}]:
-                sys.exit(3)
+                sys.exit(1)
             fails = {
                 "fail": True,
                 "flaky": os.environ["HARROW_ATTEMPT"] == "1",
