@@ -6,6 +6,7 @@
 #include "common/base/digest.h"
 #include "common/base/random.h"
 #include "common/base/text.h"
+#include "common/model/requirements.h"
 #include "coordinator/store/batches.h"
 #include "coordinator/store/cases/cases.h"
 
@@ -72,11 +73,13 @@ std::pair<v1::Report, const BatchResult*> Gather(const std::vector<BatchResult*>
   return {std::move(report), worst};
 }
 
-// Returns whether the batches had anything to make it of.
+// Returns whether it could: the batches may have said nothing of the task, or given it more than its time.
 bool MakeAttempt(store::Database& db, const Criteria& criteria, const store::BatchPart& part,
                  const std::vector<BatchResult*>& batches, absl::Time now) {
   auto [report, worst] = Gather(batches, part.selection.model(), criteria.start_up_seconds);
-  if (report.cases().empty()) return false;
+  const plan::Requirements asked =
+      RequirementsOf(criteria.suite, part.selection.model(), store::LoadTask(db, part.task).Listed());
+  if (report.cases().empty() || report.seconds() * 1000 > static_cast<double>(asked.timeout_ms())) return false;
   store::AttemptRecord attempt = worst->attempt;
   attempt.id = Digest(fmt::format("{} {}", attempt.id, part.task)).substr(0, kAttemptIdDigits);
   attempt.kind = v1::ATTEMPT_KIND_TASK;

@@ -11,7 +11,7 @@ namespace harrow::judging {
 struct Unbatched {
   // These now have an attempt, made of their cases in the batches, and are to be judged.
   std::vector<TaskId> attempted;
-  // These must run by themselves, since a batch broke as a whole or said nothing of them.
+  // These must run by themselves, since their batches cannot stand for them.
   std::vector<TaskId> released;
 };
 

@@ -1,5 +1,7 @@
 #include "coordinator/planning/assignment.h"
 
+#include <algorithm>
+
 #include "common/base/times.h"
 #include "common/model/requirements.h"
 #include "common/model/variant.h"
@@ -72,10 +74,11 @@ v1::Assignment TaskAssignment(store::Database& db, const plan::SuiteSpec& suite,
     selection.set_model(task.model);
     selection.mutable_cases()->Add(chosen_cases.begin(), chosen_cases.end());
   }
-  // A batch's models all ask for the same.
+  // A batch's models all ask for the same, and each is held to its own time afterwards.
   const plan::Requirements asked =
       RequirementsOf(suite, task.RunsModel() ? task.model : assignment.selections(0).model(), task.Listed());
-  *assignment.mutable_timeout() = ToProto(absl::Milliseconds(asked.timeout_ms()));
+  *assignment.mutable_timeout() =
+      ToProto(absl::Milliseconds(asked.timeout_ms()) * std::max(1, assignment.selections_size()));
   assignment.set_memory_limit_bytes(asked.memory_limit_bytes());
   if (suite.has_no_output_timeout()) *assignment.mutable_no_output_timeout() = suite.no_output_timeout();
   return assignment;

@@ -10,7 +10,7 @@ inline bool CanBeBatched(const plan::SuiteSpec& suite) {
          suite.lower_is_better().empty();
 }
 
-// By history, splits the stage's long tasks and groups its short ones, for the devices that could run them now. It
+// Splits the stage's long tasks and groups its short ones, for the devices that could run them now. It
 // stores the batches, and notes the start-up time in the plan.
 void PutInBatches(store::Database& db, store::JobRecord& job, int run, int position);
 

@@ -226,3 +226,17 @@ def test_repro_runs_one_case(farm, project):
     script = farm.out("repro", "last", "--case", "long::T::t17", "--output", farm.root / "repro")
     output = subprocess.check_output([script], env=farm.environment, text=True)
     assert output.count("said by") == output.count("said by T::t17") == 1
+
+
+def test_models_with_no_history_are_grouped_and_each_keeps_its_own_time_limit(farm):
+    row = 'print(json.dumps({"model": m, "outcome": "pass", "seconds": 99 if m == "m03" else 0}))'
+    program = f"import json, sys\nfor m in (json.loads(line)['model'] for line in sys.stdin): {row}"
+    farm.write("scratch/program.py", program)
+    script = f'{sys.executable} -I -S "$SCRATCH/program.py" <"$HARROW_SELECTION" >"$HARROW_RESULTS"'
+    farm.suite("s", script, [f"m{n:02}" for n in range(60)], results="harrow-jsonl", selects="models", timeout="60s")
+    farm.run("submit", "--suite", "s", "--wait")
+
+    attempts = farm.json("attempts", "last")
+    assert "m00 and 9 more" in [attempt["model"] for attempt in attempts]
+    reasons = {attempt["model"]: attempt["reason"] for attempt in attempts}
+    assert (reasons["m02"], reasons["m03"]) == ("planned, with 9 other models", "planned")

@@ -87,6 +87,12 @@ std::vector<v1::Case> TimedCasesOf(Database& db, int64_t attempt) {
   return cases;
 }
 
+std::optional<double> SecondsOfCases(Database& db, int64_t attempt) {
+  return db
+      .Find<std::optional<double>>("SELECT sum(seconds) FROM cases WHERE attempt = ? AND inferred IS NULL", attempt)
+      .value_or(std::nullopt);
+}
+
 void ForEachCase(Database& db, int64_t attempt, absl::FunctionRef<void(std::string_view, v1::Outcome)> visit) {
   Rows row = db.Query("SELECT name, outcome FROM cases WHERE attempt = ? ORDER BY number", attempt);
   while (row.Next()) {

@@ -2,6 +2,7 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -25,6 +26,9 @@ std::vector<v1::Case> FailuresOf(Database& db, int64_t attempt, const Names& and
 
 // The reported cases, with their seconds and models too.
 std::vector<v1::Case> TimedCasesOf(Database& db, int64_t attempt);
+
+// Absent if none of them is timed.
+std::optional<double> SecondsOfCases(Database& db, int64_t attempt);
 
 // Every case in order, inferred ones too, without holding them all.
 void ForEachCase(Database& db, int64_t attempt, absl::FunctionRef<void(std::string_view, v1::Outcome)> visit);
