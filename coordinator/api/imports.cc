@@ -15,6 +15,7 @@
 #include "coordinator/judging/criteria.h"
 #include "coordinator/judging/run_judge.h"
 #include "coordinator/judging/task_judge.h"
+#include "coordinator/planning/baseline.h"
 #include "coordinator/planning/import.h"
 #include "coordinator/planning/new_job.h"
 #include "coordinator/query/jobs.h"
@@ -103,7 +104,9 @@ class Importer {
   JobId Store(const std::optional<std::string>& request_id) try {
     // The files go first, so that nothing in the database refers to one that a crash has lost.
     for (const ImportedAttempt& attempt : attempts_) StoreFiles(attempt);
+    call_.data.Read([&](store::Database& db) { ChooseExpectations(db); });
     job_id_ = call_.WriteStep([&](engine::Transaction& tx) { return Begin(tx); });
+    call_.data.Read([&](store::Database& db) { LoadCriteria(db); });
     while (next_ < attempts_.size()) {
       if (const ImportedAttempt* large = call_.WriteStep([&](engine::Transaction& tx) { return StoreSome(tx.db); })) {
         JudgeAside(*large);
@@ -124,15 +127,25 @@ class Importer {
     for (const auto& [path, content] : attempt.task->files()) call_.data.blobs().Put(content);
   }
 
+  // There can be one for each task.
+  void ChooseExpectations(store::Database& db) {
+    for (int stage = 0; stage < std::ssize(job_.tasks); ++stage) {
+      job_.expectations[stage] = planning::ExpectationsToPin(db, job_.record, 0, stage, job_.tasks[stage], absl::Now());
+    }
+  }
+
   JobId Begin(engine::Transaction& tx) {
     store::JobRecord& record = job_.record;
     record.submitted_at = request_.has_date() ? std::min(FromProto(request_.date()), tx.now) : tx.now;
     planning::StoreJobWithoutTasks(tx.db, job_, tx.now);
     store::BeginImport(tx.db, record);
-    for (int stage = 0; stage < std::ssize(job_.tasks); ++stage) {
-      criteria_.push_back(judging::CriteriaOf(tx.db, record, 0, stage));
-    }
     return record.id;
+  }
+
+  void LoadCriteria(store::Database& db) {
+    for (int stage = 0; stage < std::ssize(job_.tasks); ++stage) {
+      criteria_.push_back(judging::CriteriaOf(db, job_.record, 0, stage));
+    }
   }
 
   // Gives each task one attempt, as of the job's date. Returns a task that is too large to judge in a step, if it has

@@ -34,11 +34,9 @@ void StoreJobWithoutTasks(store::Database& db, NewJob& job, absl::Time now) {
   for (int run = 0; run < record.plan.runs_size(); ++run) {
     for (int position = 0; position < record.plan.runs(run).stages_size(); ++position, ++index) {
       const StageId stage = record.runs[run].stages[position];
-      const auto own = job.own_expectations.find(index);
-      store::PinExpectations(db, stage,
-                             own == job.own_expectations.end()
-                                 ? ExpectationsToPin(db, record, run, position, job.tasks[index], now)
-                                 : own->second);
+      const auto [pinned, is_new] = job.expectations.try_emplace(index);
+      if (is_new) pinned->second = ExpectationsToPin(db, record, run, position, job.tasks[index], now);
+      store::PinExpectations(db, stage, pinned->second);
     }
   }
 }

@@ -16,8 +16,8 @@ struct NewJob {
   // The tasks of each stage, in the plan's order.
   std::vector<std::vector<store::TaskSpec>> tasks;
   Names warnings;
-  // By the same index, for the stages whose runs bring their own.
-  std::map<size_t, plan::Expectations> own_expectations;
+  // By the same index, those that are settled already, as when a run brings its own. The others get the stored ones.
+  std::map<size_t, plan::Expectations> expectations;
 };
 
 // Fills in what the stage's plan says about its tasks.

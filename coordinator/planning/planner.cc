@@ -269,7 +269,7 @@ void AddBaseline(const NamedRun& run, const PlanningContext& context, size_t fir
     std::optional<plan::Expectations> own = OwnExpectations(*run.file, planned, position, context.files);
     if (!own) continue;
     planned.mutable_stages(position)->set_has_own_expectations(true);
-    job.own_expectations[first_stage + position] = std::move(*own);
+    job.expectations[first_stage + position] = std::move(*own);
   }
 }
 

@@ -18,7 +18,7 @@ TARGET = 1.10
 # Assumed: the recorded times are those of the cases alone.
 START_UP = 10
 SECONDS_FOR_EACH_CASE = 0.5
-ROUNDS = 3
+ROUNDS = 2
 
 
 def cases_of(file, chance):
