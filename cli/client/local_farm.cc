@@ -93,8 +93,9 @@ void StartCoordinator(uint16_t asked) {
   const std::optional<Token> last = LocalToken();
   const uint16_t usual = last ? Address::Parse(last->address).port : kUsualPort;
   const uint16_t port = FreeLoopbackPort(asked == 0 ? usual : asked);
-  if (asked != 0 && port != asked)
+  if (asked != 0 && port != asked) {
     throw FailedPrecondition("port {} is in use, or needs privileges; choose another", asked);
+  }
   const std::string address = fmt::format("127.0.0.1:{}", port);
   Start("coordinator", {"--listen", address}, {}, [&] {
     const std::optional<Token> token = LocalToken();

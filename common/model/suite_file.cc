@@ -227,8 +227,9 @@ class SuiteParser {
       if (const auto* file = list.IsText() ? FindFile(folder_, list.Text()) : nullptr) bytes += file->content().size();
       if (bytes > kMaxListsBytes) list.Fail(fmt::format("the lists take more than {} MiB", kMaxListsBytes >> 20));
       list.Blame([&] { CheckName("a list", list.key()); });
-      if (list.key() == "all" && spec().has_discover())
+      if (list.key() == "all" && spec().has_discover()) {
         list.Fail("`discover` writes the list `all`; leave this one out");
+      }
       suite_.lists[list.key()] = ParseList(list);
       spec().set_has_lists(true);
     }

@@ -14,8 +14,9 @@ namespace {
 // A coordinator whose disk is full must still start, so that an admin can make room.
 void StoreBuiltInSuites(engine::Engine& engine) try {
   engine.Write([](engine::Transaction& tx) {
-    for (const planning::PackedSuite& packed : planning::BuiltInSuites())
+    for (const planning::PackedSuite& packed : planning::BuiltInSuites()) {
       store::PutBuiltInSuite(tx.db, packed.suite, tx.now);
+    }
   });
 } catch (const std::exception& error) {
   log::Error("the built-in suites are not stored until the next start: {}", error.what());

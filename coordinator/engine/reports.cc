@@ -110,8 +110,9 @@ bool EndAttempt(Live& live, const Lease& lease, v1::Report report) {
   judging::Ruling ruling;
   const auto record_and_judge = [&] {
     attempt = Record(live, lease, report);
-    if (attempt.IsStep())
+    if (attempt.IsStep()) {
       step = judging::JudgeStep(live.db, live.stages.at(lease.stage).criteria, attempt, report, live.now);
+    }
     ruling = attempt.IsStep() ? step.own : Judge(live, lease, attempt, report);
   };
   // A report that cannot be stored becomes an error. Refusing it would only make its agent send it for ever.

@@ -54,15 +54,14 @@ Lineage::Lineage(store::Database& db, const store::JobRecord& job, int run) {
 }
 
 // One name can serve many branches, and none answers for the tests that another has added. So a branch is held to its
-// own jobs. A new one is held to the trunk: the branch that has run most often, or among equals, first.
+// own jobs, and a new one to the trunk's, or for want of those to any.
 void Lineage::ChooseOwnJobs(store::Database& db, const std::string& suite, const std::string& branch) {
   std::vector<store::StageFacts> stages = ComparableStages(db, suite, own_.whole);
-  std::map<std::string, std::pair<int, StageId>> weights;
-  for (const store::StageFacts& stage : stages) weights[stage.branch] = {weights[stage.branch].first + 1, -stage.stage};
-  const auto chosen = weights.contains(branch)
-                          ? weights.find(branch)
-                          : std::ranges::max_element(weights, {}, [](const auto& w) { return w.second; });
-  std::erase_if(stages, [&](const store::StageFacts& stage) { return stage.branch != chosen->first; });
+  for (const std::string& wanted : {branch, std::string()}) {
+    if (std::ranges::count(stages, wanted, &store::StageFacts::branch) == 0) continue;
+    std::erase_if(stages, [&](const store::StageFacts& stage) { return stage.branch != wanted; });
+    break;
+  }
   Discoveries& discoveries = discoveries_.at(suite);
   discoveries.own.name = own_.name;
   for (const store::StageFacts& stage : stages) discoveries.own.whole.insert(stage.job);

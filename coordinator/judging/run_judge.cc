@@ -9,6 +9,7 @@
 #include "coordinator/judging/prepare_judge.h"
 #include "coordinator/judging/speed.h"
 #include "coordinator/judging/steps.h"
+#include "coordinator/planning/new_job.h"
 #include "coordinator/planning/stage.h"
 #include "coordinator/store/attempts.h"
 #include "coordinator/store/cases/losses.h"
@@ -82,6 +83,13 @@ void AddStepProblems(store::Database& db, const store::JobRecord& job, int run, 
 }  // namespace
 
 void ConcludeRun(store::Database& db, store::JobRecord& job, int run, const std::string& reason) {
+  for (plan::StagePlan& stage : *job.plan.mutable_runs(run)->mutable_stages()) {
+    if (!stage.has_discovery()) continue;
+    // It never had the tasks of the last list.
+    planning::SummarizeTasks({}, stage);
+    stage.clear_workload();
+    store::UpdatePlan(db, job);
+  }
   FindMovedCases(db, job.runs[run].id);
   job.runs[run] = JudgeRun(db, job, run, reason);
   store::UpdateRun(db, job.runs[run]);

@@ -65,8 +65,9 @@ std::string TakeList(store::Database& db, const Criteria& criteria, const v1::Re
   for (const v1::ListedModel& listed : report.list()) CheckModelName(listed.model());
   std::vector<store::TaskSpec> tasks = planning::TasksOfList(stage.discovery(), list.models);
   if (tasks.empty()) return "`exclude` leaves out all that it found";
-  if (!criteria.is_trial)
+  if (!criteria.is_trial) {
     store::PutLastList(db, stage.suite().name(), planning::SetUpStage(job, run, position).scope, list);
+  }
 
   planning::SummarizeTasks(tasks, stage);
   planning::EstimateStage(db, job, run, position, tasks);
@@ -138,8 +139,9 @@ std::optional<store::UncountedTask> OpenStage(store::Database& db, store::JobRec
     }
     if (!plan.has_start_up_seconds()) AbandonImpossibleTasks(db, job, run, stage);
   }
-  if (planning::CanBeBatched(plan.suite()) && !plan.has_start_up_seconds())
+  if (planning::CanBeBatched(plan.suite()) && !plan.has_start_up_seconds()) {
     planning::PutInBatches(db, job, run, position);
+  }
   return std::nullopt;
 }
 

@@ -161,8 +161,9 @@ Conclusion TaskJudge::Decide() const {
 v1::Verdict TaskJudge::Conclude() const {
   const Conclusion conclusion = Decide();
   StoreConclusion(db_, criteria_, conclusion);
-  if (conclusion.judgement.needs_its_order)
+  if (conclusion.judgement.needs_its_order) {
     store::MarkUnsplittable(db_, criteria_.job, criteria_.suite.name(), spec_.model);
+  }
   return conclusion.judgement.verdict;
 }
 

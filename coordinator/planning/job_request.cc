@@ -17,8 +17,9 @@ JobRequest::JobRequest(const v1::SubmitJobRequest& request, Values pushed_as)
       file_(ParseJobFile(request.job_file(), request.file_name(), Sorted(request.params()))),
       pushed_as_(std::move(pushed_as)) {
   if (!request.has_priority()) return;
-  if (std::abs(int64_t{request.priority()}) > kMaxPriority)
+  if (std::abs(int64_t{request.priority()}) > kMaxPriority) {
     throw InvalidInput("a priority is from -{0} to {0}", kMaxPriority);
+  }
   file_.plan.set_priority(request.priority());
 }
 

@@ -276,8 +276,9 @@ void AddBaseline(const NamedRun& run, const PlanningContext& context, size_t fir
 std::string DefaultJobName(const std::string& file_name, const plan::JobPlan& job) {
   const plan::SuiteSpec& suite = job.runs(0).stages(0).suite();
   std::string name = suite.has_source() ? suite.name() : job.runs(0).id();
-  if (!file_name.empty())
+  if (!file_name.empty()) {
     name = fs::path(file_name).stem().string() + suite.name().substr(WithoutProject(suite.name()).size());
+  }
   try {
     CheckJobName(name);
     return name;

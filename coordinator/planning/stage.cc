@@ -1,8 +1,10 @@
 #include "coordinator/planning/stage.h"
 
+#include <absl/strings/strip.h>
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "common/base/digest.h"
 #include "common/base/placeholders.h"
@@ -49,7 +51,8 @@ void PinRevision(const plan::JobPlan& job, const plan::SuiteSpec::Source& source
   if (source.param().empty()) return;
   std::string& revision = setup.params.at(source.param());
   if (IsCommit(revision)) return;
-  setup.branch = revision;
+  static constexpr std::array kTrunk = {"HEAD", "main", "master"};
+  if (std::ranges::count(kTrunk, absl::StripPrefix(revision, "refs/heads/")) == 0) setup.branch = revision;
   if (source.resolve().empty()) return;
   std::string key = FillPlaceholders(source.repository(), setup.params) + ' ' + revision;
   if (const auto commit = job.commits().find(key); commit != job.commits().end()) {

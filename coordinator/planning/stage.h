@@ -17,7 +17,7 @@ struct StageSetup {
   std::vector<v1::Artifact> inputs;
   // Those of them that choose the suite's tests, and are set.
   Values scope;
-  // The name that its `source` was given, unless that was a commit.
+  // The revision that its `source` was given. Empty for the trunk, and for a commit.
   std::string branch;
   // Until the commit is known that its `source` names: its key in the plan's `commits`.
   std::string unresolved;

@@ -64,8 +64,9 @@ void CheckFilter(store::Database& db, std::span<const store::JobRecord> jobs, co
     }
   }
   for (const std::string& model : filter.models()) {
-    if (!known.has_models_to_come && !store::HasModel(db, jobs.back().id, model))
+    if (!known.has_models_to_come && !store::HasModel(db, jobs.back().id, model)) {
       CheckKnown("model", model, of_all_jobs(store::ModelsOf));
+    }
   }
   for (const std::string& agent : filter.agents()) CheckKnown("agent", agent, of_all_jobs(store::AgentNames));
 }

@@ -50,7 +50,7 @@ v1::Run DescribeRun(store::Database& db, const store::JobRecord& job, int positi
     *suite.mutable_matrix() = stage.matrix();
     suite.set_results(stage.suite().results());
     suite.set_selects(stage.suite().selects() != plan::SuiteSpec::SELECTS_UNSPECIFIED);
-    suite.set_is_provisional(stage.has_discovery());
+    suite.set_is_provisional(stage.has_discovery() && !IsFinal(record.state));
     suite.set_last_list_job_id(stage.discovery().last_list_job());
     *suite.mutable_lower_is_better() = stage.suite().lower_is_better();
   }
@@ -82,7 +82,9 @@ v1::Job SummarizeJob(store::Database& db, const store::JobRecord& record) {
   if (record.finished_at) *job.mutable_finished_at() = ToProto(*record.finished_at);
   for (const plan::RunPlan& run : record.plan.runs()) {
     job.set_tasks(job.tasks() + planning::TaskCount(run));
-    if (std::ranges::any_of(run.stages(), &plan::StagePlan::has_discovery)) job.set_is_provisional(true);
+    if (std::ranges::any_of(run.stages(), &plan::StagePlan::has_discovery)) {
+      job.set_is_provisional(!IsFinal(record.state));
+    }
   }
   for (const store::RunRecord& run : record.runs) {
     for (const StageId stage : run.stages) store::AddTally(db, stage, *job.mutable_tally());

@@ -92,8 +92,9 @@ bool Scheduler::HasFitterDevice(const Stage& stage, const Rerun& rerun, Fitness 
     for (const auto& [id, device] : host.devices) {
       if (FitnessFor(rerun, agent, device) >= than || !Matches(stage.spec.runner, device)) continue;
       if (CandidatesFor({stage, rerun.task, rerun.size, rerun.expected, &rerun}, {agent, id}).size() >=
-          rerun.size.devices)
+          rerun.size.devices) {
         return true;
+      }
     }
   }
   return false;

@@ -93,7 +93,8 @@ def beside_xdist(folder, _options):
     ours, theirs = map(median, zip(*times, strict=True))
     yield Row(
         f"A project of {cases:,} cases on two slots, submit to finish",
-        f"{ours:.0f} s, **{ours / theirs:.2f}** times the {theirs:.0f} s of `pytest -n 2`; {first:.0f} s with no history",
+        f"{ours:.0f} s, **{ours / theirs:.2f}** times the {theirs:.0f} s of `pytest -n 2`; "
+        f"{first:.0f} s with no history",
         "at most 1",
         ours <= theirs,
     )

@@ -226,6 +226,9 @@ def test_repro_runs_one_case(farm, project):
     script = farm.out("repro", "last", "--case", "long::T::t17", "--output", farm.root / "repro")
     output = subprocess.check_output([script], env=farm.environment, text=True)
     assert output.count("said by") == output.count("said by T::t17") == 1
+    project.cases["long"]["T::t17"] = "fail"
+    project.save()
+    assert subprocess.run([script], env=farm.environment, capture_output=True).returncode == 1
 
 
 def test_models_with_no_history_are_grouped_and_each_keeps_its_own_time_limit(farm):

@@ -67,12 +67,14 @@ def test_the_list_is_found_once_after_prepare_and_is_pinned_for_reruns(farm):
 )
 def test_a_run_without_its_list_does_not_pass_under_any_gate(farm, listing, lines, end, state, why):
     farm.suite("plain", "true")
+    listing.set("earlier")
+    listing.run("passed", name="earlier")
     listing.set(*lines, end=end)
     ended = listing.run(state, suite=["plain", "s"], gate="none")
 
     assert "discover of s failed on a1: " in ended.headline
     assert why in ended.headline
-    assert farm.outcomes() == {"plain": "pass"}
+    assert (ended["tasks"], farm.outcomes()) == (1, {"plain": "pass"})
 
     listing.set("a")
     farm.run("rerun", "last", "--failed", "--wait")

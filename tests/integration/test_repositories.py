@@ -10,6 +10,7 @@ from support.farm import wait_for
 from support.repositories import Repository
 
 PASSING = "def test_one(): pass\ndef test_two(): pass\n"
+SEGFAULT = "ctypes.string_at(0)"
 
 
 @pytest.fixture
@@ -38,7 +39,7 @@ def test_each_kind_of_breakage_in_a_branch_is_reported_as_itself(farm):
     repository.git("checkout", "-q", "-b", "change")
     repository.commit(
         {
-            "tests/test_crash.py": "import ctypes\ndef test_crash_one(): ctypes.string_at(0)\ndef test_crash_two(): pass",
+            "tests/test_crash.py": f"import ctypes\ndef test_crash_one(): {SEGFAULT}\ndef test_crash_two(): pass",
             "tests/test_hang.py": "import signal\ndef test_hang_one(): signal.pause()\ndef test_hang_two(): pass",
             "tests/test_import.py": "import nowhere",
             "tests/test_new.py": PASSING.replace("test_", "test_new_") + "def test_added(): print('hello'); assert 0",
@@ -62,6 +63,7 @@ def test_each_kind_of_breakage_in_a_branch_is_reported_as_itself(farm):
     }
     assert set(outcomes(farm, "--lost")) == {f"tests/test_deleted.py::test_deleted_{n}" for n in ("one", "two")}
     assert "4 new failures" in summary
+    assert "without uncommitted changes" in summary
     assert "--case test_added" in summary
     assert "hello" in farm.out("logs", "last", "--case", "test_added")
     assert "in test_crash_one" in farm.out("logs", "last", "--case", "test_crash_one")
@@ -139,8 +141,9 @@ def test_no_branch_answers_for_the_tests_that_another_adds(farm):
     repository.git("branch", "other")
     repository.git("checkout", "-q", "-b", "more")
     repository.commit({"test_b.py": "def test_x(): pass\ndef test_y(): pass\ndef test_z(): pass"})
+    repository.git("checkout", "-q", "main")
 
-    for ref, held_to in [("main", None), ("more", 1), ("other", 1), ("main", 1), ("more", 2)]:
+    for ref, held_to in [("main", None), ("more", 1), ("other", 1), ("HEAD", 1), ("more", 2), ("main", 4)]:
         run_pytest(farm, repository, f"ref={ref}")
         assert farm.json("show", "last")["runs"][0]["held_to"] == held_to
 

@@ -18,8 +18,9 @@ CaseTimes EvenCases(int count, double seconds) {
 int BatchesHolding(const std::vector<Batch>& batches, size_t task, const std::string& name) {
   int count = 0;
   for (const Batch& batch : batches) {
-    for (const auto& [of, from, to] : batch.parts)
+    for (const auto& [of, from, to] : batch.parts) {
       count += of == task && name >= from && (to.empty() || name < to) ? 1 : 0;
+    }
   }
   return count;
 }

@@ -87,7 +87,8 @@ ExitCode Cancel(const Arguments& arguments) {
   v1::CancelJobRequest request;
   request.set_job(std::to_string(JobToActOn(client, arguments).id()));
   const v1::Job job = client.Call(request).job();
-  Note(job.state() == v1::STATE_CANCELLED ? fmt::format("Job {} is cancelled: {}.", job.id(), Counts(job.tally()))
+  Note(job.state() == v1::STATE_CANCELLED ? fmt::format("Job {} is cancelled: {}.", job.id(),
+                                                        job.tasks() == 0 ? "it had no tasks yet" : Counts(job.tally()))
                                           : fmt::format("Job {} had already ended ({}).", job.id(), Word(job.state())));
   return ExitCode::kSuccess;
 }

@@ -7,6 +7,8 @@
 #include "cli/commands/jobs/job_view.h"
 #include "cli/output/descriptions.h"
 #include "common/base/text.h"
+#include "common/model/model_list.h"
+#include "common/model/project.h"
 #include "common/model/words.h"
 
 namespace harrow::cli {
@@ -30,6 +32,22 @@ void PrintFailuresOfKind(Client& client, const v1::Job& job, v1::AttemptKind kin
                                  Subject(attempt), attempt.agent(), Printable(attempt.message())));
     output.PrintLine(output.Painted("         " + CommandFor("logs", job, attempt), Colour::kDim));
   }
+}
+
+// Whoever names a folder may well think that its files are tested as they are now.
+void PrintLocalCommits(const v1::Job& job, const Output& output) {
+  Names lines;
+  for (const v1::Run& run : job.runs()) {
+    for (const v1::Run::Suite& suite : run.suites()) {
+      const std::string project = suite.name().substr(WithoutProject(suite.name()).size());
+      for (const auto& [name, value] : Sorted(suite.params())) {
+        if (!project.starts_with("@/") || !IsCommit(value)) continue;
+        lines.push_back(
+            fmt::format("This is commit {:.12} of {}, without uncommitted changes.", value, project.substr(1)));
+      }
+    }
+  }
+  for (const std::string& line : WithoutRepeats(lines)) output.PrintLine(line);
 }
 
 class Summary {
@@ -142,8 +160,9 @@ class Summary {
 }  // namespace
 
 void PrintSummary(Client& client, const v1::Job& job, const Output& output) {
-  if (job.state() != v1::STATE_PASSED)
+  if (job.state() != v1::STATE_PASSED) {
     for (const v1::AttemptKind kind : kKindsAboutSuite) PrintFailuresOfKind(client, job, kind, output);
+  }
   Summary summary(client, job, output);
   for (const v1::Verdict verdict :
        {v1::VERDICT_NEW_FAILURE, v1::VERDICT_SLOWER, v1::VERDICT_MISSING, v1::VERDICT_FLAKY, v1::VERDICT_FIXED}) {
@@ -152,7 +171,9 @@ void PrintSummary(Client& client, const v1::Job& job, const Output& output) {
   summary.PrintChangedFailures();
   if (job.suspects() > 0) summary.PrintSuspects();
   if (job.lost() > 0) summary.PrintLostCases();
+  PrintLocalCommits(job, output);
   output.PrintLine(Headline(job, output));
+  if (job.tasks() == 0) return;
   output.PrintLine(
       fmt::format("{}: {}. All of them: harrow results {}", Count(job.tasks(), "task"), Counts(job.tally()), job.id()));
 }

@@ -203,6 +203,11 @@ if [ "${1-}" != --unpinned ]; then)sh");
     if (assignment_.results() != v1::RESULT_FORMAT_EXIT_CODE) {
       Line(fmt::format("[ ! -e {0} ] || cat {0}", ShellWord(PathsOf(assignment_, folders_).results)));
     }
+    // Such a command exits with 0 whatever its cases did.
+    if (!assignment_.selections().empty()) {
+      Line(fmt::format(R"sh(if grep -Eqs '"outcome": *"(fail|crash|timeout|error)"' {}; then status=1; fi)sh",
+                       ShellWord(PathsOf(assignment_, folders_).results)));
+    }
     Line(R"sh(printf 'Exit code %s. Its files are in %s.\n' "$status" "$scratch" >&2
 exit "$status")sh");
   }

@@ -65,7 +65,24 @@ v1::Attempt DefaultAttempt(Client& client, const v1::ListAttemptsRequest& reques
         "nothing that matches ran in job {0}; `harrow attempts {0}` lists what did, and --prepare chooses a prepare",
         job.id());
   }
-  throw NotFound("nothing that matches has started in job {} yet; `harrow logs -f` waits for it", job.id());
+  throw NotFound("nothing that matches has started in job {} yet; -f waits for it, and --prepare shows a prepare",
+                 job.id());
+}
+
+v1::ListAttemptsRequest RequestForAttempts(const Arguments& arguments, const std::optional<v1::Result>& of_case) {
+  v1::ListAttemptsRequest request = AttemptsRequestOf(arguments);
+  if (of_case) {
+    request.mutable_filter()->clear_models();
+    request.mutable_filter()->add_models(of_case->model());
+  }
+  request.set_kind(arguments.Has("--old-side") ? v1::ATTEMPT_KIND_OLD_SIDE : v1::ATTEMPT_KIND_TASK);
+  for (const v1::AttemptKind kind : kKindsAboutSuite) {
+    if (!arguments.Has("--" + Word(kind))) continue;
+    request.set_kind(kind);
+    request.mutable_filter()->clear_models();
+    request.mutable_filter()->clear_variant();
+  }
+  return request;
 }
 
 }  // namespace
@@ -114,20 +131,12 @@ std::optional<v1::Result> ChooseCase(Client& client, const v1::Job& job, const A
 
 v1::Attempt ChooseAttempt(Client& client, const Arguments& arguments, const std::optional<v1::Result>& of_case,
                           std::string_view command, bool waits) {
-  v1::ListAttemptsRequest request = AttemptsRequestOf(arguments);
-  if (of_case) {
-    request.mutable_filter()->clear_models();
-    request.mutable_filter()->add_models(of_case->model());
-  }
+  v1::ListAttemptsRequest request = RequestForAttempts(arguments, of_case);
   const bool is_old_side = arguments.Has("--old-side");
-  request.set_kind(is_old_side ? v1::ATTEMPT_KIND_OLD_SIDE : v1::ATTEMPT_KIND_TASK);
-  for (const v1::AttemptKind kind : kKindsAboutSuite) {
-    if (!arguments.Has("--" + Word(kind))) continue;
-    request.set_kind(kind);
-    request.mutable_filter()->clear_models();
-    request.mutable_filter()->clear_variant();
-  }
-  const uint32_t number = arguments.Number("--attempt", 0);
+  // A flaky case that passed in the end failed at first, and that is what there is to see.
+  const bool has_failed_first = of_case && of_case->verdict() == v1::VERDICT_FLAKY && !IsFailure(of_case->outcome());
+  const uint32_t number = arguments.Number("--attempt", has_failed_first ? 1 : 0);
+  const bool is_numbered = arguments.Has("--attempt") || has_failed_first;
   for (bool has_waited = false; true; has_waited = true) {
     const v1::Job job = client.GetJob(request.job());
     request.set_job(std::to_string(job.id()));
@@ -142,7 +151,7 @@ v1::Attempt ChooseAttempt(Client& client, const Arguments& arguments, const std:
       ThrowAmbiguous(command == "logs" ? "logs" : "attempts", CommandsFor(command, job, choices));
     }
     if (!choices.empty()) {
-      if (!arguments.Has("--attempt")) return DefaultAttempt(client, request, choices[0]);
+      if (!is_numbered) return DefaultAttempt(client, request, choices[0]);
       const auto found = std::ranges::find(choices[0], number, &v1::Attempt::number);
       if (found != choices[0].end()) return *found;
     }

@@ -54,8 +54,9 @@ ExitCode ListSuites(const Arguments& arguments) {
   listing.Finish("No suites. Store one with `harrow suite push DIR`.");
   Names built_in;
   std::ranges::transform(stored.built_in(), std::back_inserter(built_in), &v1::Suite::name);
-  if (FormatOf(arguments) == Format::kTable && !built_in.empty())
+  if (FormatOf(arguments) == Format::kTable && !built_in.empty()) {
     Note("These need no push: " + absl::StrJoin(built_in, ", "));
+  }
   return ExitCode::kSuccess;
 }
 

@@ -16,7 +16,7 @@ ALTER TABLE attempts ADD COLUMN chosen_cases TEXT;  -- JSON array, if it ran onl
 
 -- These three for a suite that discovers, once it has its tasks.
 ALTER TABLE stages ADD COLUMN scope TEXT;             -- JSON object: the params that chose its tests
-ALTER TABLE stages ADD COLUMN branch TEXT;            -- the name of its revision; empty for a commit
+ALTER TABLE stages ADD COLUMN branch TEXT;            -- the name of its revision; empty for the trunk or a commit
 ALTER TABLE stages ADD COLUMN is_whole_list INTEGER;  -- it has every model that was discovered
 
 CREATE TABLE last_lists (

@@ -6,6 +6,7 @@ import re
 
 _THREAD = re.compile(r"(Current thread|Thread) 0x.*\n((?:  .*\n)+)")
 _MACHINERY = re.compile(r'File "(<frozen |.*/(_pytest|pluggy|pytest|importlib)/|.*/(runpy|harrow_plugin)\.py")')
+_CHECKOUT = re.compile(r'(?<=File ").*?/env/checkout/')
 # In order of preference: a broken conftest.py, a wrong option, and pytest's other refusals.
 _REFUSALS = (
     r"(?m)^ImportError while loading conftest '(?P<where>.*)'\.$(?s:.*)^E   (?P<what>[\w.]+(:.*)?)$",
@@ -36,7 +37,7 @@ def of_death(how: str, output: str) -> str:
     # No thread is current if a library's own thread crashed. The main thread is printed last.
     stacks = [stack for kind, stack in threads if kind == "Current thread"] or [stack for _, stack in threads]
     frames = stacks[-1].splitlines() if stacks else []
-    return "\n".join([how, *(frame for frame in frames if not _MACHINERY.search(frame))])
+    return "\n".join([how, *(_CHECKOUT.sub("", frame) for frame in frames if not _MACHINERY.search(frame))])
 
 
 def of_refusal(output: str) -> str:
