@@ -125,7 +125,9 @@ DeviceDecisions WeighAttempt(Live& live, const Lease& lease, const store::Attemp
   if (lease.purpose == Purpose::kPrepare || lease.purpose == Purpose::kOldSide || ruling.is_voided) return {};
   if (lease.purpose == Purpose::kProbe || lease.purpose == Purpose::kRetrial) return WeighProbe(live, lease, report);
   const Sign sign = health::SignOf(report);
-  const bool was_foreseen = sign == Sign::kFailure && lease.purpose == Purpose::kTask && !ruling.is_surprising;
+  // Chosen cases are only those that have failed, so that none of them passes is no news.
+  const bool was_foreseen = sign == Sign::kFailure && lease.purpose == Purpose::kTask &&
+                            (!ruling.is_surprising || !attempt.chosen_cases.empty());
   return WeighTask(live, lease, attempt.started_at, was_foreseen ? Sign::kNone : sign);
 }
 

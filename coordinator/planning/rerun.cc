@@ -55,7 +55,8 @@ RunTasks TasksAsLastRun(store::Database& db, const store::JobRecord& job, const 
   const auto& runs = job.plan.runs();
   const auto run = std::ranges::find(runs, id, &plan::RunPlan::id);
   RunTasks own = AllTasksOf(db, job.runs[run - runs.begin()]);
-  return HasNoTasks(own) && job.rerun_of ? TasksAsLastRun(db, store::LoadJob(db, *job.rerun_of), id) : own;
+  if (HasNoTasks(own) && job.rerun_of) return TasksAsLastRun(db, store::LoadJob(db, *job.rerun_of), id);
+  return own;
 }
 
 RunTasks FailedTasksOf(store::Database& db, const store::RunRecord& run, v1::Gate gate) {

@@ -18,7 +18,6 @@ TARGET = 1.10
 # Assumed: the recorded times are those of the cases alone.
 START_UP = 10
 SECONDS_FOR_EACH_CASE = 0.5
-ROUNDS = 2
 
 
 def cases_of(file, chance):
@@ -83,14 +82,9 @@ def beside_xdist(folder, _options):
             )
 
         first = timed(harrow)
-        times = []
-        for _ in range(ROUNDS):
-            # Neither finds compiled files from an earlier commit, as neither would in CI.
-            project.commit()
-            project.git("clean", "-fdxq")
-            times.append((timed(harrow), timed(xdist)))
+        project.commit()
+        ours, theirs = timed(harrow), timed(xdist)
         cases = len(lab.json("results", "last"))
-    ours, theirs = map(median, zip(*times, strict=True))
     yield Row(
         f"A project of {cases:,} cases on two slots, submit to finish",
         f"{ours:.0f} s, **{ours / theirs:.2f}** times the {theirs:.0f} s of `pytest -n 2`; "

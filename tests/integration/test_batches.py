@@ -141,6 +141,14 @@ def test_the_models_of_a_batch_that_breaks_run_by_themselves(project, model):
     assert {(row["verdict"], row["attempts"]) for row in project.results().values()} == {("ok", 1)}
 
 
+def test_reruns_of_failed_cases_make_no_device_suspect(farm, project):
+    for model in SHORT:
+        project.cases[model][f"U::bad_{model}"] = "fail"
+    project.run("failed")
+
+    assert "probe" not in {attempt["kind"] for attempt in farm.json("attempts", "last")}
+
+
 def test_a_known_failure_does_not_vouch_for_the_rest_of_its_batch(farm, project):
     project.cases["short1"]["U::known"] = "fail"
     project.cases["short7"] |= {"U::dies": "die", "U::late": "fail"}

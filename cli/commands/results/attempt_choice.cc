@@ -85,6 +85,13 @@ v1::ListAttemptsRequest RequestForAttempts(const Arguments& arguments, const std
   return request;
 }
 
+std::optional<uint32_t> AttemptNumber(const Arguments& arguments, const std::optional<v1::Result>& of_case) {
+  if (arguments.Has("--attempt")) return arguments.Number("--attempt", 0);
+  // A flaky case that passed in the end failed at first, and that is what there is to see.
+  if (of_case && of_case->verdict() == v1::VERDICT_FLAKY && !IsFailure(of_case->outcome())) return 1;
+  return std::nullopt;
+}
+
 }  // namespace
 
 Options AttemptOptions() {
@@ -133,10 +140,7 @@ v1::Attempt ChooseAttempt(Client& client, const Arguments& arguments, const std:
                           std::string_view command, bool waits) {
   v1::ListAttemptsRequest request = RequestForAttempts(arguments, of_case);
   const bool is_old_side = arguments.Has("--old-side");
-  // A flaky case that passed in the end failed at first, and that is what there is to see.
-  const bool has_failed_first = of_case && of_case->verdict() == v1::VERDICT_FLAKY && !IsFailure(of_case->outcome());
-  const uint32_t number = arguments.Number("--attempt", has_failed_first ? 1 : 0);
-  const bool is_numbered = arguments.Has("--attempt") || has_failed_first;
+  const std::optional<uint32_t> number = AttemptNumber(arguments, of_case);
   for (bool has_waited = false; true; has_waited = true) {
     const v1::Job job = client.GetJob(request.job());
     request.set_job(std::to_string(job.id()));
@@ -151,11 +155,11 @@ v1::Attempt ChooseAttempt(Client& client, const Arguments& arguments, const std:
       ThrowAmbiguous(command == "logs" ? "logs" : "attempts", CommandsFor(command, job, choices));
     }
     if (!choices.empty()) {
-      if (!is_numbered) return DefaultAttempt(client, request, choices[0]);
-      const auto found = std::ranges::find(choices[0], number, &v1::Attempt::number);
+      if (!number) return DefaultAttempt(client, request, choices[0]);
+      const auto found = std::ranges::find(choices[0], *number, &v1::Attempt::number);
       if (found != choices[0].end()) return *found;
     }
-    if (!waits || IsFinal(job.state())) ThrowNoSuchAttempt(job, choices, number);
+    if (!waits || IsFinal(job.state())) ThrowNoSuchAttempt(job, choices, number.value_or(0));
     if (!has_waited) Note("Waiting for it to start.");
     absl::SleepFor(kPollInterval);
   }
