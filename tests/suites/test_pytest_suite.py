@@ -483,3 +483,9 @@ def test_the_param_python_names_no_other_program(project):
 
     assert done.code == 1
     assert "must be a name such as python3.12" in done.last_line
+
+
+def test_without_install_a_src_layout_tests_the_checkout_and_not_an_installed_copy(project):
+    project.prepare({"src/yaml.py": "OURS = True", "test_a.py": "import yaml\ndef test_a(): assert yaml.OURS"})
+
+    assert list(project.run_all().outcomes.values()) == ["pass"]

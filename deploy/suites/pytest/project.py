@@ -39,4 +39,7 @@ def pytest_arguments() -> list[str]:
 def activated_pytest() -> Pytest:
     python = Path(INTERPRETER.read_text())
     activate(python)
+    if not arguments("install") and (CHECKOUT / "src").is_dir():
+        # pytest adds only the root, and the tests would import whichever version the interpreter has installed.
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(CHECKOUT / "src"), os.environ.get("PYTHONPATH")]))
     return Pytest(python, pytest_arguments(), CHECKOUT, duration("case_timeout"))
