@@ -1,21 +1,16 @@
-"""Hooks run for the right jobs, at least once and in order, and the two that ship publish what they should."""
+"""Hooks run for the right jobs, at least once and in order."""
 
-import base64
 import contextlib
-import http.server
-import json
 import os
 import sqlite3
-import subprocess
-import threading
 from pathlib import Path
 
 import pytest
 
-from support.environment import BIN, REPOSITORY
+from support.environment import BIN
 from support.farm import is_running, wait_for
+from support.hooks import await_call, calls, finish_job, set_secret
 
-HOOKS = REPOSITORY / "deploy/hooks"
 RECORD_JOB = 'echo $HARROW_JOB >>"$SCRATCH/calls"'
 # Until the test releases `mended`, the first try leaves a child running beside it and never ends.
 HANG = """
@@ -36,31 +31,6 @@ def farm(farm):
 
 def add_hook(farm, script, *options, name="h"):
     return farm.run("hook", "add", name, "--job-name", "nightly", *options, "--", "sh", "-c", script)
-
-
-def finish_job(farm, model="good", name="nightly", token=None):
-    variables = {"HARROW_TOKEN": token} if token else {}
-    job = farm.submit(f"{{name: {name}, runs: [{{suite: s, models: [{model}]}}]}}", variables=variables)
-    farm.run("wait", job, code=int(model == "bad"))
-    return int(job)
-
-
-def calls(farm, name="h"):
-    """By job."""
-    hook = next(hook for hook in farm.json("hook", "list") if hook["name"] == name)
-    return {call["job"]: call for call in hook["calls"]}
-
-
-def await_call(farm, job, state="passed", name="h"):
-    def reached():
-        call = calls(farm, name)[job]
-        return call["state"] == state and call["tries"] > 0 and call
-
-    return wait_for(reached, f"the call for job {job} to be {state}")
-
-
-def set_secret(farm, name, value):
-    farm.run("secret", "set", name, stdin=value.encode())
 
 
 def test_a_hook_is_handed_the_job_and_a_viewer_token_for_that_call_alone(farm):
@@ -315,177 +285,3 @@ def test_names_that_may_be_slips_are_warned_of_and_only_admins_have_hooks(bare_f
     submitter = {"HARROW_TOKEN": farm.out("token", "create", "ci", "--role", "submitter")}
     farm.refusal("hook", "add", "h", "--job-name", "nightly", "--", "true", code=4, variables=submitter)
     farm.refusal("hook", "list", code=4, variables=submitter)
-
-
-@contextlib.contextmanager
-def serving(answer):
-    """Yields the URL of a loopback server. `answer(request, body)` returns the status, the headers and the body."""
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def respond(self):
-            status, headers, body = answer(self, self.rfile.read(int(self.headers.get("Content-Length", 0))))
-            self.send_response(status)
-            for name, value in {**headers, "Content-Length": len(body)}.items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(body)
-
-        do_GET = do_POST = respond  # noqa: N815
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
-
-
-@pytest.fixture
-def direct_farm(farm):
-    """Its hooks use neither a proxy nor this user's git settings."""
-    farm.environment |= {"no_proxy": "*", "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-    farm.coordinator.stop()
-    farm.coordinator.start()
-    return farm
-
-
-def test_post_summary_posts_users_text_as_text_until_the_webhook_takes_it(direct_farm):
-    farm = direct_farm
-    row = {"outcome": "fail", "message": '"quoted" <!channel> & ``` <http://localhost|here>\nnext'}
-    farm.suite("s", f"cat >$HARROW_RESULTS <<'END'\n{json.dumps(row)}\nEND", models=["bad"], results="harrow-jsonl")
-    statuses, posts = [302, 500, 204], []
-
-    def answer(request, body):
-        posts.append((request.command, request.path, request.headers["Content-Type"], body))
-        return statuses.pop(0), {"Location": "/moved"}, b""
-
-    with serving(answer) as url:
-        set_secret(farm, "CHAT", f"{url}/services/s3cr3t\r\n")
-        command = [HOOKS / "post-summary", "--url-from", "CHAT"]
-        farm.run("hook", "add", "h", "--job-name", "nightly", "--secret", "CHAT", "--", *command)
-        job = finish_job(farm, "bad")
-        assert await_call(farm, job)["message"] == "exit code 0\nthe webhook answered 204"
-
-    assert [post[:3] for post in posts] == [("POST", "/services/s3cr3t", "application/json")] * 3
-    summary = json.loads(posts[-1][3])
-    assert (summary["job"]["id"], summary["job"]["state"]) == (job, "failed")
-    assert summary["markdown"].strip() == farm.out("report", job)
-    assert summary["text"].startswith(f"`nightly` (job {job}): failed\n```\n1 new_failure\n")
-    assert summary["text"].endswith(
-        "new_failure: bad: \"quoted\" &lt;!channel&gt; &amp; ''' &lt;http://localhost|here&gt; next\n```"
-    )
-
-
-def git(repository, *arguments):
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@localhost"]
-    return subprocess.check_output(["git", *identity, "-C", repository, *map(str, arguments)], text=True).strip()
-
-
-class Reports:
-    """A bare repository, and a hook that pushes to it."""
-
-    def __init__(self, farm):
-        self.farm = farm
-        self.path = farm.root / "reports.git"
-        git(farm.root, "init", "-q", "--bare", "--initial-branch=trunk", self.path)
-        script = """printf '{"%s": "PASS"}' $HARROW_MODEL >$HARROW_RESULTS"""
-        farm.suite("s", script, ["good", "other"], axes={"backend": ["rocm"]}, results="e2eshark-json")
-
-    def add_hook(self, *arguments, name="h", options=()):
-        self.farm.run("hook", "add", name, "--job-name", "nightly", *options, "--", HOOKS / "push-reports", *arguments)
-
-    def publish(self, model="good", name="h"):
-        job = finish_job(self.farm, model)
-        return job, await_call(self.farm, job, name=name)
-
-    def files(self, branch="trunk"):
-        """Each path with its content's id."""
-        lines = git(self.path, "ls-tree", "-r", "--format=%(path)\t%(objectname)", branch).splitlines()
-        return dict(line.split("\t") for line in lines)
-
-    def subjects(self):
-        return git(self.path, "log", "--format=%s", "trunk").splitlines()
-
-
-@pytest.fixture
-def reports(direct_farm):
-    return Reports(direct_farm)
-
-
-def test_push_reports_adds_each_job_once_and_replaces_nothing(reports):
-    farm = reports.farm
-    # Two hooks for one job are the same as one that runs twice.
-    reports.add_hook(reports.path)
-    reports.add_hook(reports.path, name="twin")
-    first, _ = reports.publish()
-    await_call(farm, first, name="twin")
-    farm.run("hook", "remove", "twin")
-    farm.run("report", first, "--format", "e2eshark", "--output", "expected")
-    [day] = (farm.root / "expected").iterdir()
-    expected = {str(f.relative_to(day.parent)): git(day, "hash-object", f) for f in day.rglob("*") if f.is_file()}
-    before = reports.files()
-    assert before.keys() - expected.keys() == {f"{day.name}/harrow-job-{first}.txt"}
-    assert before.items() > expected.items()
-    assert reports.subjects() == [f"Add {day.name} from nightly, job {first}"]
-
-    second, call = reports.publish("other")
-
-    farm.run("report", second, "--format", "e2eshark", "--output", "second")
-    [second_day] = (farm.root / "second").iterdir()
-    # Only if midnight came between the two does it have a day to itself.
-    folder = f"{day.name}-job-{second}" if second_day.name == day.name else second_day.name
-    after = reports.files()
-    assert after.items() > before.items()
-    assert {Path(path).parts[0] for path in after.keys() - before.keys()} == {folder}
-    assert call["message"].splitlines()[-1] == f"pushed {folder}"
-
-
-def test_push_reports_builds_on_a_commit_that_got_there_first(reports):
-    git(reports.farm.root, "init", "-q", "rival")
-    rival = reports.farm.write("rival/README.md", "Reports").parent
-    git(rival, "add", ".")
-    git(rival, "commit", "-qm", "Rival")
-    git(rival, "push", "-q", reports.path, "HEAD:refs/heads/waiting")
-    script = '#!/bin/sh\nrm "$0"\nenv -u GIT_QUARANTINE_PATH git update-ref refs/heads/trunk waiting\n'
-    reports.farm.write("reports.git/hooks/pre-receive", script, executable=True)
-    reports.add_hook(reports.path, "--branch", "trunk", "--folder", "a b/c")
-
-    _, call = reports.publish()
-
-    assert (call["tries"], reports.subjects()[1:]) == (1, ["Rival"])
-    assert {path.split("/2")[0] for path in reports.files()} == {"README.md", "a b/c"}
-
-
-def test_push_reports_logs_in_with_a_secret(reports):
-    token = "s3cr3t $(id) %s"
-
-    def answer(request, body):
-        if request.headers["Authorization"] != "Basic " + base64.b64encode(f"x-access-token:{token}".encode()).decode():
-            return 401, {"WWW-Authenticate": 'Basic realm="reports"'}, b""
-        path, _, query = request.path.partition("?")
-        variables = {
-            "PATH": os.environ["PATH"],
-            "GIT_PROJECT_ROOT": reports.farm.root,
-            "GIT_HTTP_EXPORT_ALL": "1",
-            "GIT_PROTOCOL": request.headers.get("Git-Protocol", ""),
-            "REMOTE_USER": "harrow",
-            "REQUEST_METHOD": request.command,
-            "PATH_INFO": path,
-            "QUERY_STRING": query,
-            "CONTENT_TYPE": request.headers.get("Content-Type", ""),
-        }
-        head, _, body = subprocess.check_output(["git", "http-backend"], env=variables, input=body).partition(
-            b"\r\n\r\n"
-        )
-        return 200, dict(line.split(": ", 1) for line in head.decode().splitlines()), body
-
-    with serving(answer) as url:
-        set_secret(reports.farm, "GIT_TOKEN", "an-old-token")
-        reports.add_hook(f"{url}/reports.git", options=["--secret", "GIT_TOKEN"])
-        job = finish_job(reports.farm)
-        assert "Authentication failed" in await_call(reports.farm, job, "queued")["message"]
-
-        set_secret(reports.farm, "GIT_TOKEN", token)
-
-        assert "***" not in await_call(reports.farm, job)["message"]
-    assert len(reports.subjects()) == 1
