@@ -1,6 +1,7 @@
 """The suites e2eshark and e2eshark-versions and the job hf-top-1000.yaml, with stand-ins for all that is upstream's."""
 
 import json
+import re
 import shutil
 import subprocess
 
@@ -70,11 +71,22 @@ def test_the_job_runs_on_cards_and_cpus_with_the_versions_that_were_newest_at_it
     assert [pins[device] for device in sorted(pins)] in (host.pins, host.pins[::-1])
 
 
-def test_an_environment_is_recorded_and_reused_until_iree_changes(farm, upstream):
+def test_an_environment_is_installed_as_upstream_does_and_reused_until_iree_changes(farm, upstream):
     run_on_cpu(upstream, "hf_a")
     installs = farm.lines("pip")
     run_on_cpu(upstream, "hf_a")
 
+    # The order of upstream's workflow at b766233.
+    links = f"--find-links {upstream.links.as_uri()}"
+    assert [re.sub(r" --no-input|(?<=-r )\S*/", "", line) for line in installs] == [
+        "install --upgrade pip",
+        "install -r base_requirements.txt",
+        "install -r hf_requirements.txt",
+        f"install {links} -r iree_requirements.txt",
+        "install --no-deps -r torch_mlir_requirements.txt",
+        f"install --pre --upgrade {links} iree-base-compiler==3.9.0 iree-base-runtime==3.9.0",
+        "freeze",
+    ]
     assert farm.lines("pip") == installs
     (host,) = farm.json("show", "last")["hosts"]
     recorded = {"harness": upstream.first_commit, "iree-base-runtime": "3.9.0", "optimum": "1.0", "torch-mlir": "1.0"}

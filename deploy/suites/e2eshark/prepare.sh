@@ -34,9 +34,10 @@ install_packages() {
   pip_install --upgrade pip
   pip_install -r "$harness/base_requirements.txt"
   pip_install -r "$harness/hf_requirements.txt"
-  pip_install --pre --find-links "$iree_links" -r "$harness/iree_requirements.txt" \
-    "iree-base-compiler$pin" "iree-base-runtime$pin"
+  pip_install --find-links "$iree_links" -r "$harness/iree_requirements.txt"
   pip_install --no-deps -r "$harness/torch_mlir_requirements.txt"
+  # Last and by itself, so that it replaces whatever IREE those files ask for instead of conflicting with it.
+  pip_install --pre --upgrade --find-links "$iree_links" "iree-base-compiler$pin" "iree-base-runtime$pin"
   "$HARROW_ENV/python" -m pip freeze
 }
 
