@@ -12,6 +12,8 @@ params:
   gate: expected     # or baseline, to fail only on a regression from `baseline`
   baseline: ""       # by default the last passed job of this name
   time_limit: 600m
+  status_commit: ""  # for the hook github-status: the commit that gets the status,
+  status_pr: ""      # and the pull request that gets the comment
   lists: >-
     hf-feature-extraction-shard, hf-fill-mask-shard, hf-image-classification-shard, hf-image-segmentation-shard,
     hf-multiple-choice-shard, hf-object-detection-shard, hf-question-answering-shard, hf-semantic-segmentation-shard,
