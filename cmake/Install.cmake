@@ -6,6 +6,7 @@ install(TARGETS harrow COMPONENT cli)
 # Side by side, since jobs name suites as ../suites/NAME.
 install(DIRECTORY deploy/hooks deploy/jobs deploy/suites DESTINATION ${share}/harrow COMPONENT cli
         USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY deploy/github deploy/gitlab DESTINATION ${share}/harrow COMPONENT cli PATTERN __pycache__ EXCLUDE)
 install(FILES README.md CHANGELOG.md CONTRIBUTING.md DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT cli)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT cli)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright COMPONENT cli)
