@@ -1,7 +1,6 @@
 # Free of gRPC, so that unit tests and fuzz targets can do without it.
-set(pure commands/bisect/search.cc commands/bisect/value_list.cc commands/import/e2eshark_md.cc
-         commands/import/log_name.cc)
-harrow_target(cli_pure O1 SOURCES ${pure} LINKS common_formats)
+set(pure commands/bisect/value_list.cc commands/import/e2eshark_md.cc commands/import/log_name.cc)
+harrow_target(cli_pure O1 SOURCES ${pure} LINKS common_bisect common_formats)
 
 harrow_folder(
   . O1

@@ -7,6 +7,7 @@ harrow_folder(
 target_link_libraries(common_base PRIVATE PkgConfig::UTF8PROC)
 harrow_folder(model O1 LINKS common_base harrow_proto)
 harrow_folder(formats O1 LINKS common_model pugixml::pugixml)
+harrow_folder(bisect O1 LINKS common_model)
 harrow_folder(supervision O2 LINKS common_base)
 harrow_folder(program Og LINKS common_base CLI11::CLI11)
 harrow_folder(rpc Og LINKS common_base harrow_grpc absl::synchronization)

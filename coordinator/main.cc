@@ -12,6 +12,7 @@
 #include "common/rpc/connection.h"
 #include "coordinator/api/farm.h"
 #include "coordinator/auth/rate_limit.h"
+#include "coordinator/bisection/bisector.h"
 #include "coordinator/maintenance/backup.h"
 #include "coordinator/maintenance/backup_folder.h"
 #include "coordinator/maintenance/chores.h"
@@ -169,6 +170,7 @@ void Coordinate(const Options& options) {
   // After the server, which hooks call, so that they end before it does.
   const triggers::HookRunner hooks(farm.data, farm.engine, server.local_identity());
   const triggers::ScheduleRunner schedules(farm.data, farm.engine);
+  const bisection::Bisector bisector(farm.data, farm.engine);
   const maintenance::Housekeeper housekeeper(farm.chores);
   const pools::PoolDriver pools(farm.data, farm.engine, server.identity(), squeue_every);
   log::Info("harrow-coordinator {} is listening on {}; the admin token is in {}", kVersion, server.address().ToString(),

@@ -96,6 +96,7 @@ class AttemptRun {
                .results = results_folder_ / results::FileName(ResultFormatOf(assignment_)),
                .outputs = results_folder_ / "outputs",
                .list = results_folder_ / "list",
+               .expect = results_folder_ / "expect",
                .selection = results_folder_ / "selection.jsonl"} {}
 
   v1::Report Run() {
@@ -167,6 +168,7 @@ class AttemptRun {
       MakeTaskFolder(paths_.work);
       MakeTaskFolder(results_folder_);
     }
+    if (assignment_.kind() == v1::ATTEMPT_KIND_DISCOVER) MakeTaskFolder(paths_.expect);
     if (!IsOwnProbe(assignment_)) paths_.suite = staging_.FetchSuite();
     staging_.FetchInputs();
     if (!assignment_.selections().empty()) {
@@ -336,7 +338,7 @@ class AttemptRun {
     }
   }
 
-  // Adds the rows to `result`, and returns the outputs and the list.
+  // Adds the rows to `result`, and returns the outputs and what `discover` found.
   v1::Report ReadResultFiles(ProcessResult& result) const {
     const auto read = [&](const char* variable, const auto& action) {
       try {
@@ -354,6 +356,7 @@ class AttemptRun {
         const auto list = ParseDiscoveredList(masker_.Mask(ReadResultFile(paths_.list).value_or("")));
         answers.mutable_list()->Add(list.begin(), list.end());
       });
+      read("HARROW_EXPECT", [&] { *answers.mutable_expectation_files() = ReadExpectationFiles(); });
     }
     if (!paths_.versions.empty()) read("HARROW_VERSIONS", [&] { ReadNameValueFile(paths_.versions); });
     read("HARROW_RESULTS", [&] { ReadRows(result); });
@@ -374,8 +377,22 @@ class AttemptRun {
     result.is_failure_code = !is_batch && results::IsFailureCode(format, *bytes, result.exit.code);
   }
 
+  google::protobuf::Map<std::string, std::string> ReadExpectationFiles() const {
+    // They travel in one report, with the list.
+    constexpr size_t kMaxBytes = size_t{4} << 20;
+    if (fs::is_symlink(paths_.expect)) throw PermissionDenied("it has been replaced by a link");
+    google::protobuf::Map<std::string, std::string> files;
+    size_t bytes = 0;
+    for (const fs::directory_entry& entry : fs::directory_iterator(paths_.expect)) {
+      const std::string name = ValidUtf8(masker_.Mask(entry.path().filename().string()));
+      bytes += name.size() + (files[name] = masker_.Mask(ReadResultFile(entry.path()).value_or(""))).size();
+      if (bytes > kMaxBytes) throw InvalidInput("its files are over {} MiB", kMaxBytes >> 20);
+    }
+    return files;
+  }
+
   std::optional<std::string> ReadResultFile(const fs::path& path) const {
-    const std::optional<File> file = OpenTaskFile(results_folder_, path.filename());
+    const std::optional<File> file = OpenTaskFile(path.parent_path(), path.filename());
     if (file && sandbox_ && sandbox_->Hides(fs::read_symlink(ProcPathOf(*file)))) {
       throw PermissionDenied("it is a link to a file that the task may not read");
     }

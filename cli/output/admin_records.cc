@@ -83,15 +83,21 @@ Record RecordOf(const v1::Schedule& schedule) {
 
 Record RecordOfModel(const std::string& model) { return Record(Json::object({{"model", model}})); }
 
-Record RecordOf(const v1::Hook& hook, const std::vector<v1::HookCall>& calls) {
+Record RecordOf(const v1::Hook& hook, const v1::ListHooksResponse& all) {
   Json latest = Json::array();
-  for (const v1::HookCall& call : calls) {
+  for (const v1::HookCall& call : all.calls()) {
+    if (call.hook() != hook.name()) continue;
     latest.push_back({{"job", call.job_id()},
+                      {"event", Word(call.event())},
                       {"state", StateOfHookCall(call)},
                       {"tries", call.tries()},
                       {"last_try_at", TimeJson(call.last_try_at())},
                       {"next_try_at", TimeJson(call.next_try_at())},
                       {"message", call.message()}});
+  }
+  Json passed_over = Json::array();
+  for (const v1::PassedOverJob& job : all.passed_over()) {
+    if (job.hook() == hook.name()) passed_over.push_back({{"job", job.job_id()}, {"reason", job.reason()}});
   }
   return Record({{"name", hook.name()},
                  {"job_name", hook.job_name()},
@@ -100,7 +106,8 @@ Record RecordOf(const v1::Hook& hook, const std::vector<v1::HookCall>& calls) {
                  {"secrets", TextsJson(hook.secrets())},
                  {"timeout_seconds", absl::ToDoubleSeconds(FromProto(hook.timeout()))},
                  {"command", TextsJson(hook.command())},
-                 {"calls", latest}});
+                 {"calls", latest},
+                 {"passed_over", passed_over}});
 }
 
 Record RecordOf(const v1::PoolStatus& status) {

@@ -17,7 +17,7 @@ Record RecordOf(const v1::ListTokensResponse::Token& token);
 Record RecordOf(const v1::ListSecretsResponse::Secret& secret);
 Record RecordOf(const v1::Schedule& schedule);
 Record RecordOfModel(const std::string& model);
-Record RecordOf(const v1::Hook& hook, const std::vector<v1::HookCall>& calls);
+Record RecordOf(const v1::Hook& hook, const v1::ListHooksResponse& all);
 Record RecordOf(const v1::PoolStatus& status);
 Record RecordOf(const v1::AuditEntry& entry);
 Record RecordOf(const v1::CheckIntegrityResponse& findings);

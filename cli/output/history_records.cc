@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/output/bisection.h"
 #include "cli/output/descriptions.h"
 #include "cli/output/job_records.h"
 #include "cli/output/json.h"
@@ -88,7 +89,8 @@ Record RecordOf(const v1::Cause& cause) {
                  {"signature", cause.signature()},
                  {"follows", cause.follows().empty() ? Json() : Json(cause.follows())},
                  {"place", cause.follows().empty() ? Json() : Json(cause.place())},
-                 {"examples", ArrayOf(cause.examples(), ResultJson)}});
+                 {"examples", ArrayOf(cause.examples(), ResultJson)},
+                 {"searches", ArrayOf(cause.searches(), SearchJson)}});
 }
 
 Record RecordOf(const v1::Series& series, const v1::Series::Entry& entry) {

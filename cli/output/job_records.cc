@@ -1,5 +1,6 @@
 #include "cli/output/job_records.h"
 
+#include "cli/output/bisection.h"
 #include "cli/output/descriptions.h"
 #include "cli/output/json.h"
 #include "common/model/measurement.h"
@@ -175,6 +176,10 @@ Record DetailedRecordOf(const v1::Job& job) {
   Json json = JobJson(job);
   json["forecast"] = job.has_forecast() ? ForecastJson(job.forecast()) : Json();
   json["usage"] = job.has_usage() ? UsageJson(job.usage()) : Json();
+  json["commits"] = ArrayOf(job.commits(), [](const v1::TestedCommit& tested) -> Json {
+    return {{"run", tested.run()}, {"repository", tested.repository()}, {"commit", tested.commit()}};
+  });
+  json["bisection"] = job.has_bisection() ? BisectionJson(job.bisection()) : Json();
   json["runs"] = ArrayOf(job.runs(), RunJson);
   json["running"] = ArrayOf(job.running(), AttemptJson);
   json["hosts"] = ArrayOf(job.hosts(), [](const v1::Host& host) -> Json {

@@ -22,12 +22,20 @@ v1::ListedModel ParseListedModel(std::string_view line) {
     return listed;
   }
   const Yaml object = Yaml::Parse(line, "");
-  object.AllowKeys({"model", "devices", "timeout"});
+  object.AllowKeys({"model", "devices", "timeout", "variant", "lists"});
   if (!object["model"].IsSet()) throw InvalidInput("the object has no `model`");
   listed.set_model(object["model"].Text());
   const plan::Requirements asked = ParseRequirements(object);
   if (asked.has_devices()) listed.set_devices(asked.devices());
   if (asked.has_timeout_ms()) listed.set_timeout_ms(asked.timeout_ms());
+  for (const Yaml& axis : object["variant"].Entries()) {
+    v1::ValueList& values = (*listed.mutable_variant())[axis.key()];
+    for (const std::string& value : axis.Texts()) values.add_values(value);
+  }
+  for (const std::string& list : object["lists"].Texts()) {
+    CheckName("a list", list);
+    listed.add_lists(list);
+  }
   return listed;
 }
 
@@ -46,7 +54,8 @@ std::vector<v1::ListedModel> ParseDiscoveredList(std::string_view bytes) {
     try {
       v1::ListedModel listed = ParseListedModel(line);
       CheckModelName(listed.model());
-      if (seen.insert(listed.model()).second) list.push_back(std::move(listed));
+      const bool is_everywhere = listed.variant().empty() && listed.lists().empty();
+      if (!is_everywhere || seen.insert(listed.model()).second) list.push_back(std::move(listed));
     } catch (const Error& error) {
       throw InvalidInput("line {}: {}", number, error.what());
     }

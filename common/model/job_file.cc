@@ -161,7 +161,7 @@ JobFile ParseJobFile(std::string_view text, const std::string& file_name, const 
   if (file["command"].IsSet() && !file["runs"].IsSet()) {
     file.Fail("this is a suite, not a job; run its folder with --suite");
   }
-  file.AllowKeys({"name", "params", "concurrency", "priority", "timeout", "max_failures", "runs"});
+  file.AllowKeys({"name", "params", "concurrency", "priority", "timeout", "max_failures", "bisect", "runs"});
 
   JobFile job;
   const Values params = ParseJobParams(file["params"], overrides);
@@ -193,6 +193,10 @@ JobFile ParseJobFile(std::string_view text, const std::string& file_name, const 
   if (const Yaml limit = file["max_failures"].Filled(params); limit.IsSet()) {
     job.plan.set_max_failures(limit.Integer(1, kMaxFailures));
   }
+  const Yaml bisect = file["bisect"].Filled(params);
+  if (bisect.IsSet() && !bisect.IsMap()) bisect.Fail("`bisect` needs a budget of card time, as in {budget: 8h}");
+  bisect.AllowKeys({"budget"});
+  if (bisect["budget"].IsSet()) *job.plan.mutable_bisection_budget() = ToProto(bisect["budget"].Duration());
 
   // All at once, so that what placeholders expand to is bounded for the file and not only for each run.
   file["runs"].Filled(params);

@@ -72,7 +72,12 @@ void CheckSuiteName(std::string_view suite) {
 }
 
 bool IsCommit(std::string_view revision) {
-  return (revision.size() == 40 || revision.size() == 64) && std::ranges::all_of(revision, absl::ascii_isxdigit);
+  return (revision.size() == 40 || revision.size() == 64) && IsHash(revision);
+}
+
+bool IsHash(std::string_view revision) {
+  constexpr size_t kFewestDigits = 7;
+  return revision.size() >= kFewestDigits && std::ranges::all_of(revision, absl::ascii_isxdigit);
 }
 
 }  // namespace harrow

@@ -22,4 +22,7 @@ void CheckSuiteName(std::string_view suite);
 // Whether a revision is a whole SHA-1 or SHA-256, and so can never move.
 bool IsCommit(std::string_view revision);
 
+// Also if it is abbreviated.
+bool IsHash(std::string_view revision);
+
 }  // namespace harrow

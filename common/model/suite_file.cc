@@ -29,9 +29,9 @@ class SuiteParser {
   Suite Parse() && {
     const Yaml file = LoadFile();
     file.AllowKeys(
-        {"name",      "axes",    "params",    "lists",        "prepare",           "command",  "results", "metrics",
-         "timeout",   "secrets", "artifacts", "memory_limit", "no_output_timeout", "confined", "devices", "card_memory",
-         "overrides", "source",  "discover",  "selects"});
+        {"name",    "axes",        "params",    "lists",     "prepare",      "command",           "results",
+         "metrics", "timeout",     "secrets",   "artifacts", "memory_limit", "no_output_timeout", "confined",
+         "devices", "card_memory", "overrides", "source",    "discover",     "selects",           "reusable"});
     const Yaml name = file["name"];
     if (!name.IsSet()) file.Fail("the suite has no `name`; add one");
     name.Blame([&] { CheckName("a suite", name.Text()); });
@@ -51,6 +51,7 @@ class SuiteParser {
     ParseLists(file["lists"]);
     ParseResults(file["results"], file["metrics"]);
     ParseSelects(file["selects"]);
+    ParseReusable(file["reusable"]);
     ParseSecrets(file["secrets"]);
     ParseArtifacts(file["artifacts"]);
     spec().set_is_unconfined(file["confined"].IsSet() && !file["confined"].Boolean());
@@ -180,6 +181,17 @@ class SuiteParser {
       selects.Fail("a model is timed only in a process of its own; leave out `selects` or `metrics`");
     }
     spec().set_selects(unit == "cases" ? plan::SuiteSpec::SELECTS_CASES : plan::SuiteSpec::SELECTS_MODELS);
+  }
+
+  void ParseReusable(const Yaml& reusable) {
+    if (!reusable.Boolean()) return;
+    if (!spec().lower_is_better().empty()) {
+      reusable.Fail("an old measurement says nothing about today; leave out `reusable` or `metrics`");
+    }
+    if (spec().selects() != plan::SuiteSpec::SELECTS_UNSPECIFIED) {
+      reusable.Fail("only tasks that run by themselves can be reused; leave out `reusable` or `selects`");
+    }
+    spec().set_is_reusable(true);
   }
 
   void ParseCommand(const Yaml& command, google::protobuf::RepeatedPtrField<std::string>& parsed) const {

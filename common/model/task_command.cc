@@ -56,7 +56,7 @@ ProcessSpec TaskCommand(const v1::Assignment& assignment, const std::string& age
   if (assignment.kind() == v1::ATTEMPT_KIND_PREPARE) {
     variables["HARROW_VERSIONS"] = paths.versions;
   } else if (assignment.kind() == v1::ATTEMPT_KIND_DISCOVER) {
-    variables["HARROW_LIST"] = paths.list;
+    variables.insert({{"HARROW_LIST", paths.list}, {"HARROW_EXPECT", paths.expect}});
   } else {
     variables.insert(
         {{"HARROW_MODEL", assignment.model()}, {"HARROW_RESULTS", paths.results}, {"HARROW_OUTPUTS", paths.outputs}});

@@ -25,6 +25,7 @@ struct TaskPaths {
   fs::path outputs;
   fs::path versions;
   fs::path list;
+  fs::path expect;
   fs::path selection;
 };
 

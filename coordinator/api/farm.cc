@@ -3,6 +3,7 @@
 #include <absl/time/clock.h>
 
 #include "common/base/log.h"
+#include "coordinator/bisection/bisector.h"
 #include "coordinator/maintenance/revocations.h"
 #include "coordinator/planning/built_in_suites.h"
 #include "coordinator/store/suites.h"
@@ -22,11 +23,17 @@ void StoreBuiltInSuites(engine::Engine& engine) try {
   log::Error("the built-in suites are not stored until the next start: {}", error.what());
 }
 
+void OnJobEvent(engine::Transaction& tx, JobId job, engine::JobEvent event) {
+  const bool has_ended = event == engine::JobEvent::kEnded;
+  triggers::QueueHooks(tx, job, has_ended ? v1::HOOK_EVENT_ENDED : v1::HOOK_EVENT_QUEUED);
+  if (has_ended) bisection::StartIfAskedFor(tx, job);
+}
+
 }  // namespace
 
 Farm::Farm(const fs::path& directory, const Settings& settings)
     : data(directory, settings.reserve_bytes),
-      engine(data, settings.timeouts, triggers::QueueHooks, {data.path(), settings.chores.backup_dir}),
+      engine(data, settings.timeouts, OnJobEvent, {data.path(), settings.chores.backup_dir}),
       chores(data, engine, settings.chores),
       forecaster(settings.timeouts.ageing) {
   maintenance::ApplyRevocations(chores);

@@ -4,7 +4,7 @@
 
 #include "common/base/times.h"
 #include "coordinator/engine/transaction.h"
-#include "coordinator/store/hooks.h"
+#include "coordinator/store/triggers/hooks.h"
 #include "coordinator/triggers/hook_queue.h"
 #include "coordinator/triggers/hook_rules.h"
 
@@ -18,6 +18,7 @@ v1::HookCall DescribeHookCall(const store::HookCallRecord& record) {
   v1::HookCall call;
   call.set_hook(record.hook);
   call.set_job_id(record.job);
+  call.set_event(record.event);
   call.set_state(record.state);
   call.set_tries(record.tries);
   if (record.last_try_at) *call.mutable_last_try_at() = ToProto(*record.last_try_at);
@@ -53,6 +54,8 @@ v1::ListHooksResponse ListHooks(const Call& call, const v1::ListHooksRequest& /*
       for (const store::HookCallRecord& record : store::LatestHookCalls(db, hook.name(), kListedHookCalls)) {
         *response.add_calls() = DescribeHookCall(record);
       }
+      for (v1::PassedOverJob& job : store::JobsPassedOver(db, hook.name()))
+        *response.add_passed_over() = std::move(job);
     }
     return response;
   });

@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "common/base/times.h"
 #include "coordinator/auth/tokens.h"
+#include "coordinator/bisection/bisector.h"
 #include "coordinator/engine/transaction.h"
 #include "coordinator/planning/built_in_suites.h"
 #include "coordinator/planning/job_request.h"
@@ -105,9 +106,25 @@ v1::RerunJobResponse RerunJob(const Call& call, const v1::RerunJobRequest& reque
   return response;
 }
 
+v1::BisectJobResponse BisectJob(const Call& call, const v1::BisectJobRequest& request) {
+  call.data.reserve().CheckRoomFor();
+  const JobId id = call.Write([&](engine::Transaction& tx) {
+    const store::JobRecord job = store::LoadJob(tx.db, store::ResolveJob(tx.db, request.job(), call.caller.name));
+    bisection::Start(tx, job, call.caller,
+                     request.has_budget() ? std::optional(FromProto(request.budget())) : std::nullopt);
+    call.audit.subject = JobSubject(job.id);
+    return job.id;
+  });
+  v1::BisectJobResponse response;
+  *response.mutable_job() = JobAsItIsNow(call, id);
+  return response;
+}
+
 v1::CancelJobResponse CancelJob(const Call& call, const v1::CancelJobRequest& request) {
   const JobId id = call.Write([&](engine::Transaction& tx) {
     const JobId job = store::ResolveJob(tx.db, request.job(), call.caller.name);
+    call.audit.subject = JobSubject(job);
+    if (bisection::Stop(tx, job, call.caller)) return job;
     const store::JobRecord record = store::LoadJob(tx.db, job);
     if (!record.MayBeCancelledBy(call.caller.name, call.caller.role)) {
       throw PermissionDenied("job {} belongs to {}, so only that token or an admin can cancel it", job,
@@ -117,7 +134,6 @@ v1::CancelJobResponse CancelJob(const Call& call, const v1::CancelJobRequest& re
       throw FailedPrecondition("job {} is being imported, which cannot be cancelled", job);
     }
     tx.CancelJob(job, "cancelled by " + call.caller.name);
-    call.audit.subject = JobSubject(job);
     return job;
   });
   v1::CancelJobResponse response;

@@ -12,6 +12,7 @@ namespace harrow::api {
 
 v1::SubmitJobResponse SubmitJob(const Call& call, const v1::SubmitJobRequest& request);
 v1::RerunJobResponse RerunJob(const Call& call, const v1::RerunJobRequest& request);
+v1::BisectJobResponse BisectJob(const Call& call, const v1::BisectJobRequest& request);
 v1::CancelJobResponse CancelJob(const Call& call, const v1::CancelJobRequest& request);
 v1::GetJobResponse GetJob(const Call& call, const v1::GetJobRequest& request);
 v1::ListJobsResponse ListJobs(const Call& call, const v1::ListJobsRequest& request);

@@ -7,7 +7,7 @@
 #include "common/base/times.h"
 #include "coordinator/engine/transaction.h"
 #include "coordinator/planning/job_request.h"
-#include "coordinator/store/schedules.h"
+#include "coordinator/store/triggers/schedules.h"
 #include "coordinator/triggers/schedules.h"
 
 namespace harrow::api {

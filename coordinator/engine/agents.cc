@@ -79,7 +79,7 @@ void OnHello(Live& live, const std::string& agent, const std::shared_ptr<AgentLi
     }
   }
   CarryOut(live, WeighTroubles(live, agent, hello.condition().troubles()));
-  live.has_newcomers = true;
+  live.has_news_for_all_jobs = true;
 }
 
 void OnCondition(Live& live, const std::string& agent, const v1::Condition& condition) {
@@ -166,7 +166,7 @@ void ExpireLeases(Live& live) {
 }
 
 void AssignWork(Live& live) {
-  if (std::exchange(live.has_newcomers, false)) AdvanceAllJobs(live);
+  while (std::exchange(live.has_news_for_all_jobs, false)) AdvanceAllJobs(live);
   CarryOut(live, StartProbes(live));
   for (const scheduler::Lease& lease : live.scheduler.Dispatch(live.steady_now)) StartAttempt(live, lease);
   for (const auto& [agent, tasks] : live.scheduler.TakeChangedReservations()) {

@@ -83,11 +83,11 @@ void DiscardInterruptedImports(Transaction& tx) {
 
 }  // namespace
 
-Engine::Engine(store::DataDirectory& data, const Timeouts& timeouts, JobEndListener on_job_end, Names private_folders)
+Engine::Engine(store::DataDirectory& data, const Timeouts& timeouts, JobListener listener, Names private_folders)
     : blobs_(data.blobs()),
       writer_(data.writer()),
       machine_(std::make_unique<RealMachine>(meters_)),
-      loop_(data.writer(), *machine_, timeouts, std::move(on_job_end), std::move(private_folders)) {
+      loop_(data.writer(), *machine_, timeouts, std::move(listener), std::move(private_folders)) {
   meters_.Count(loop_.Run({{.apply = DiscardInterruptedImports}}).readings);
   last_commit_ = SteadyNow();
   thread_ = std::thread([this] { Run(); });

@@ -28,7 +28,7 @@ namespace harrow::engine {
 class Engine {
  public:
   // Agents are told to hide `private_folders` from their tasks. Throws if the database cannot be loaded.
-  Engine(store::DataDirectory& data, const Timeouts& timeouts, JobEndListener on_job_end, Names private_folders);
+  Engine(store::DataDirectory& data, const Timeouts& timeouts, JobListener listener, Names private_folders);
   ~Engine() { Stop(); }
 
   // Runs `change(Transaction&)` as an event, and waits for its commit. Throws if it was refused. `audit` is stored

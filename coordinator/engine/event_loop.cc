@@ -22,12 +22,12 @@ void Recover(Live& live) {
 
 }  // namespace
 
-EventLoop::EventLoop(store::Database& db, Machine& machine, const Timeouts& timeouts, JobEndListener on_job_end,
+EventLoop::EventLoop(store::Database& db, Machine& machine, const Timeouts& timeouts, JobListener listener,
                      Names private_folders)
     : db_(db),
       machine_(machine),
       timeouts_(timeouts),
-      on_job_end_(std::move(on_job_end)),
+      listener_(std::move(listener)),
       private_folders_(std::move(private_folders)) {}
 
 EventLoop::~EventLoop() = default;
@@ -39,7 +39,11 @@ EventLoop::Batch EventLoop::Run(const std::vector<Event>& events) {
     for (const Event& event : events) refusals.push_back(Apply(event));
     if (live_->steady_now - last_tick_ >= kTickInterval) Tick();
     AssignWork(*live_);
-    for (const JobId job : live_->ended_jobs) Apply({.apply = [&](Transaction& tx) { on_job_end_(tx, job); }});
+    const auto announce = [&](const std::vector<JobId>& jobs, JobEvent event) {
+      for (const JobId job : jobs) Apply({.apply = [&](Transaction& tx) { listener_(tx, job, event); }});
+    };
+    announce(std::exchange(live_->admitted_jobs, {}), JobEvent::kAdmitted);
+    announce(live_->ended_jobs, JobEvent::kEnded);
     machine_.Commit(db_);
   } catch (const std::exception& failure) {
     // Memory is now ahead of the disk. Agents will reconnect and say again what they have.

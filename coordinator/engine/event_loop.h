@@ -21,8 +21,9 @@ struct Event {
   std::function<void(const std::optional<Error>&)> done = [](const auto&) {};
 };
 
-// Called in the transaction in which the job ends.
-using JobEndListener = std::function<void(Transaction&, JobId)>;
+enum class JobEvent : std::uint8_t { kAdmitted, kEnded };
+// Called in the transaction in which that happens.
+using JobListener = std::function<void(Transaction&, JobId, JobEvent)>;
 
 // All that the loop takes from the machine. The simulation has its own.
 class Machine {
@@ -44,7 +45,7 @@ class EventLoop {
     Readings readings;
   };
 
-  EventLoop(store::Database& db, Machine& machine, const Timeouts& timeouts, JobEndListener on_job_end,
+  EventLoop(store::Database& db, Machine& machine, const Timeouts& timeouts, JobListener listener,
             Names private_folders = {});
   ~EventLoop();
 
@@ -64,7 +65,7 @@ class EventLoop {
   store::Database& db_;
   Machine& machine_;
   Timeouts timeouts_;
-  JobEndListener on_job_end_;
+  JobListener listener_;
   Names private_folders_;
   std::unique_ptr<Live> live_;
   absl::Time last_tick_;

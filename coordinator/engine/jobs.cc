@@ -58,6 +58,7 @@ void CutShort(Live& live, store::JobRecord& job, const std::string& reason) {
 
 void AdmitJob(Live& live, const store::JobRecord& job) {
   log::Info("job {} ({}) submitted by {}", job.id, job.plan.name(), job.submitted_by);
+  live.admitted_jobs.push_back(job.id);
 
   if (job.plan.cancel_in_progress() && !job.plan.concurrency_group().empty()) {
     for (const JobId other : store::UnfinishedJobsInGroup(live.db, job.plan.concurrency_group())) {

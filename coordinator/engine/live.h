@@ -32,6 +32,8 @@ struct ActiveStage {
   std::map<StageId, planning::StageCode> old_sides;
   // Those of the old side's own tasks, while they wait to be decided by their first turns.
   std::optional<judging::Criteria> old_side_criteria;
+  // It has taken its steps, and its tasks wait for another run.
+  bool is_held_back = false;
   // Whether its geomeans have been looked at.
   bool has_sampled = false;
   // Whether its run is known to be marked as running.
@@ -91,10 +93,11 @@ struct Live {
 
   // Only those of jobs that have a group.
   std::vector<StoppedAttempt> stopped_attempts;
-  // An agent has come, which can matter to any job. Once a batch is enough, when a thousand come at once.
-  bool has_newcomers = false;
+  // An agent has come, or a reusable run has ended. Once a batch is enough, when a thousand come at once.
+  bool has_news_for_all_jobs = false;
 
   std::vector<std::function<void()>> after_commit;
+  std::vector<JobId> admitted_jobs;
   std::vector<JobId> ended_jobs;
   Readings readings;
 };

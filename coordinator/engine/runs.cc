@@ -9,6 +9,7 @@
 #include "coordinator/engine/tasks.h"
 #include "coordinator/judging/criteria.h"
 #include "coordinator/judging/prepare_judge.h"
+#include "coordinator/judging/reuse.h"
 #include "coordinator/judging/run_judge.h"
 #include "coordinator/judging/steps.h"
 #include "coordinator/planning/estimates.h"
@@ -65,10 +66,26 @@ void SetUpOldSide(Live& live, const store::JobRecord& job, int run, ActiveStage&
   active.old_side_criteria = judging::CriteriaOf(live.db, job, *old_run, position, live.timeouts.try_again_for);
 }
 
+// Whether a stage that has taken its own steps must wait for another run before its tasks start.
+bool IsHeldBack(Live& live, const store::JobRecord& job, int run, int position) {
+  const std::optional<int> old_side = planning::OldSideOf(job.plan, run);
+  return planning::RunTakingTurnsWith(job, run) || (old_side && judging::IsTakingSteps(live.db, job, *old_side)) ||
+         judging::JobWithEqualStage(live.db, job, run, position);
+}
+
+bool IsReleased(const Live& live, StageId stage) {
+  return live.stages.contains(stage) && !live.stages.at(stage).is_held_back;
+}
+
 // Everything comes from the database, so a new stage and one from before a restart take the same path.
 void ActivateStage(Live& live, store::JobRecord& job, int run, int position) {
   const StageId stage = job.runs[run].stages[position];
   const std::optional<store::UncountedTask> step = judging::OpenStage(live.db, job, run, position, live.now);
+  if (!step && IsHeldBack(live, job, run, position)) {
+    if (live.stages.contains(stage)) live.stages.at(stage).is_held_back = true;
+    return;
+  }
+  if (!step) judging::TakeResultsOfEqualStage(live.db, job, run, position, live.now);
   ActiveStage& active =
       live.stages[stage] = {.job = job.id, .job_timeout = planning::TimeoutOf(job.plan), .ready_at = live.steady_now};
   active.concurrency_group = job.plan.concurrency_group();
@@ -101,7 +118,7 @@ std::string BrokenNeed(const store::JobRecord& job, int run) {
 
 void ReleaseRun(Live& live, store::JobRecord& job, int run) {
   store::RunRecord& record = job.runs[run];
-  if (!planning::HavePrerequisitesPassed(job, run) || planning::RunTakingTurnsWith(job, run)) return;
+  if (!planning::HavePrerequisitesPassed(job, run)) return;
   if (record.arch.empty()) {
     const Names archs = scheduler::ArchitecturesFor(job.plan.runs(run).runner(),
                                                     planning::WithPools(live.db, planning::OnlineDevices(live.db)));
@@ -113,7 +130,7 @@ void ReleaseRun(Live& live, store::JobRecord& job, int run) {
     store::UpdateRun(live.db, old_side);
   }
   for (int position = 0; position < std::ssize(record.stages); ++position) {
-    if (!live.stages.contains(record.stages[position])) ActivateStage(live, job, run, position);
+    if (!IsReleased(live, record.stages[position])) ActivateStage(live, job, run, position);
   }
 }
 
@@ -132,7 +149,10 @@ void FinishRunIfDone(Live& live, store::JobRecord& job, int run) {
   const std::vector<StageId>& stages = job.runs[run].stages;
   for (int position = 0; position < std::ssize(stages); ++position) {
     const StageId stage = stages[position];
-    if (!live.stages.contains(stage)) return;
+    if (!IsReleased(live, stage)) {
+      is_done = false;
+      continue;
+    }
     if (live.scheduler.IsDrained(stage)) ConfirmSuspectGeomeans(live, stage);
     if (live.scheduler.IsDrained(stage)) continue;
     if (live.scheduler.IsUnpreparable(stage)) {
@@ -151,6 +171,7 @@ void FinishRun(Live& live, store::JobRecord& job, int run, const std::string& re
   for (const StageId stage : job.runs[run].stages) {
     CloseStage(live, stage, reason.empty() ? "the run ended first" : reason);
   }
+  live.has_news_for_all_jobs |= judging::MayBeReused(job.plan, run);
   store::RunRecord& record = job.runs[run];
   if (const std::optional<Error> failure = live.db.Try([&] { judging::ConcludeRun(live.db, job, run, reason); })) {
     // It must end all the same, or every later event that advances its job would fail too.

@@ -14,6 +14,7 @@
 #include "coordinator/store/attempts.h"
 #include "coordinator/store/cases/losses.h"
 #include "coordinator/store/results.h"
+#include "coordinator/store/reuse.h"
 #include "coordinator/store/tasks.h"
 #include "coordinator/verdict/gate.h"
 
@@ -123,6 +124,8 @@ store::RunRecord JudgeRun(store::Database& db, const store::JobRecord& job, int 
   record.reason = failed_prepare.empty() ? ending.reason : failed_prepare;
   if (record.state == v1::STATE_PASSED) {
     record.handoff = CollectHandoff(db, job, run);
+    const std::optional<JobId> reused = store::JobReusedBy(db, record.id);
+    if (reused && record.reason.empty()) record.reason = fmt::format("reused from job {}", *reused);
   } else if (!reason.empty() && !record.reason.ends_with(reason)) {
     record.reason += "; " + reason;
   }

@@ -1,11 +1,12 @@
 #include "coordinator/judging/steps.h"
 
 #include <algorithm>
-#include <unordered_set>
+#include <set>
 
 #include "common/base/digest.h"
 #include "common/base/random.h"
 #include "common/base/text.h"
+#include "common/formats/expectation_file.h"
 #include "common/model/project.h"
 #include "coordinator/judging/absences.h"
 #include "coordinator/judging/batches.h"
@@ -16,6 +17,7 @@
 #include "coordinator/planning/stage.h"
 #include "coordinator/store/cases/losses.h"
 #include "coordinator/store/discoveries.h"
+#include "coordinator/store/expectations.h"
 #include "coordinator/store/history.h"
 
 namespace harrow::judging {
@@ -42,12 +44,12 @@ std::string TakeCommit(store::Database& db, const Criteria& criteria, const v1::
 std::vector<store::TaskSpec> GoneTasks(store::Database& db, const Criteria& criteria,
                                        const plan::StagePlan::Discovery& discovery,
                                        const std::vector<store::TaskSpec>& planned) {
-  std::unordered_set<std::string_view> models;
-  for (const store::TaskSpec& task : planned) models.insert(task.model);
+  std::set<std::pair<std::string_view, std::string_view>> kept;
+  for (const store::TaskSpec& task : planned) kept.emplace(task.variant, task.model);
   const Names variants(discovery.variants().begin(), discovery.variants().end());
   std::vector<store::TaskSpec> gone;
   for (const store::SeriesKey& key : criteria.lineage.PastTasksOf(db, criteria.suite.name(), variants)) {
-    if (!models.contains(key.model) && planning::IsWanted(discovery, key.model) &&
+    if (!kept.contains({key.variant, key.model}) && planning::IsWanted(discovery, key.model) &&
         !CasesGoneWith(db, criteria, key).empty()) {
       gone.push_back({.variant = key.variant, .model = key.model, .list = "all", .kind = plan::TASK_KIND_GONE});
     }
@@ -55,16 +57,60 @@ std::vector<store::TaskSpec> GoneTasks(store::Database& db, const Criteria& crit
   return gone;
 }
 
-std::string TakeList(store::Database& db, const Criteria& criteria, const v1::Report& report) {
+// Of the models that the run names, those that another of its suites has found or may yet find.
+std::set<std::string> FoundElsewhere(store::Database& db, const store::JobRecord& job, int run, int position) {
+  const plan::RunPlan& plan = job.plan.runs(run);
+  const auto& named = plan.stages(position).discovery().models();
+  std::set<std::string> found;
+  for (int other = 0; other < plan.stages_size() && !named.empty(); ++other) {
+    if (other == position) continue;
+    if (plan.stages(other).has_discovery()) return {named.begin(), named.end()};
+    for (const store::TaskSpec& task : store::TasksOf(db, job.runs[run].stages[other])) {
+      if (task.RunsModel()) found.insert(task.model);
+    }
+  }
+  return found;
+}
+
+// The run's own `expect` goes before them.
+void TakeExpectations(store::Database& db, StageId id, const v1::Report& report, plan::StagePlan& stage) {
+  if (stage.has_own_expectations() || report.expectation_files().empty()) return;
+  plan::Expectations found;
+  for (const auto& [name, bytes] : Sorted(report.expectation_files())) {
+    for (v1::Expectation& row : ParseExpectationFile(bytes, name, stage.suite(), {})) *found.add_all() = std::move(row);
+  }
+  store::PinExpectations(db, id, found);
+  stage.set_has_discovered_expectations(true);
+}
+
+// A misspelt axis or value would quietly leave the model out.
+void CheckListedModel(const v1::ListedModel& listed, const plan::SuiteSpec& suite) {
+  CheckModelName(listed.model());
+  for (const auto& [name, wanted] : Sorted(listed.variant())) {
+    const auto axis = std::ranges::find(suite.axes(), name, &plan::SuiteSpec::Axis::name);
+    if (axis == suite.axes().end()) throw InvalidInput("{}: the suite has no axis {}", listed.model(), Quoted(name));
+    for (const std::string& value : wanted.values()) {
+      if (std::ranges::count(axis->values(), value) > 0) continue;
+      throw InvalidInput("{}: {}", listed.model(),
+                         UnknownName(name, value, {axis->values().begin(), axis->values().end()}));
+    }
+  }
+}
+
+std::string TakeList(store::Database& db, const Criteria& criteria, const v1::Report& report) try {
   if (report.list().empty()) return "it found nothing to run";
   store::JobRecord job = store::LoadJob(db, criteria.job);
   const auto [run, position] = job.PlaceOf(criteria.stage);
   plan::StagePlan& stage = *job.plan.mutable_runs(run)->mutable_stages(position);
   store::LastList list = {.job = job.id};
   *list.models.mutable_all() = report.list();
-  for (const v1::ListedModel& listed : report.list()) CheckModelName(listed.model());
+  for (const v1::ListedModel& listed : report.list()) CheckListedModel(listed, stage.suite());
   std::vector<store::TaskSpec> tasks = planning::TasksOfList(stage.discovery(), list.models);
-  if (tasks.empty()) return "`exclude` leaves out all that it found";
+  planning::AddUnlistedTasks(stage.discovery(), FoundElsewhere(db, job, run, position), tasks);
+  if (tasks.empty() && stage.discovery().models().empty()) {
+    return "the run's `list`, `matrix` and `exclude` leave out all that it found";
+  }
+  TakeExpectations(db, criteria.stage, report, stage);
   if (!criteria.is_trial) {
     store::PutLastList(db, stage.suite().name(), planning::SetUpStage(job, run, position).scope, list);
   }
@@ -76,6 +122,8 @@ std::string TakeList(store::Database& db, const Criteria& criteria, const v1::Re
   stage.set_allocated_discovered(stage.release_discovery());
   store::UpdatePlan(db, job);
   return "";
+} catch (const InvalidInput& error) {
+  return error.what();
 }
 
 // It enters the history, so that the next job is held to its losses too. That takes an attempt, which has no agent.
@@ -94,7 +142,7 @@ void ConcludeGoneTask(store::Database& db, const Criteria& criteria, TaskId id, 
   store::FinishAttempt(db, attempt, report, now);
   store::PutLostCases(db, id, CasesGoneWith(db, criteria, {criteria.suite.name(), task.model, task.variant}));
   store::FinishUncounted(db, {id, v1::OUTCOME_SKIP, "it is no longer discovered"});
-  if (!criteria.is_trial) store::AddToHistory(db, id);
+  if (!criteria.is_trial && !criteria.is_old_side) store::AddToHistory(db, id);
 }
 
 // Those that the run names and the list lacks, and those that no host could fit. It is too late to refuse the job.
@@ -168,6 +216,19 @@ StepRuling JudgeStep(store::Database& db, const Criteria& criteria, const store:
   if (!ruling.has_advanced) result.message = fmt::format("failed on {}: {}", attempt.agent, result.message);
   store::FinishUncounted(db, result);
   return ruling;
+}
+
+bool IsTakingSteps(store::Database& db, const store::JobRecord& job, int run) {
+  const auto is_open = [](const store::UncountedTask& step) { return step.outcome == v1::OUTCOME_UNSPECIFIED; };
+  for (int position = 0; position < job.plan.runs(run).stages_size(); ++position) {
+    if (!planning::HasSteps(job.plan.runs(run).stages(position).suite())) continue;
+    for (const plan::TaskKind kind : {plan::TASK_KIND_RESOLVE, plan::TASK_KIND_DISCOVER}) {
+      const std::vector<store::UncountedTask> steps = store::TasksOfKind(db, job.runs[run].stages[position], kind);
+      if (std::ranges::any_of(steps, is_open)) return true;
+      if (!steps.empty() && steps.front().outcome != v1::OUTCOME_PASS) break;
+    }
+  }
+  return false;
 }
 
 std::optional<verdict::Ending> StepProblem(store::Database& db, const plan::SuiteSpec& suite, StageId stage) {

@@ -30,6 +30,9 @@ struct StepRuling {
 StepRuling JudgeStep(store::Database& db, const Criteria& criteria, const store::AttemptRecord& attempt,
                      const v1::Report& report, absl::Time now);
 
+// Whether a stage of the run is yet to learn its revision or its list.
+bool IsTakingSteps(store::Database& db, const store::JobRecord& job, int run);
+
 // For a stage that has ended without its revision or its list: the best that its run can be, and why.
 std::optional<verdict::Ending> StepProblem(store::Database& db, const plan::SuiteSpec& suite, StageId stage);
 

@@ -12,15 +12,28 @@
 #include "coordinator/maintenance/backup_folder.h"
 #include "coordinator/store/jobs.h"
 #include "coordinator/store/retention.h"
+#include "coordinator/store/triggers/bisections.h"
 
 namespace harrow::maintenance {
 namespace {
+
+// With the trials of its bisection, which come first.
+std::vector<JobId> JobsToDelete(store::Database& db, JobId job) {
+  std::vector<JobId> jobs = store::TrialsOfBisection(db, job);
+  jobs.push_back(job);
+  return jobs;
+}
 
 void CheckDeletable(store::Database& db, JobId job) {
   if (const v1::State state = store::LoadJob(db, job).state; !IsFinal(state)) {
     throw FailedPrecondition("job {0} is still {1}; run `harrow cancel {0}` first", job, Word(state));
   }
-  if (const std::vector<JobId> reruns = store::RerunsOfJob(db, job); !reruns.empty()) {
+  if (std::ranges::count(store::JobsBeingBisected(db), job) > 0) {
+    throw FailedPrecondition("job {0} is being bisected; run `harrow cancel {0}` first", job);
+  }
+  std::vector<JobId> reruns = store::RerunsOfJob(db, job);
+  for (const JobId trial : store::TrialsOfBisection(db, job)) std::erase(reruns, trial);
+  if (!reruns.empty()) {
     throw FailedPrecondition("job {} has reruns, which hold its params too; first delete job {}", job,
                              fmt::join(reruns, ", job "));
   }
@@ -53,10 +66,14 @@ Names DeleteJob(Chores& chores, JobId job, const store::AuditRecord& audit) {
   store::DataDirectory& data = chores.data;
   const absl::Time start = absl::Now();
   std::set<std::string> blobs;
-  const std::vector<AttemptId> attempts = data.Read([&](store::Database& db) {
+  std::vector<AttemptId> attempts;
+  data.Read([&](store::Database& db) {
     CheckDeletable(db, job);
-    blobs = store::BlobsOf(db, job);
-    return store::EndedAttemptsOf(db, job);
+    for (const JobId one : JobsToDelete(db, job)) {
+      CheckDeletable(db, one);
+      blobs.merge(store::BlobsOf(db, one));
+      std::ranges::move(store::EndedAttemptsOf(db, one), std::back_inserter(attempts));
+    }
   });
   // The new database passes through the old one's log.
   data.reserve().CheckRoomForLog(fs::file_size(data.path() / store::kDatabaseFile));
@@ -65,7 +82,10 @@ Names DeleteJob(Chores& chores, JobId job, const store::AuditRecord& audit) {
   chores.engine.Write(
       [&](engine::Transaction& tx) {
         CheckDeletable(tx.db, job);
-        while (!store::DeleteJob(tx.db, job, -1)) {
+        for (const JobId one : JobsToDelete(tx.db, job)) {
+          CheckDeletable(tx.db, one);
+          while (!store::DeleteJob(tx.db, one, -1)) {
+          }
         }
       },
       &audit);

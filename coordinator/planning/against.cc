@@ -13,7 +13,8 @@ namespace {
 
 using MeasurableTasks = std::set<std::tuple<std::string_view, std::string_view, std::string_view>>;
 
-// Of its suites that judge a metric: the suite, variant and model of each task.
+// Of its suites that judge a metric: the suite, variant and model of each task. A list that is yet to be
+// discovered counts as one task.
 MeasurableTasks MeasurableTasksOf(const NewJob& job, int run) {
   size_t first_stage = 0;
   for (int before = 0; before < run; ++before) first_stage += job.record.plan.runs(before).stages_size();
@@ -84,10 +85,6 @@ void PairRuns(const std::vector<const RunFile*>& files, NewJob& job) {
     if (const std::string& further = plan.runs(*old_side).against(); !further.empty()) {
       against.Fail(fmt::format("run {} is itself measured against a run; name {} here too", Quoted(against.Text()),
                                Quoted(further)));
-    }
-    if (std::ranges::any_of(plan.runs(run).stages(), &plan::StagePlan::has_discovery) ||
-        std::ranges::any_of(plan.runs(*old_side).stages(), &plan::StagePlan::has_discovery)) {
-      against.Fail("runs are paired when the job is submitted, before `discover` has run; give both a stored `list`");
     }
     CheckTasksMatch(against, run, *old_side, job);
     CheckDevicesMatch(against, run, *old_side, job);

@@ -97,7 +97,7 @@ std::optional<plan::Expectations> OwnExpectations(const RunFile& run, const plan
 plan::Expectations ExpectationsToPin(store::Database& db, const store::JobRecord& job, int run, int position,
                                      const std::vector<store::TaskSpec>& tasks, absl::Time now) {
   const plan::StagePlan& stage = job.plan.runs(run).stages(position);
-  if (stage.has_own_expectations() && job.rerun_of) {
+  if ((stage.has_own_expectations() || stage.has_discovered_expectations()) && job.rerun_of) {
     return PinnedByOriginal(db, *job.rerun_of, job.plan.runs(run).id(), stage.suite().name());
   }
   std::unordered_set<std::string_view> models;

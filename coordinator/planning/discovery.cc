@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_set>
 
 #include "common/base/error.h"
+#include "common/model/variant.h"
 #include "coordinator/planning/estimates.h"
 #include "coordinator/planning/stage.h"
 #include "coordinator/store/discoveries.h"
@@ -20,6 +22,47 @@ std::shared_ptr<const plan::TaskSize> ListedSize(const v1::ListedModel& listed) 
   return size;
 }
 
+bool IsInVariant(const v1::ListedModel& listed, const Values& variant) {
+  return std::ranges::all_of(listed.variant(), [&](const auto& axis) {
+    const auto value = variant.find(axis.first);
+    return value != variant.end() && std::ranges::count(axis.second.values(), value->second) > 0;
+  });
+}
+
+std::string FirstListOf(const v1::ListedModel& listed) { return listed.lists().empty() ? "all" : listed.lists(0); }
+
+bool IsInList(const v1::ListedModel& listed, const std::string& list) {
+  return list == FirstListOf(listed) || std::ranges::count(listed.lists(), list) > 0;
+}
+
+// In the order of the run's lists. A model may come twice.
+std::vector<store::TaskSpec> CandidatesIn(const std::string& variant, const plan::StagePlan::Discovery& discovery,
+                                          const plan::ModelList& found) {
+  const Values values = ParseVariant(variant);
+  std::vector<store::TaskSpec> tasks;
+  const auto add_found = [&](const std::optional<std::string>& list) {
+    for (const v1::ListedModel& listed : found.all()) {
+      if (!IsInVariant(listed, values) || (list && !IsInList(listed, *list))) continue;
+      tasks.push_back({.variant = variant,
+                       .model = listed.model(),
+                       .list = list.value_or(FirstListOf(listed)),
+                       .size = ListedSize(listed)});
+    }
+  };
+  // A model that the run names may be in any list.
+  if (discovery.lists().empty()) add_found(discovery.models().empty() ? std::optional("all") : std::nullopt);
+  for (const std::string& list : discovery.lists()) {
+    if (!discovery.stored_lists().contains(list)) {
+      add_found(list);
+      continue;
+    }
+    for (const std::string& model : discovery.stored_lists().at(list).values()) {
+      tasks.push_back({.variant = variant, .model = model, .list = list});
+    }
+  }
+  return tasks;
+}
+
 }  // namespace
 
 bool IsWanted(const plan::StagePlan::Discovery& discovery, const std::string& model) {
@@ -28,22 +71,27 @@ bool IsWanted(const plan::StagePlan::Discovery& discovery, const std::string& mo
 }
 
 std::vector<store::TaskSpec> TasksOfList(const plan::StagePlan::Discovery& discovery, const plan::ModelList& list) {
-  std::vector<store::TaskSpec> models;
-  std::set<std::string_view> unlisted(discovery.models().begin(), discovery.models().end());
-  for (const v1::ListedModel& listed : list.all()) {
-    unlisted.erase(listed.model());
-    models.push_back({.model = listed.model(), .list = "all", .size = ListedSize(listed)});
-  }
-  for (const std::string_view model : unlisted) models.push_back({.model = std::string(model)});
-  std::erase_if(models, [&](const store::TaskSpec& task) { return !IsWanted(discovery, task.model); });
-  if (models.size() * discovery.variants_size() > kMaxTasks) {
-    throw InvalidInput("its models make more than {} tasks; choose fewer variants", kMaxTasks);
-  }
   std::vector<store::TaskSpec> tasks;
   for (const std::string& variant : discovery.variants()) {
-    for (const store::TaskSpec& model : models) tasks.emplace_back(model).variant = variant;
+    std::unordered_set<std::string> taken;
+    for (store::TaskSpec& task : CandidatesIn(variant, discovery, list)) {
+      if (IsWanted(discovery, task.model) && taken.insert(task.model).second) tasks.push_back(std::move(task));
+    }
+    if (tasks.size() > kMaxTasks) {
+      throw InvalidInput("its models make more than {} tasks; choose fewer variants", kMaxTasks);
+    }
   }
   return tasks;
+}
+
+void AddUnlistedTasks(const plan::StagePlan::Discovery& discovery, const std::set<std::string>& found_elsewhere,
+                      std::vector<store::TaskSpec>& tasks) {
+  std::set<std::string> unlisted;
+  std::ranges::set_difference(discovery.models(), found_elsewhere, std::inserter(unlisted, unlisted.end()));
+  for (const store::TaskSpec& task : tasks) unlisted.erase(task.model);
+  for (const std::string& variant : discovery.variants()) {
+    for (const std::string& model : unlisted) tasks.push_back({.variant = variant, .model = model});
+  }
 }
 
 void GoByLastLists(store::Database& db, store::JobRecord& job) {
@@ -54,6 +102,7 @@ void GoByLastLists(store::Database& db, store::JobRecord& job) {
       const store::LastList last = store::FindLastList(db, stage.suite().name(), SetUpStage(job, run, position).scope)
                                        .value_or(store::LastList());
       std::vector<store::TaskSpec> tasks = TasksOfList(stage.discovery(), last.models);
+      if (job.plan.runs(run).stages_size() == 1) AddUnlistedTasks(stage.discovery(), {}, tasks);
       stage.mutable_discovery()->set_last_list_job(last.job);
       SummarizeTasks(tasks, stage);
       EstimateStage(db, job, run, position, tasks);

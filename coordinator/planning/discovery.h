@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,8 +12,10 @@ namespace harrow::planning {
 // Whether the run's `models` and `exclude` leave the model in.
 bool IsWanted(const plan::StagePlan::Discovery& discovery, const std::string& model);
 
-// Also those of any model that the run names and the list lacks. Throws if they are too many.
 std::vector<store::TaskSpec> TasksOfList(const plan::StagePlan::Discovery& discovery, const plan::ModelList& list);
+// For the models that the run names, and that have not been found. These tasks have no `list`.
+void AddUnlistedTasks(const plan::StagePlan::Discovery& discovery, const std::set<std::string>& found_elsewhere,
+                      std::vector<store::TaskSpec>& tasks);
 
 // Gives each stage that has yet to discover its models the counts and the workload of its suite's last list.
 void GoByLastLists(store::Database& db, store::JobRecord& job);

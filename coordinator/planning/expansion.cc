@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
@@ -88,23 +89,27 @@ void CheckModels(const Yaml& names, std::span<const Suite* const> suites) {
   }
 }
 
+const Names& StoredList(const Suite& suite, const std::string& name, const Yaml& lists) {
+  const auto list = suite.lists.find(name);
+  if (list == suite.lists.end()) {
+    Names known = KeysOf(suite.lists);
+    if (suite.spec.has_discover()) known.emplace_back("all");
+    lists.Fail(fmt::format("suite {}: {}", suite.spec.name(), UnknownName("list", name, known)));
+  }
+  if (list->second.empty()) {
+    lists.Fail(fmt::format("list {1} of suite {0} is empty; load it with `harrow list set {0} {1} FILE`",
+                           suite.spec.name(), name));
+  }
+  return list->second;
+}
+
 std::vector<Expansion::Model> ListedModels(const Suite& suite, const Yaml& lists) {
   Names names = WithoutRepeats(lists.Texts());
   if (names.empty()) names = {"all"};
   if (suite.lists.empty() && !suite.spec.has_lists() && names == Names{"all"}) return {{.name = suite.spec.name()}};
   std::vector<Expansion::Model> models;
   for (const std::string& name : names) {
-    const auto list = suite.lists.find(name);
-    if (list == suite.lists.end()) {
-      Names known = KeysOf(suite.lists);
-      if (suite.spec.has_discover()) known.emplace_back("all");
-      lists.Fail(fmt::format("suite {}: {}", suite.spec.name(), UnknownName("list", name, known)));
-    }
-    if (list->second.empty()) {
-      lists.Fail(fmt::format("list {1} of suite {0} is empty; load it with `harrow list set {0} {1} FILE`",
-                             suite.spec.name(), name));
-    }
-    for (const std::string& model : list->second) models.push_back({.name = model, .list = name});
+    for (const std::string& model : StoredList(suite, name, lists)) models.push_back({.name = model, .list = name});
   }
   return models;
 }
@@ -126,10 +131,26 @@ std::vector<Expansion::Model> ModelsOf(const Suite& suite, const RunFile& run) {
   return models;
 }
 
+// Its `discover` writes `all`, and each list that is declared and empty.
+bool IsDiscoveredList(const Suite& suite, const std::string& name) {
+  return suite.spec.has_discover() && (name == "all" || (suite.lists.contains(name) && suite.lists.at(name).empty()));
+}
+
 bool IsDiscovered(const Suite& suite, const RunFile& run) {
   const Names lists = run.lists.Texts();
-  return suite.spec.has_discover() &&
-         (!run.models.Texts().empty() || lists.empty() || std::ranges::count(lists, "all") > 0);
+  if (!run.models.Texts().empty() || lists.empty()) return suite.spec.has_discover();
+  return std::ranges::any_of(lists, std::bind_front(IsDiscoveredList, std::cref(suite)));
+}
+
+void AddLists(const Suite& suite, const RunFile& run, plan::StagePlan::Discovery& discovery) {
+  const Names lists = WithoutRepeats(run.lists.Texts());
+  if (!run.models.Texts().empty() || lists == Names{"all"}) return;
+  for (const std::string& name : lists) {
+    discovery.add_lists(name);
+    if (IsDiscoveredList(suite, name)) continue;
+    const Names& models = StoredList(suite, name, run.lists);
+    (*discovery.mutable_stored_lists())[name].mutable_values()->Add(models.begin(), models.end());
+  }
 }
 
 // Absent if the run names only models of its other suites.
@@ -164,6 +185,7 @@ std::vector<Expansion> Expand(const RunFile& run, std::span<const Suite* const> 
     expansion.variants = VariantsOf(suite->spec, run.matrix);
     if (IsDiscovered(*suite, run)) {
       expansion.discovery = DiscoveryFor(expansion.variants, run, suites);
+      if (expansion.discovery) AddLists(*suite, run, *expansion.discovery);
     } else {
       expansion.models = ModelsOf(*suite, run);
     }

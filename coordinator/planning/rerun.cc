@@ -31,15 +31,17 @@ bool HasNoTasks(const RunTasks& stages) {
 
 bool IsFiltered(const v1::RerunJobRequest& request) { return request.filter().ByteSizeLong() > 0; }
 
+Names TaskNameOf(const v1::Result& result) {
+  return {result.run(), result.suite(), FormatVariant(Sorted(result.variant())), result.model()};
+}
+
 TaskNames TasksMatching(store::Database& db, JobId job, const v1::Filter& filter) {
   constexpr int kPageSize = 1000;
   TaskNames tasks;
   store::Page<v1::Result> page;
   do {
     page = store::ListResults(db, job, filter, kPageSize, page.next_token);
-    for (const v1::Result& row : page.rows) {
-      tasks.insert({row.run(), row.suite(), FormatVariant(Sorted(row.variant())), row.model()});
-    }
+    for (const v1::Result& row : page.rows) tasks.insert(TaskNameOf(row));
   } while (!page.next_token.empty());
   return tasks;
 }
@@ -78,19 +80,28 @@ RunTasks FailedTasksOf(store::Database& db, const store::RunRecord& run, v1::Gat
   return run.state != v1::STATE_PASSED && HasNoTasks(stages) ? AllTasksOf(db, run) : stages;
 }
 
+// An experiment must not stand in for the real job, cancel it, or wait for it.
+void MakeTrial(plan::JobPlan& plan) {
+  if (!plan.is_trial()) plan.set_name(plan.name() + "-trial");
+  plan.set_is_trial(true);
+  plan.clear_concurrency_group();
+  plan.clear_cancel_in_progress();
+}
+
 // Decides for each run of the old job whether it is left out, kept as it ended, or repeated, and with which tasks.
 class RerunPlanner {
  public:
   RerunPlanner(store::Database& db, const store::JobRecord& old, const v1::RerunJobRequest& request)
       : db_(db), old_(old), request_(request), fates_(old.runs.size()) {}
 
-  NewJob Plan(const TaskNames& matching) {
+  // `changed` are runs that would not come out as they did, besides those that the request's params reach.
+  NewJob Plan(const TaskNames& matching, const std::set<int>& changed = {}) {
     ChooseTasks(matching);
     std::map<std::string, std::vector<ParamEffect>> traces;
     for (const auto& [name, value] : request_.params()) traces[name] = TraceParam(old_, name);
     for (int run = 0; run < old_.plan.runs_size(); ++run) {
       const auto reaches = [&](const auto& trace) { return trace.second[run].is_reached; };
-      fates_[run].is_kept = CanKeep(run) && std::ranges::none_of(traces, reaches);
+      fates_[run].is_kept = CanKeep(run) && !changed.contains(run) && std::ranges::none_of(traces, reaches);
     }
     for (const auto& [name, effects] : traces) CheckParam(name, effects);
 
@@ -172,11 +183,12 @@ class RerunPlanner {
     }
   }
 
+  bool IsNamed(int run) const { return std::ranges::count(request_.filter().runs(), old_.plan.runs(run).id()) > 0; }
+
   bool CanKeep(int run) {
-    const bool is_named = std::ranges::count(request_.filter().runs(), old_.plan.runs(run).id()) > 0;
     // Retention may have removed what it would hand on.
     const auto is_stored = [&](const v1::Artifact& artifact) { return store::IsArtifact(db_, artifact.digest()); };
-    return fates_[run].is_needed && old_.runs[run].state == v1::STATE_PASSED && !is_named &&
+    return fates_[run].is_needed && old_.runs[run].state == v1::STATE_PASSED && !IsNamed(run) &&
            std::ranges::all_of(old_.runs[run].handoff.artifacts(), is_stored) &&
            std::ranges::all_of(NeedsOf(old_, run), [&](const auto& need) { return FateOf(need.second).is_kept; });
   }
@@ -222,13 +234,8 @@ class RerunPlanner {
     plan.clear_runs();
     if (request_.failed_only() || IsFiltered(request_)) plan.set_is_partial(true);
     for (const auto& [name, value] : request_.params()) (*plan.mutable_params())[name] = value;
-    if (!request_.params().empty() && !plan.is_trial()) {
-      // An experiment must not stand in for the real job, cancel it, or wait for it.
-      plan.set_is_trial(true);
-      plan.set_name(plan.name() + "-trial");
-      plan.clear_concurrency_group();
-      plan.clear_cancel_in_progress();
-    }
+    if (!request_.params().empty()) MakeTrial(plan);
+    plan.clear_bisects();
     return plan;
   }
 
@@ -243,6 +250,7 @@ class RerunPlanner {
     }
     plan::RunPlan& plan = *job.record.plan.add_runs() = old_plan;
     plan.clear_stages();
+    plan.set_must_run(IsNamed(run) || (IsFiltered(request_) && !fate.is_needed));
     for (int stage = 0; stage < old_plan.stages_size(); ++stage) {
       if (fate.tasks[stage].empty() && !fate.is_kept) continue;
       plan::StagePlan& repeated = *plan.add_stages() = old_plan.stages(stage);
@@ -250,6 +258,7 @@ class RerunPlanner {
       // A whole trial may be of another revision, which has other tests.
       if (repeated.has_discovered() && !request_.params().empty() && !job.record.plan.is_partial() && !fate.is_kept) {
         repeated.set_allocated_discovery(repeated.release_discovered());
+        repeated.clear_has_discovered_expectations();
         fate.tasks[stage] = {{.kind = plan::TASK_KIND_DISCOVER}};
       }
       SummarizeTasks(fate.tasks[stage], repeated);
@@ -294,6 +303,36 @@ NewJob PlanRerun(store::Database& db, const store::JobRecord& old, const v1::Rer
   const TaskNames matching = IsFiltered(request) ? TasksMatching(db, old.id, request.filter()) : TaskNames();
   NewJob job = RerunPlanner(db, old, request).Plan(matching);
   CheckParamsHoldNoSecret(db, job.record.plan);
+  EstimateTasks(db, job);
+  GoByLastLists(db, job.record);
+  return job;
+}
+
+NewJob PlanTrialAt(store::Database& db, const store::JobRecord& old, const Source& source, const std::string& commit,
+                   std::span<const v1::Result* const> results, const std::optional<std::string>& paired_metric,
+                   bool lower_is_better) {
+  v1::RerunJobRequest request;
+  TaskNames tasks;
+  for (const v1::Result* result : results) {
+    request.mutable_filter()->add_runs(result->run());
+    tasks.insert(TaskNameOf(*result));
+  }
+  if (paired_metric) (*request.mutable_paired_metrics())[*paired_metric] = lower_is_better;
+
+  // At the job's own commit, its builds are kept.
+  const store::JobRecord moved = commit == source.commit ? old : AtCommit(old, source, commit);
+  std::set<int> changed;
+  for (int run = 0; run < old.plan.runs_size(); ++run) {
+    for (int stage = 0; stage < old.plan.runs(run).stages_size(); ++stage) {
+      const StageSetup before = SetUpStage(old, run, stage);
+      const StageSetup after = SetUpStage(moved, run, stage);
+      if (before.params != after.params || before.image != after.image) changed.insert(run);
+    }
+  }
+  NewJob job = RerunPlanner(db, moved, request).Plan(tasks, changed);
+  // A need that must run again after all would otherwise follow its branch.
+  (*job.record.plan.mutable_commits())[source.revision.Key()] = commit;
+  MakeTrial(job.record.plan);
   EstimateTasks(db, job);
   GoByLastLists(db, job.record);
   return job;

@@ -1,5 +1,6 @@
 #include "coordinator/planning/stage.h"
 
+#include <absl/strings/str_join.h>
 #include <absl/strings/strip.h>
 #include <fmt/core.h>
 
@@ -50,16 +51,28 @@ std::string EnvironmentName(const store::JobRecord& job, const std::string& arch
 void PinRevision(const plan::JobPlan& job, const plan::SuiteSpec::Source& source, StageSetup& setup) {
   if (source.param().empty()) return;
   std::string& revision = setup.params.at(source.param());
-  if (IsCommit(revision)) return;
+  setup.revision = {.repository = FillPlaceholders(source.repository(), setup.params), .name = revision};
   static constexpr std::array kTrunk = {"HEAD", "main", "master"};
-  if (std::ranges::count(kTrunk, absl::StripPrefix(revision, "refs/heads/")) == 0) setup.branch = revision;
-  if (source.resolve().empty()) return;
-  std::string key = FillPlaceholders(source.repository(), setup.params) + ' ' + revision;
-  if (const auto commit = job.commits().find(key); commit != job.commits().end()) {
-    revision = commit->second;
-  } else {
-    setup.unresolved = std::move(key);
+  if (!IsCommit(revision) && std::ranges::count(kTrunk, absl::StripPrefix(revision, "refs/heads/")) == 0) {
+    setup.branch = revision;
   }
+  if (const auto commit = job.commits().find(setup.revision.Key()); commit != job.commits().end()) {
+    revision = commit->second;
+  } else if (!source.resolve().empty() && !IsCommit(revision)) {
+    setup.unresolved = setup.revision.Key();
+  }
+}
+
+// What chooses the stage's tests.
+Values ScopeOf(const plan::StagePlan& stage, const Values& params) {
+  Values scope;
+  for (const std::string& name : stage.suite().discover().scope()) {
+    if (!params.at(name).empty()) scope[name] = params.at(name);
+  }
+  const auto& lists = (stage.has_discovery() ? stage.discovery() : stage.discovered()).lists();
+  // No param has this name.
+  if (!lists.empty()) scope["(lists)"] = absl::StrJoin(lists, ",");
+  return scope;
 }
 
 }  // namespace
@@ -83,9 +96,7 @@ StageSetup SetUpStage(const store::JobRecord& job, int run, int stage) {
   for (const auto& [name, text] : run_plan.params()) run_params[name] = FillPlaceholders(text, job_params);
   for (const Values* layer : {&job_params, &run_params, &outputs}) Override(setup.params, *layer);
   PinRevision(job.plan, suite.source(), setup);
-  for (const std::string& name : suite.discover().scope()) {
-    if (!setup.params.at(name).empty()) setup.scope[name] = setup.params.at(name);
-  }
+  setup.scope = ScopeOf(run_plan.stages(stage), setup.params);
 
   if (suite.has_prepare() && setup.unresolved.empty()) {
     setup.environment = EnvironmentName(job, job.runs[run].arch, suite, setup);

@@ -9,6 +9,15 @@
 // What follows from a job's plan and the handoffs of its runs.
 namespace harrow::planning {
 
+// What a suite's `source` is asked for: a branch, a tag or a commit.
+struct Revision {
+  std::string repository;
+  std::string name;
+
+  // In the plan's `commits`.
+  std::string Key() const { return repository + ' ' + name; }
+};
+
 struct StageSetup {
   Values params;
   // Those of its needs.
@@ -17,7 +26,8 @@ struct StageSetup {
   std::vector<v1::Artifact> inputs;
   // Those of them that choose the suite's tests, and are set.
   Values scope;
-  // The revision that its `source` was given. Empty for the trunk, and for a commit.
+  Revision revision;
+  // The name of that. Empty for the trunk, and for a commit.
   std::string branch;
   // Until the commit is known that its `source` names: its key in the plan's `commits`.
   std::string unresolved;

@@ -9,6 +9,7 @@
 #include "coordinator/store/attempts.h"
 #include "coordinator/store/cases/cases.h"
 #include "coordinator/store/results.h"
+#include "coordinator/store/triggers/bisections.h"
 #include "coordinator/verdict/locality.h"
 #include "coordinator/verdict/signature.h"
 
@@ -54,7 +55,7 @@ std::vector<Observation> ObservationsOf(store::Database& db, const store::TaskRe
   return observations;
 }
 
-std::string CauseSignature(const v1::Result& result, const std::vector<Observation>& observations) {
+std::string SignatureAfter(const std::vector<Observation>& observations, const v1::Result& result) {
   v1::Case row = CaseOf(result);
   if (result.outcome() == v1::OUTCOME_PASS) {
     for (const Observation& observation : observations) {
@@ -93,7 +94,7 @@ std::vector<CauseEvidence> GatherEvidence(store::Database& db, JobId job, const 
   for (const store::TaskResults& task : store::ResultsByTask(db, job, filter)) {
     const std::vector<Observation> observations = ObservationsOf(db, task);
     for (const v1::Result& result : task.results) {
-      const std::string signature = CauseSignature(result, observations);
+      const std::string signature = SignatureAfter(observations, result);
       const auto [position, is_new] = positions.try_emplace({result.verdict(), signature}, causes.size());
       if (is_new) {
         causes.emplace_back().cause.set_signature(signature);
@@ -116,15 +117,26 @@ std::map<StageId, std::vector<verdict::Site>> SitesByStage(store::Database& db, 
   return sites;
 }
 
+void AddSearches(const plan::Bisection& bisection, v1::Cause& cause) {
+  for (const plan::Search& search : bisection.searches()) {
+    const v1::Search& shown = search.shown();
+    if (shown.verdict() == cause.verdict() && shown.signature() == cause.signature()) *cause.add_searches() = shown;
+  }
+}
+
 }  // namespace
+
+std::string CauseSignature(const v1::Result& result) { return SignatureAfter({}, result); }
 
 v1::ListCausesResponse ListCauses(store::Database& db, const v1::ListCausesRequest& request,
                                   const std::string& caller) {
   v1::Filter filter = request.filter();
+  const JobId job = ResolveFiltered(db, request.job(), caller, filter).id;
+  const std::optional<store::BisectionRecord> bisection = store::FindBisection(db, job);
   if (filter.verdicts().empty()) {
     for (const auto v : {v1::VERDICT_NEW_FAILURE, v1::VERDICT_FLAKY, v1::VERDICT_MISSING}) filter.add_verdicts(v);
+    if (bisection) filter.add_verdicts(v1::VERDICT_SLOWER);
   }
-  const JobId job = ResolveFiltered(db, request.job(), caller, filter).id;
   std::vector<CauseEvidence> causes = GatherEvidence(db, job, filter);
   v1::ListCausesResponse response;
   response.set_total(causes.size());
@@ -140,6 +152,7 @@ v1::ListCausesResponse ListCauses(store::Database& db, const v1::ListCausesReque
       evidence.cause.set_follows(locality->kind);
       evidence.cause.set_place(locality->name);
     }
+    if (bisection) AddSearches(bisection->progress, evidence.cause);
     *response.add_causes() = std::move(evidence.cause);
   }
   return response;

@@ -4,6 +4,8 @@
 #include <limits>
 
 #include "common/base/times.h"
+#include "common/model/project.h"
+#include "coordinator/planning/sources.h"
 #include "coordinator/planning/stage.h"
 #include "coordinator/query/filters.h"
 #include "coordinator/query/usage.h"
@@ -12,6 +14,7 @@
 #include "coordinator/store/sql/filter.h"
 #include "coordinator/store/sql/page.h"
 #include "coordinator/store/tasks.h"
+#include "coordinator/store/triggers/bisections.h"
 
 namespace harrow::query {
 namespace {
@@ -95,6 +98,26 @@ v1::Job SummarizeJob(store::Database& db, const store::JobRecord& record) {
   return job;
 }
 
+v1::Bisection DescribeBisection(const store::BisectionRecord& record) {
+  v1::Bisection bisection;
+  bisection.set_is_running(record.is_running);
+  bisection.set_reason(record.progress.reason());
+  bisection.set_budget_seconds(absl::ToDoubleSeconds(FromProto(record.progress.budget())));
+  bisection.set_card_seconds(record.progress.card_seconds());
+  for (const plan::Search& search : record.progress.searches()) *bisection.add_searches() = search.shown();
+  return bisection;
+}
+
+void AddCommits(const store::JobRecord& record, int run, v1::Job& job) {
+  for (const planning::Source& source : planning::SourcesOf(record, run)) {
+    if (!IsHash(source.commit)) continue;
+    v1::TestedCommit& tested = *job.add_commits();
+    tested.set_run(record.plan.runs(run).id());
+    tested.set_repository(source.revision.repository);
+    tested.set_commit(source.commit);
+  }
+}
+
 }  // namespace
 
 v1::Job DescribeJob(store::Database& db, const store::JobRecord& record) {
@@ -104,6 +127,7 @@ v1::Job DescribeJob(store::Database& db, const store::JobRecord& record) {
   RunWaits waits(db, record);
   for (int position = 0; position < record.plan.runs_size(); ++position) {
     v1::Run& run = *job.add_runs() = DescribeRun(db, record, position);
+    AddCommits(record, position, job);
     if (record.id == 0 || IsFinal(run.state()) || record.plan.is_imported()) continue;
     const bool is_under_way = std::ranges::find(job.running(), run.id(), &v1::Attempt::run) != job.running().end();
     const Waiting waiting = is_under_way ? Waiting() : waits.Of(position);
@@ -111,6 +135,8 @@ v1::Job DescribeJob(store::Database& db, const store::JobRecord& record) {
     run.set_reason(waiting.reason);
   }
   if (const std::optional<v1::Usage> usage = UsageOf(db, record)) *job.mutable_usage() = *usage;
+  if (const auto bisection = store::FindBisection(db, record.id))
+    *job.mutable_bisection() = DescribeBisection(*bisection);
   return job;
 }
 

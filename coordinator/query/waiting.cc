@@ -8,6 +8,7 @@
 #include <span>
 
 #include "common/base/text.h"
+#include "coordinator/judging/reuse.h"
 #include "coordinator/planning/stage.h"
 #include "coordinator/query/pools.h"
 #include "coordinator/scheduler/work.h"
@@ -80,6 +81,11 @@ Waiting RunWaits::Of(int run) {
   }
   if (const std::optional<std::string> other = planning::RunTakingTurnsWith(job_, run)) {
     return {v1::WAIT_NEEDED_RUN, "its tasks run in turns with those of run " + *other};
+  }
+  for (int position = 0; position < job_.plan.runs(run).stages_size(); ++position) {
+    if (const std::optional<JobId> other = judging::JobWithEqualStage(db_, job_, run, position)) {
+      return {v1::WAIT_EQUAL_RUN, fmt::format("waiting to reuse an equal run of job {}", *other)};
+    }
   }
   const std::string& arch = job_.runs[run].arch;
   const scheduler::Selector& asked = job_.plan.runs(run).runner();

@@ -23,6 +23,7 @@ class FarmService final : public v1::FarmService::CallbackService {
 
   HARROW_SERVE(SubmitJob, v1::ROLE_SUBMITTER)
   HARROW_SERVE(RerunJob, v1::ROLE_SUBMITTER)
+  HARROW_SERVE(BisectJob, v1::ROLE_SUBMITTER)
   HARROW_SERVE(CancelJob, v1::ROLE_SUBMITTER)
   HARROW_SERVE(ImportJob, v1::ROLE_SUBMITTER)
   HARROW_SERVE(GetJob, v1::ROLE_VIEWER)

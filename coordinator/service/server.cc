@@ -90,7 +90,8 @@ Server::Server(api::Farm& farm, const Addresses& addresses, auth::RateLimit& rat
   identity_ = {
       .address = advertised.ToString(), .authority = credentials.authority, .dashboard_url = addresses.DashboardUrl()};
   const Address local = {.host = listen.IsWildcard() ? "127.0.0.1" : listen.host, .port = address_.port};
-  local_identity_ = {.address = local.ToString(), .authority = credentials.authority};
+  local_identity_ = identity_;
+  local_identity_.address = local.ToString();
   parts_->identity.set_value(identity_);
   api::WriteAdminToken(farm, identity_);
 }

@@ -90,8 +90,9 @@ JobId ResolveJob(Database& db, const std::string& reference, const std::string& 
                        Quoted(reference));
   }
   const auto nth_latest = [&](uint32_t n) {
-    return name == "last" ? db.Find<JobId>("SELECT id FROM jobs ORDER BY id DESC LIMIT 1 OFFSET ?", n)
-                          : NthLatestWholeJob(db, name, TokenMeantBy(db, name, caller), n);
+    return name == "last"
+               ? db.Find<JobId>("SELECT id FROM jobs WHERE bisects IS NULL ORDER BY id DESC LIMIT 1 OFFSET ?", n)
+               : NthLatestWholeJob(db, name, TokenMeantBy(db, name, caller), n);
   };
   if (const std::optional<JobId> id = nth_latest(back)) return *id;
   if (nth_latest(0)) {
@@ -102,6 +103,8 @@ JobId ResolveJob(Database& db, const std::string& reference, const std::string& 
   if (names.empty()) throw NotFound("there are no jobs yet; submit one with `harrow submit JOB.yaml`");
   throw NotFound("{}", UnknownName("job", name, names));
 }
+
+Names JobNames(Database& db) { return db.Column<std::string>("SELECT DISTINCT name FROM jobs"); }
 
 void SetTrustedNames(Database& db, const std::string& token, const Names& patterns) {
   db.Execute("DELETE FROM trusted_names WHERE token = ?", token);

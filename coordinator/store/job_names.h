@@ -44,4 +44,6 @@ JobId ResolveJob(Database& db, const std::string& reference, const std::string& 
 void SetTrustedNames(Database& db, const std::string& token, const Names& patterns);
 Names TrustedNamesOf(Database& db, const std::string& token);
 
+Names JobNames(Database& db);
+
 }  // namespace harrow::store

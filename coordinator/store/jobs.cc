@@ -15,10 +15,10 @@ std::pair<int, int> JobRecord::PlaceOf(StageId stage) const {
 void InsertJob(Database& db, JobRecord& job) {
   job.id = db.Insert(
       R"(INSERT INTO jobs (name, plan, concurrency_group, request_id, request_digest, rerun_of, submitted_by,
-                           submitter_role, submitted_at)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?))",
+                           submitter_role, submitted_at, bisects)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0)))",
       job.plan.name(), job.plan, job.plan.concurrency_group(), job.request_id, job.request_digest, job.rerun_of,
-      job.submitted_by, job.submitter_role, job.submitted_at);
+      job.submitted_by, job.submitter_role, job.submitted_at, job.plan.bisects());
   for (int i = 0; i < job.plan.runs_size(); ++i) {
     const plan::RunPlan& plan = job.plan.runs(i);
     RunRecord& run = job.runs.at(i);
@@ -148,7 +148,7 @@ std::vector<JobId> JobsBefore(Database& db, JobId before, const std::string& nam
                               absl::Time since, int limit) {
   return db.Column<JobId>(R"(SELECT id FROM jobs
                              WHERE id < ?1 AND ?2 IN ('', name) AND (?3 = '[]' OR state IN (SELECT value FROM json_each(?3)))
-                               AND submitted_at >= ?4
+                               AND submitted_at >= ?4 AND (bisects IS NULL OR finished_at IS NULL OR ?2 != '')
                              ORDER BY id DESC LIMIT ?5)",
                           before, name, states, since, limit);
 }

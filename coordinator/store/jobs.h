@@ -97,7 +97,8 @@ std::vector<JobId> RerunsOfJob(Database& db, JobId job);
 std::vector<JobId> UnfinishedJobs(Database& db);
 std::vector<JobId> UnfinishedJobsInGroup(Database& db, const std::string& group);
 
-// Newest first, from the first older than `before`. An empty name, or no states, matches all.
+// Newest first, from the first older than `before`. An empty name, or no states, matches all, except that the
+// finished trials of bisections take their name.
 std::vector<JobId> JobsBefore(Database& db, JobId before, const std::string& name, const Names& states,
                               absl::Time since, int limit);
 

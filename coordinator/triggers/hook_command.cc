@@ -57,14 +57,17 @@ HookEnding EndingOf(const Exit& exit, absl::Duration timeout) {
 
 }  // namespace
 
-Values HookEnvironment(const store::JobRecord& job, int try_number) {
+Values HookEnvironment(const store::JobRecord& job, const store::HookCallRecord& call,
+                       const std::string& dashboard_url) {
   Values environment = CurrentEnvironment();
   std::erase_if(environment, [](const auto& variable) { return variable.first.starts_with("HARROW_"); });
   environment["PATH"] = HookSearchPath();
   environment["HARROW_JOB"] = std::to_string(job.id);
   environment["HARROW_JOB_NAME"] = job.plan.name();
-  environment["HARROW_JOB_STATE"] = Word(job.state);
-  environment["HARROW_HOOK_TRY"] = std::to_string(try_number);
+  environment["HARROW_JOB_STATE"] = Word(StateAt(call.event, job));
+  environment["HARROW_JOB_URL"] = fmt::format("{}#/jobs/{}", dashboard_url, job.id);
+  environment["HARROW_HOOK_EVENT"] = Word(call.event);
+  environment["HARROW_HOOK_TRY"] = std::to_string(call.tries);
   return environment;
 }
 

@@ -6,6 +6,7 @@
 
 #include "common/supervision/stop_flag.h"
 #include "coordinator/store/jobs.h"
+#include "coordinator/store/triggers/hooks.h"
 // Running a hook's command once.
 namespace harrow::triggers {
 
@@ -24,7 +25,8 @@ struct HookEnding {
 };
 
 // Without its token and its secrets.
-Values HookEnvironment(const store::JobRecord& job, int try_number);
+Values HookEnvironment(const store::JobRecord& job, const store::HookCallRecord& call,
+                       const std::string& dashboard_url);
 
 // Blocks until the command has ended. `folder` is its own, and goes afterwards.
 HookEnding RunHook(const HookTry& hook, const fs::path& folder, const StopFlag& stop);

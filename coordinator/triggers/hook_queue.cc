@@ -9,8 +9,8 @@
 #include "common/base/times.h"
 #include "coordinator/store/access/secrets.h"
 #include "coordinator/store/access/tokens.h"
-#include "coordinator/store/hooks.h"
 #include "coordinator/store/jobs.h"
+#include "coordinator/store/triggers/hooks.h"
 #include "coordinator/triggers/hook_rules.h"
 
 namespace harrow::triggers {
@@ -61,17 +61,21 @@ std::string LendHookToken(engine::Transaction& tx, const store::HookCallRecord& 
 
 }  // namespace
 
-void QueueHooks(engine::Transaction& tx, JobId job) {
+void QueueHooks(engine::Transaction& tx, JobId job, v1::HookEvent event) {
   const std::vector<v1::Hook> hooks = store::Hooks(tx.db);
   if (hooks.empty()) return;
   const store::JobRecord record = store::LoadJob(tx.db, job);
+  // Nobody expects a call for these, and there are many.
+  if (record.plan.bisects() != 0) return;
   for (const v1::Hook& hook : hooks) {
-    if (hook.job_name() != record.plan.name()) continue;
-    if (const std::optional<std::string> objection = ObjectionOfHook(tx.db, hook, record)) {
-      log::Info("hook {} does not run for job {}: {}", hook.name(), job, *objection);
-    } else {
-      store::InsertHookCall(tx.db, hook.name(), job, tx.now);
+    if (!IsForName(hook, record.plan.name())) continue;
+    const std::optional<std::string> objection = ObjectionOfHook(tx.db, hook, record, event);
+    if (!objection) {
+      store::InsertHookCall(tx.db, hook.name(), job, event, tx.now);
       RingHookBell(tx);
+    } else if (event == v1::HOOK_EVENT_ENDED) {
+      log::Info("hook {} does not run for job {}: {}", hook.name(), job, *objection);
+      store::NotePassedOver(tx.db, hook.name(), job, *objection);
     }
   }
 }
@@ -105,7 +109,7 @@ std::optional<HookTry> BeginHookTry(engine::Transaction& tx, const auth::Identit
   HookTry next;
   next.command.assign(hook->command().begin(), hook->command().end());
   next.timeout = FromProto(hook->timeout());
-  next.environment = HookEnvironment(store::LoadJob(tx.db, record->job), record->tries);
+  next.environment = HookEnvironment(store::LoadJob(tx.db, record->job), *record, identity.dashboard_url);
   const std::string token_secret = LendHookToken(tx, *record, next.timeout);
   next.secrets = {token_secret, next.environment["HARROW_TOKEN"] = auth::TokenText(identity, token_secret)};
   for (const std::string& name : hook->secrets()) {
@@ -129,7 +133,7 @@ void EndInterruptedHookTries(engine::Transaction& tx) {
 void ReviewHookCalls(engine::Transaction& tx, const v1::Hook& hook) {
   for (store::HookCallRecord& call : store::WaitingHookCalls(tx.db)) {
     if (call.hook != hook.name()) continue;
-    if (const auto objection = ObjectionOfHook(tx.db, hook, store::LoadJob(tx.db, call.job))) {
+    if (const auto objection = ObjectionOfHook(tx.db, hook, store::LoadJob(tx.db, call.job), call.event)) {
       CancelHookCall(tx, call, "the hook was replaced by one that is not for this job, as " + *objection);
     } else if (call.next_try_at) {
       call.next_try_at = tx.now;

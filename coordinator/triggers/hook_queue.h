@@ -10,11 +10,11 @@
 #include "coordinator/triggers/hook_command.h"
 #include "harrow/v1/admin.pb.h"
 
-// The queue of hooks' calls: one for each job that a hook runs for, tried until it passes.
+// The queue of hooks' calls: one for each event that a hook runs for, tried until it passes.
 namespace harrow::triggers {
 
-// In the transaction that ends the job, so that no call is lost.
-void QueueHooks(engine::Transaction& tx, JobId job);
+// In the transaction in which the event happens, so that no call is lost.
+void QueueHooks(engine::Transaction& tx, JobId job, v1::HookEvent event);
 
 // For a hook that has been replaced. Whoever does that has often just mended it, so what waits is tried at once.
 void ReviewHookCalls(engine::Transaction& tx, const v1::Hook& hook);

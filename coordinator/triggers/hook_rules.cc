@@ -1,15 +1,16 @@
 #include "coordinator/triggers/hook_rules.h"
 
+#include <fnmatch.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "common/base/process.h"
 #include "common/base/text.h"
 #include "common/base/times.h"
 #include "coordinator/store/access/secrets.h"
 #include "coordinator/store/access/tokens.h"
+#include "coordinator/store/job_names.h"
 
 namespace harrow::triggers {
 namespace {
@@ -44,8 +45,10 @@ void CheckHook(const v1::Hook& hook) {
   for (const std::string& name : hook.submitters()) CheckName("a token", name);
   for (const std::string& name : hook.secrets()) CheckSecretName(name);
   for (const int state : hook.states()) {
-    if (!v1::State_IsValid(state) || !IsFinal(static_cast<v1::State>(state))) {
-      throw InvalidInput("a hook runs when a job ends, so its states are passed, failed, incomplete or cancelled");
+    if (!v1::State_IsValid(state) || (state != v1::STATE_QUEUED && !IsFinal(static_cast<v1::State>(state)))) {
+      throw InvalidInput(
+          "a hook runs when a job is queued or ends, so its states are queued, passed, failed, incomplete or "
+          "cancelled");
     }
   }
   if (const absl::Duration timeout = FromProto(hook.timeout());
@@ -61,7 +64,7 @@ void CheckHook(const v1::Hook& hook) {
 
 Names DoubtsAboutHook(store::Database& db, const v1::Hook& hook) {
   Names doubts;
-  if (store::JobsBefore(db, std::numeric_limits<JobId>::max(), hook.job_name(), {}, absl::InfinitePast(), 1).empty()) {
+  if (std::ranges::none_of(store::JobNames(db), [&](const std::string& name) { return IsForName(hook, name); })) {
     doubts.push_back(fmt::format("no job so far is named {}", Quoted(hook.job_name())));
   }
   const std::vector<store::TokenRecord> tokens = store::UserTokens(db);
@@ -77,13 +80,22 @@ Names DoubtsAboutHook(store::Database& db, const v1::Hook& hook) {
   return doubts;
 }
 
-std::optional<std::string> ObjectionOfHook(store::Database& db, const v1::Hook& hook, const store::JobRecord& job) {
-  if (job.plan.name() != hook.job_name()) return "it has another name";
+bool IsForName(const v1::Hook& hook, const std::string& job_name) {
+  return hook.job_name() == job_name || fnmatch(hook.job_name().c_str(), job_name.c_str(), 0) == 0;
+}
+
+v1::State StateAt(v1::HookEvent event, const store::JobRecord& job) {
+  return event == v1::HOOK_EVENT_QUEUED ? v1::STATE_QUEUED : job.state;
+}
+
+std::optional<std::string> ObjectionOfHook(store::Database& db, const v1::Hook& hook, const store::JobRecord& job,
+                                           v1::HookEvent event) {
+  if (!IsForName(hook, job.plan.name())) return "it has another name";
   if (job.plan.is_trial()) return "it is a trial";
   if (job.plan.is_partial()) return "it repeats only part of a job";
   if (job.plan.is_imported()) return "it was imported";
-  if (std::ranges::count(hook.states(), job.state) == 0) {
-    return fmt::format("its state, {}, is not among the hook's --on", Word(job.state));
+  if (const v1::State state = StateAt(event, job); std::ranges::count(hook.states(), state) == 0) {
+    return fmt::format("its state, {}, is not among the hook's --on", Word(state));
   }
   // A rerun runs what the first submitter chose, at a time that the last one chose. So each must be trusted.
   for (std::optional<JobId> id = job.id; id;) {

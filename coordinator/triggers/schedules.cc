@@ -13,7 +13,7 @@
 #include "coordinator/planning/built_in_suites.h"
 #include "coordinator/planning/job_request.h"
 #include "coordinator/planning/new_job.h"
-#include "coordinator/store/schedules.h"
+#include "coordinator/store/triggers/schedules.h"
 #include "coordinator/triggers/cron.h"
 
 namespace harrow::triggers {

@@ -95,7 +95,7 @@ def test_models_and_exclude_apply_to_what_is_found_and_lose_nothing(farm, listin
 
     assert listing.run("passed", models=["a"], max_lost=0)["tasks"] == 1
     assert listing.run("passed", exclude=["a", "deleted"], max_lost=0)["tasks"] == 2
-    assert "`exclude` leaves out all" in listing.run("failed", exclude=["a", "b", "c"]).headline
+    assert "`exclude` leave out all" in listing.run("failed", exclude=["a", "b", "c"]).headline
     listing.run("incomplete", models=["a", "bb"])
     farm.run("rerun", "last", "--wait", code=3)
     assert farm.results()["bb"]["message"] == "no model of this name was discovered"
@@ -283,3 +283,50 @@ def test_failures_that_are_flaky_or_ungated_do_not_make_a_job_hopeless(farm):
     farm.suite("flaky", '[ "$HARROW_ATTEMPT" -gt 1 ]', list("abcd"))
     farm.suite("broken", "false", list("abcd"))
     run_job(farm, {"max_failures": 1, "runs": [{"suite": "flaky"}, {"suite": "broken", "gate": "none"}]}, "passed")
+
+
+def planned(farm):
+    return sorted((row["list"], row["model"], *row["variant"].values()) for row in farm.json("results", "last"))
+
+
+def test_a_line_can_name_its_lists_and_variants(farm):
+    listing = Listing(farm, axes={"mode": ["x", "y"]}, lists={"subset": [], "own": ["c"]})
+    listing.set(
+        "a", {"model": "b", "lists": ["all", "subset"], "variant": {"mode": "y"}}, {"model": "d", "lists": "subset"}
+    )
+
+    listing.run("passed", matrix={"mode": "all"})
+    assert planned(farm) == [("all", "a", "x"), ("all", "a", "y"), ("all", "b", "y")]
+
+    listing.run("passed", list="own, subset")
+    assert planned(farm) == [("own", "c", "x"), ("subset", "d", "x")]
+    assert listing.lost() == []
+
+    listing.set("a", {"model": "b", "variant": {"mode": "y"}}, {"model": "d", "variant": {"mode": "z"}})
+    assert "d: unknown mode" in listing.run("failed").headline
+    listing.set("a")
+    assert "leave out all that it found" in listing.run("failed", list="subset").headline
+
+
+def test_a_named_model_runs_in_the_suites_that_discover_it(farm):
+    for name in ("s", "t"):
+        farm.suite(name, "true", discover={"command": ["sh", "-c", f'echo of-{name} >"$HARROW_LIST"']})
+
+    run_job(farm, {"runs": [{"suite": ["s", "t"], "models": ["of-s"]}]}, "passed")
+    assert farm.outcomes() == {"of-s": "pass"}
+
+    run_job(farm, {"runs": [{"suite": ["s", "t"], "models": ["of-t", "typo"]}]}, "incomplete")
+    assert farm.outcomes() == {"of-t": "pass", "typo": "not_run"}
+
+
+def test_baseline_files_come_from_the_revision_and_stay_with_its_reruns(listing):
+    farm = listing.farm
+    listing.set("a", "bad", end='printf "name,accuracy\\nbad,fail\\n" >"$HARROW_EXPECT/s.csv"')
+
+    assert listing.run("passed")["verdicts"] == {"known_failure": 1, "ok": 1}
+
+    listing.set("a", "bad")
+    farm.run("rerun", "last", "--wait")
+    listing.run("failed")
+    listing.set("a", end='printf "name,accuracy\\na,pass\\na,fail\\n" >"$HARROW_EXPECT/s.csv"')
+    assert "s.csv" in listing.run("failed").headline

@@ -107,6 +107,27 @@ def test_a_job_that_only_bears_the_name_does_not_publish(farm):
     assert f"hook h does not run for job {pull}: it was submitted by pulls, which is neither an admin nor" in log
     assert f"for job {pull + 2}: it repeats job {pull}, submitted by pulls" in log
     assert "it repeats only part of a job" in log
+    (hook,) = farm.json("hook", "list")
+    assert [skipped["job"] for skipped in hook["passed_over"]] == [nightly + 2, nightly + 1, pull + 2, pull + 1, pull]
+    assert "it repeats only part of a job" in farm.out("hook", "list")
+
+
+def test_a_hook_matches_a_glob_and_can_hear_of_a_job_that_is_queued(farm):
+    script = 'echo $HARROW_JOB_NAME $HARROW_HOOK_EVENT $HARROW_JOB_STATE $HARROW_JOB_URL >>"$SCRATCH/calls"'
+    farm.run("hook", "add", "h", "--job-name", "pull-*", "--on", "queued,failed", "--", "sh", "-c", script)
+    page = farm.out("dashboard").split("#")[0] + "#/jobs"
+
+    for model, name in [("bad", "nightly"), ("good", "pull-1"), ("bad", "pull-2")]:
+        finish_job(farm, model, name)
+
+    assert farm.await_lines("calls", 3) == [
+        f"pull-1 queued queued {page}/2",
+        f"pull-2 queued queued {page}/3",
+        f"pull-2 ended failed {page}/3",
+    ]
+    assert farm.json("hook", "list")[0]["passed_over"] == [
+        {"job": 2, "reason": "its state, passed, is not among the hook's --on"}
+    ]
 
 
 def test_trials_and_imports_run_no_hook(farm):

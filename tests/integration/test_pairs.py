@@ -473,3 +473,25 @@ def test_pairs_meet_their_targets_in_simulation():
     found = json.loads(subprocess.check_output([BIN / "harrow-pairs-simulation", "5"]))
     assert found["five"] >= 0.9 and found["ten"] >= 0.99 and found["geomean"] >= 0.9
     assert found["red"] == 0 and found["pairs"] <= 2.5
+
+
+@pytest.mark.parametrize("old_list", ["a b", ""])
+def test_runs_that_discover_take_turns_once_both_have_their_lists(farm, old_list):
+    farm.write("scratch/list-new", "a\nb\nc\n")
+    farm.write("scratch/list-old", old_list.replace(" ", "\n"))
+    script = '[ "$HARROW_PARAM_COMMIT" = new ] || until [ -e "$SCRATCH/go" ]; do sleep 0.02; done\n'
+    script += 'cp "$SCRATCH/list-$HARROW_PARAM_COMMIT" "$HARROW_LIST"'
+    farm.write("scratch/times", "new a 150\n")
+    spec = {"results": "harrow-jsonl", "metrics": {"ms": "lower"}, "params": {"commit": ""}}
+    farm.suite("s", TIMED, discover={"command": ["sh", "-c", script]}, **spec)
+    job = farm.submit(json.dumps(pull()))
+    wait_for(lambda: farm.json("show", job)["tasks"] == 3, "the new side's list")
+    farm.coordinator.kill()
+    farm.coordinator.start()
+    assert farm.lines("turns") == []
+
+    farm.release("go")
+
+    farm.run("wait", job, code=1)
+    slower = [row["model"] for row in farm.json("results", job, "--verdict", "slower")]
+    assert slower == (["a"] if old_list else [])

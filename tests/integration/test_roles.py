@@ -16,6 +16,7 @@ AGENTS = {"agent"}
 MAY_CALL = {
     "SubmitJob": SUBMITTERS,
     "RerunJob": SUBMITTERS,
+    "BisectJob": SUBMITTERS,
     "CancelJob": SUBMITTERS,
     "ImportJob": SUBMITTERS,
     "GetJob": VIEWERS,

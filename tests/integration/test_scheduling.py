@@ -172,6 +172,9 @@ def test_a_database_from_before_estimates_keeps_its_durations(bare_farm):
             ALTER TABLE attempts DROP batches; ALTER TABLE attempts DROP chosen_cases;
             ALTER TABLE stages DROP scope; ALTER TABLE stages DROP branch; ALTER TABLE stages DROP is_whole_list;
             DELETE FROM suites WHERE is_built_in; ALTER TABLE suites DROP is_built_in;
+            DROP INDEX stages_by_reuse_key; ALTER TABLE stages DROP reuse_key; ALTER TABLE stages DROP reused_job;
+            ALTER TABLE hook_calls DROP event; DROP TABLE passed_over_jobs;
+            ALTER TABLE jobs DROP bisects; DROP TABLE bisections;
             DROP INDEX passed_prepares; DROP TABLE series; PRAGMA user_version = 6""")
     farm.coordinator.start()
 

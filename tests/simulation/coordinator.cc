@@ -27,7 +27,8 @@ void Coordinator::Start() {
     db_.Execute("UPDATE tasks SET outcome = NULL WHERE id = (SELECT min(id) FROM tasks WHERE outcome = 'pass')");
   }
   engine::Machine& machine = *this;
-  loop_ = std::make_unique<engine::EventLoop>(db_, machine, kTimeouts, [](engine::Transaction&, JobId) {});
+  loop_ = std::make_unique<engine::EventLoop>(db_, machine, kTimeouts,
+                                              [](engine::Transaction&, JobId, engine::JobEvent) {});
   referee_.OnCoordinatorStart();
   KeepTicking();
 }

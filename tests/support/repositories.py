@@ -19,7 +19,7 @@ class Repository:
         identity = ["-c", "user.name=Harrow", "-c", "user.email=harrow@example.org"]
         return subprocess.check_output(["git", *identity, *arguments], cwd=self.path, text=True).strip()
 
-    def commit(self, files=None):
+    def commit(self, files=None, subject="Change"):
         """A file whose text is None is deleted. Returns the commit."""
         for name, text in (files or {}).items():
             path = self.path / name
@@ -29,5 +29,5 @@ class Repository:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_text(textwrap.dedent(text).lstrip("\n"))
         self.git("add", "-A")
-        self.git("commit", "-q", "--allow-empty", "-m", "Change")
+        self.git("commit", "-q", "--allow-empty", "-m", subject)
         return self.git("rev-parse", "HEAD")

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <functional>
 
-#include "cli/commands/bisect/search.h"
+#include "common/bisect/search.h"
 #include "tests/unit/catch.h"
 
-namespace harrow::cli::bisect {
+namespace harrow::bisect {
 namespace {
 
 constexpr size_t kValues = 64;
@@ -86,4 +86,4 @@ TEST_CASE("a search that can find nothing stops early") {
 }
 
 }  // namespace
-}  // namespace harrow::cli::bisect
+}  // namespace harrow::bisect

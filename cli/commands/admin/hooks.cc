@@ -24,13 +24,18 @@ std::string SummaryOfHookCall(const v1::HookCall& call) {
 }
 
 void PrintHookCalls(const v1::ListHooksResponse& stored) {
-  Table table(Out(), {"HOOK", "JOB", "STATE", "TRIES", "LAST", "NEXT", "MESSAGE"});
+  Table table(Out(), {"HOOK", "JOB", "EVENT", "STATE", "TRIES", "LAST", "NEXT", "MESSAGE"});
   for (const v1::HookCall& call : stored.calls()) {
-    table.Add({call.hook(), std::to_string(call.job_id()), StateOfHookCall(call), std::to_string(call.tries()),
-               call.has_last_try_at() ? LocalTime(call.last_try_at()) : "",
+    table.Add({call.hook(), std::to_string(call.job_id()), Word(call.event()), StateOfHookCall(call),
+               std::to_string(call.tries()), call.has_last_try_at() ? LocalTime(call.last_try_at()) : "",
                call.has_next_try_at() ? LocalTime(call.next_try_at()) : "", SummaryOfHookCall(call)});
   }
   table.FinishAsParagraph();
+  Table passed_over(Out(), {"HOOK", "PASSED OVER", "WHY"});
+  for (const v1::PassedOverJob& job : stored.passed_over()) {
+    passed_over.Add({job.hook(), fmt::format("job {}", job.job_id()), job.reason()});
+  }
+  passed_over.FinishAsParagraph();
 }
 
 ExitCode AddHook(const Arguments& arguments) {
@@ -51,7 +56,7 @@ ExitCode AddHook(const Arguments& arguments) {
   const v1::SetHookResponse response = Client().Call(request);
   for (const std::string& warning : response.warnings()) Note("warning: " + warning);
   Note(fmt::format(
-      "Hook {} runs when a job named {} ends, if it came from a schedule{}.", hook.name(), Quoted(hook.job_name()),
+      "Hook {} runs for jobs named {} that come from a schedule{}.", hook.name(), Quoted(hook.job_name()),
       hook.submitters().empty() ? " or an admin" : ", an admin or " + absl::StrJoin(hook.submitters(), " or ")));
   return ExitCode::kSuccess;
 }
@@ -62,14 +67,11 @@ ExitCode ListHooks(const Arguments& arguments) {
                   {"HOOK", "FOR", "SUBMITTERS", "ON", "SECRETS", "TIMEOUT", "COMMAND"});
   const v1::ListHooksResponse stored = Client().Call(v1::ListHooksRequest());
   for (const v1::Hook& hook : stored.hooks()) {
-    std::vector<v1::HookCall> calls;
-    std::ranges::copy_if(stored.calls(), std::back_inserter(calls),
-                         [&](const auto& c) { return c.hook() == hook.name(); });
     Names command;
     std::ranges::transform(hook.command(), std::back_inserter(command), ShellQuoted);
-    listing.Add(RecordOf(hook, calls), {hook.name(), hook.job_name(), absl::StrJoin(hook.submitters(), ","),
-                                        absl::StrJoin(StatesOfHook(hook), ","), absl::StrJoin(hook.secrets(), ","),
-                                        HumanDuration(FromProto(hook.timeout())), absl::StrJoin(command, " ")});
+    listing.Add(RecordOf(hook, stored), {hook.name(), hook.job_name(), absl::StrJoin(hook.submitters(), ","),
+                                         absl::StrJoin(StatesOfHook(hook), ","), absl::StrJoin(hook.secrets(), ","),
+                                         HumanDuration(FromProto(hook.timeout())), absl::StrJoin(command, " ")});
   }
   listing.Finish("No hooks. Make one with `harrow hook add`.");
   if (format == Format::kTable) PrintHookCalls(stored);
@@ -92,17 +94,21 @@ Commands HookCommands() {
       "harrow hook add chat --job-name hf-top-1000 --secret WEBHOOK_URL -- deploy/hooks/post-summary";
   const Options options = {
       name,
-      {"--job-name", Option::Kind::kRequired, "NAME", "It runs for jobs of this name"},
+      {"--job-name", Option::Kind::kRequired, "NAME",
+       "It runs for jobs of this name, which may be a glob such as pull-*"},
       Repeated("--submitter", "NAME", "The name of a token whose jobs count, besides those of schedules and admins"),
-      Repeated("--on", "STATES", "Any of passed, failed, incomplete and cancelled [all but cancelled]"),
+      Repeated("--on", "STATES", "Any of queued, passed, failed, incomplete and cancelled [passed,failed,incomplete]"),
       Repeated("--secret", "NAME", "A stored secret for its environment"),
       Optional("--timeout", "DURATION", "For one try [10m]"),
       Repeated("COMMAND", "", "After `--`: a program on the coordinator's host, and its arguments")};
-  return {
-      {"hook", "Have the coordinator run a command when a job ends", example},
-      {"hook add", "Create or replace a hook", example, options, AddHook},
-      {"hook list", "List the hooks, and how their last calls went", "harrow hook list", {FormatOption()}, ListHooks},
-      {"hook remove", "Remove a hook, and end its calls", "harrow hook remove chat", {name}, RemoveHook}};
+  return {{"hook", "Have the coordinator run a command when a job ends", example},
+          {"hook add", "Create or replace a hook", example, options, AddHook},
+          {"hook list",
+           "List the hooks, their last calls, and the jobs that they passed over",
+           "harrow hook list",
+           {FormatOption()},
+           ListHooks},
+          {"hook remove", "Remove a hook, and end its calls", "harrow hook remove chat", {name}, RemoveHook}};
 }
 
 }  // namespace harrow::cli

@@ -3,6 +3,7 @@
 #include "cli/arguments/filters.h"
 #include "cli/client/client.h"
 #include "cli/client/interrupt.h"
+#include "cli/commands/bisect/culprits.h"
 #include "cli/commands/bisect/findings.h"
 #include "cli/commands/bisect/target.h"
 #include "cli/commands/bisect/trials.h"
@@ -65,7 +66,25 @@ void RunRounds(Client& client, const bisect::Target& target, const SearchOptions
   }
 }
 
+Options OptionsOfOneSearch() {
+  return Options{ModelArgument(),
+                 Optional("--param", "NAME", "The param that takes the values"),
+                 Repeated("--values", "A,B,...", "The values in order, from either end, with a good and a bad one"),
+                 Optional("--values-from", "FILE", "The same, one on each line; - is standard input"),
+                 Optional("--case", "NAME", "Which of the model's cases"),
+                 Optional("--metric", "NAME", "Find where this metric got worse, instead of a failure"),
+                 Flag("--higher-is-better", "For a metric that the suite does not judge, such as a throughput"),
+                 Flag("--any-failure", "Count every failure as bad, not only the one that the job had"),
+                 Optional("--parallel", "N", "How many values to try at once [the free devices that fit]"),
+                 Optional("--confirm", "N", "How often to repeat the first bad value and the one before it [1]")} +
+         FilterOptions();
+}
+
 ExitCode Bisect(const Arguments& arguments) {
+  if (std::ranges::none_of(OptionsOfOneSearch(), [&](const Option& option) { return arguments.Has(option.name); })) {
+    return bisect::FindCulprits(arguments);
+  }
+  if (arguments.Has("--budget")) throw InvalidInput("--budget is for a whole job; give only JOB with it");
   const Format format = FormatOf(arguments);
   const SearchOptions options = SearchOptionsOf(arguments);
   Client client;
@@ -96,20 +115,13 @@ ExitCode Bisect(const Arguments& arguments) {
 }  // namespace
 
 Commands BisectCommands() {
-  return {{"bisect", "Find the value of a param at which a case went bad",
-           "harrow bisect last resnet18 --param iree --values 3.1,3.2,3.3,3.4 --metric time_ms\n"
+  return {{"bisect", "Find the commits that broke a job, or the value of a param at which a case went bad",
+           "harrow bisect nightly\n"
+           "  harrow bisect last resnet18 --param iree --values 3.1,3.2,3.3,3.4 --metric time_ms\n"
            "  git rev-list --first-parent GOOD^..BAD | harrow bisect nightly resnet18 --param pytorch --values-from -",
-           Options{JobArgument(), ModelArgument(), Optional("--param", "NAME", "The param that takes the values"),
-                   Repeated("--values", "A,B,...", "The values in order, from either end, with a good and a bad one"),
-                   Optional("--values-from", "FILE", "The same, one on each line; - is standard input"),
-                   Optional("--case", "NAME", "Which of the model's cases"),
-                   Optional("--metric", "NAME", "Find where this metric got worse, instead of a failure"),
-                   Flag("--higher-is-better", "For a metric that the suite does not judge, such as a throughput"),
-                   Flag("--any-failure", "Count every failure as bad, not only the one that the job had"),
-                   Optional("--parallel", "N", "How many values to try at once [the free devices that fit]"),
-                   Optional("--confirm", "N", "How often to repeat the first bad value and the one before it [1]"),
+           Options{JobArgument(), Optional("--budget", "DURATION", "Card time for a whole job's searches [8h]"),
                    FormatOption()} +
-               FilterOptions(),
+               OptionsOfOneSearch(),
            Bisect}};
 }
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/commands/bisect/judge.h"
+#include "cli/commands/bisect/target.h"
 #include "cli/output/record.h"
 
 namespace harrow::cli::bisect {

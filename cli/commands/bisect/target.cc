@@ -48,18 +48,10 @@ const v1::Run& RunOfCase(const Target& target) {
   return *std::ranges::find(target.job.runs(), target.original.run(), &v1::Run::id);
 }
 
-// For a case that passed and is held against the job all the same: the metric that is slower, or that its note blames.
-std::string RegressedMetric(const v1::Result& result) {
-  const auto slower = std::ranges::find(result.measurements(), v1::FINDING_SLOWER, &v1::Measurement::finding);
-  if (slower != result.measurements().end() && result.metrics().contains(slower->metric())) return slower->metric();
-  const Names all = KeysOf(Sorted(result.metrics()));
-  const std::vector<std::string_view> words = Split(result.note(), ' ');
-  Names blamed;
-  std::ranges::copy_if(all, std::back_inserter(blamed),
-                       [&](const std::string& name) { return all.size() == 1 || std::ranges::count(words, name) > 0; });
-  if (blamed.size() == 1) return blamed.front();
+std::string BlamedMetric(const v1::Result& result) {
+  if (const std::optional<std::string> metric = harrow::bisect::RegressedMetric(result)) return *metric;
   throw InvalidInput("{} passed, and is {} by a metric; say which with --metric: {}", Subject(result),
-                     Word(result.verdict()), absl::StrJoin(all, ", "));
+                     Word(result.verdict()), absl::StrJoin(KeysOf(Sorted(result.metrics())), ", "));
 }
 
 void ChooseMetric(const Arguments& arguments, Target& target) {
@@ -74,7 +66,7 @@ void ChooseMetric(const Arguments& arguments, Target& target) {
       throw InvalidInput("{}", UnknownName("metric", target.metric, KeysOf(Sorted(original.metrics()))));
     }
   } else if (original.outcome() == v1::OUTCOME_PASS && IsProblem(original) && !original.metrics().empty()) {
-    target.metric = RegressedMetric(original);
+    target.metric = BlamedMetric(original);
   }
   const auto& suite = *std::ranges::find(RunOfCase(target).suites(), original.suite(), &v1::Run::Suite::name);
   const auto declared = suite.lower_is_better().find(target.metric);
@@ -93,7 +85,10 @@ bool CanTake(const v1::Agent& agent, const v1::Device& device, const v1::Run& ru
 Target TargetOf(Client& client, const Arguments& arguments) {
   Target target;
   target.param = arguments.Text("--param");
-  if (target.param.empty()) throw InvalidInput("say which param takes the values, as in --param pytorch");
+  if (target.param.empty()) {
+    throw InvalidInput(
+        "say which param takes the values, as in --param pytorch; or give only JOB, to bisect all of it");
+  }
   target.values = ValuesOf(arguments);
   target.counts_any_failure = arguments.Has("--any-failure");
   target.job = client.GetJob(arguments.Text("JOB"));

@@ -2,9 +2,21 @@
 
 #include "cli/arguments/command.h"
 #include "cli/client/client.h"
-#include "cli/commands/bisect/judge.h"
+#include "common/bisect/judge.h"
 
 namespace harrow::cli::bisect {
+
+using harrow::bisect::Judge;
+using harrow::bisect::Positions;
+using harrow::bisect::Reading;
+using harrow::bisect::Search;
+using harrow::bisect::Trial;
+
+struct Target : harrow::bisect::Target {
+  v1::Job job;
+  // It takes the values.
+  std::string param;
+};
 
 // Finds the one case that the arguments name, and decides what counts as bad for it.
 Target TargetOf(Client& client, const Arguments& arguments);

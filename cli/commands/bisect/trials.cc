@@ -30,17 +30,7 @@ v1::Result ResultOfCase(Client& client, uint64_t job, const v1::Result& original
   *request.mutable_filter() = FilterForTask(original);
   std::vector<v1::Result> rows;
   client.ForEachPage(request, [&](const auto& page) { std::ranges::copy(page.results(), std::back_inserter(rows)); });
-  const auto same = std::ranges::find(rows, original.case_(), &v1::Result::case_);
-  if (same != rows.end()) return *same;
-  // A process that died or never started answers for the cases that it did not reach.
-  const auto whole = std::ranges::find(rows, "", &v1::Result::case_);
-  if (whole != rows.end() && whole->outcome() != v1::OUTCOME_PASS) return *whole;
-
-  // A model with named cases has a row of its own only if its process goes wrong.
-  v1::Result absent;
-  absent.set_outcome(original.case_().empty() ? v1::OUTCOME_PASS : v1::OUTCOME_SKIP);
-  if (!original.case_().empty()) absent.set_message("the case is not among the results");
-  return absent;
+  return harrow::bisect::ResultAmong(rows, original);
 }
 
 // Why the job will not move until somebody acts. Empty if it will.

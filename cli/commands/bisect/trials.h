@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "cli/client/client.h"
-#include "cli/commands/bisect/judge.h"
+#include "cli/commands/bisect/target.h"
 
 namespace harrow::cli::bisect {
 

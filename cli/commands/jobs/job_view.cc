@@ -3,6 +3,7 @@
 #include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
+#include "cli/output/bisection.h"
 #include "cli/output/descriptions.h"
 #include "cli/output/job_records.h"
 #include "common/base/text.h"
@@ -132,6 +133,10 @@ void PrintJob(const v1::Job& job, Format format) {
     PrintField("priority", job.priority() == 0 ? "" : std::to_string(job.priority()));
     PrintField("group", job.concurrency_group());
     PrintField("rerun of", RerunOf(job));
+    if (job.has_bisection()) {
+      Out().PrintLine("");
+      PrintBisection(job);
+    }
     PrintRuns(job);
     PrintDevices(job);
   }

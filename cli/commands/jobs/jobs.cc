@@ -85,8 +85,13 @@ ExitCode Watch(const Arguments& arguments) {
 ExitCode Cancel(const Arguments& arguments) {
   Client client;
   v1::CancelJobRequest request;
-  request.set_job(std::to_string(JobToActOn(client, arguments).id()));
+  const v1::Job before = JobToActOn(client, arguments);
+  request.set_job(std::to_string(before.id()));
   const v1::Job job = client.Call(request).job();
+  if (before.bisection().is_running()) {
+    Note(fmt::format("The bisection of job {} is cancelled.", job.id()));
+    return ExitCode::kSuccess;
+  }
   Note(job.state() == v1::STATE_CANCELLED ? fmt::format("Job {} is cancelled: {}.", job.id(),
                                                         job.tasks() == 0 ? "it had no tasks yet" : Counts(job.tally()))
                                           : fmt::format("Job {} had already ended ({}).", job.id(), Word(job.state())));
@@ -131,7 +136,11 @@ Commands JobCommands() {
            "harrow watch last",
            {JobArgument(), CancelOnInterruptOption()},
            Watch},
-          {"cancel", "Stop a job, and keep the results that it has", "harrow cancel 42", {JobArgument()}, Cancel},
+          {"cancel",
+           "Stop a job or its bisection, and keep the results that it has",
+           "harrow cancel 42",
+           {JobArgument()},
+           Cancel},
           {"delete",
            "Remove a job and all that it stored, for good",
            "harrow delete 42",

@@ -17,8 +17,8 @@
 namespace harrow::cli::report {
 namespace {
 
-// GitHub refuses a comment of over 65,536 characters. There are at most twelve lists, and the rest is a few lines.
-constexpr size_t kMaxListBytes = 5000;
+// GitHub refuses a comment of over 65,536 characters. There are at most thirteen lists, and the rest is a few lines.
+constexpr size_t kMaxListBytes = 4600;
 constexpr size_t kMaxListedCases = 15;
 constexpr size_t kMaxListedFigures = 50;
 constexpr size_t kMaxOpenRows = 10;
@@ -107,10 +107,10 @@ class Comment {
       : client_(client), report_(report), comparison_(comparison), totals_(TotalsOf(report)) {}
 
   std::string Text() const {
-    return Headline() + Warnings(report_.Caveats()) + Runs() + Causes(v1::VERDICT_NEW_FAILURE, "New failures") +
-           Cases(v1::VERDICT_SLOWER, "Slower") + Levels() + GeomeanVerdicts() + Missing() +
-           Causes(v1::VERDICT_FLAKY, "Flaky") + Cases(v1::VERDICT_FIXED, "Fixed") + ChangedKnownFailures() + Changes() +
-           GeomeanChanges() + PassRates() + NextCommands();
+    return Headline() + Warnings(report_.Caveats()) + Runs() + Culprits() +
+           Causes(v1::VERDICT_NEW_FAILURE, "New failures") + Cases(v1::VERDICT_SLOWER, "Slower") + Levels() +
+           GeomeanVerdicts() + Missing() + Causes(v1::VERDICT_FLAKY, "Flaky") + Cases(v1::VERDICT_FIXED, "Fixed") +
+           ChangedKnownFailures() + Changes() + GeomeanChanges() + PassRates() + NextCommands();
   }
 
  private:
@@ -174,6 +174,16 @@ class Comment {
       list.Add(TableRow({Prose(run.id()), Mark(run.state()) + ' ' + Word(run.state()), Prose(run.reason())}));
     }
     return list.Section("Runs", "harrow show " + report_.Id());
+  }
+
+  std::string Culprits() const {
+    const v1::Bisection& bisection = report_.job().bisection();
+    BoundedList list(kMaxListedCases);
+    for (const v1::Search& search : bisection.searches()) {
+      list.Add(fmt::format("- {}\n  - such as {}\n", Code(search.summary(), 300), Named(search.example())));
+    }
+    return list.Section(bisection.is_running() ? "Culprits so far" : "Culprits", "harrow show " + report_.Id(),
+                        bisection.reason().empty() ? "" : "Not all are known: " + Prose(bisection.reason()));
   }
 
   std::string CauseItem(const v1::Cause& cause) const {

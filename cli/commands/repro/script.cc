@@ -37,6 +37,7 @@ TaskPaths PathsOf(const v1::Assignment& assignment, const Folders& folders) {
           .outputs = folders.scratch / "outputs",
           .versions = folders.scratch / "versions",
           .list = folders.scratch / "list",
+          .expect = folders.scratch,
           .selection = folders.scratch / "selection.jsonl"};
 }
 

@@ -6,6 +6,7 @@
 #include "cli/arguments/filters.h"
 #include "cli/client/client.h"
 #include "cli/commands/commands.h"
+#include "cli/output/bisection.h"
 #include "cli/output/descriptions.h"
 #include "cli/output/history_records.h"
 #include "cli/output/listing.h"
@@ -117,17 +118,26 @@ ExitCode Compare(const Arguments& arguments) {
 }
 
 ExitCode Causes(const Arguments& arguments) {
-  Listing listing(FormatOf(arguments), RecordOf(v1::Cause()), {"RESULTS", "VERDICT", "FOLLOWS", "SUCH AS", "CAUSE"});
+  const Format format = FormatOf(arguments);
   v1::ListCausesRequest request;
   request.set_job(arguments.Text("JOB"));
   *request.mutable_filter() = FilterOf(arguments);
   const v1::ListCausesResponse response = Client().Call(request);
+  Listing listing(format, RecordOf(v1::Cause()), {"RESULTS", "VERDICT", "FOLLOWS", "SUCH AS", "CAUSE"});
+  Names findings;
   for (const v1::Cause& cause : response.causes()) {
     listing.Add(RecordOf(cause), {std::to_string(cause.results()), Word(cause.verdict()),
                                   cause.follows().empty() ? "" : cause.follows() + ' ' + cause.place(),
                                   CutToWidth(Subject(cause.examples(0)), 60), cause.signature()});
+    for (const v1::Search& search : cause.searches()) {
+      findings.push_back(fmt::format("{}; such as {}", search.summary(), SubjectOfSearch(search)));
+    }
   }
   listing.Finish("No new failures, flaky or missing results match. For known ones, add --verdict known_failure.");
+  if (format == Format::kTable && !findings.empty()) {
+    Out().PrintLine("\n" + Out().Painted("Culprits", Colour::kBold));
+    for (const std::string& finding : findings) Out().PrintLine("  " + Printable(finding));
+  }
   if (const size_t more = response.total() - response.causes_size(); more > 0) {
     Note(fmt::format("{} not shown; narrow the filters.", Count(more, "smaller cause")));
   }

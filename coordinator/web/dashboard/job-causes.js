@@ -51,7 +51,9 @@ function causeCard(job, { signature, examples, results, follows, place, ...cause
 
 /** @param {Route} route @param {Job} job */
 export async function causes(route, job) {
-  const { causes: found, total } = await call("ListCauses", { job: job.id });
+  // Slowdowns have a section of their own.
+  const filter = { verdicts: ["VERDICT_NEW_FAILURE", "VERDICT_FLAKY", "VERDICT_MISSING"] };
+  const { causes: found, total } = await call("ListCauses", { job: job.id, filter });
   const rank = (/** @type {Cause} */ cause) => VERDICTS.indexOf(wordOf(cause.verdict));
   const { shown, pager } = paged(
     route,

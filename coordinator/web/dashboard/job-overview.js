@@ -4,10 +4,20 @@ import { allPages, call } from "./api.js";
 import { changeCounts, jobBefore } from "./changes.js";
 import { el } from "./dom.js";
 import { causes, moreInGrid, resultTable } from "./job-causes.js";
-import { attemptLink, jobLink } from "./links.js";
+import { attemptLink, jobLink, taskLink } from "./links.js";
 import { badge, overdueBadge, progress, verdictCounts } from "./marks.js";
 import { aside, facts, link, paramChanges, table } from "./parts.js";
-import { assignments, attemptName, day, isUnfinished, placeOf, timeBetween, variantName, whole } from "./words.js";
+import {
+  assignments,
+  attemptName,
+  day,
+  isUnfinished,
+  modelName,
+  placeOf,
+  timeBetween,
+  variantName,
+  whole,
+} from "./words.js";
 
 const MOST_LISTED = 50;
 
@@ -20,6 +30,22 @@ async function sinceLastTime(job) {
     el("h2", {}, "Since ", link(jobLink(old.id), `#${old.id}`), " ", aside(day(old.submitted_at))),
     el("p", { class: "tally" }, changes.length > 0 ? changeCounts(old, job, changes) : aside("No result has changed.")),
     paramChanges(old.params, job.params),
+  ];
+}
+
+/** @param {Job} job @returns {Child} */
+function culprits({ id, bisection }) {
+  if (!bisection) return false;
+  const rows = bisection.searches.map(({ summary, example, last_good_job_id: good, trial_job_ids: trials }) => [
+    summary,
+    [link(taskLink(id, example), modelName(example)), " ", aside(variantName(example.variant))],
+    good !== "0" && link(jobLink(good), `#${good}`),
+    trials.flatMap((trial) => [link(jobLink(trial), `#${trial}`), " "]),
+  ]);
+  return [
+    el("h2", {}, bisection.is_running ? "Culprits so far" : "Culprits"),
+    bisection.reason && el("p", { class: "problem" }, `Not all are known: ${bisection.reason}.`),
+    table(["Finding", "Such as", "Last good", "Trials"], rows),
   ];
 }
 
@@ -114,6 +140,7 @@ const runs = (job) => [
 export const overviewTab = (route) => async (/** @type {Job} */ job) => {
   const found = await Promise.all([
     sinceLastTime(job),
+    culprits(job),
     brokenPrepares(job),
     causes(route, job),
     lostCases(job),

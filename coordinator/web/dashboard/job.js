@@ -72,7 +72,7 @@ export function jobView(route) {
     reference = job.id;
     return {
       title: [route.query.get("model"), `#${job.id} ${job.name}`].filter(Boolean).join(" · "),
-      isLive: isUnfinished(job),
+      isLive: isUnfinished(job) || Boolean(job.bisection?.is_running),
       content: [heading(job), tabs(job, name), el("div", {}, await drawTab(job))],
     };
   };

@@ -51,6 +51,7 @@ interface Job {
   started_at?: string;
   finished_at?: string;
   rerun_of: string;
+  bisection?: Bisection;
   is_partial: boolean;
   is_trial: boolean;
   is_imported: boolean;
@@ -126,6 +127,22 @@ interface Measurement {
   machine: string;
   level?: { value: number; band: number; machines: Record<string, number> };
   accepted_by: string;
+}
+
+interface Search {
+  example: Result;
+  summary: string;
+  is_running: boolean;
+  culprit?: { id: string; subject: string };
+  repository: string;
+  last_good_job_id: string;
+  trial_job_ids: string[];
+}
+
+interface Bisection {
+  is_running: boolean;
+  reason: string;
+  searches: Search[];
 }
 
 interface Cause {

@@ -31,9 +31,8 @@ _NOT_A_CAUSE = re.compile(
 )
 
 
-def resolve() -> str:
+def resolve(ref: str) -> str:
     """The full name of the commit that `ref` now stands for."""
-    ref = param("ref")
     # In git's own order of preference. `^{}` marks the commit behind an annotated tag.
     names = [
         f"{prefix}{ref}{suffix}" for prefix in ("", "refs/", "refs/tags/", "refs/heads/") for suffix in ("^{}", "")
@@ -60,6 +59,28 @@ def check_out(destination: Path) -> None:
     _git("submodule", "--quiet", "update", "--init", "--recursive", folder=destination)
     with Path(os.environ["HARROW_VERSIONS"]).open("a") as versions:
         print(f"commit={commit}", file=versions)
+
+
+def history(good: str, bad: str) -> list[tuple[str, str]]:
+    """The commits that `bad` has over `good`, by first parents and with subjects, after the one before them."""
+    with tempfile.TemporaryDirectory() as folder:
+        clone = Path(folder)
+        _git(
+            "clone",
+            "--quiet",
+            "--no-local",
+            "--bare",
+            "--filter=tree:0",
+            "--origin=origin",
+            "--",
+            param("repo"),
+            folder,
+        )
+        _git("fetch", "--quiet", "origin", good, bad, folder=clone)
+        count = int(_git("rev-list", "--count", "--first-parent", f"{good}..{bad}", folder=clone))
+        log = _git("log", "--first-parent", f"--max-count={count + 1}", "-z", "--format=%H %s", bad, "--", folder=clone)
+    entries = [entry.partition(" ") for entry in reversed(log.split("\0")) if entry and count]
+    return [(commit, " ".join(subject.split())) for commit, _, subject in entries]
 
 
 def _expand(abbreviation: str) -> str:

@@ -1,4 +1,4 @@
-#include "cli/commands/bisect/judge.h"
+#include "common/bisect/judge.h"
 
 #include <absl/strings/match.h>
 #include <fmt/core.h>
@@ -7,9 +7,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "common/base/text.h"
 #include "common/model/words.h"
 
-namespace harrow::cli::bisect {
+namespace harrow::bisect {
 namespace {
 
 // Measurements that are closer than this would be bisected by their noise.
@@ -29,6 +30,32 @@ bool HasPairs(const Trial& trial) {
 bool Target::IsPaired() const {
   const auto value = original.metrics().find(metric);
   return value != original.metrics().end() && value->second > 0 && !IsCount(value->second);
+}
+
+std::optional<std::string> RegressedMetric(const v1::Result& result) {
+  const auto slower = std::ranges::find(result.measurements(), v1::FINDING_SLOWER, &v1::Measurement::finding);
+  if (slower != result.measurements().end() && result.metrics().contains(slower->metric())) return slower->metric();
+  const Names all = KeysOf(Sorted(result.metrics()));
+  const std::vector<std::string_view> words = Split(result.note(), ' ');
+  Names blamed;
+  std::ranges::copy_if(all, std::back_inserter(blamed),
+                       [&](const std::string& name) { return all.size() == 1 || std::ranges::count(words, name) > 0; });
+  return blamed.size() == 1 ? std::optional(blamed.front()) : std::nullopt;
+}
+
+v1::Result ResultAmong(const std::vector<v1::Result>& rows, const v1::Result& original) {
+  const auto same = std::ranges::find(rows, original.case_(), &v1::Result::case_);
+  if (same != rows.end()) return *same;
+  // A process that died or never started answers for the cases that it did not reach.
+  const auto whole = std::ranges::find(rows, "", &v1::Result::case_);
+  if (whole != rows.end() && whole->outcome() != v1::OUTCOME_PASS) return *whole;
+
+  // A model with named cases has a row of its own only if its process goes wrong.
+  const bool has_passed = original.case_().empty() && !rows.empty();
+  v1::Result absent;
+  absent.set_outcome(has_passed ? v1::OUTCOME_PASS : v1::OUTCOME_SKIP);
+  if (!has_passed) absent.set_message("the case is not among the results");
+  return absent;
 }
 
 Judge::Judge(const Target& target, const std::vector<Trial>& trials)
@@ -110,4 +137,4 @@ std::optional<double> Judge::Midpoint() const {
   return std::abs(first - last) > noise ? std::optional(std::midpoint(first, last)) : std::nullopt;
 }
 
-}  // namespace harrow::cli::bisect
+}  // namespace harrow::bisect

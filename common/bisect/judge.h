@@ -4,18 +4,16 @@
 #include <string>
 #include <vector>
 
-#include "cli/commands/bisect/search.h"
 #include "common/base/names.h"
+#include "common/bisect/search.h"
 #include "harrow/v1/job.pb.h"
 
-namespace harrow::cli::bisect {
+namespace harrow::bisect {
 
 // The case to bisect, the values to search, and what counts as bad.
 struct Target {
-  v1::Job job;
-  // The case, as it came out in that job.
+  // The case, as it came out in the job that is bisected.
   v1::Result original;
-  std::string param;
   Names values;
   // Empty if a failure is what is bad.
   std::string metric;
@@ -25,6 +23,12 @@ struct Target {
   // Whether each trial is measured in turns with the job. A count has no noise to cancel, and may be 0.
   bool IsPaired() const;
 };
+
+// For a case that passed and is held against its job all the same: the metric that is slower, or that its note blames.
+std::optional<std::string> RegressedMetric(const v1::Result& result);
+
+// What a trial's rows for the case's task say of that case.
+v1::Result ResultAmong(const std::vector<v1::Result>& rows, const v1::Result& original);
 
 // One job, which ran the case's task at one value.
 struct Trial {
@@ -64,4 +68,4 @@ class Judge {
   std::optional<double> threshold_;
 };
 
-}  // namespace harrow::cli::bisect
+}  // namespace harrow::bisect

@@ -1,4 +1,4 @@
-#include "coordinator/store/schedules.h"
+#include "coordinator/store/triggers/schedules.h"
 
 namespace harrow::store {
 

@@ -1,10 +1,10 @@
-#include "cli/commands/bisect/search.h"
+#include "common/bisect/search.h"
 
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
 
-namespace harrow::cli::bisect {
+namespace harrow::bisect {
 namespace {
 
 // When this many values have told nothing and none has told anything, the fault is hardly in the values.
@@ -135,4 +135,4 @@ Positions Search::Confirmations(const Positions& open) const {
   return probes;
 }
 
-}  // namespace harrow::cli::bisect
+}  // namespace harrow::bisect

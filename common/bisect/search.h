@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace harrow::cli::bisect {
+namespace harrow::bisect {
 
 // What one trial says about its value.
 enum class Reading : std::uint8_t { kGood, kBad, kMixed, kUnusable };
@@ -71,4 +71,4 @@ class Search {
   Conclusion conclusion_;
 };
 
-}  // namespace harrow::cli::bisect
+}  // namespace harrow::bisect

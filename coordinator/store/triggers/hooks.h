@@ -14,6 +14,7 @@ struct HookCallRecord {
   int64_t id = 0;
   std::string hook;
   JobId job = 0;
+  v1::HookEvent event = v1::HOOK_EVENT_ENDED;
   v1::State state = v1::STATE_QUEUED;
   int tries = 0;
   absl::Time queued_at;
@@ -31,7 +32,7 @@ std::vector<v1::Hook> Hooks(Database& db);
 // With its calls and their tokens. Returns whether there was one.
 bool DeleteHook(Database& db, const std::string& name);
 
-void InsertHookCall(Database& db, const std::string& hook, JobId job, absl::Time now);
+void InsertHookCall(Database& db, const std::string& hook, JobId job, v1::HookEvent event, absl::Time now);
 void UpdateHookCall(Database& db, const HookCallRecord& call);
 
 std::optional<HookCallRecord> FindWaitingHookCall(Database& db, int64_t id);
@@ -39,5 +40,10 @@ std::optional<HookCallRecord> FindWaitingHookCall(Database& db, int64_t id);
 std::vector<HookCallRecord> WaitingHookCalls(Database& db);
 // Newest first.
 std::vector<HookCallRecord> LatestHookCalls(Database& db, const std::string& hook, int limit);
+
+// Only the last few are kept.
+void NotePassedOver(Database& db, const std::string& hook, JobId job, const std::string& reason);
+// Newest first.
+std::vector<v1::PassedOverJob> JobsPassedOver(Database& db, const std::string& hook);
 
 }  // namespace harrow::store

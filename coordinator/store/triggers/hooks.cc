@@ -1,4 +1,4 @@
-#include "coordinator/store/hooks.h"
+#include "coordinator/store/triggers/hooks.h"
 
 namespace harrow::store {
 namespace {
@@ -7,12 +7,12 @@ template <typename... Args>
 std::vector<HookCallRecord> HookCallsWhere(Database& db, const std::string& condition, const Args&... args) {
   std::vector<HookCallRecord> calls;
   Rows row = db.Query(
-      "SELECT id, hook, job, state, tries, queued_at, last_try_at, next_try_at, message FROM hook_calls WHERE " +
+      "SELECT id, hook, job, event, state, tries, queued_at, last_try_at, next_try_at, message FROM hook_calls WHERE " +
           condition,
       args...);
   while (row.Next()) {
     HookCallRecord& c = calls.emplace_back();
-    row.ReadInto(c.id, c.hook, c.job, c.state, c.tries, c.queued_at, c.last_try_at, c.next_try_at, c.message);
+    row.ReadInto(c.id, c.hook, c.job, c.event, c.state, c.tries, c.queued_at, c.last_try_at, c.next_try_at, c.message);
   }
   return calls;
 }
@@ -34,10 +34,10 @@ bool DeleteHook(Database& db, const std::string& name) {
   return db.Execute("DELETE FROM hooks WHERE name = ?", name) > 0;
 }
 
-void InsertHookCall(Database& db, const std::string& hook, JobId job, absl::Time now) {
-  db.Execute(R"(INSERT INTO hook_calls (hook, job, state, tries, queued_at, next_try_at, message)
-                VALUES (?1, ?2, 'queued', 0, ?3, ?3, ''))",
-             hook, job, now);
+void InsertHookCall(Database& db, const std::string& hook, JobId job, v1::HookEvent event, absl::Time now) {
+  db.Execute(R"(INSERT INTO hook_calls (hook, job, event, state, tries, queued_at, next_try_at, message)
+                VALUES (?1, ?2, ?3, 'queued', 0, ?4, ?4, ''))",
+             hook, job, event, now);
 }
 
 void UpdateHookCall(Database& db, const HookCallRecord& call) {
@@ -56,6 +56,25 @@ std::vector<HookCallRecord> WaitingHookCalls(Database& db) {
 
 std::vector<HookCallRecord> LatestHookCalls(Database& db, const std::string& hook, int limit) {
   return HookCallsWhere(db, "hook = ? ORDER BY id DESC LIMIT ?", hook, limit);
+}
+
+void NotePassedOver(Database& db, const std::string& hook, JobId job, const std::string& reason) {
+  db.Execute("REPLACE INTO passed_over_jobs (hook, job, reason) VALUES (?, ?, ?)", hook, job, reason);
+  db.Execute(R"(DELETE FROM passed_over_jobs WHERE hook = ?1
+                AND job NOT IN (SELECT job FROM passed_over_jobs WHERE hook = ?1 ORDER BY job DESC LIMIT 5))",
+             hook);
+}
+
+std::vector<v1::PassedOverJob> JobsPassedOver(Database& db, const std::string& hook) {
+  std::vector<v1::PassedOverJob> jobs;
+  Rows row = db.Query("SELECT job, reason FROM passed_over_jobs WHERE hook = ? ORDER BY job DESC", hook);
+  while (row.Next()) {
+    v1::PassedOverJob& job = jobs.emplace_back();
+    job.set_hook(hook);
+    job.set_job_id(row.Read<JobId>());
+    job.set_reason(row.Read<std::string>());
+  }
+  return jobs;
 }
 
 }  // namespace harrow::store

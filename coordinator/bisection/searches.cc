@@ -1,0 +1,236 @@
+#include "coordinator/bisection/searches.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "common/base/text.h"
+#include "common/bisect/judge.h"
+#include "common/model/variant.h"
+#include "coordinator/bisection/findings.h"
+#include "coordinator/planning/sources.h"
+#include "coordinator/query/causes.h"
+#include "coordinator/query/filters.h"
+#include "coordinator/store/attempts.h"
+#include "coordinator/store/history.h"
+#include "coordinator/store/results.h"
+#include "coordinator/store/triggers/bisections.h"
+
+namespace harrow::bisection {
+namespace {
+
+constexpr size_t kMaxCasesOfSearch = 50;
+
+// What the results of one search have in common.
+struct SearchKey {
+  v1::Verdict verdict = v1::VERDICT_UNSPECIFIED;
+  std::string signature;
+  std::string run;
+  std::string metric;
+  JobId last_good = 0;
+
+  auto operator<=>(const SearchKey&) const = default;
+};
+
+SearchKey KeyOf(const plan::Search& search) {
+  const v1::Search& shown = search.shown();
+  return {shown.verdict(), shown.signature(), shown.example().run(), shown.metric(),
+          static_cast<JobId>(shown.last_good_job_id())};
+}
+
+struct Member {
+  // Among those of its task.
+  size_t rank = 0;
+  double task_seconds = 0;
+  v1::Result result;
+};
+
+std::optional<int> RunNamed(const store::JobRecord& job, const std::string& id) {
+  const auto run = std::ranges::find(job.plan.runs(), id, &plan::RunPlan::id);
+  return run == job.plan.runs().end() ? std::nullopt : std::optional(static_cast<int>(run - job.plan.runs().begin()));
+}
+
+// A slowdown may be a suspect for some nights before it is confirmed.
+bool WasGood(store::Database& db, const store::PastTask& task, const v1::Result& bad, const std::string& metric) {
+  const std::optional<v1::Result> then = store::ResultOf(db, task.task, bad.case_());
+  const auto is_in_doubt = [&](const v1::Measurement& one) {
+    return one.metric() == metric && one.finding() == v1::FINDING_SUSPECT;
+  };
+  return then && then->outcome() == v1::OUTCOME_PASS && then->verdict() != v1::VERDICT_NEW_FAILURE &&
+         (then->verdict() != v1::VERDICT_SLOWER || metric.empty()) &&
+         std::ranges::none_of(then->measurements(), is_in_doubt);
+}
+
+// Of the job's name, or else its baseline. It is the job itself for a slowdown against another of its runs. Or 0.
+JobId LastGoodJob(store::Database& db, const store::JobRecord& job, const v1::Result& bad, const std::string& metric) {
+  const plan::RunPlan& run = job.plan.runs(RunNamed(job, bad.run()).value_or(0));
+  if (bad.verdict() == v1::VERDICT_SLOWER && !run.against().empty()) return job.id;
+  const store::SeriesKey key = {bad.suite(), bad.model(), FormatVariant(Sorted(bad.variant()))};
+  JobId good = 0;
+  store::GoBackThrough(db, key, job.plan.name(), [&](const store::PastTask& task) {
+    if (task.job != job.id && task.dated <= job.submitted_at && task.CountsOn(bad.card_model()) &&
+        WasGood(db, task, bad, metric)) {
+      good = task.job;
+    }
+    return good == 0;
+  });
+  if (good != 0) return good;
+  const std::optional<store::PastTask> in_baseline = store::TaskInJob(db, key, run.baseline(), run.id());
+  return in_baseline && WasGood(db, *in_baseline, bad, metric) ? run.baseline() : 0;
+}
+
+std::map<SearchKey, std::vector<Member>> GroupResults(store::Database& db, const store::JobRecord& job) {
+  v1::Filter filter;
+  filter.add_verdicts(v1::VERDICT_NEW_FAILURE);
+  filter.add_verdicts(v1::VERDICT_SLOWER);
+  std::map<SearchKey, std::vector<Member>> groups;
+  for (store::TaskResults& task : store::ResultsByTask(db, job.id, filter)) {
+    const v1::Result& first = task.results.front();
+    if (job.plan.runs(RunNamed(job, first.run()).value_or(0)).is_old_side()) continue;
+    const std::vector<store::AttemptRecord> attempts = store::AttemptsOf(db, task.task);
+    const double seconds = attempts.empty() ? 0 : store::SecondsOf(db, attempts.front().row);
+    // History is read for only one of a task's cases that fail alike.
+    std::map<SearchKey, std::pair<JobId, size_t>> alike;
+    for (v1::Result& result : task.results) {
+      SearchKey key = {result.verdict(), query::CauseSignature(result), result.run()};
+      if (result.outcome() == v1::OUTCOME_PASS) key.metric = bisect::RegressedMetric(result).value_or("");
+      if (!alike.contains(key)) alike[key].first = LastGoodJob(db, job, result, key.metric);
+      auto& [last_good, count] = alike[key];
+      key.last_good = last_good;
+      query::AddSignature(result);
+      groups[key].push_back({.rank = count++, .task_seconds = seconds, .result = std::move(result)});
+    }
+  }
+  return groups;
+}
+
+uint32_t RangeFor(const store::JobRecord& job, const planning::Source& bad, const std::string& good,
+                  plan::Bisection& bisection) {
+  const std::string& run = job.plan.runs(bad.run).id();
+  const auto known = std::ranges::find_if(bisection.ranges(), [&](const plan::Range& range) {
+    return range.run() == run && range.suite() == bad.suite && range.good() == good && range.problem().empty();
+  });
+  if (known != bisection.ranges().end()) return known - bisection.ranges().begin();
+  plan::Range& range = *bisection.add_ranges();
+  range.set_run(run);
+  range.set_suite(bad.suite);
+  range.set_repository(bad.revision.repository);
+  range.set_good(good);
+  range.set_bad(bad.commit);
+  return bisection.ranges_size() - 1;
+}
+
+// Gives the search a range for each source that has moved. Returns why there is none, if so.
+std::string AddRanges(store::Database& db, const store::JobRecord& job, const SearchKey& key, plan::Search& search,
+                      plan::Bisection& bisection) {
+  const int run = RunNamed(job, key.run).value_or(0);
+  const std::vector<planning::Source> sources = planning::SourcesBehind(job, run);
+  if (sources.empty()) return "neither its suite nor one that it needs has a `source`";
+  if (key.last_good == 0) return "it has not been good in an earlier job of this name";
+  const store::JobRecord good = store::LoadJob(db, key.last_good);
+  const std::optional<int> good_run = good.id == job.id ? planning::OldSideOf(job.plan, run) : RunNamed(good, key.run);
+  const auto earlier = good_run ? planning::SourcesBehind(good, *good_run) : std::vector<planning::Source>();
+  std::string obstacle = fmt::format("job {}, in which it was good, did not say which commit it tested", good.id);
+  for (const planning::Source& source : sources) {
+    const auto before = std::ranges::find(earlier, source.suite, &planning::Source::suite);
+    if (before == earlier.end()) continue;
+    obstacle = fmt::format("job {}, in which it was good, also tested {}", good.id, ShortCommit(source.commit));
+    if (before->commit != source.commit) search.add_ranges(RangeFor(job, source, before->commit, bisection));
+  }
+  return search.ranges().empty() ? obstacle : "";
+}
+
+bool IsLowerBetter(const store::JobRecord& job, const v1::Result& result, const std::string& metric) {
+  for (const plan::StagePlan& stage : job.plan.runs(RunNamed(job, result.run()).value_or(0)).stages()) {
+    const auto& directions = stage.suite().lower_is_better();
+    if (stage.suite().name() == result.suite() && directions.contains(metric)) return directions.at(metric);
+  }
+  return true;
+}
+
+plan::Search NewSearch(store::Database& db, const store::JobRecord& job, const SearchKey& key,
+                       std::vector<Member> members, plan::Bisection& bisection) {
+  // One from each task before any task's second, since a task's cases tend to break together.
+  std::ranges::stable_sort(members, {}, [](const Member& one) { return std::pair(one.rank, one.task_seconds); });
+  plan::Search search;
+  v1::Search& shown = *search.mutable_shown();
+  shown.set_verdict(key.verdict);
+  shown.set_signature(key.signature);
+  shown.set_metric(key.metric);
+  shown.set_last_good_job_id(key.last_good);
+  shown.set_results(members.size());
+  shown.set_is_running(true);
+  *shown.mutable_example() = members.front().result;
+  members.resize(std::min(members.size(), kMaxCasesOfSearch));
+  for (Member& member : members) *search.add_cases() = std::move(member.result);
+  search.set_lower_is_better(IsLowerBetter(job, shown.example(), key.metric));
+  Tell(search, "not searched yet");
+  if (const std::string obstacle = AddRanges(db, job, key, search, bisection); !obstacle.empty()) {
+    ConcludeWithoutCulprit(search, obstacle);
+  }
+  return search;
+}
+
+// A person who asks wants another try at whatever has no culprit.
+std::vector<plan::Search> SettledSearches(const plan::Bisection& earlier, const SearchKey& key, bool is_automatic) {
+  std::vector<plan::Search> searches;
+  std::ranges::copy_if(earlier.searches(), std::back_inserter(searches),
+                       [&](const plan::Search& search) { return KeyOf(search) == key; });
+  const auto is_settled = [&](const plan::Search& search) {
+    return search.is_concluded() && (is_automatic || search.shown().has_culprit());
+  };
+  return std::ranges::all_of(searches, is_settled) ? searches : std::vector<plan::Search>();
+}
+
+uint32_t ResultsOf(const std::vector<plan::Search>& searches) {
+  uint32_t results = 0;
+  for (const plan::Search& search : searches) results += search.shown().results();
+  return results;
+}
+
+// After a restart by hand, one that was cut short goes on where it was, and one that found nothing starts afresh.
+void Reopen(store::Database& db, const store::JobRecord& job, plan::Search& search, plan::Bisection& bisection) {
+  if (search.is_concluded() && search.shown().has_culprit()) return;
+  search.mutable_shown()->set_is_running(true);
+  if (!search.is_concluded()) return;
+  search.clear_is_concluded();
+  search.clear_ranges();
+  search.clear_trials();
+  if (const std::string obstacle = AddRanges(db, job, KeyOf(search), search, bisection); !obstacle.empty()) {
+    ConcludeWithoutCulprit(search, obstacle);
+  }
+}
+
+}  // namespace
+
+void OpenSearches(store::Database& db, const store::JobRecord& job, plan::Bisection& bisection) {
+  bisection.set_has_searches(true);
+  if (!bisection.searches().empty()) {
+    for (plan::Search& search : *bisection.mutable_searches()) Reopen(db, job, search, bisection);
+    return;
+  }
+  const std::map<SearchKey, std::vector<Member>> by_key = GroupResults(db, job);
+  std::vector<std::pair<SearchKey, std::vector<Member>>> groups(by_key.begin(), by_key.end());
+  std::ranges::stable_sort(groups, std::greater(), [](const auto& group) { return group.second.size(); });
+  const auto earlier = store::BisectionBefore(db, job.id, job.plan.name()).value_or(store::BisectionRecord());
+  size_t left_out = 0;
+  for (auto& [key, members] : groups) {
+    std::vector<plan::Search> settled = SettledSearches(earlier.progress, key, bisection.is_automatic());
+    // With other results than there were, the cause is not the same.
+    if (ResultsOf(settled) == members.size()) {
+      for (plan::Search& search : settled) {
+        search.clear_ranges();
+        search.clear_trials();
+        *bisection.add_searches() = std::move(search);
+      }
+    } else if (bisection.searches_size() < kMaxSearches) {
+      plan::Search search = NewSearch(db, job, key, std::move(members), bisection);
+      *bisection.add_searches() = std::move(search);
+    } else {
+      ++left_out;
+    }
+  }
+  if (left_out > 0) bisection.set_reason(fmt::format("it left out {}", Count(left_out, "smaller cause")));
+}
+
+}  // namespace harrow::bisection

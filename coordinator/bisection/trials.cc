@@ -1,0 +1,115 @@
+#include "coordinator/bisection/trials.h"
+
+#include <algorithm>
+
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/model/project.h"
+#include "coordinator/planning/job_request.h"
+#include "coordinator/planning/rerun.h"
+#include "coordinator/query/filters.h"
+#include "coordinator/store/durations.h"
+#include "coordinator/store/results.h"
+
+namespace harrow::bisection {
+namespace {
+
+// The suite git-log writes a commit and its subject on each line of its one artifact.
+constexpr const char* kListingJob = R"(runs: [{suite: git-log, retries: 0, gate: strict}])";
+constexpr size_t kMaxListingBytes = size_t{2} << 20;
+
+planning::Source SourceOf(const store::JobRecord& job, const plan::Range& range) {
+  const auto run = std::ranges::find(job.plan.runs(), range.run(), &plan::RunPlan::id) - job.plan.runs().begin();
+  const std::vector<planning::Source> sources = planning::SourcesOf(job, static_cast<int>(run));
+  return *std::ranges::find(sources, range.suite(), &planning::Source::suite);
+}
+
+std::vector<const v1::Result*> CasesOf(const plan::Search& search, const plan::Trial& trial) {
+  std::vector<const v1::Result*> cases;
+  for (int i = 0; i < search.cases_size(); ++i) {
+    if (trial.is_check() == (i > 0)) cases.push_back(&search.cases(i));
+  }
+  return cases;
+}
+
+bool AreOfOneTask(const v1::Result& a, const v1::Result& b) {
+  return a.suite() == b.suite() && a.model() == b.model() && Sorted(a.variant()) == Sorted(b.variant());
+}
+
+std::string WhyListingFailed(store::Database& db, const store::JobRecord& listing) {
+  const std::vector<store::TaskResults> tasks = store::ResultsByTask(db, listing.id, {});
+  return tasks.empty() ? listing.reason : tasks.front().results.front().message();
+}
+
+}  // namespace
+
+planning::NewJob PlanListing(store::Database& db, const store::JobRecord& job, const plan::Range& range) {
+  v1::SubmitJobRequest request;
+  request.set_job_file(kListingJob);
+  request.set_queue_anyway(true);
+  request.mutable_params()->insert({{"repo", range.repository()}, {"good", range.good()}, {"bad", range.bad()}});
+  planning::NewJob listing = planning::JobRequest(request, Values()).Plan(db);
+  const int run = SourceOf(job, range).run;
+  *listing.record.plan.mutable_runs(0)->mutable_runner() = job.plan.runs(run).runner();
+  listing.record.runs.front().arch = job.runs[run].arch;
+  listing.record.plan.set_name(job.plan.name() + "-trial");
+  listing.record.plan.set_is_trial(true);
+  return listing;
+}
+
+void ReadListing(store::Database& db, const store::Blobs& blobs, plan::Range& range) {
+  const store::JobRecord listing = store::LoadJob(db, range.listing().job());
+  const std::vector<store::TaskArtifact> files = store::ArtifactsOf(db, listing.runs.front().stages.front());
+  if (listing.state != v1::STATE_PASSED) {
+    throw FailedPrecondition("job {} could not list the commits: {}", listing.id, WhyListingFailed(db, listing));
+  }
+  const bool is_there = files.size() == 1 && files.front().artifact.size() <= kMaxListingBytes &&
+                        !files.front().artifact.digest().empty();
+  const std::string text = is_there ? DecodeText(ReadFile(blobs.PathOf(files.front().artifact.digest()))) : "";
+  for (const std::string_view line : Split(text, '\n')) {
+    const std::string_view id = line.substr(0, line.find(' '));
+    if (!IsCommit(id)) continue;
+    v1::Commit& commit = *range.add_commits();
+    commit.set_id(std::string(id));
+    commit.set_subject(Shortened(Trimmed(line.substr(id.size())), 100));
+  }
+  if (range.commits_size() < 2) throw FailedPrecondition("job {} left no list of commits", listing.id);
+}
+
+bisect::Target TargetOf(const plan::Search& search, const v1::Result& original) {
+  return {.original = original, .metric = search.shown().metric(), .lower_is_better = search.lower_is_better()};
+}
+
+planning::NewJob PlanTrial(store::Database& db, const store::JobRecord& job, const plan::Range& range,
+                           const plan::Search& search, const plan::Trial& trial) {
+  const bisect::Target target = TargetOf(search, search.cases(0));
+  return planning::PlanTrialAt(db, job, SourceOf(job, range), range.commits(static_cast<int>(trial.commit())).id(),
+                               CasesOf(search, trial), target.IsPaired() ? std::optional(target.metric) : std::nullopt,
+                               target.lower_is_better);
+}
+
+void ReadTrial(store::Database& db, const plan::Search& search, plan::Trial& trial) {
+  v1::Filter filter;
+  filter.add_runs(search.cases(0).run());
+  const std::vector<store::TaskResults> tasks = store::ResultsByTask(db, trial.job(), filter);
+  for (const v1::Result* original : CasesOf(search, trial)) {
+    const auto task = std::ranges::find_if(
+        tasks, [&](const store::TaskResults& one) { return AreOfOneTask(one.results.front(), *original); });
+    v1::Result& result = *trial.add_results() =
+        bisect::ResultAmong(task == tasks.end() ? std::vector<v1::Result>() : task->results, *original);
+    query::AddSignature(result);
+  }
+}
+
+double CardSecondsOf(store::Database& db, JobId job, absl::Time now) {
+  double seconds = 0;
+  store::ForEachEndedAttempt(db, job, [&](const store::EndedAttempt& attempt) {
+    seconds += attempt.seconds * static_cast<double>(1 + attempt.peers.size());
+  });
+  for (const v1::Attempt& attempt : store::RunningAttempts(db, job)) {
+    seconds += absl::ToDoubleSeconds(now - FromProto(attempt.started_at())) * (1 + attempt.peers_size());
+  }
+  return seconds;
+}
+
+}  // namespace harrow::bisection

@@ -1,0 +1,1 @@
+../shared/repository/harrow_task.py
