@@ -5,13 +5,27 @@ import shutil
 import subprocess
 
 import pytest
-from stand_ins.dynamo import add_harness, harness_calls, host_python, push_suites, settings
+from stand_ins.dynamo import (
+    SUITES,
+    add_harness,
+    add_torchbench_models,
+    add_xpu_ops,
+    harness_calls,
+    host_python,
+    list_models,
+    push_suites,
+    settings,
+)
 
-from support.environment import BIN, REPOSITORY, real_data
+from support import hosts
+from support.environment import real_data
+
+XPU_OPS = "third_party/torch-xpu-ops"
 
 
 @pytest.fixture
-def checkout(tmp_path):
+def checkout(bare_farm, tmp_path):
+    push_suites(bare_farm)
     return add_harness(tmp_path / "a checkout")
 
 
@@ -20,8 +34,8 @@ def on_host(checkout, tmp_path):
     return ["--wait", *settings(checkout=checkout, python=host_python(tmp_path / "venv"))]
 
 
-def test_every_variant_becomes_the_flags_that_mean_it(farm, on_host):
-    push_suites(farm, all=["Qwen/Qwen3-0.6B"])
+def test_every_variant_becomes_the_flags_that_mean_it(farm, checkout, on_host):
+    list_models(checkout, "Qwen/Qwen3-0.6B", suites=["huggingface"])
     dtypes = {
         "float32": ("float32", None),
         "bfloat16": ("bfloat16", None),
@@ -53,7 +67,6 @@ def test_every_variant_becomes_the_flags_that_mean_it(farm, on_host):
 
 
 def test_params_and_the_token_reach_the_harness(farm, on_host):
-    push_suites(farm, all=["m"])
     farm.run("secret", "set", "HUGGING_FACE_HUB_TOKEN", stdin=b"a-made-up-token")
 
     params = settings(backend="aot_eager", shape="dynamic", batch_size=2, repeat=3)
@@ -66,8 +79,8 @@ def test_params_and_the_token_reach_the_harness(farm, on_host):
     assert call["variables"]["HUGGING_FACE_HUB_TOKEN"] == "a-made-up-token"
 
 
-def test_the_row_and_the_exit_status_decide_together(farm, on_host):
-    push_suites(farm, all=["sound", "inaccurate", "too_large", "aborts"])
+def test_the_row_and_the_exit_status_decide_together(farm, checkout, on_host):
+    list_models(checkout, "sound", "inaccurate", "too_large", "aborts")
 
     farm.submit("runs: [{suite: timm_models, retries: 0}]", *on_host, code=1)
 
@@ -77,7 +90,7 @@ def test_the_row_and_the_exit_status_decide_together(farm, on_host):
 def test_the_real_skip_lists_apply_by_device_and_mode_unless_no_skip_is_set(farm, checkout, on_host):
     shutil.copy(real_data("dynamo/lists/harness-2024/torchbench.yaml"), checkout / "benchmarks/dynamo")
     # The last is skipped only when freezing on cuda, and the one before it through a YAML alias.
-    push_suites(farm, all=["tacotron2", "sam", "detectron2_fasterrcnn_r_50_c4", "mnasnet1_0"])
+    list_models(checkout, "tacotron2", "sam", "detectron2_fasterrcnn_r_50_c4", "mnasnet1_0")
     job = "runs: [{suite: torchbench, matrix: {mode: [inference-freezing, training]}}]"
 
     farm.submit(job, *on_host)
@@ -106,21 +119,21 @@ def test_the_real_skip_lists_apply_by_device_and_mode_unless_no_skip_is_set(farm
         ("shape", "round"),
         ("driver", "newest"),
         ("cudagraphs", "maybe"),
+        ("overlay", "../mine"),
+        ("baselines", "../mine"),
         ("python", "-c"),
         ("checkout", "--help"),
     ],
 )
 def test_a_bad_param_fails_the_job_under_any_gate_and_is_named(farm, on_host, param, value):
-    push_suites(farm, all=["m"])
-
     farm.submit(f"runs: [{{suite: huggingface, gate: none, params: {{{param}: '{value}'}}}}]", *on_host, code=1)
 
     assert f"the param {param} " in farm.out("logs", "last", "--prepare")
     assert list(farm.scratch.iterdir()) == []
 
 
-def test_a_models_name_is_never_an_option_or_a_file_to_execute(farm, on_host):
-    push_suites(farm, all=["--fast", "path:model.py"])
+def test_a_models_name_is_never_an_option_or_a_file_to_execute(farm, checkout, on_host):
+    list_models(checkout, "--fast", "path:model.py")
 
     farm.submit("runs: [{suite: huggingface, gate: none}]", *on_host, code=3)
 
@@ -134,7 +147,7 @@ def test_the_harness_cannot_install_a_package(bare_farm, checkout, tmp_path):
     for arguments in (["init"], ["add", "."], ["-c", "user.name=t", "-c", "user.email=t@t", "commit", "-m", "t"]):
         subprocess.run(["git", "-C", package, *arguments], check=True, capture_output=True)
     farm.add_agent("a1", variables={"MISSING_PACKAGE": f"git+{package.as_uri()}"})
-    push_suites(farm, all=["installs"])
+    list_models(checkout, "installs")
     params = settings(checkout=checkout, python=host_python(tmp_path / "venv", with_pip=True))
 
     farm.submit("runs: [{suite: huggingface, retries: 0}]", "--wait", *params, code=1)
@@ -143,33 +156,128 @@ def test_the_harness_cannot_install_a_package(bare_farm, checkout, tmp_path):
     assert farm.lines("calls") and not (farm.scratch / "built").exists()
 
 
-def test_one_command_loads_a_suites_lists_from_a_checkout(bare_farm, checkout):
-    farm = bare_farm
-    push_suites(farm)
-    harness = checkout / "benchmarks/dynamo"
-    shutil.copytree(real_data("dynamo/lists/harness-2024"), harness, dirs_exist_ok=True)
-    (harness / "huggingface.py").write_text(
-        'EXTRA_MODELS = {\n    "Reformer": (\n    ),\n    "T5Small": (\n    ),\n}\n'
+def planned(farm, *options):
+    """The models of each suite that a run would have. Every task is a skip, so the job is incomplete."""
+    farm.run("submit", "--matrix", "mode=training", "--set", "aot_inductor=true", *options, code=3)
+    rows = farm.json("results", "last")
+    assert {row["message"] for row in rows} == {"AOTInductor cannot train"}
+    return {suite: {row["model"] for row in rows if row["suite"] == suite} for suite in SUITES}
+
+
+def test_the_lists_are_those_of_the_revision(farm, checkout, on_host):
+    harness, torchbench = checkout / "benchmarks/dynamo", checkout / "torchbenchmark"
+    (harness / "huggingface_models_list.txt").write_text("Bert,8\nopenai/gpt-oss-20b, 8\n")
+    (harness / "huggingface.py").write_text('EXTRA_MODELS = {\n    "Reformer": (a, b),\n    # "BigBird": (),\n}\n')
+    (harness / "torchbench.yaml").write_text("canary_models:\n  - torchrec_dlrm\n")
+    add_torchbench_models(torchbench, "Sound_quantized", "sound/inner", "dcgan")
+    add_torchbench_models(torchbench, "torchrec_dlrm", "unnamed", folder="canary_models")
+    options = ["--suite", ",".join(SUITES), *on_host]
+
+    assert planned(farm, *options) == {
+        "huggingface": {"Bert", "openai/gpt-oss-20b", "Reformer"},
+        "timm_models": {"sound"},
+        "torchbench": {"sound", "Sound_quantized", "dcgan", "torchrec_dlrm"},
+    }
+    assert planned(farm, *options, "--list", "ci") == {
+        "huggingface": {"Bert", "openai/gpt-oss-20b"},
+        "timm_models": {"sound"},
+        "torchbench": {"sound", "Sound_quantized"},
+    }
+
+
+def test_the_subset_is_that_of_the_needed_triton_for_each_scenario_unless_one_was_loaded(farm, on_host):
+    script = "for s in accuracy performance; do mkdir -p models/$s; echo for_$s >models/$s/huggingface.txt; done"
+    farm.suite("triton", script, artifacts=["models"])
+    job = (
+        "runs: [{id: t, suite: triton}, {id: e2e, suite: huggingface, needs: t, list: subset, matrix: {scenario: all}}]"
     )
-    for file in ("resnet50/__init__.py", "resnet50/inner/__init__.py", "dcgan/__init__.py", "__pycache__/a.pyc"):
-        farm.write(checkout / "torchbenchmark/torchbenchmark/models" / file, "")
-    environment = farm.environment | farm.cli_variables | {"PATH": f"{BIN}:{farm.environment['PATH']}"}
 
-    def load(suite):
-        subset = real_data(f"dynamo/lists/triton-subset-2024/accuracy/{suite}.txt")
-        script = REPOSITORY / "deploy/suites/shared/dynamo/load-lists.sh"
-        subprocess.run([script, suite, checkout, subset], env=environment, check=True)
-        return [[row["model"] for row in farm.json("list", "show", suite, name)] for name in ("all", "subset")]
+    farm.submit(job, *on_host)
+    farm.run("list", "set", "huggingface", "subset", "-", stdin=b"sound")
+    farm.submit(job, *on_host)
 
-    assert [len(models) for models in load("huggingface")] == [52, 10]
-    assert [len(models) for models in load("timm_models")] == [61, 6]
-    assert load("torchbench")[0] == ["dcgan", "resnet50", "torchrec_dlrm"]
+    assert sorted((call["only"], call["scenario"]) for call in harness_calls(farm)) == [
+        ("for_accuracy", "accuracy"),
+        ("for_performance", "performance"),
+        ("sound", "accuracy"),
+        ("sound", "performance"),
+    ]
+
+
+def test_intels_lists_and_settings_are_laid_over_a_copy_of_the_harness(farm, checkout, on_host):
+    overlay = add_xpu_ops(checkout / XPU_OPS, ["intels_own", "skipped"]) / ".ci/benchmarks"
+    (overlay / "timm_models.yaml").write_text("skip: {all: [~, skipped]}")
+
+    farm.run("submit", "--suite", "timm_models", "--set", "overlay=xpu-ops", *on_host)
+    assert farm.outcomes() == {"intels_own": "pass", "skipped": "skip"}
+
+    farm.run("submit", "--suite", "timm_models", *on_host)
+    assert farm.outcomes() == {"sound": "pass"}
+
+
+@pytest.mark.parametrize(
+    ("folder", "baselines", "code"), [("lts/", "lts", 0), ("lts/", "rolling", 1), ("lts/", "none", 1), ("", "lts", 0)]
+)
+def test_the_revisions_baselines_excuse_a_failure(farm, checkout, on_host, folder, baselines, code):
+    list_models(checkout, "inaccurate")
+    file = f"{folder}inductor_timm_models_inference.csv"
+    add_xpu_ops(checkout / XPU_OPS, baselines={file: "name,float32,float16\ninaccurate,fail_accuracy,pass\n"})
+
+    farm.run("submit", "--suite", "timm_models", "--retries", 0, *settings(baselines=baselines), *on_host, code=code)
+
+    assert farm.outcomes() == {"inaccurate": "fail"}
+
+
+@pytest.mark.parametrize(
+    ("params", "expected"),
+    [
+        ({}, ("inductor", False, set())),
+        ({"cpp_wrapper": 1}, ("inductor", True, {"TORCHINDUCTOR_CPP_WRAPPER"})),
+        ({"cpp_wrapper": 1, "cudagraphs": 1}, ("inductor", False, {"TORCHINDUCTOR_CPP_WRAPPER"})),
+        ({"max_autotune": 1}, ("inductor", False, {"TORCHINDUCTOR_MAX_AUTOTUNE"})),
+        ({"aot_inductor": 1, "line_info": 0}, (None, True, {"TRITON_DISABLE_LINE_INFO"})),
+    ],
+)
+def test_inductors_other_modes_are_asked_for_as_pytorchs_dashboard_does(farm, checkout, on_host, params, expected):
+    list_models(checkout, "sound", "branches")
+    (checkout / "benchmarks/dynamo/huggingface.yaml").write_text("skip: {control_flow: [branches]}")
+
+    farm.run("submit", "--suite", "huggingface", *settings(**params), *on_host)
+
+    call = harness_calls(farm)[0]
+    switched_on = {name for name, value in call["variables"].items() if name.startswith("T") and value == "1"}
+    assert (call["backend"], call["disable_cudagraphs"], switched_on) == expected
+    assert farm.outcomes()["branches"] == ("skip" if "aot_inductor" in params else "pass")
+
+
+@pytest.mark.parametrize(
+    ("kind", "torch", "code", "outcome"),
+    [
+        (hosts.pvc, {"xpu": "2026"}, 0, ("xpu", True)),
+        (hosts.mi300, {"hip": "7.2"}, 0, ("cuda", False)),
+        (hosts.a100, {"cuda": "12.8"}, 0, ("cuda", False)),
+        (hosts.mi300, {"cuda": "12.8"}, 1, "the card needs a PyTorch for ROCm"),
+        (hosts.a100, {"cuda": "12.8", "sees_card": False}, 3, "does not see the card"),
+    ],
+)
+def test_a_card_needs_its_own_kind_of_pytorch(bare_farm, checkout, tmp_path, kind, torch, code, outcome):
+    farm, host = bare_farm, kind(tmp_path / "host")
+    farm.add_agent("gpu", *host.options, variables=host.variables, slots=0)
+    python = host_python(tmp_path / "venv", **torch)
+
+    farm.run("submit", "--suite", "huggingface", "--wait", *settings(checkout=checkout, python=python), code=code)
+
+    if code:
+        assert outcome in farm.out("logs", "last", "--prepare")
+    else:
+        [call] = harness_calls(farm)
+        assert (call["device"], call["disable_cudagraphs"]) == outcome
 
 
 @pytest.mark.parametrize("scenario", ["accuracy", "performance"])
-def test_an_outage_of_the_hub_is_not_the_models_fault_but_a_gated_model_is(farm, on_host, scenario):
+def test_an_outage_of_the_hub_is_not_the_models_fault_but_a_gated_model_is(farm, checkout, on_host, scenario):
     outages, failures = ["hub_is_busy", "hub_is_down", "link_is_reset"], ["gated", "deleted", "fetched_at_last"]
-    push_suites(farm, all=[*outages, *failures, "passes_at_last"])
+    list_models(checkout, *outages, *failures, "passes_at_last")
 
     farm.run("submit", "--suite", "huggingface", "--matrix", f"scenario={scenario}", "--retries", 0, *on_host, code=1)
 

@@ -7,26 +7,26 @@ source "${BASH_SOURCE[0]%/*}/python-env.sh"
 mapfile -t wheels < <(compgen -G "${HARROW_INPUTS:-/nonexistent}/*/dist/*.whl")
 mapfile -t archives < <(compgen -G "${HARROW_INPUTS:-/nonexistent}/*/source.tar.gz")
 
-# fetch_commit FOLDER URL COMMIT [ONLY]: checks out one commit without its history, or only a part of it.
+# fetch_commit FOLDER URL COMMIT [ONLY...]: checks out one commit without its history, or only some paths of it.
 fetch_commit() {
   local folder=$1 url=$2 commit=$3 only=${4:-}
   local git=(env GIT_TERMINAL_PROMPT=0 git -C "$folder")
   git init --quiet "$folder"
   "${git[@]}" remote add -- origin "$url"
-  [[ -z $only ]] || "${git[@]}" sparse-checkout set --no-cone "$only"
+  [[ -z $only ]] || "${git[@]}" sparse-checkout set --no-cone "${@:4}"
   download "fetch $commit from $url" "${git[@]}" fetch --quiet --depth=1 ${only:+--filter=blob:none} origin "$commit"
   # With the filter, this is what fetches the files.
   download "check out $commit of $url" "${git[@]}" checkout --quiet --detach FETCH_HEAD
 }
 
-# fetch NAME OWNER/REPOSITORY [ONLY]: checks out the param NAME_commit in $HARROW_ENV/NAME, from the param github.
+# fetch NAME OWNER/REPOSITORY [ONLY...]: checks out the param NAME_commit in $HARROW_ENV/NAME, from the param github.
 fetch() {
   local variable=HARROW_PARAM_${1^^}_COMMIT folder=$HARROW_ENV/$1 only=${3:-}
   local commit=${!variable}
   [[ $commit ]] || die "the param $1_commit is not set: set it, or let the run need one of pytorch-build"
   check_param "$1_commit" "$commit" '[A-Za-z0-9][A-Za-z0-9_./+-]*' "a commit or a tag"
   check_param github "$HARROW_PARAM_GITHUB" '(https?|file)://[^[:space:]]+' "a URL"
-  fetch_commit "$folder" "${HARROW_PARAM_GITHUB%/}/$2" "$commit" "$only"
+  fetch_commit "$folder" "${HARROW_PARAM_GITHUB%/}/$2" "$commit" "${@:3}"
   [[ $only ]] || download "fetch the submodules of $2" \
     env GIT_TERMINAL_PROMPT=0 git -C "$folder" submodule --quiet update --init --recursive
   echo "$1_commit=$(git -C "$folder" rev-parse HEAD)" >>"$HARROW_VERSIONS"
@@ -36,11 +36,11 @@ has_built_source() {
   ((${#archives[@]}))
 }
 
-# unpack_built_source [ONLY]: puts the source that was built, or one folder of it, in $HARROW_ENV/pytorch.
+# unpack_built_source: puts the source that was built in $HARROW_ENV/pytorch.
 unpack_built_source() {
   ((${#archives[@]} == 1)) || die "the run needs ${#archives[@]} builds of PyTorch, and can test only one"
   mkdir "$HARROW_ENV/pytorch"
-  tar --extract --no-same-owner --file "${archives[0]}" --directory "$HARROW_ENV/pytorch" ${1:+"$1"} ||
+  tar --extract --no-same-owner --file "${archives[0]}" --directory "$HARROW_ENV/pytorch" ||
     die "could not unpack the source of the needed build; the cause is above"
 }
 

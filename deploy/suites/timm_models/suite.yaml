@@ -11,21 +11,28 @@ params:
   pytorch_commit: ""
   vision_commit: ""
   timm_commit: ""
+  overlay: none    # or xpu-ops, for Intel's lists and settings
+  baselines: none  # or lts or rolling, for Intel's expected accuracy
   driver: lts  # or rolling; Intel cards only
   backend: inductor
+  cpp_wrapper: false
+  aot_inductor: false
+  max_autotune: false
   shape: static  # or dynamic
   batch_size: auto
   repeat: 10
-  cudagraphs: true
+  cudagraphs: auto  # or true or false
   ci: false
   dashboard: false
   no_skip: false
   torch_compile_debug: false
-lists: {all: [], subset: []}
+  line_info: true
+lists: {ci: [], subset: []}
 prepare:
   command: [./prepare.sh]
-  key: [pytorch_commit, vision_commit, timm_commit, checkout, python]
+  key: [pytorch_commit, vision_commit, timm_commit, checkout, python, overlay, baselines]
   timeout: 2h
+discover: {command: [./discover.sh, timm_models], scope: [overlay]}
 command: [./run.sh, timm_models]
 results: dynamo-csv
 metrics: {speedup: higher, abs_latency: lower}

@@ -1,4 +1,4 @@
-"""find_skip_list.py SUITE.yaml MODEL DEVICE MODE: prints the harness's skip list that names the model, if one does.
+"""find_skip_list.py SUITE.yaml MODEL DEVICE MODE [--exports]: prints the harness's skip list that names the model.
 
 Suites link to this file under a name without ".py", so that type checkers meet the module only once.
 """
@@ -11,7 +11,7 @@ from pathlib import Path
 import yaml  # type: ignore[import-untyped]
 
 
-def lists_in_force(device: str, mode: str) -> Iterator[str]:
+def lists_in_force(device: str, mode: str, exports: bool) -> Iterator[str]:
     """The lists that the harness consults when it runs a whole suite in one process at a time."""
     yield "skip.all"
     yield f"skip.device.{device}"
@@ -23,6 +23,9 @@ def lists_in_force(device: str, mode: str) -> Iterator[str]:
         yield f"skip.freezing.{device}"
         # Older harnesses have one list for all devices.
         yield "skip.freezing"
+    if exports:
+        yield "skip.control_flow"
+        yield "skip.export_not_supported"
 
 
 def look_up(settings: object, path: str) -> object:
@@ -36,9 +39,10 @@ def holds(entry: object, model: str) -> bool:
     return any(holds(item, model) for item in entry) if isinstance(entry, list) else entry == model
 
 
-def main(file: str, model: str, device: str, mode: str) -> None:
+def main(file: str, model: str, device: str, mode: str, *options: str) -> None:
     settings = yaml.safe_load(Path(file).read_bytes())
-    print(next((path for path in lists_in_force(device, mode) if holds(look_up(settings, path), model)), ""))
+    lists = lists_in_force(device, mode, exports="--exports" in options)
+    print(next((path for path in lists if holds(look_up(settings, path), model)), ""))
 
 
 if __name__ == "__main__":

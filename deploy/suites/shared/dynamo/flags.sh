@@ -48,15 +48,37 @@ add_variant_flags() {
   esac
 }
 
-add_param_flags() {
+add_backend_flag() {
+  local mode
   require "the param backend" "$HARROW_PARAM_BACKEND" '[a-z][a-z0-9_]*' "the name of a torch.compile backend"
+  for mode in cpp_wrapper aot_inductor max_autotune; do
+    if is_on "$mode" && [[ $HARROW_PARAM_BACKEND != inductor ]]; then
+      refuse "the param $mode needs the backend inductor, not '$HARROW_PARAM_BACKEND'"
+    fi
+  done
+  # The harness refuses the two together.
+  if is_on aot_inductor; then flags+=(--export-aot-inductor); else flags+=("--backend=$HARROW_PARAM_BACKEND"); fi
+}
+
+# By default not where upstream turns them off.
+uses_cudagraphs() {
+  require "the param cudagraphs" "$HARROW_PARAM_CUDAGRAPHS" 'auto|true|false|1|0' "auto, true or false"
+  if [[ $HARROW_PARAM_CUDAGRAPHS == auto ]]; then
+    [[ $HARROW_VENDOR != intel ]] && ! is_on cpp_wrapper && ! is_on aot_inductor
+  else
+    is_on cudagraphs
+  fi
+}
+
+add_param_flags() {
   require "the param repeat" "$HARROW_PARAM_REPEAT" '[1-9][0-9]*' "a positive number"
   require "the param batch_size" "$HARROW_PARAM_BATCH_SIZE" 'auto|[1-9][0-9]*' "auto or a positive number"
   require "the param shape" "$HARROW_PARAM_SHAPE" 'static|dynamic' "static or dynamic"
-  flags+=("--backend=$HARROW_PARAM_BACKEND" "--repeat=$HARROW_PARAM_REPEAT")
+  add_backend_flag
+  flags+=("--repeat=$HARROW_PARAM_REPEAT")
   [[ $HARROW_PARAM_BATCH_SIZE == auto ]] || flags+=("--batch-size=$HARROW_PARAM_BATCH_SIZE")
   [[ $HARROW_PARAM_SHAPE == static ]] || flags+=(--dynamic-shapes --dynamic-batch-only)
-  is_on cudagraphs || flags+=(--disable-cudagraphs)
+  uses_cudagraphs || flags+=(--disable-cudagraphs)
   if is_on ci; then flags+=(--ci); fi
   if is_on dashboard; then flags+=(--dashboard); fi
   if is_on no_skip; then flags+=(--no-skip); fi

@@ -13,17 +13,24 @@ add_variant_flags
 add_param_flags
 add_model_flag
 export_variables
-harness=$HARROW_ENV/pytorch/benchmarks/dynamo
+harness=$HARROW_ENV/harness
+
+skip() {
+  printf '%s\n' dev,name,batch_size,accuracy,message "$device,$HARROW_MODEL,,skip,$1" | tee "$HARROW_RESULTS"
+  exit
+}
+
+exports=()
+if is_on aot_inductor; then
+  [[ $HARROW_AXIS_MODE != training ]] || skip "AOTInductor cannot train"
+  exports=(--exports)
+fi
 
 # --only bypasses the skip lists, so they are applied here.
 if ! is_on no_skip && [[ -f $harness/$suite.yaml ]]; then
   list=$("$HARROW_ENV/python" "$HARROW_SUITE_DIR/find-skip-list" "$harness/$suite.yaml" "$HARROW_MODEL" "$device" \
-    "$HARROW_AXIS_MODE") || refuse "could not read the skip lists of $suite.yaml"
-  if [[ $list ]]; then
-    printf '%s\n' dev,name,batch_size,accuracy,message \
-      "$device,$HARROW_MODEL,,skip,listed under $list in $suite.yaml" | tee "$HARROW_RESULTS"
-    exit
-  fi
+    "$HARROW_AXIS_MODE" "${exports[@]}") || refuse "could not read the skip lists of $suite.yaml"
+  [[ -z $list ]] || skip "listed under $list in $suite.yaml"
 fi
 
 # The harness runs `pip install git+URL` when an import fails. Where hashes are required, pip refuses every such URL.

@@ -8,6 +8,10 @@ export_variables() {
   require "the param driver" "$HARROW_PARAM_DRIVER" 'lts|rolling' "lts or rolling"
   [[ $HARROW_VENDOR != intel ]] || export_intel_variables
   if is_on torch_compile_debug; then export TORCH_COMPILE_DEBUG=1 TORCH_COMPILE_DEBUG_DIR=$PWD; fi
+  if is_on cpp_wrapper; then export TORCHINDUCTOR_CPP_WRAPPER=1; fi
+  # The harness's --inductor-compile-mode has no effect beside --backend.
+  if is_on max_autotune; then export TORCHINDUCTOR_MAX_AUTOTUNE=1; fi
+  is_on line_info || export TRITON_DISABLE_LINE_INFO=1
   export HF_HOME=${HF_HOME:-$HARROW_CACHE/huggingface} TORCH_HOME=${TORCH_HOME:-$HARROW_CACHE/torch}
   # The PyTorch that this job built comes before the one that the host's interpreter has.
   export PYTHONPATH=$HARROW_ENV/wheels${PYTHONPATH:+:$PYTHONPATH}

@@ -49,7 +49,9 @@ def parse() -> argparse.Namespace:
         parser.add_argument(f"--{switch}", action="store_true")
     parser.add_argument("--amp-dtype", choices=["bfloat16", "float16"])
     parser.add_argument("--device", choices=["cpu", "cuda", "xpu"], required=True)
-    parser.add_argument("--backend", required=True)
+    compiler = parser.add_mutually_exclusive_group(required=True)
+    compiler.add_argument("--backend")
+    compiler.add_argument("--export-aot-inductor", action="store_true")
     parser.add_argument("--repeat", type=int, default=30)
     parser.add_argument("--batch-size", type=int)
     parser.add_argument("--only", required=True)
@@ -59,6 +61,7 @@ def parse() -> argparse.Namespace:
 
 def record(args: argparse.Namespace) -> None:
     prefixes = ("HARROW_", "CUDA_", "ZE_", "ROCR_", "HIP_", "ONEAPI_", "TORCH", "HUGGING_", "NEO", "DisableScratch")
+    prefixes += ("TRITON_", "STAND_IN_")
     call = vars(args) | {
         "suite": Path(sys.argv[0]).stem,
         "variables": {name: value for name, value in os.environ.items() if name.startswith(prefixes)},
@@ -73,7 +76,12 @@ def main() -> None:
     args = parse()
     assert Path(args.output).is_absolute(), "the harness resolves a relative path against torch's folder"
     assert (args.precision == "amp") == bool(args.amp_dtype), "a bare --amp differs between devices"
+    assert not (args.export_aot_inductor and args.mode == "training"), "AOTInductor only supports inference"
     record(args)
+    if Path(__file__).stem == "timm_models":
+        # The batch size comes from the list beside the script, so an unlisted model is a KeyError.
+        lines = Path(__file__).with_name("timm_models_list.txt").read_text().splitlines()
+        dict(line.split(" ") for line in lines)[args.only]
     if args.only == "aborts":
         os.abort()
     if args.only in DOWNLOAD_FAILURES:

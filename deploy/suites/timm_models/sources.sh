@@ -1,0 +1,1 @@
+../shared/dynamo/sources.sh

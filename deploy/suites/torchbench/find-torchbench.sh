@@ -1,1 +1,0 @@
-../shared/dynamo/find-torchbench.sh
