@@ -12,7 +12,9 @@ from pathlib import Path
 import pytest
 
 from support.environment import REPOSITORY
+from support.farm import wait_for
 from support.hooks import await_call, finish_job, set_secret
+from support.nightly import Nightly
 
 HOOKS = REPOSITORY / "deploy/hooks"
 
@@ -54,6 +56,7 @@ def test_post_summary_posts_users_text_as_text_until_the_webhook_takes_it(direct
     farm = direct_farm
     row = {"outcome": "fail", "message": '"quoted" <!channel> & ``` <http://localhost|here>\nnext'}
     farm.suite("s", f"cat >$HARROW_RESULTS <<'END'\n{json.dumps(row)}\nEND", models=["bad"], results="harrow-jsonl")
+    farm.suite("versions", f"echo harness_commit={'c' * 40} >$HARROW_OUTPUTS")
     statuses, posts = [302, 500, 204], []
 
     def answer(request, body):
@@ -64,17 +67,45 @@ def test_post_summary_posts_users_text_as_text_until_the_webhook_takes_it(direct
         set_secret(farm, "CHAT", f"{url}/services/s3cr3t\r\n")
         command = [HOOKS / "post-summary", "--url-from", "CHAT"]
         farm.run("hook", "add", "h", "--job-name", "nightly", "--secret", "CHAT", "--", *command)
-        job = finish_job(farm, "bad")
+        job = int(farm.submit("{name: nightly, runs: [{suite: versions}, {suite: s}]}", "--wait", code=1))
         assert await_call(farm, job)["message"] == "exit code 0\nthe webhook answered 204"
 
     assert [post[:3] for post in posts] == [("POST", "/services/s3cr3t", "application/json")] * 3
     summary = json.loads(posts[-1][3])
     assert (summary["job"]["id"], summary["job"]["state"]) == (job, "failed")
     assert summary["markdown"].strip() == farm.out("report", job)
-    assert summary["text"].startswith(f"`nightly` (job {job}): failed\n```\n1 new_failure\n")
+    assert summary["text"].startswith(f"`nightly` (job {job}): failed\n```\n1 new_failure, 1 ok\n")
+    assert f"\nharness_commit {'c' * 12}\n" in summary["text"]
+    assert summary["url"].endswith(f"/#/jobs/{job}")
     assert summary["text"].endswith(
-        "new_failure: bad: \"quoted\" &lt;!channel&gt; &amp; ''' &lt;http://localhost|here&gt; next\n```"
+        "new_failure: bad: \"quoted\" &lt;!channel&gt; &amp; ''' &lt;http://localhost|here&gt; next\n```\n"
+        + summary["url"]
     )
+
+
+def test_post_summary_names_the_commit_and_then_the_culprit(direct_farm):
+    farm, posts = direct_farm, []
+    nightly = Nightly(farm, ["one", "two"])
+    nightly.run(0)
+    nightly.add_commits(3, {2: ["one fails kernel", "two fails kernel"]})
+    *_, culprit, head = nightly.commits
+
+    with serving(lambda _, body: (posts.append(json.loads(body)) or 204, {}, b"")) as url:
+        set_secret(farm, "WEBHOOK_URL", url)
+        farm.run("hook", "add", "h", "--job-name", "nightly", "--secret", "WEBHOOK_URL", "--", HOOKS / "post-summary")
+        job = nightly.run(1, bisect={"budget": "1h"})
+        wait_for(lambda: len(posts) == 2, "both messages")
+
+    ended, bisected = posts
+    assert f"\ncommit {head[:12]} of {nightly.repository.path}\n" in ended["text"]
+    assert (bisected["event"], bisected["job"]["bisection"]["searches"][0]["culprit"]) == ("bisected", culprit)
+    assert bisected["text"].splitlines() == [
+        f"`nightly` (job {job}): bisected",
+        "```",
+        f"2 failures: commit {culprit[:12]} (Change &lt;b&gt;2&lt;/b&gt; @all)",
+        "```",
+        ended["url"],
+    ]
 
 
 def git(repository, *arguments):
