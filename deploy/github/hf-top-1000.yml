@@ -1,9 +1,11 @@
-# An example for the harness's repository: copy it to .github/workflows/, and deploy/jobs/hf-top-1000.yaml to .harrow/.
-# The runner needs `harrow` on its PATH and a route to the coordinator, but no GPU. See docs/guides/migrating.md.
+# For the harness's repository: copy this file to .github/workflows/, action/ to .github/actions/harrow/
+# and deploy/jobs/hf-top-1000.yaml to .harrow/. See docs/guides/ci.md.
 name: HF top-1000
 
 on:
   pull_request:
+  schedule:
+    - cron: "30 9 * * *"
   workflow_dispatch:
     inputs:
       iree:
@@ -22,25 +24,27 @@ jobs:
     # The farm runs the pull request's code with the suite's secrets, so forks are left out.
     if: github.event_name != 'pull_request' || github.event.pull_request.head.repo.full_name == github.repository
     runs-on: [self-hosted, linux]
-    # The job's own limit, and time in the queue. GitHub's default is 360.
+    # Time in the queue counts too. GitHub's default is 360.
     timeout-minutes: 900
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
-          sparse-checkout: .harrow
+          sparse-checkout: |
+            .github/actions/harrow
+            .harrow
           persist-credentials: false
-      - name: Submit the job and wait for it
-        shell: bash
-        # An expression inside `run` would be pasted into the script, so values come through the environment.
+      - uses: ./.github/actions/harrow
+        with:
+          job: .harrow/hf-top-1000.yaml
+          token: ${{ secrets.HARROW_TOKEN }}
+          reports: e2eshark
         env:
-          HARROW_TOKEN: ${{ secrets.HARROW_TOKEN }}
-          IREE: ${{ inputs.iree }}
-          PULL_REQUEST: ${{ github.event.pull_request.number }}
-        # To cancel a step, GitHub signals only its shell. With `exec`, that process is harrow.
-        run: |
-          exec harrow submit .harrow/hf-top-1000.yaml --wait --cancel-on-interrupt \
-            --request-id "github-$GITHUB_REPOSITORY_ID-$GITHUB_RUN_ID-$GITHUB_RUN_ATTEMPT" \
-            --set "run_name=hf-top-1000-${PULL_REQUEST:-manual}" \
-            --set "harness_repository=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY.git" \
-            --set "harness_ref=$GITHUB_SHA" \
-            --set "iree=$IREE"
+          # Only the nightly has the plain name, and with it the history.
+          HARROW_SET_run_name: >-
+            ${{ github.event_name == 'schedule' && 'hf-top-1000'
+            || format('hf-top-1000-{0}', github.event.pull_request.number || 'manual') }}
+          HARROW_SET_harness_repository: ${{ github.server_url }}/${{ github.repository }}.git
+          HARROW_SET_harness_ref: ${{ github.sha }}
+          HARROW_SET_iree: ${{ inputs.iree }}
+          HARROW_SET_status_commit: ${{ github.event.pull_request.head.sha }}
+          HARROW_SET_status_pr: ${{ github.event.pull_request.number }}

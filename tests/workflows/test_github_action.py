@@ -62,6 +62,21 @@ cat >$HARROW_RESULTS <<'END'\n{lines}\nEND
     assert ("/bad/" in dump, dump.endswith("dump%3A 1.txt"), files[dump], len(files)) == (True, True, b"kept\n", 3)
 
 
+def test_a_slowdown_is_an_error_and_what_the_gate_lets_pass_a_warning(farm, start):
+    script = """
+        [ $HARROW_PARAM_MS != 0 ] || exit 1
+        echo '{"outcome": "pass", "metrics": {"ms": '$HARROW_PARAM_MS'}}' >$HARROW_RESULTS
+    """
+    farm.suite("s", script, ["model"], results="harrow-jsonl", metrics={"ms": "lower"}, params={"ms": "100.5"})
+    farm.write("job.yaml", '{name: pull, params: {gate: baseline}, runs: [{suite: s, gate: "{{gate}}"}]}')
+    start(one_step()).finish()
+
+    slower, ungated = (start(one_step(params)).finish() for params in ({"ms": "300.5"}, {"ms": "0", "gate": "none"}))
+
+    assert slower.commands[-1][:2] == ("error", "Slower: model") and "ms +199" in slower.commands[-1][2]
+    assert (ungated.codes, [found[:2] for found in ungated.commands]) == ([0, 0], [("warning", "New failure: model")])
+
+
 @pytest.mark.parametrize(("signal_number", "code"), [(signal.SIGINT, 3), (signal.SIGTERM, 3), (signal.SIGKILL, -9)])
 def test_cancelling_the_workflow_cancels_the_job(farm, start, signal_number, code):
     farm.suite("s", 'echo >"$SCRATCH/started"; await never')
