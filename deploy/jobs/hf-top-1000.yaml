@@ -18,6 +18,8 @@ params:
     hf-feature-extraction-shard, hf-fill-mask-shard, hf-image-classification-shard, hf-image-segmentation-shard,
     hf-multiple-choice-shard, hf-object-detection-shard, hf-question-answering-shard, hf-semantic-segmentation-shard,
     hf-text-classification-shard, hf-token-classification-shard
+  rocm_extra_lists: ""
+  cpu_extra_lists: {default: hf-text-generation-shard, means: {none: ""}}
 timeout: "{{time_limit}}"
 runs:
   - {id: versions, suite: e2eshark-versions, runner: {vendor: cpu}}
@@ -25,7 +27,7 @@ runs:
     suite: e2eshark
     needs: [versions]
     matrix: {backend: rocm}
-    list: "{{lists}}"
+    list: "{{lists}}, {{rocm_extra_lists}}"
     runner: {arch: gfx942}
     gate: "{{gate}}"
     baseline: "{{baseline}}"
@@ -33,7 +35,7 @@ runs:
     suite: e2eshark
     needs: [versions]
     matrix: {backend: llvm-cpu}
-    list: "{{lists}}, hf-text-generation-shard"
+    list: "{{lists}}, {{cpu_extra_lists}}"
     runner: {vendor: cpu, pool: "{{cpu_pool}}"}
     gate: "{{gate}}"
     baseline: "{{baseline}}"

@@ -29,8 +29,9 @@ def calls(farm):
 
 
 def run_on_cpu(upstream, *models, code=0, backend="llvm-cpu", **params):
-    upstream.farm.run("list", "set", "e2eshark", "all", "-", stdin="\n".join(models).encode())
-    run = {"id": "models", "suite": "e2eshark", "needs": "versions", "matrix": {"backend": backend}, "retries": 0}
+    upstream.farm.run("list", "set", "e2eshark", "mine", "-", stdin="\n".join(models).encode())
+    run = {"id": "models", "suite": "e2eshark", "needs": "versions", "list": "mine", "retries": 0}
+    run["matrix"] = {"backend": backend}
     job = {"params": upstream.params | params, "runs": [{"id": "versions", "suite": "e2eshark-versions"}, run]}
     upstream.farm.submit(json.dumps(job), "--wait", code=code)
     return upstream.farm.results("last", "--run", "models")
@@ -44,11 +45,62 @@ def resolve(upstream, code=0, **params):
 
 def test_the_real_lists_give_1046_model_tasks(bare_farm, upstream):
     shutil.copytree(real_data("e2eshark/shards"), upstream.shards, dirs_exist_ok=True)
-    upstream.load_lists()
+    upstream.commit("real lists")
+    upstream.add_mi300_agent("lab", "--label", "pool=mi250", cards=1)
 
-    plan = bare_farm.json("submit", JOB, "--dry-run")
+    job = bare_farm.out("submit", JOB, *upstream.settings())
 
-    assert {run["id"]: run["tasks"] for run in plan["runs"]} == {"versions": 1, "rocm": 507, "llvm-cpu": 539}
+    def task_counts():
+        runs = bare_farm.json("show", job)["runs"]
+        is_known = not any(suite.get("is_provisional") for run in runs for suite in run["suites"])
+        return is_known and {run["id"]: run["tasks"] for run in runs}
+
+    assert wait_for(task_counts, "the lists") == {"versions": 1, "rocm": 507, "llvm-cpu": 539}
+    bare_farm.run("cancel", job)
+
+
+def test_a_pull_requests_own_lists_count_and_name_the_reports_folders(bare_farm, upstream):
+    farm = bare_farm
+    upstream.add_mi300_agent("lab", "--label", "pool=mi250", cards=1)
+    upstream.git("checkout", "--detach")
+    # Any white space parts the names, and the harness does not mind a repeat.
+    (upstream.shards / "hf-fill-mask-shard.txt").write_text("hf_fill-mask hf_added\r\n\nhf_added\thf_renamed")
+    upstream.git("update-ref", "refs/pull/7/head", upstream.commit("pull request"))
+    upstream.git("checkout", "main")
+    # At b766233, upstream runs text generation on the cards instead of the CPUs.
+    lists = {"lists": "hf-fill-mask-shard", "rocm_extra_lists": "hf-text-generation-shard", "cpu_extra_lists": "none"}
+
+    farm.run("submit", JOB, "--wait", *upstream.settings(harness_ref="refs/pull/7/head", **lists), code=3)
+
+    farm.run("report", "last", "--format", "e2eshark", "--output", "reports")
+    (reports,) = farm.root.glob("reports/*/ci_reports_onnx/hf")
+    found = {
+        str(file.parent.relative_to(reports)): {
+            m: row["exit_status"] for m, row in json.loads(file.read_text()).items()
+        }
+        for file in reports.glob("*/*-shard/summary.json")
+    }
+    fill_mask = {"hf_fill-mask": "PASS", "hf_added": "PASS", "hf_renamed": "error"}
+    assert found == {
+        "llvm-cpu/hf-fill-mask-shard": fill_mask,
+        "rocm/hf-fill-mask-shard": fill_mask,
+        "rocm/hf-text-generation-shard": {"hf_text-generation": "PASS"},
+    }
+
+
+def test_any_test_of_the_harness_can_be_named_until_the_harness_cannot_start(farm, upstream):
+    run = {"suite": "e2eshark", "matrix": {"backend": "llvm-cpu"}, "models": "test_add, hf_fill-mask", "retries": 0}
+    job = json.dumps({"params": upstream.params, "runs": [run]})
+    farm.submit(job, "--wait")
+    lists = {model: row["list"] for model, row in farm.results().items()}
+    assert lists == {"test_add": "all", "hf_fill-mask": "hf-fill-mask-shard"}
+
+    (upstream.harness / "run.py").write_text("import not_in_the_requirements")
+    upstream.commit("broken")
+    farm.submit(job, "--wait", code=1)
+
+    assert "No module named 'not_in_the_requirements'" in farm.out("logs", "last", "--discover")
+    assert len(calls(farm)) == 2
 
 
 def test_the_job_runs_on_cards_and_cpus_with_the_versions_that_were_newest_at_its_start(farm, upstream):
@@ -62,8 +114,8 @@ def test_the_job_runs_on_cards_and_cpus_with_the_versions_that_were_newest_at_it
     farm.run("wait", job)
 
     for run, agent, tasks in [("rocm", "mi300", set(TASKS) - {"text-generation"}), ("llvm-cpu", "mi250", TASKS)]:
-        ran = {(model, row["agent"], row["status"]) for model, row in farm.results(job, "--run", run).items()}
-        assert ran == {(f"hf_{task}", agent, "PASS") for task in tasks}
+        ran = {(r["model"], r["list"], r["agent"], r["status"]) for r in farm.results(job, "--run", run).values()}
+        assert ran == {(f"hf_{task}", f"hf-{task}-shard", agent, "PASS") for task in tasks}
     assert {(call["iree"], call["harness"]) for call in calls(farm)} == {("3.9.0", "first")}
     on_cards = [call["environment"] for call in calls(farm) if call["environment"]["HARROW_AGENT"] == "mi300"]
     assert len(on_cards) == 10

@@ -29,6 +29,10 @@ def param(name: str, *choices: str) -> str:
     return checked(f"the param {name}", os.environ[f"HARROW_PARAM_{name.upper()}"], "|".join(choices))
 
 
+def chosen_group() -> str:
+    return param("group", "all", "models", "operators", "combinations")
+
+
 def target_options() -> list[str]:
     if os.environ["HARROW_AXIS_BACKEND"] == "llvm-cpu":
         return ["-b", "llvm-cpu", "-d", "local-task", "-c", "x86_64-linux-gnu"]
@@ -39,7 +43,7 @@ def target_options() -> list[str]:
 
 def harness_options(work: Path) -> list[str]:
     mode = param("mode", "cl-onnx-iree", "onnx-iree", "ort-ep")
-    group = param("group", "all", "models", "operators", "combinations")
+    group = chosen_group()
     options = ["--testsfile", str(work / "model.txt"), "-r", str(work / "run"), f"--mode={mode}"]
     options += ["--cleanup=3", "--get-metadata", "-v", "--report", "--report-file", str(work / "report.md")]
     if mode != "ort-ep":
@@ -66,7 +70,7 @@ def read_entry(report: Path, model: str) -> dict[str, Any]:
     except (OSError, ValueError) as error:
         raise HarnessError(f"run.py left no readable report: {error}") from error
     if model not in entries:
-        raise HarnessError(f"this version of the harness has no test named {model}; load the lists from it again")
+        raise HarnessError(f"this version of the harness has no test named {model} in the group {chosen_group()}")
     return entries[model]
 
 

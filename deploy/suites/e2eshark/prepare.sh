@@ -5,8 +5,6 @@ set -euo pipefail
 suite=$(dirname "${BASH_SOURCE[0]}")
 # shellcheck source-path=SCRIPTDIR source=provide.sh
 source "$suite/provide.sh"
-# shellcheck source-path=SCRIPTDIR source=harness-folder.sh
-source "$suite/harness-folder.sh"
 
 # e2eshark-versions looks for wheels of this version.
 readonly PYTHON_VERSION=3.11
@@ -17,6 +15,18 @@ repository=$HARROW_PARAM_HARNESS_REPOSITORY
 iree_links=$HARROW_PARAM_IREE_LINKS
 checkout=$HARROW_PARAM_CHECKOUT
 python=$HARROW_PARAM_PYTHON
+
+# harness_folder CHECKOUT: prints the folder of run.py, which upstream renamed along with the repository.
+harness_folder() {
+  local name
+  for name in alt_e2eamdshark alt_e2eshark; do
+    if [[ -f $1/$name/run.py ]]; then
+      echo "$1/$name"
+      return
+    fi
+  done
+  die "$1 has neither alt_e2eamdshark/run.py nor alt_e2eshark/run.py"
+}
 
 make_empty_environment() {
   if type -P "python$PYTHON_VERSION" >/dev/null && "python$PYTHON_VERSION" -m venv "$HARROW_ENV/venv"; then

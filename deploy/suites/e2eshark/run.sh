@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs one model with the interpreter and the harness that prepare.sh chose.
+# run.sh SCRIPT: runs a script of this suite with the interpreter that prepare.sh chose, and the harness's variables.
 set -euo pipefail
 
 export CACHE_DIR=$HARROW_CACHE/e2eshark
@@ -7,4 +7,4 @@ export CACHE_DIR=$HARROW_CACHE/e2eshark
 export HF_HOME=$CACHE_DIR
 mkdir -p "$CACHE_DIR"
 
-exec "$HARROW_ENV/python" "$HARROW_SUITE_DIR/e2eshark_task.py"
+exec "$HARROW_ENV/python" "$HARROW_SUITE_DIR/$1"

@@ -12,7 +12,7 @@ params:
   mode: cl-onnx-iree
   group: all
   benchmark: "false"
-lists:  # load-lists.sh fills them from a checkout
+lists:  # discover fills each from the harness's file of that name
   hf-audio-classification-shard: []
   hf-feature-extraction-shard: []
   hf-fill-mask-shard: []
@@ -30,7 +30,8 @@ prepare:
   command: [./prepare.sh]
   key: [harness_commit, iree_version, harness_repository, iree_links, checkout, python]
   timeout: 1h
-command: [./run.sh]
+discover: {command: [./run.sh, e2eshark_discover.py], scope: [group]}
+command: [./run.sh, e2eshark_task.py]
 results: e2eshark-json
 metrics:
   time_ms: lower

@@ -26,7 +26,7 @@ REQUIREMENTS = {
 
 
 class Upstream:
-    """Pushes both suites to the farm, and loads a list of one model, `hf_TASK`, for each task."""
+    """Pushes both suites to the farm. The harness has a shard of one model, `hf_TASK`, for each task."""
 
     def __init__(self, farm, folder="alt_e2eamdshark"):
         self.farm = farm
@@ -53,7 +53,6 @@ class Upstream:
         self.params = {"harness_repository": str(self.repository), "iree_links": self.links.as_uri()}
         farm.run("suite", "push", SUITES / "e2eshark")
         farm.run("suite", "push", SUITES / "e2eshark-versions")
-        self.load_lists()
 
     def git(self, *arguments):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
@@ -70,10 +69,6 @@ class Upstream:
             for part in parts:
                 wheel = f"iree_base_{part}-{version}-{tags}.whl"
                 page.write(f"<a href='wheels/{wheel}'>{wheel}</a><br>\n")
-
-    def load_lists(self):
-        environment = self.farm.environment | self.farm.cli_variables
-        subprocess.run([SUITES / "e2eshark/load-lists.sh", self.repository], env=environment, check=True)
 
     def add_mi300_agent(self, name, *options, cards):
         host = hosts.mi300(self.farm.root / f"{name}-host", cards=cards)

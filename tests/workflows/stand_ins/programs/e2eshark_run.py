@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 RECORDED_VARIABLES = ("HARROW_", "ROCR_", "ZE_", "CACHE_DIR", "AZ_PRIVATE_CONNECTION")
 EXPORT_LOG = """Failed test at stage setup with exception:
@@ -36,6 +37,13 @@ FAILURES = {
     ),
     "hf_inexact": ("Numerics", {"inference_comparison.log": "matching values: 3 of 4 = 75.0%\nTest Result:\n"}),
 }
+
+
+def get_tests(groups: str, test_filter: None, testsfile: None) -> list[SimpleNamespace]:
+    names = {"test_add"} if groups in ("all", "operators") else set()
+    if groups in ("all", "models"):
+        names |= {name for shard in Path(__file__).parent.rglob("hf-*.txt") for name in shard.read_text().split()}
+    return [SimpleNamespace(unique_name=name) for name in sorted(names - {"hf_renamed"})]
 
 
 def parse_arguments() -> argparse.Namespace:
