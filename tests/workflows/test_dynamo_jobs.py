@@ -2,13 +2,25 @@
 
 import itertools
 import shutil
+from pathlib import Path
 
 import pytest
-from stand_ins.build import commit, git, stand_in_checkout, stand_in_python
-from stand_ins.dynamo import SUITES, add_harness, add_libraries, harness_calls, push_suites, settings
+from stand_ins.build import commit, git, push_build_suites, stand_in_python
+from stand_ins.dynamo import (
+    SUITES,
+    add_harness,
+    add_libraries,
+    harness_calls,
+    list_models,
+    push_suites,
+    settings,
+    write_list,
+)
+from stand_ins.public import GitHub
 
 from support import hosts
 from support.environment import REPOSITORY, real_data
+from support.farm import wait_for
 
 ACCURACY, E2E, A100 = (
     REPOSITORY / f"deploy/jobs/{name}.yaml" for name in ("xpu-e2e-accuracy", "xpu-e2e", "a100-perf-compare")
@@ -17,31 +29,33 @@ ACCURACY, E2E, A100 = (
 
 @pytest.fixture
 def farm(bare_farm):
-    bare_farm.run("suite", "push", REPOSITORY / "deploy/suites/pytorch-build")
-    push_suites(bare_farm, all=["sound"])
+    push_build_suites(bare_farm)
+    push_suites(bare_farm)
     return bare_farm
 
 
 @pytest.fixture
-def checkout(tmp_path):
-    checkout = add_harness(stand_in_checkout(tmp_path))
-    commit(checkout, {})
-    return checkout
+def github(tmp_path):
+    github = GitHub(tmp_path / "github")
+    commit(add_harness(github.pytorch), {})
+    return github
 
 
 @pytest.fixture
-def on_host(checkout, tmp_path):
-    return settings(checkout=checkout, python=add_libraries(stand_in_python(tmp_path)))
+def checkout(github, tmp_path):
+    return shutil.copytree(github.pytorch, tmp_path / "checkout")
+
+
+@pytest.fixture
+def on_host(github, checkout, tmp_path):
+    python = add_libraries(stand_in_python(tmp_path))
+    return settings(checkout=checkout, python=python, github=github.url, triton="none")
 
 
 def add_host(farm, kind, name, *options):
     host = kind(farm.root / f"{name}-host", cards=2)
     farm.add_agent(name, *host.options, *options, variables=host.variables)
     return host
-
-
-def set_list(farm, suite, name, *models):
-    farm.run("list", "set", suite, name, "-", stdin="\n".join(models).encode())
 
 
 def assert_tested_the_build_on_one_card_each(calls, device, pins):
@@ -52,58 +66,72 @@ def assert_tested_the_build_on_one_card_each(calls, device, pins):
     assert {sum(cards) for cards in used} == {1}
 
 
-def test_the_accuracy_jobs_defaults_are_45_pairs_of_suite_and_variant(farm):
-    farm.run("list", "set", "huggingface", "all", real_data("dynamo/lists/harness-2024/huggingface_models_list.txt"))
-    farm.run("list", "set", "timm_models", "all", real_data("dynamo/lists/harness-2024/timm_models_list.txt"))
-    baseline = real_data("dynamo/expected/xpu-ops-2024/inductor_torchbench_inference.csv")
-    set_list(farm, "torchbench", "all", *(line.split(",")[0] for line in baseline.read_text().splitlines()[1:]))
-
-    for inputs in ([], settings(suite="", mode="", dtype="", models="", check_all_subset_models="", run_name="")):
-        _, e2e = farm.json("submit", ACCURACY, "--dry-run", *inputs)["runs"]
-
-        assert sum(suite["variants"] for suite in e2e["suites"]) == 45
-        assert e2e["tasks"] == 15 * (51 + 61 + 105)
-
-
 @pytest.mark.parametrize(
     ("job", "inputs", "expected"),
     [
-        (ACCURACY, {"pytorch_ref": ""}, {"pytorch": "main", "target": "xpu"}),
+        (ACCURACY, {"pytorch_ref": ""}, {"pytorch": "triton", "triton": "main", "target": "xpu"}),
         (ACCURACY, {"pytorch_ref": "v2.5.1", "triton": "abc"}, {"pytorch": "v2.5.1", "triton": "abc"}),
-        (E2E, {"pytorch": "nightly_wheel"}, {"pytorch": "nightly_wheel", "target": "xpu"}),
+        (E2E, {"pytorch": "nightly_wheel"}, {"torch_index": "https://download.pytorch.org/whl/nightly/xpu"}),
         (E2E, {"torch_index": "file:///nightly"}, {"torch_index": "file:///nightly"}),
-        (A100, {"ref": "v2.5.1"}, {"pytorch": "v2.5.1", "target": "cuda", "cuda_arch": "8.0"}),
+        (A100, {"ref": "v2.5.1"}, {"pytorch": "v2.5.1", "target": "cuda"}),
     ],
 )
 def test_a_jobs_inputs_choose_what_is_built(farm, job, inputs, expected):
-    build, *_ = farm.json("submit", job, "--dry-run", *settings(**inputs))["runs"]
+    source, *_ = farm.json("submit", job, "--dry-run", *settings(**inputs))["runs"]
 
-    assert build["suites"][0]["params"].items() >= expected.items()
+    assert source["suites"][0]["params"].items() >= expected.items()
 
 
-def test_the_accuracy_job_runs_its_whole_matrix_and_has_no_gate(farm, on_host):
+def test_the_accuracy_job_runs_its_whole_matrix_on_intels_lists_and_has_no_gate(farm, github, checkout, on_host):
     host = add_host(farm, hosts.pvc, "pvc")
-    set_list(farm, "timm_models", "all", "inaccurate")
+    write_list(github.xpu_ops / ".ci/benchmarks", "timm_models", ["inaccurate"])
+    commit(checkout, {"third_party/xpu.txt": commit(github.xpu_ops, {})})
+    blank = settings(suite="", mode="", dtype="", models="", check_all_subset_models="", run_name="")
 
-    farm.run("submit", ACCURACY, "--wait", *on_host)
+    farm.run("submit", ACCURACY, "--wait", *on_host, *blank)
 
     calls = harness_calls(farm)
     fields = ("suite", "precision", "amp_dtype", "mode", "freezing")
     assert len({tuple(call[field] for field in fields) for call in calls}) == 45
-    assert {(call["scenario"], call["dashboard"], call["no_skip"]) for call in calls} == {("accuracy", True, True)}
+    fields = ("scenario", "dashboard", "no_skip", "disable_cudagraphs")
+    assert {tuple(call[field] for field in fields) for call in calls} == {("accuracy", True, False, True)}
+    assert {call["variables"]["TRITON_DISABLE_LINE_INFO"] for call in calls} == {"1"}
     assert_tested_the_build_on_one_card_each(calls, "xpu", host.pins)
     assert len(farm.json("results", "last", "--outcome", "fail")) == 15
 
 
-def test_the_accuracy_job_can_demand_a_plain_pass_of_every_subset_model(farm, on_host):
+def test_the_accuracy_job_tests_tritons_own_commit_on_the_pytorch_that_it_pins_and_patches(farm, github, on_host):
+    add_host(farm, hosts.pvc, "pvc")
+    pinned = git(github.pytorch, "rev-parse", "HEAD")
+    first = github.pin_pytorch_in_triton(features="patched")
+    commit(github.pytorch, {"features/later": "later"})
+    inputs = [
+        *on_host,
+        *settings(checkout="auto", triton="main", suite="huggingface", mode="training", dtype="float32"),
+    ]
+
+    farm.run("submit", ACCURACY, "--wait", *inputs)
+    second = commit(github.triton, {"pass": "new"})
+    farm.run("submit", ACCURACY, "--wait", *inputs)
+
+    assert sorted(farm.lines("builds")) == sorted([f"torch {pinned}", f"triton {first}", f"triton {second}"])
+    for call, triton in zip(harness_calls(farm), (first, second), strict=True):
+        installed = Path(call["torch"]).parents[1]
+        assert "'features': 'base,patched'" in (installed / "torch/__init__.py").read_text()
+        assert triton in (installed / "triton/__init__.py").read_text()
+    assert [row["commit"] for row in farm.json("show", "last")["commits"]] == [second]
+
+
+def test_the_accuracy_job_can_demand_a_plain_pass_of_every_subset_model(farm, github, on_host):
     add_host(farm, hosts.pvc, "pvc", "--label", "pool=max1550")
     add_host(farm, hosts.pvc, "other")
-    set_list(farm, "huggingface", "subset", "sound", "too_large")
+    commit(github.triton, {".github/models/accuracy/huggingface.txt": "sound\ntoo_large\n"})
     inputs = settings(
         suite="huggingface",
         mode="inference",
         dtype="amp_bf16",
         models="subset",
+        triton="main",
         check_all_subset_models="true",
         runner_label="max1550",
         run_name="before the release",
@@ -131,9 +159,9 @@ def test_the_e2e_job_by_default_checks_huggingface_without_freezing_on_the_lts_d
     assert_tested_the_build_on_one_card_each([call], "xpu", host.pins)
 
 
-def test_the_e2e_job_takes_lists_of_values_and_keeps_to_its_cards(farm, on_host):
+def test_the_e2e_job_takes_lists_of_values_and_keeps_to_its_cards(farm, checkout, on_host):
     host = add_host(farm, hosts.pvc, "rolling", "--label", "driver=rolling")
-    set_list(farm, "torchbench", "all", "sound", "unwanted")
+    list_models(checkout, "sound", "unwanted")
     inputs = settings(
         suite="timm_models,torchbench",
         dt="bfloat16,float16",
@@ -155,7 +183,7 @@ def test_the_e2e_job_takes_lists_of_values_and_keeps_to_its_cards(farm, on_host)
     assert_tested_the_build_on_one_card_each(calls, "xpu", host.pins[1:])
 
 
-@pytest.mark.parametrize("name", ["suite", "dt", "mode", "scenario", "models", "driver", "cards"])
+@pytest.mark.parametrize("name", ["suite", "dt", "mode", "scenario", "driver", "cards"])
 def test_the_e2e_job_refuses_an_unsupported_value(farm, name):
     add_host(farm, hosts.pvc, "lts", "--label", "driver=lts")
 
@@ -167,7 +195,9 @@ def test_the_a100_job_builds_on_a_cpu_and_times_amp_training_without_cuda_graphs
     farm.add_agent("builder", "--label", "pool=cuda-build")
     host = add_host(farm, hosts.a100, "a100")
     shutil.copy(real_data("dynamo/lists/harness-2024/torchbench.yaml"), checkout / "benchmarks/dynamo")
-    set_list(farm, "torchbench", "all", "sound", "maml")
+    list_models(checkout, "sound", "maml", suites=["torchbench"])
+    commit(checkout, {})
+    commit(checkout, {})
 
     farm.run("submit", A100, "--wait", *on_host)
 
@@ -196,7 +226,25 @@ def test_the_a100_job_measures_a_pull_request_against_its_merge_base(farm, check
 
     assert "abs_latency +5.0% (" in summary and "pairs against run base" in summary
     assert {row["verdict"] for row in farm.json("results", "last", "--run", "perf")} == {"slower"}
-    assert [run["outputs"]["pytorch_commit"] for run in farm.json("show", "last")["runs"][:2]] == [pull, merge_base]
+    assert [run["outputs"]["pytorch_commit"] for run in farm.json("show", "last")["runs"][2:4]] == [pull, merge_base]
+
+
+def test_two_pull_requests_build_their_merge_base_once(farm, github, on_host):
+    farm.add_agent("builder", "--label", "pool=cuda-build")
+    base = git(github.pytorch, "rev-parse", "HEAD")
+    pulls = []
+    for name in ("one", "two"):
+        git(github.pytorch, "checkout", "--quiet", "-b", name, base)
+        pulls.append(commit(github.pytorch, {f"features/{name}": name}))
+
+    # No card comes, so only the builds run.
+    jobs = [
+        farm.out("submit", A100, "--queue-anyway", *on_host, *settings(checkout="auto", ref=pull)) for pull in pulls
+    ]
+    for job in jobs:
+        wait_for(lambda job=job: {run["state"] for run in farm.json("show", job)["runs"][:4]} == {"passed"}, "builds")
+
+    assert sorted(farm.lines("builds")) == sorted(f"torch {commit}" for commit in [base, *pulls])
 
 
 def test_the_a100_job_is_also_held_to_a_baseline_that_it_names(farm, checkout, on_host):
@@ -215,8 +263,8 @@ def test_the_a100_job_builds_and_tests_in_one_image(farm):
     def images(*options):
         return [run["image"] for run in farm.json("submit", A100, "--dry-run", *options)["runs"]]
 
-    assert images("--set", "image=cuda:11.7") == ["cuda:11.7"] * 4
-    assert images() == [""] * 4
+    assert images("--set", "image=cuda:11.7") == ["cuda:11.7"] * 6
+    assert images() == [""] * 6
 
 
 def test_a_build_that_fails_is_not_repeated(farm, on_host):
@@ -234,11 +282,13 @@ def test_a_new_a100_job_cancels_only_one_with_the_same_ref_and_trigger(farm):
     assert [job["state"] for job in reversed(farm.json("jobs"))] == ["cancelled", "queued", "queued", "queued"]
 
 
-def test_an_amd_card_is_a_cuda_device_to_the_harness(farm, on_host):
+def test_the_a100_job_can_build_for_rocm_and_measure_mi300_cards_in_another_mode(farm, on_host):
+    farm.add_agent("builder", "--label", "pool=cuda-build")
     host = add_host(farm, hosts.mi300, "mi300")
 
-    farm.submit("runs: [{suite: huggingface, runner: {vendor: amd}}]", "--wait", *on_host)
+    farm.run("submit", A100, "--wait", *on_host, *settings(target="rocm", arch="gfx942", max_autotune="true"))
 
-    (call,) = harness_calls(farm)
-    assert call["device"] == "cuda"
-    assert any(call["variables"].items() >= pin.items() for pin in host.pins)
+    calls = harness_calls(farm)
+    assert_tested_the_build_on_one_card_each(calls, "cuda", host.pins)
+    assert "'rocm_arch': 'gfx942'" in Path(calls[0]["torch"]).read_text()
+    assert {call["variables"]["TORCHINDUCTOR_MAX_AUTOTUNE"] for call in calls} == {"1"}

@@ -3,14 +3,13 @@
 import shutil
 
 import pytest
-from stand_ins.build import commit, git, stand_in_python
-from stand_ins.dynamo import add_harness, add_libraries, harness_calls, push_suites, settings
+from stand_ins.build import commit, git, push_build_suites, stand_in_python
+from stand_ins.dynamo import add_harness, add_libraries, add_xpu_ops, harness_calls, list_models, push_suites, settings
 from stand_ins.public import GitHub, offline_index
 from stand_ins.xpu_unit import KNOWN_BAD_TEST, SOUND_TESTS, push_unit_suites, unit_calls
 
 from support import hosts
 from support.environment import REPOSITORY
-from support.farm import wait_for
 
 JOB = REPOSITORY / "deploy/jobs/xpu-pull.yaml"
 
@@ -18,16 +17,16 @@ JOB = REPOSITORY / "deploy/jobs/xpu-pull.yaml"
 @pytest.fixture
 def github(tmp_path):
     github = GitHub(tmp_path / "github")
-    commit(add_harness(github.pytorch), {"torchbenchmark/torchbenchmark/__init__.py": ""})
-    commit(github.xpu_ops, SOUND_TESTS)
+    commit(add_harness(github.pytorch), {})
+    commit(add_xpu_ops(github.xpu_ops, models=["sound", "only_in_the_nightly"]), SOUND_TESTS)
     return github
 
 
 @pytest.fixture
 def farm(bare_farm, github):
-    bare_farm.run("suite", "push", REPOSITORY / "deploy/suites/pytorch-build")
+    push_build_suites(bare_farm)
     push_unit_suites(bare_farm)
-    push_suites(bare_farm, all=["sound", "outside_the_subset"], subset=["sound"])
+    push_suites(bare_farm)
     return bare_farm
 
 
@@ -58,26 +57,26 @@ def test_a_sound_pull_request_passes_with_one_source_although_everything_moves(f
     merge = github.open_xpu_ops_pull_request(7, listing)
     github.open_pytorch_pull_request("pytorch/pytorch/pull/11", {"features/patch": "patch"})
     main = git(github.pytorch, "rev-parse", "HEAD")
+    # The builds wait in their prepare until the branch and both pull requests have moved on.
+    compiler = 'echo >>"$SCRATCH/building"; until [ -e "$SCRATCH/moved" ]; do sleep 0.05; done; echo 1.2.3'
+    farm.write("python/bin/c++", f"#!/bin/sh\n{compiler}\n", executable=True)
     e2e_host = add_host(farm, "pvc_e2e")
+    unit_host = add_host(farm, "linux.idc.xpu")
 
-    # The ABI 0 build waits for its host, which joins only after the branch and both pull requests have moved on.
-    farm.run("submit", JOB, "--queue-anyway", *on_host, *settings(pr=7))
-    wait_for(lambda: states(farm)["build"] in ("passed", "failed", "incomplete"), "the first build")
+    farm.run("submit", JOB, *on_host, *settings(pr=7))
+    farm.await_lines("building")
     commit(farm.root / "checkout", {"features/later": "later"})
     github.open_xpu_ops_pull_request(7, {"test/xpu/extended/test_ops_xpu.py": "broken"})
     github.open_pytorch_pull_request("pytorch/pytorch/pull/11", {"features/patch": "amended"})
-    unit_host = add_host(farm, "linux.idc.xpu")
+    farm.release("moved")
     farm.run("wait", "xpu-pull-7")
 
     units = unit_calls(farm)
-    assert sorted((call["variables"]["HARROW_MODEL"], call["torch"]["abi"]) for call in units) == [
-        ("nn/test_init_xpu.py", "1"),
-        ("test_copy.py", "1"),
-        ("test_ops_xpu.py", "0"),
-        ("test_ops_xpu.py", "1"),
-    ]
+    files = sorted(call["variables"]["HARROW_MODEL"] for call in units)
+    assert files == ["nn/test_init_xpu.py", "test_copy.py", "test_ops_xpu.py"]
     source = {"commit": main, "xpu_ops": merge, "features": "base,patch", "target": "xpu", "werror": "1"}
-    assert [call["torch"].items() >= source.items() for call in units] == [True] * 4
+    source |= {"abi": "1", "xpu_arch": "pvc,bmg"}
+    assert [call["torch"].items() >= source.items() for call in units] == [True] * 3
     assert_ran_on_one_card_each(units, "linux.idc.xpu", unit_host)
     models = harness_calls(farm)
     assert sorted((call["suite"], call["precision"]) for call in models) == [
@@ -93,19 +92,25 @@ def test_a_sound_pull_request_passes_with_one_source_although_everything_moves(f
 
 
 def test_failures_fail_the_job_stop_nothing_else_and_keep_their_logs(farm, github, on_host):
-    github.open_xpu_ops_pull_request(8, {"test/regressions/test_copy.py": KNOWN_BAD_TEST})
-    farm.run("list", "set", "timm_models", "subset", "-", stdin=b"inaccurate")
+    # The pull request's own baseline excuses the model in float16 only.
+    baseline = "name,bfloat16,float16\ninaccurate,pass,fail_accuracy\n"
+    files = {
+        "test/regressions/test_copy.py": KNOWN_BAD_TEST,
+        ".github/ci_expected_accuracy/rolling/inductor_huggingface_training.csv": baseline,
+    }
+    github.open_xpu_ops_pull_request(8, files)
+    list_models(farm.root / "checkout", "inaccurate", suites=["huggingface"])
     add_host(farm, "pvc_e2e")
     add_host(farm, "linux.idc.xpu")
 
-    farm.run("submit", JOB, "--wait", *on_host, *settings(pr=8), code=1)
+    farm.run("submit", JOB, "--wait", *on_host, *settings(pr=8, triton="none"), code=1)
 
     assert {run: state for run, state in states(farm).items() if state != "passed"} == {
         "unit": "failed",
         "e2e-bfloat16": "failed",
     }
     assert "assert False" in farm.out("logs", "last", "test_copy.py")
-    assert "--only=inaccurate" in farm.out("logs", "last", "inaccurate")
+    assert "--only=inaccurate" in farm.out("logs", "last", "inaccurate", "--run", "e2e-bfloat16")
 
 
 def test_a_new_job_cancels_only_that_of_the_same_pull_request(farm):

@@ -5,9 +5,9 @@ import os
 import shutil
 
 import pytest
-from stand_ins.build import XPU_OPS, commit, stand_in_checkout, stand_in_python, write_files
+from stand_ins.build import XPU_OPS, commit, stand_in_checkout, stand_in_library, stand_in_python, write_files
 from stand_ins.dynamo import installers
-from stand_ins.programs.stand_in_backend import write_torch_wheel
+from stand_ins.programs.stand_in_backend import write_torch_wheel, write_wheel
 from stand_ins.public import offline_index, quick_python3
 from stand_ins.xpu_unit import KNOWN_BAD_TEST, SOUND_TESTS, SUITES, push_unit_suites, unit_calls
 
@@ -77,7 +77,7 @@ def test_every_way_in_which_a_file_can_end_has_its_outcome(farm, checkout, on_ho
         ("test_aborts.py", "test_aborts"): "crash",
         ("test_aborts.py", "test_after"): "pass",
         ("test_hangs.py", "test_hangs"): "timeout",
-        ("test_deleted.py", ""): "fail",
+        ("test_deleted.py", ""): "skip",
     }
     assert "no_such_module" in farm.json("results", "last", "--model", "test_import.py")[0]["message"]
     assert "in test_aborts" in farm.out("logs", "last", "test_aborts.py")
@@ -122,9 +122,30 @@ def test_each_suite_runs_in_its_folder_with_its_variables_and_changes_nothing_th
     assert {call["folder"]: [call["variables"].get(name) for name in switches] for call in unit_calls(farm)} == {
         f"{checkout}/{XPU_OPS}/test/regressions": [None, None],
         f"{checkout}/{XPU_OPS}/test/xpu/extended": ["1", None],
-        f"{checkout}/{XPU_OPS}/test/xpu": ["1", "1"],
+        f"{checkout}/{XPU_OPS}/test/xpu": ["1", None],
     }
     assert set(checkout.rglob("*")) == before
+
+    run_suites(farm, "xpu-op_ut", on_host | {"xpu_fallback": 1})
+
+    assert unit_calls(farm)[-1]["variables"]["PYTORCH_ENABLE_XPU_FALLBACK"] == "1"
+
+
+def test_the_hosts_oneapi_is_not_put_in_front_of_a_wheels_own_runtime(bare_farm, on_host, tmp_path):
+    farm = bare_farm
+    write_files(tmp_path, {"oneapi/setvars.sh": "export STAND_IN_ONEAPI=sourced"})
+    runtime = write_wheel(tmp_path / "nightly", "intel_sycl_rt", "2026.0", {})
+    farm.add_agent("a1", variables=offline_index(tmp_path) | {"ONEAPI_ROOT": str(tmp_path / "oneapi")})
+    farm.suite("build", f"mkdir dist; cp {runtime} dist", artifacts=["dist/*.whl"])
+    push_unit_suites(farm)
+    after_a_nightly = [{"suite": "build"}, {"suite": "xpu-op_example", "needs": "build", "params": on_host}]
+
+    run_suites(farm, "xpu-op_example", on_host)
+    farm.submit(json.dumps({"runs": after_a_nightly}, default=str), "--wait")
+    shutil.unpack_archive(runtime, next(tmp_path.glob("python/lib/*/site-packages")), "zip")
+    run_suites(farm, "xpu-op_example", on_host)
+
+    assert [call["variables"].get("STAND_IN_ONEAPI") for call in unit_calls(farm)] == ["sourced", None, None]
 
 
 def test_the_lists_are_read_in_the_spellings_of_2024_and_2026(farm, checkout, on_host):
@@ -196,30 +217,24 @@ def test_prepare_says_what_the_host_lacks(farm, checkout, tmp_path, unset, messa
 
 def test_a_fresh_environment_gets_the_builds_wheel_and_the_pinned_torchvision(bare_farm, checkout, tmp_path):
     farm = bare_farm
-    backend = """
-        import runpy, pathlib, torch
-        def build_wheel(folder, *_):
-            write_wheel = runpy.run_path("stand_in_backend.py")["write_wheel"]
-            files = {"torchvision.py": f"BUILT_FOR = {torch.__version__!r}"}
-            return write_wheel(pathlib.Path(folder), "torchvision", "1", files).name
-    """
     vision = tmp_path / "github/pytorch/vision"
-    copied = {name: (checkout / name).read_text() for name in ("pyproject.toml", "stand_in_backend.py")}
-    copied["pyproject.toml"] = copied["pyproject.toml"].replace("stand_in_backend", "vision_backend")
-    pinned = commit(vision, copied | {"vision_backend.py": backend})
-    commit(vision, {"vision_backend.py": "newer than the pin"})
-    commit(checkout, {".github/ci_commit_pins/vision.txt": pinned, ".ci/docker/requirements-ci.txt": "expecttest"})
+    pinned = stand_in_library(vision, "torchvision", needs="torch")
+    commit(vision, {"backend.py": "newer than the pin"})
+    # No index here has this MKL, as none has it together with the one that a nightly needs.
+    requirements = "expecttest\nmkl==2024.2.0\n"
+    commit(checkout, {".github/ci_commit_pins/vision.txt": pinned, ".ci/docker/requirements-ci.txt": requirements})
     test = """
-        import stand_in_expecttest, torch, torchvision, triton
-        def test_nms(): assert torchvision.BUILT_FOR == torch.__version__
+        import stand_in_expecttest, torch, torchvision
+        def test_nms(): assert torchvision.BUILD["needed"] == torch.__version__
     """
     commit(checkout / XPU_OPS, {"test/regressions/test_copy.py": test})
-    variables = offline_index(tmp_path, "expecttest", "pillow", "cmake", "ninja", "setuptools", "wheel")
+    packages = ("expecttest", "pandas", "psutil", "scipy", "pyyaml", "pillow", "cmake", "ninja", "setuptools", "wheel")
+    variables = offline_index(tmp_path, *packages)
     farm.add_agent("a1", variables=variables | {"PATH": f"{quick_python3(tmp_path / 'bin')}:{os.environ['PATH']}"})
     farm.run("suite", "push", REPOSITORY / "deploy/suites/pytorch-build")
     push_unit_suites(farm)
     job = f"""
-        params: {{github: "{(tmp_path / "github").as_uri()}"}}
+        params: {{github: "{(tmp_path / "github").as_uri()}", triton: none}}
         runs:
           - {{id: build, suite: pytorch-build, params: {{checkout: {checkout}, python: {stand_in_python(tmp_path)}}}}}
           - {{suite: xpu-op_example, needs: build}}

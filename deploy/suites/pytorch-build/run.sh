@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
+# run.sh SUITE
 set -euo pipefail
 
-# shellcheck source-path=SCRIPTDIR source=oneapi.sh
-source "$HARROW_SUITE_DIR/oneapi.sh"
-[[ $HARROW_PARAM_TARGET != xpu ]] || use_oneapi
+# shellcheck source-path=SCRIPTDIR source=toolkit.sh
+source "${0%/*}/toolkit.sh"
+use_toolkit
 
-export PYTHONPATH=$HARROW_SUITE_DIR${PYTHONPATH:+:$PYTHONPATH}
-exec "$HARROW_ENV/python" -m pytorch_build
+export PYTHONPATH=${0%/*}${PYTHONPATH:+:$PYTHONPATH}
+exec "$HARROW_ENV/python" -m pytorch_build "$1"

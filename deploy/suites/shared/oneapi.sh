@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 
-# use_oneapi: sets up Intel's compiler and runtime, unless the agent was started with them or the host has none.
-use_oneapi() {
+# source_oneapi: sets up Intel's compiler and runtime, unless the agent was started with them or the host has none.
+source_oneapi() {
   local script=${ONEAPI_ROOT:-/opt/intel/oneapi}/setvars.sh
   if [[ -n ${SETVARS_COMPLETED:-} || ! -f $script ]]; then
     return
@@ -11,6 +11,23 @@ use_oneapi() {
   # shellcheck source=/dev/null
   source "$script" >/dev/null
   set -eu
+}
+
+# use_oneapi: provides the runtime for the PyTorch under test. A published wheel brings its own, as other wheels, and
+# would not load with the host's libraries of another version in front of those.
+use_oneapi() {
+  if compgen -G "${HARROW_INPUTS:-/nonexistent}/*/dist/intel_sycl_rt-*.whl" >/dev/null; then
+    export LD_LIBRARY_PATH=$HARROW_ENV/venv/lib:$HARROW_ENV/wheels/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+  elif ! uses_hosts_published_wheel; then
+    source_oneapi
+  fi
+}
+
+uses_hosts_published_wheel() {
+  local python
+  ! compgen -G "${HARROW_INPUTS:-/nonexistent}/*/dist/torch-*.whl" >/dev/null &&
+    python=$(type -P -- "${HARROW_PARAM_PYTHON:-auto}") &&
+    compgen -G "${python%/*/*}/lib/python*/site-packages/intel_sycl_rt-*.dist-info" >/dev/null
 }
 
 # Without a card, tests skip themselves or are never generated, and the run would look healthy.

@@ -3,7 +3,7 @@ name: xpu-op_ut
 params:
   checkout: auto  # or a PyTorch checkout on the host, with third_party/torch-xpu-ops
   python: auto    # or an interpreter on the host that has the packages
-  xpu_fallback: 1  # or 0: an operator that XPU lacks fails, instead of running on the CPU
+  xpu_fallback: 0  # or 1: an operator that XPU lacks runs on the CPU, instead of failing
   github: https://github.com
   vision_commit: ""
   case_timeout: 10m

@@ -6,6 +6,8 @@ import venv
 from pathlib import Path
 
 from stand_ins import PROGRAMS
+from support.environment import REPOSITORY
+from support.farm import Farm
 
 XPU_OPS = "third_party/torch-xpu-ops"
 # The outputs of a build for xpu. For other targets, Triton is CUDA_TRITON.
@@ -18,6 +20,11 @@ PINS = {
     "timm_commit": "f6" * 20,
 }
 CUDA_TRITON = "a7" * 20
+
+
+def push_build_suites(farm: Farm) -> None:
+    for suite in ("pytorch-source", "pytorch-build", "triton-build"):
+        farm.run("suite", "push", REPOSITORY / "deploy/suites" / suite)
 
 
 def git(repository: Path, *arguments: str | Path) -> str:
@@ -50,6 +57,7 @@ def stand_in_checkout(folder: Path) -> Path:
         "pyproject.toml": '[build-system]\nrequires = []\nbuild-backend = "stand_in_backend"\nbackend-path = ["."]\n',
         "stand_in_backend.py": (PROGRAMS / "stand_in_backend.py").read_text(),
         ".github/scripts/build_triton_wheel.py": (PROGRAMS / "build_triton_wheel.py").read_text(),
+        "tools/amd_build/build_amd.py": "open('hipified', 'w').close()",
         "requirements.txt": "",
         "features/base": "base\n",
         "third_party/xpu.txt": f"{xpu_ops}\n",
@@ -66,8 +74,31 @@ def stand_in_checkout(folder: Path) -> Path:
     return checkout
 
 
+def stand_in_library(folder: Path, name: str, needs: str, files: dict[str, str] | None = None) -> str:
+    """Commits a project whose build imports `needs`, and whose wheel records its commit and that module's version."""
+    backend = f"""
+        import os, pathlib, subprocess, {needs} as needed
+        from stand_in_backend import write_wheel
+
+        def build_wheel(folder, *_):
+            commit = subprocess.check_output(["git", "rev-parse", "HEAD"], text=True).strip()
+            with open(os.environ["SCRATCH"] + "/builds", "a") as builds:
+                print({name!r}, commit, file=builds)
+            record = dict(commit=commit, needed=getattr(needed, "__version__", ""), gpu=os.environ.get("FORCE_CUDA"))
+            module = f"__version__ = '1'\\nBUILD = {{record!r}}"
+            return write_wheel(pathlib.Path(folder), {name!r}, "1", {{"{name}/__init__.py": module}}).name
+    """
+    project = {
+        "pyproject.toml": '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n',
+        "setup.py": "",
+        "backend.py": backend,
+        "stand_in_backend.py": (PROGRAMS / "stand_in_backend.py").read_text(),
+    }
+    return commit(folder, project | (files or {}))
+
+
 def add_compilers(folder: Path) -> None:
-    for name in ("c++", "icpx", "nvcc"):
+    for name in ("c++", "icpx", "nvcc", "hipcc"):
         write_files(folder, {name: "#!/bin/sh\necho 1.2.3\n"})
         (folder / name).chmod(0o755)
 

@@ -12,7 +12,7 @@ _GITHUB = ".github/ci_commit_pins"
 
 def read_pin(path: Path) -> str:
     if not path.is_file():
-        raise BuildError(f"this PyTorch has no {path.parent.name}/{path.name}")
+        raise BuildError(f"the source has no {path.parent.name}/{path.name}")
     pin = path.read_text().strip()
     if release := re.search(r"^transformers==(\S+)", pin, re.MULTILINE):
         pin = f"v{release[1]}"
@@ -36,7 +36,8 @@ def _places(target: str) -> dict[str, list[str]]:
     places = {pin: [f"{folder}/{name}" for folder in (_DOCKER, _GITHUB) for name in files[pin]] for pin in files}
     places["xpu_ops_commit"] = ["third_party/xpu.txt"]
     if target == "xpu":
-        places["torchbench_commit"].insert(0, f"third_party/torch-xpu-ops/{_GITHUB}/torchbench.txt")
+        # torch-xpu-ops kept its own until PyTorch's moved to the first folder, and has not updated it since.
+        places["torchbench_commit"].insert(1, f"third_party/torch-xpu-ops/{_GITHUB}/torchbench.txt")
     return places
 
 

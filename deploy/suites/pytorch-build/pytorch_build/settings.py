@@ -1,43 +1,63 @@
-"""The suite's params. Each is checked here, so that none can become an option of git or pip."""
+"""The suites' params. Each is checked here, so that none can become an option of git or pip."""
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pytorch_build.commands import BuildError
 
+PYTORCH = "pytorch/pytorch"
+XPU_OPS = "intel/torch-xpu-ops"
+TRITON = "intel/intel-xpu-backend-for-triton"
+
 REF = r"\w[\w./-]*"
-_COMMIT = r"([0-9a-f]{40})?"
+COMMIT = r"[0-9a-f]{40}"
 _URL = r"(https?|file)://\S+"
-_PULL_REQUEST = r"(xpu-ops|(\w[\w.-]*/\w[\w.-]*#)?\d+)"
+_EXTENSION = r"(vision|audio|torchrec|fbgemm)"
+_PULL_REQUEST = r"(xpu-ops|triton|(\w[\w.-]*/\w[\w.-]*#)?\d+)"
 
 
-def _param(name: str, pattern: str, expected: str) -> str:
-    value = os.environ[f"HARROW_PARAM_{name.upper()}"].strip()
+def param(name: str, pattern: str, expected: str) -> str:
+    """A param that this suite does not declare is empty."""
+    value = os.environ.get(f"HARROW_PARAM_{name.upper()}", "").strip()
     if not re.fullmatch(pattern, value, re.ASCII):
         raise BuildError(f"the param {name} is {value!r}, but must be {expected}")
     return value
 
 
 def _choice(name: str, *values: str) -> str:
-    return _param(name, "|".join(values), " or ".join(values))
+    return param(name, "|".join(values), " or ".join(values))
+
+
+def _list(name: str, entry: str, entries: str) -> tuple[str, ...]:
+    value = param(name, rf"none|{entry}(\s*,\s*{entry})*", f"none, or a list of {entries}")
+    return () if value == "none" else tuple(dict.fromkeys(re.split(r"\s*,\s*", value)))
+
+
+def _commit(name: str) -> str:
+    return param(name, f"({COMMIT})?", "a full commit id")
+
+
+def read_github() -> str:
+    return param("github", _URL, "a URL").rstrip("/")
+
+
+def uses_host_python() -> bool:
+    return os.environ["HARROW_PARAM_PYTHON"] != "auto"
 
 
 @dataclass(frozen=True)
-class Settings:
+class Source:
+    """What to build."""
+
     pytorch: str
     merge_base: str
     target: str
-    cuda_arch: str
-    abi: str
-    werror: str
     xpu_ops: str
     pull_requests: tuple[str, ...]
     triton: str
-    resolves_only: bool
     checkout: Path | None
-    uses_host_python: bool
     torch_index: str
     github: str
     pytorch_commit: str
@@ -46,32 +66,66 @@ class Settings:
 
     @property
     def is_nightly(self) -> bool:
-        return self.pytorch == "nightly_wheel"
+        """A commit without a version is a bisection's. Only its source can be had."""
+        return bool(self.nightly_version) or (self.pytorch == "nightly_wheel" and not self.pytorch_commit)
+
+    @property
+    def names_triton(self) -> bool:
+        return self.triton not in ("pinned", "none")
+
+    def at(self, repository: str, commit: str) -> "Source":
+        if repository == XPU_OPS:
+            return replace(self, xpu_ops_commit=commit)
+        if repository == TRITON:
+            return replace(self, triton=commit)
+        return replace(self, pytorch_commit=commit)
 
 
-def read_settings() -> Settings:
-    checkout = _param("checkout", r"auto|/.*", "auto or an absolute path")
-    pull_requests = _param(
-        "pytorch_prs",
-        rf"none|{_PULL_REQUEST}(\s*,\s*{_PULL_REQUEST})*",
-        "none, or a list of NUMBER, OWNER/REPOSITORY#NUMBER and xpu-ops",
+@dataclass(frozen=True)
+class Build:
+    """How to build it."""
+
+    cuda_arch: str
+    rocm_arch: str
+    xpu_arch: str
+    abi: str
+    werror: str
+    extensions: tuple[str, ...]
+    resolves_only: bool
+    source_id: str
+
+
+def read_source() -> Source:
+    checkout = param("checkout", r"auto|/.*", "auto or an absolute path")
+    return Source(
+        pytorch=param("pytorch", REF, "a branch, a tag, a commit, triton or nightly_wheel"),
+        merge_base=param("merge_base", REF, "none or a branch"),
+        target=_choice("target", "xpu", "cuda", "rocm", "cpu"),
+        xpu_ops=param("xpu_ops", REF, "pinned, a pull request's number, a branch or a commit"),
+        pull_requests=_list("pytorch_prs", _PULL_REQUEST, "NUMBER, OWNER/REPOSITORY#NUMBER, xpu-ops and triton"),
+        triton=param("triton", REF, "pinned, none, a branch or a commit"),
+        checkout=None if checkout == "auto" else Path(checkout),
+        torch_index=param("torch_index", f"default|{_URL}", "default or a URL"),
+        github=read_github(),
+        pytorch_commit=_commit("pytorch_commit"),
+        xpu_ops_commit=_commit("xpu_ops_commit"),
+        nightly_version=param("nightly_version", r"(\d[\w.+]*)?", "a version"),
     )
-    return Settings(
-        pytorch=_param("pytorch", REF, "a branch, a tag, a commit or nightly_wheel"),
-        merge_base=_param("merge_base", REF, "none or a branch"),
-        target=_choice("target", "xpu", "cuda", "cpu"),
-        cuda_arch=_param("cuda_arch", r"\d+\.\d\w?(\+PTX)?([ ;]\d+\.\d\w?(\+PTX)?)*", "like 8.0 or 8.0;9.0+PTX"),
+
+
+def read_searched() -> tuple[str, str]:
+    """The repository that a bisection searches, and the commit of it that a trial asks for."""
+    return _choice("source_repository", PYTORCH, XPU_OPS, TRITON), _commit("source_commit")
+
+
+def read_build() -> Build:
+    return Build(
+        cuda_arch=param("cuda_arch", r"\d+\.\d\w?(\+PTX)?([ ;]\d+\.\d\w?(\+PTX)?)*", "like 8.0 or 8.0;9.0+PTX"),
+        rocm_arch=param("rocm_arch", r"gfx\w+(;gfx\w+)*", "like gfx942 or gfx90a;gfx942"),
+        xpu_arch=param("xpu_arch", r"\w[\w.-]*(,\w[\w.-]*)*", "default, or like pvc or pvc,bmg"),
         abi=_choice("abi", "0", "1"),
         werror=_choice("werror", "0", "1"),
-        xpu_ops=_param("xpu_ops", REF, "pinned, a pull request's number, a branch or a commit"),
-        pull_requests=() if pull_requests == "none" else tuple(re.split(r"\s*,\s*", pull_requests)),
-        triton=_param("triton", REF, "pinned, none or a commit"),
+        extensions=_list("extensions", _EXTENSION, "vision, audio, torchrec and fbgemm"),
         resolves_only=_choice("stage", "wheels", "resolve") == "resolve",
-        checkout=None if checkout == "auto" else Path(checkout),
-        uses_host_python=os.environ["HARROW_PARAM_PYTHON"] != "auto",
-        torch_index=_param("torch_index", f"default|{_URL}", "default or a URL"),
-        github=_param("github", _URL, "a URL").rstrip("/"),
-        pytorch_commit=_param("pytorch_commit", _COMMIT, "a full commit id"),
-        xpu_ops_commit=_param("xpu_ops_commit", _COMMIT, "a full commit id"),
-        nightly_version=_param("nightly_version", r"(\d[\w.+]*)?", "a version"),
+        source_id=param("source_id", r"([0-9a-f]{64})?", "an output of pytorch-source"),
     )

@@ -8,23 +8,29 @@ from pathlib import Path
 
 from pytorch_build.commands import BuildError, download, git, git_succeeds, run
 from pytorch_build.pins import read_pin
-from pytorch_build.settings import Settings
+from pytorch_build.settings import PYTORCH, XPU_OPS, Source
 
-XPU_OPS = Path("third_party/torch-xpu-ops")
+XPU_OPS_FOLDER = Path("third_party/torch-xpu-ops")
 
 
 def head(repository: Path) -> str:
     return git(repository, "rev-parse", "HEAD")
 
 
-def _fetch(url: str, ref: str, folder: Path, *, with_history: bool) -> None:
+def fetch(url: str, ref: str, folder: Path, *, with_history: bool = False) -> None:
     folder.mkdir(parents=True)
     git(folder, "init", "--quiet")
     git(folder, "remote", "add", "origin", url)
-    download(
-        "git", "fetch", "--quiet", "--no-tags", *([] if with_history else ["--depth=1"]), "origin", ref, cwd=folder
-    )
-    git(folder, "checkout", "--quiet", "--detach", "FETCH_HEAD")
+    # A server does not look up a shortened commit id.
+    is_short = re.fullmatch(r"[0-9a-f]{7,39}", ref)
+    wanted = ["origin"] if is_short else [*([] if with_history else ["--depth=1"]), "origin", ref]
+    download("git", "fetch", "--quiet", "--no-tags", *wanted, cwd=folder)
+    git(folder, "checkout", "--quiet", "--detach", ref if is_short else "FETCH_HEAD")
+
+
+def fetch_history(settings: Source, tree: Path) -> None:
+    if settings.checkout is None and git(tree, "rev-parse", "--is-shallow-repository") == "true":
+        download("git", "fetch", "--quiet", "--no-tags", "--unshallow", "origin", head(tree), cwd=tree)
 
 
 def _copy(checkout: Path, tree: Path) -> None:
@@ -36,12 +42,11 @@ def _copy(checkout: Path, tree: Path) -> None:
     git(tree, "clean", "--quiet", "--force", "-dX")
 
 
-def get_pytorch(settings: Settings, ref: str, tree: Path) -> bool:
+def get_pytorch(settings: Source, ref: str, tree: Path) -> bool:
     """Returns whether the submodules are still to be fetched."""
     if settings.checkout is None:
-        # Only the history says whether a pull request has landed, or where it began.
-        with_history = bool(settings.pull_requests) or settings.merge_base != "none"
-        _fetch(f"{settings.github}/pytorch/pytorch", ref, tree, with_history=with_history)
+        with_history = settings.merge_base != "none" and not settings.pytorch_commit
+        fetch(f"{settings.github}/{PYTORCH}", ref, tree, with_history=with_history)
         return True
     _copy(settings.checkout, tree)
     if ref == "main":
@@ -55,7 +60,7 @@ def get_pytorch(settings: Settings, ref: str, tree: Path) -> bool:
     return head(tree) != before
 
 
-def go_to_merge_base(settings: Settings, tree: Path) -> bool:
+def go_to_merge_base(settings: Source, tree: Path) -> bool:
     """For a commit that is on the branch already, that is its parent. Returns whether the tree has changed."""
     branch = settings.merge_base
     if settings.checkout is None:
@@ -80,14 +85,14 @@ def require_old_abi(tree: Path) -> None:
         is_answer = isinstance(node, ast.FunctionDef) and node.name == "compiled_with_cxx11_abi"
         if is_answer and ast.unparse(node).endswith("\n    return True"):
             raise BuildError(
-                "this PyTorch has no ABI 0, which was removed in March 2025: delete the runs that build and test "
-                "abi 0 from the job file, or set the param pytorch to an older one, such as release/2.5"
+                "this PyTorch has no ABI 0, which was removed in March 2025: set the param abi to 1, or the param "
+                "pytorch to an older one, such as release/2.5"
             )
 
 
-def get_xpu_ops(settings: Settings, tree: Path) -> str:
+def get_xpu_ops(settings: Source, tree: Path) -> str:
     """Returns the commit that it put in place."""
-    folder = tree / XPU_OPS
+    folder = tree / XPU_OPS_FOLDER
     ref = settings.xpu_ops_commit or settings.xpu_ops
     is_present = (folder / ".git").is_dir() and not folder.is_symlink()
     if not (is_present and ref in ("pinned", head(folder))):
@@ -99,14 +104,14 @@ def get_xpu_ops(settings: Settings, tree: Path) -> str:
         if folder.is_symlink():
             folder.unlink()
         shutil.rmtree(folder, ignore_errors=True)
-        _fetch(f"{settings.github}/intel/torch-xpu-ops", ref, folder, with_history=False)
+        fetch(f"{settings.github}/{XPU_OPS}", ref, folder)
     return head(folder)
 
 
 def keep_xpu_ops_in_place(tree: Path) -> None:
     """PyTorch's CMake runs `git fetch` in torch-xpu-ops and checks out the pin. Both must change nothing."""
-    (tree / "third_party/xpu.txt").write_text(head(tree / XPU_OPS) + "\n")
-    git(tree / XPU_OPS, "config", "remote.origin.url", ".")
+    (tree / "third_party/xpu.txt").write_text(head(tree / XPU_OPS_FOLDER) + "\n")
+    git(tree / XPU_OPS_FOLDER, "config", "remote.origin.url", ".")
 
 
 def fetch_submodules(tree: Path) -> None:
@@ -117,7 +122,7 @@ def fetch_submodules(tree: Path) -> None:
 def archive(tree: Path, destination: Path) -> None:
     """Packs the patched source without its submodules, so that tests come from the very tree that was built."""
     with tarfile.open(destination, "w:gz", compresslevel=3) as packed:
-        for repository in (tree, tree / XPU_OPS):
+        for repository in (tree, tree / XPU_OPS_FOLDER):
             if not (repository / ".git").exists():
                 continue
             for name in git(repository, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0"):

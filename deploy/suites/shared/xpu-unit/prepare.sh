@@ -12,6 +12,7 @@ source "$HARROW_SUITE_DIR/provide.sh"
 source "$HARROW_SUITE_DIR/oneapi.sh"
 
 suite=$1
+check_param xpu_fallback "${HARROW_PARAM_XPU_FALLBACK:-0}" '0|1' "0 or 1"
 tree=$HARROW_ENV/pytorch
 
 provide_tests() {
@@ -29,7 +30,14 @@ provide_tests() {
 
 install() {
   make_environment_for_wheels
-  pip_install --requirement "$tree/.ci/docker/requirements-ci.txt" pytest pillow cmake ninja setuptools wheel
+  # Its MKL is not the one that a published wheel needs.
+  sed '/^mkl/d' "$tree/.ci/docker/requirements-ci.txt" >"$HARROW_ENV/requirements.txt"
+  pip_install --requirement "$HARROW_ENV/requirements.txt" pytest pandas psutil scipy pyyaml pillow cmake ninja \
+    setuptools wheel
+  # For Python 3.10 it pins a NumPy that is too old for torch-xpu-ops' tests.
+  if "$HARROW_ENV/python" -c 'import sys, numpy; sys.exit(not numpy.__version__.startswith("1.23."))' 2>/dev/null; then
+    pip_install numpy==1.24.4
+  fi
   # Last, so that they replace any PyTorch that a requirement brought.
   pip_install "${wheels[@]}"
   # Some tests check torchvision's operators.

@@ -10,6 +10,8 @@ python=$HARROW_ENV/python
 
 use_oneapi
 [[ $suite == op_example ]] || export PYTORCH_TEST_WITH_SLOW=1
+# Not even from the agent's environment, where it would hide missing operators on one host.
+unset PYTORCH_ENABLE_XPU_FALLBACK
 [[ ${HARROW_PARAM_XPU_FALLBACK:-0} == 0 ]] || export PYTORCH_ENABLE_XPU_FALLBACK=1
 export PYTHONPATH=$HARROW_ENV/wheels${PYTHONPATH:+:$PYTHONPATH}
 export TORCHINDUCTOR_CACHE_DIR=$PWD/inductor-cache TRITON_CACHE_DIR=$PWD/triton-cache

@@ -26,7 +26,8 @@ def main(suite: str, checkout: str, python: str) -> None:
         if file not in plan:
             write_row(file, None, "skip", message=f"this revision of torch-xpu-ops has no such file in {suite}")
         elif not (folder / file).is_file():
-            write_row(file, None, "fail", message=f"{suite} lists this file, but it does not exist")
+            # Upstream passes over these, so its main branch has some. A file that a change deletes shows as lost cases.
+            write_row(file, None, "skip", message=f"{suite} lists this file, but it does not exist")
         else:
             arguments = [f"./{file}", *(["-k", plan[file]] if plan[file] else [])]
             run(Pytest(Path(python), arguments, folder.resolve(), case_timeout, junit_name), [selection])

@@ -1,6 +1,7 @@
 """Stands in for PyTorch's build: checks the variables that it gets, and makes a small real wheel that records them.
 
-`torch.BUILD` holds the record. With $STAND_IN_BUILD set, the build goes wrong as the real one can.
+`torch.BUILD` holds the record, and $SCRATCH/builds gets a line.
+With $STAND_IN_BUILD set, the build goes wrong as the real one can.
 """
 
 import os
@@ -20,7 +21,9 @@ xpu = _Namespace(
     _is_compiled=lambda: BUILD["target"] == "xpu",
     is_available=lambda: BUILD["target"] == "xpu" and not _os.path.exists(_os.environ["SCRATCH"] + "/dead-card"),
 )
-cuda = _Namespace(is_available=lambda: BUILD["target"] == "cuda")
+cuda = _Namespace(is_available=lambda: BUILD["target"] in ("cuda", "rocm"))
+_cudnn = None if BUILD.get("cudnn") == "missing" or not cuda.is_available() else 90100
+backends = _Namespace(cudnn=_Namespace(is_available=lambda: bool(_cudnn), version=lambda: _cudnn))
 
 def compiled_with_cxx11_abi():
     return BUILD["abi"] == "1"
@@ -44,7 +47,8 @@ def write_wheel(folder: Path, name: str, version: str, files: dict[str, str], re
 
 
 def write_torch_wheel(folder: Path, version: str, build: dict[str, str], requires: str = "") -> Path:
-    runtimes = "".join(f"{name} = {'1' if build['target'] == name else None!r}\n" for name in ("cuda", "xpu", "hip"))
+    runtime = build["target"].replace("rocm", "hip")
+    runtimes = "".join(f"{name} = {'1' if runtime == name else None!r}\n" for name in ("cuda", "xpu", "hip"))
     files = {
         "torch/__init__.py": _TORCH.format(build=build),
         "torch/version.py": f"__version__ = {version!r}\ngit_version = {build['commit']!r}\n{runtimes}",
@@ -57,7 +61,8 @@ def _git(*arguments: str) -> str:
 
 
 def build_wheel(wheel_directory: str, config_settings: object = None, metadata_directory: object = None) -> str:
-    target = {("1", "0"): "xpu", ("0", "1"): "cuda", ("0", "0"): "cpu"}[os.environ["USE_XPU"], os.environ["USE_CUDA"]]
+    (target,) = [name for name in ("xpu", "cuda", "rocm") if os.environ[f"USE_{name.upper()}"] == "1"] or ["cpu"]
+    assert Path("hipified").exists() == (target == "rocm")
     assert os.environ["_GLIBCXX_USE_CXX11_ABI"] in ("0", "1")
     assert ("TORCH_CUDA_ARCH_LIST" in os.environ) == (target == "cuda")
     assert Path(os.environ["CMAKE_PREFIX_PATH"].split(":")[0], "bin").is_dir()
@@ -68,6 +73,9 @@ def build_wheel(wheel_directory: str, config_settings: object = None, metadata_d
         "target": target,
         "abi": os.environ["_GLIBCXX_USE_CXX11_ABI"],
         "cuda_arch": os.environ.get("TORCH_CUDA_ARCH_LIST", ""),
+        "rocm_arch": os.environ.get("PYTORCH_ROCM_ARCH", ""),
+        "xpu_arch": os.environ.get("TORCH_XPU_ARCH_LIST", ""),
+        "mpi": os.environ.get("USE_MPI", "if found"),
         "werror": os.environ["WERROR"],
         "oneapi": os.environ.get("STAND_IN_ONEAPI", ""),
         "commit": _git("rev-parse", "HEAD"),
@@ -81,5 +89,12 @@ def build_wheel(wheel_directory: str, config_settings: object = None, metadata_d
         build["xpu_ops"] = _git(*in_ops, "rev-parse", "HEAD")
     fault = os.environ.get("STAND_IN_BUILD")
     assert fault != "fails", "error: expected ';' before '}' token"
-    build |= {"finds_no_toolkit": {"target": "cpu"}, "ignores_abi": {"abi": "1"}}.get(fault or "", {})
+    faults = {
+        "finds_no_toolkit": {"target": "cpu"},
+        "finds_no_cudnn": {"cudnn": "missing"},
+        "ignores_abi": {"abi": "1"},
+    }
+    build |= faults.get(fault or "", {})
+    with Path(os.environ["SCRATCH"], "builds").open("a") as builds:
+        print("torch", build["commit"], file=builds)
     return write_torch_wheel(Path(wheel_directory), f"2.5.0a0+git{build['commit'][:7]}", build).name
