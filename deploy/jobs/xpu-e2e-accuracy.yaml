@@ -32,13 +32,13 @@ params:
 runs:
   - id: source
     suite: pytorch-source
-    params: {pytorch: "{{pytorch_ref}}"}
+    params: {pytorch: "{{pytorch_ref}}", triton_suite: triton-build}
     runner: &pvc {arch: pvc, pool: "{{runner_label}}"}
   - id: build
     suite: pytorch-build
     retries: 0  # a rerun would only repeat hours of compiling
     needs: [source]
-    params: {triton: none, extensions: "vision,audio"}
+    params: {extensions: "vision,audio"}
     runner: *pvc
   - id: build-triton
     suite: triton-build

@@ -25,12 +25,13 @@ timeout: 900m
 runs:
   - id: source
     suite: pytorch-source
+    params: {triton_suite: triton-build}
     runner: &pvc {arch: pvc, driver: "{{driver}}", card: "{{cards}}"}
   - id: build
     suite: pytorch-build
     retries: 0  # a rerun would only repeat hours of compiling
     needs: [source]
-    params: {triton: none, extensions: "vision,audio"}
+    params: {extensions: "vision,audio"}
     runner: *pvc
   - id: build-triton
     suite: triton-build

@@ -24,13 +24,13 @@ timeout: 900m
 runs:
   - id: source
     suite: pytorch-source
-    params: {xpu_ops: "{{pr}}"}
+    params: {xpu_ops: "{{pr}}", triton_suite: triton-build}
     runner: {arch: pvc, pool: "{{e2e_pool}}"}
   - id: build
     suite: pytorch-build
     retries: 0  # a rerun would only repeat hours of compiling
     needs: [source]
-    params: {werror: 1, triton: none, extensions: "vision,audio"}
+    params: {werror: 1, extensions: "vision,audio"}
     runner: {arch: pvc, pool: "{{e2e_pool}}"}
   - id: build-triton
     suite: triton-build

@@ -112,14 +112,14 @@ def test_the_accuracy_job_tests_tritons_own_commit_on_the_pytorch_that_it_pins_a
 
     farm.run("submit", ACCURACY, "--wait", *inputs)
     second = commit(github.triton, {"pass": "new"})
-    farm.run("submit", ACCURACY, "--wait", *inputs)
+    farm.run("rerun", "last", "--wait", "--set", f"triton={second}")
 
     assert sorted(farm.lines("builds")) == sorted([f"torch {pinned}", f"triton {first}", f"triton {second}"])
     for call, triton in zip(harness_calls(farm), (first, second), strict=True):
         installed = Path(call["torch"]).parents[1]
         assert "'features': 'base,patched'" in (installed / "torch/__init__.py").read_text()
         assert triton in (installed / "triton/__init__.py").read_text()
-    assert [row["commit"] for row in farm.json("show", "last")["commits"]] == [second]
+    assert [row["commit"] for row in farm.json("show", "xpu-e2e-accuracy")["commits"]] == [first]
 
 
 def test_the_accuracy_job_can_demand_a_plain_pass_of_every_subset_model(farm, github, on_host):

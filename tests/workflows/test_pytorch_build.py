@@ -62,8 +62,8 @@ class Builder:
         before = len(self.farm.lines("builds"))
         build = {"needs": "source", "retries": 0}
         runs = [
-            {"id": "source", "suite": "pytorch-source", "retries": 0},
-            {"suite": "pytorch-build", "params": {"triton": "none"} | (only_build or {})} | build,
+            {"id": "source", "suite": "pytorch-source", "retries": 0, "params": {"triton_suite": "triton-build"}},
+            {"suite": "pytorch-build", "params": only_build or {}} | build,
             {"suite": "triton-build"} | build,
         ]
         self.farm.submit(json.dumps({"params": self.params | params, "runs": runs}, default=str), "--wait", code=code)
@@ -235,11 +235,11 @@ def test_a_nightly_comes_with_vision_audio_and_the_pins_of_its_own_commit(builde
     assert "torch 2.4.0 is no nightly" in builder.build(pytorch="nightly_wheel", code=1)
     write_torch_wheel(wheels, "2.6.0.dev1+xpu", {"target": "xpu", "commit": nightly}, requires="pytorch-triton-xpu")
 
-    log = builder.build(pytorch="nightly_wheel", torch_index=wheels.as_uri())
+    assert builder.pin_and_build(pytorch="nightly_wheel", torch_index=wheels.as_uri()) == {}
 
-    assert f"--index-url={wheels.as_uri()}" in log
+    assert f"--index-url={wheels.as_uri()}" in builder.farm.out("logs", "last", "pytorch-build")
     assert builder.wheels() == ["pytorch_triton_xpu", "torch", "torchaudio", "torchvision"]
-    assert builder.outputs().items() >= (github.pins | {"pytorch_commit": nightly}).items()
+    assert builder.outputs().items() >= (github.pins | {"pytorch_commit": nightly, "triton_commit": "none"}).items()
 
     write_torch_wheel(wheels, "2.6.0.dev2+xpu", {"target": "xpu", "commit": "0" * 40})
     builder.build(pytorch="nightly_wheel", nightly_version=builder.outputs()["nightly_version"])
@@ -271,7 +271,7 @@ def test_no_param_can_become_an_option_or_a_command(builder):
     for name in (
         *("pytorch", "target", "cuda_arch", "abi", "werror", "xpu_ops", "pytorch_prs", "triton", "stage"),
         *("checkout", "torch_index", "github", "pytorch_commit", "xpu_ops_commit", "nightly_version", "merge_base"),
-        *("rocm_arch", "xpu_arch", "extensions", "source_id"),
+        *("rocm_arch", "xpu_arch", "extensions", "source_id", "source_triton"),
     ):
         log = builder.build(**{name: "--upload-pack=false"}, code=1)
 
@@ -325,7 +325,7 @@ def test_only_what_has_changed_is_built_again(builder, github):
 
 
 def test_every_param_of_a_reusable_build_is_in_its_key_or_chooses_the_source():
-    chooses_the_source = {"pytorch", "merge_base", "xpu_ops", "pytorch_prs", "checkout", "github"}
+    chooses_the_source = {"pytorch", "merge_base", "xpu_ops", "pytorch_prs", "triton", "checkout", "github"}
     pinned = {"pytorch_commit", "xpu_ops_commit", "nightly_version"}
     for name in ("pytorch-build", "triton-build"):
         suite = yaml.safe_load((REPOSITORY / "deploy/suites" / name / "suite.yaml").read_text())
@@ -336,11 +336,20 @@ def test_every_param_of_a_reusable_build_is_in_its_key_or_chooses_the_source():
 def test_what_can_change_under_one_name_is_never_reused(builder, github, tmp_path):
     checkout = shutil.copytree(github.pytorch, tmp_path / "checkout")
     for _ in range(2):
-        assert "torch" in builder.pin_and_build(checkout=checkout, target="cpu", triton="none")
+        assert "torch" in builder.pin_and_build(checkout=checkout, triton="none")
 
-    for params, message in [({"checkout": checkout}, "not the source that"), ({"triton": "main"}, "which can move")]:
-        assert builder.pin_and_build(code=1, only_build=params, triton="none") == {}
-        assert message in builder.farm.out("logs", "last", "pytorch-build")
+    assert builder.pin_and_build(code=1, only_build={"checkout": checkout}, triton="none") == {}
+    assert "not the source that pytorch-source pinned" in builder.farm.out("logs", "last", "pytorch-build")
+
+
+@pytest.mark.parametrize(("target", "pinned"), [("xpu", True), ("cuda", False)])
+def test_a_branch_of_triton_is_pinned_or_else_keeps_the_build_from_being_reused(builder, github, target, pinned):
+    builder.add_agent()
+    job = {"params": builder.params | {"target": target, "triton": "main"}, "runs": [{"suite": "pytorch-source"}]}
+
+    builder.farm.submit(json.dumps(job, default=str), "--wait")
+
+    assert builder.outputs().get("source_triton") == (github.pins["triton_commit"] if pinned else None)
 
 
 def test_builds_after_a_run_that_only_resolves_have_its_commit(builder, github):

@@ -19,17 +19,18 @@ params:
   python: auto          # or an interpreter that has PyTorch's build requirements
   torch_index: default  # or the URL of the index that has the nightly wheels
   github: https://github.com
-  # An earlier run sets these, so that all builds of a job have one source. Only pytorch-source sets source_id.
+  # An earlier run sets these, so that all builds of a job have one source. Only pytorch-source sets the last two.
   pytorch_commit: ""
   xpu_ops_commit: ""
   nightly_version: ""
   source_id: ""
+  source_triton: ""  # in place of triton
 reusable: true
 prepare:
   command: [./prepare.sh, pytorch-build]
-  # source_id stands for every param that chooses the source. Without it, nothing is reused.
-  key: [source_id, target, cuda_arch, rocm_arch, xpu_arch, abi, werror, triton, extensions, stage, toolchain, python,
-        torch_index]
+  # The first two stand for every param that chooses the source. Without them, nothing is reused.
+  key: [source_id, source_triton, target, cuda_arch, rocm_arch, xpu_arch, abi, werror, extensions, stage, toolchain,
+        python, torch_index]
 command: [./run.sh, pytorch-build]
 timeout: 8h
 artifacts: ["dist/*.whl", "patches/*.diff", source.tar.gz, environment.txt]

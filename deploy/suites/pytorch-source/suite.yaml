@@ -7,7 +7,8 @@ params:
   target: xpu
   xpu_ops: pinned
   pytorch_prs: none
-  triton: pinned  # or none, a commit, or for xpu a branch
+  triton: pinned
+  triton_suite: pytorch-build  # or triton-build: which of them is to build it
   checkout: auto
   python: auto
   torch_index: default

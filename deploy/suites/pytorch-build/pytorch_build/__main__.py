@@ -16,6 +16,7 @@ from pytorch_build.settings import (
     XPU_OPS,
     Build,
     Source,
+    builds_triton_apart,
     param,
     read_build,
     read_github,
@@ -44,6 +45,9 @@ def pytorch_source(work: Path) -> None:
         settings = settings.at(repository, commit)
     if settings.is_nightly and settings.names_triton:
         raise BuildError("a nightly wheel brings its own Triton: set the param triton to pinned")
+    is_apart = builds_triton_apart()
+    if is_apart and settings.target != "xpu":
+        raise BuildError("triton-build builds only Intel's Triton: set the param triton_suite to pytorch-build")
     resolved = resolve(settings, work)
     outputs = dict(resolved.outputs)
     if settings.triton == "none" or settings.is_nightly:
@@ -53,6 +57,11 @@ def pytorch_source(work: Path) -> None:
     searched = {PYTORCH: "pytorch_commit", XPU_OPS: "xpu_ops_commit", TRITON: "triton_commit"}[repository]
     if re.fullmatch(COMMIT, outputs.get(searched, "")):
         outputs["source_commit"] = outputs[searched]
+    if is_apart or not settings.names_triton:
+        outputs["source_triton"] = "none" if is_apart else settings.triton
+    elif re.fullmatch(r"[0-9a-f]{7,40}", outputs["triton_commit"]):
+        # Otherwise it is a branch of another Triton than Intel's, and the build must not be reused.
+        outputs["source_triton"] = outputs["triton_commit"]
     if resolved.source_id:
         outputs["source_id"] = resolved.source_id
     _write_outputs(outputs)
@@ -78,10 +87,8 @@ def _compile(settings: Source, build: Build, work: Path, outputs: dict[str, str]
 def pytorch_build(work: Path) -> None:
     settings, build = read_source(), read_build()
     tree = work / "pytorch"
-    # With a source_id, later jobs get this run's wheels, so these must be just what the key says.
-    if build.source_id and settings.names_triton and not re.fullmatch(r"[0-9a-f]{7,40}", settings.triton):
-        raise BuildError(f"the param triton is {settings.triton!r}, which can move: name a commit, or use triton-build")
     resolved = resolve(settings, work)
+    # With a source_id, later jobs get this run's wheels, so these must be just what the key says.
     if build.source_id not in ("", resolved.source_id):
         raise BuildError("this is not the source that pytorch-source pinned: give both runs the same checkout")
     if build.abi == "0" and not settings.is_nightly:

@@ -103,7 +103,8 @@ def read_source() -> Source:
         target=_choice("target", "xpu", "cuda", "rocm", "cpu"),
         xpu_ops=param("xpu_ops", REF, "pinned, a pull request's number, a branch or a commit"),
         pull_requests=_list("pytorch_prs", _PULL_REQUEST, "NUMBER, OWNER/REPOSITORY#NUMBER, xpu-ops and triton"),
-        triton=param("triton", REF, "pinned, none, a branch or a commit"),
+        triton=param("source_triton", f"({REF})?", "an output of pytorch-source")
+        or param("triton", REF, "pinned, none, a branch or a commit"),
         checkout=None if checkout == "auto" else Path(checkout),
         torch_index=param("torch_index", f"default|{_URL}", "default or a URL"),
         github=read_github(),
@@ -116,6 +117,10 @@ def read_source() -> Source:
 def read_searched() -> tuple[str, str]:
     """The repository that a bisection searches, and the commit of it that a trial asks for."""
     return _choice("source_repository", PYTORCH, XPU_OPS, TRITON), _commit("source_commit")
+
+
+def builds_triton_apart() -> bool:
+    return _choice("triton_suite", "pytorch-build", "triton-build") == "triton-build"
 
 
 def read_build() -> Build:
