@@ -1,10 +1,15 @@
-// Calls the coordinator, and keeps this browser's secret.
+// Calls the coordinator. Each call ends in an answer, a Refusal or an Outage, and none waits for ever.
 
-// Several farms may share one origin behind a proxy.
-const SECRET_KEY = `harrow-secret:${location.pathname}`;
+import { forget, secretForReading } from "./secrets.js";
 
 // A job may have a million tasks, and a browser should not hold them.
 const MOST_PAGES = 50;
+
+export const LEAST_PATIENCE_MS = 15_000;
+const MOST_PATIENCE_MS = 120_000;
+
+/** A call gets twice as long as the last of its name took, so that one which is only slow gets through. */
+const lastTook = /** @type {Map<string, number>} */ (new Map());
 
 /** The coordinator has answered no. */
 export class Refusal extends Error {
@@ -15,25 +20,22 @@ export class Refusal extends Error {
   }
 }
 
-export const isSignedIn = () => localStorage.getItem(SECRET_KEY) !== null;
-export const signOut = () => localStorage.removeItem(SECRET_KEY);
+/** There was no usable answer, and it is worth asking again. The message is a sentence without its full stop. */
+export class Outage extends Error {}
 
-/**
- * Trades a token for a secret that can only read, so that the browser never keeps an admin's.
- * @param {string} token
- */
-export async function signIn(token) {
-  const secret = token.trim().split("~").pop() ?? "";
-  if (!/^[\x21-\x7e]+$/.test(secret)) throw new Refusal(401, "this is not a Harrow token");
-  try {
-    localStorage.setItem(SECRET_KEY, (await call("OpenDashboard", {}, secret)).secret);
-  } catch (error) {
-    if (!(error instanceof Refusal) || error.status === 401) throw error;
-    // A lent secret cannot be traded again, and need not be.
-    await call("ListPools", {}, secret);
-    if (error.status !== 403) throw error;
-    localStorage.setItem(SECRET_KEY, secret);
-  }
+/** @param {unknown} error @param {number[]} statuses @returns {error is Refusal} */
+export const isRefusal = (error, ...statuses) => error instanceof Refusal && statuses.includes(error.status);
+
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/** @param {Response} response */
+async function errorIn(response) {
+  const { status, headers } = response;
+  // A proxy's own error is a page of markup.
+  const text = headers.get("Content-Type")?.startsWith("text/plain") ? (await response.text()).trim() : "";
+  if (text && status < 500 && status !== 408 && status !== 429) return new Refusal(status, text);
+  return new Outage(`The coordinator does not answer (${text.slice(0, 200) || `HTTP ${status}`})`);
 }
 
 /**
@@ -42,14 +44,27 @@ export async function signIn(token) {
  * @param {object} request
  * @returns {Promise<Responses[Name]>}
  */
-export async function call(name, request, secret = localStorage.getItem(SECRET_KEY) ?? "") {
-  const response = await fetch(`calls/${name}`, {
-    method: "POST",
-    headers: { Authorization: `Bearer ${secret}` },
-    body: JSON.stringify(request),
-  });
-  if (!response.ok) throw new Refusal(response.status, await response.text());
-  return response.json();
+export async function call(name, request, secret = secretForReading()) {
+  const started = performance.now();
+  const deadline = new AbortController();
+  const patience = Math.min(Math.max(LEAST_PATIENCE_MS, 2 * (lastTook.get(name) ?? 0)), MOST_PATIENCE_MS);
+  const timer = setTimeout(() => deadline.abort(), patience);
+  try {
+    const response = await fetch(`calls/${name}`, {
+      method: "POST",
+      headers: { Authorization: `Bearer ${secret}` },
+      body: JSON.stringify(request),
+      signal: deadline.signal,
+    });
+    if (!response.ok) throw await errorIn(response);
+    return await response.json();
+  } catch (error) {
+    if (isRefusal(error, 401)) forget(secret);
+    throw error instanceof Refusal || error instanceof Outage ? error : new Outage("The coordinator does not answer");
+  } finally {
+    clearTimeout(timer);
+    lastTook.set(name, performance.now() - started);
+  }
 }
 
 /**
@@ -73,5 +88,29 @@ export async function allPages(name, request) {
 /** @param {Paged[]} pages */
 export const isCutShort = (pages) => Boolean(pages.at(-1)?.next_page_token);
 
-/** @param {string} job An id, `last`, or a name. */
+/** @param {string} job A number with or without `#`, `last`, or a name. */
 export const getJob = async (job) => (await call("GetJob", { job })).job;
+
+/** @param {string} base64 As JSON has a field of bytes. */
+export function bytesIn(base64) {
+  const letters = atob(base64);
+  const bytes = new Uint8Array(letters.length);
+  for (let index = 0; index < letters.length; index++) bytes[index] = letters.charCodeAt(index);
+  return bytes;
+}
+
+/** Returns what fetches a value only if its key is new or its version has changed: for what is costly to draw live. */
+export function memory() {
+  const known = new Map();
+  /**
+   * @template Value
+   * @param {unknown[]} key @param {() => Promise<Value>} fetchValue @param {unknown} [version]
+   * @returns {Promise<Value>}
+   */
+  return async (key, fetchValue, version) => {
+    const name = JSON.stringify(key);
+    if (!known.has(name) || known.get(name).version !== version)
+      known.set(name, { version, value: await fetchValue() });
+    return known.get(name).value;
+  };
+}

@@ -1,10 +1,10 @@
-// What the comparison and a job's overview both say about changes.
+// What the first page, the comparison and a job's overview all say about changes.
 
-import { call, getJob } from "./api.js";
+import { allPages, call, getJob } from "./api.js";
 import { linkTo } from "./links.js";
 import { badge } from "./marks.js";
-import { grouped, link } from "./parts.js";
-import { whole, wordOf } from "./words.js";
+import { link, paramChanges } from "./parts.js";
+import { extentOf, grouped, isEarlier, wordOf } from "./words.js";
 
 /** @type {Record<string, [heading: string, mark: string]>} */
 const KINDS = {
@@ -22,19 +22,38 @@ const KINDS = {
 export async function jobBefore(job) {
   const baseline = job.runs.find((run) => run.baseline_job_id !== "0");
   if (baseline) return getJob(baseline.baseline_job_id);
-  const isEarlier = (/** @type {Job} */ other) =>
-    (Date.parse(other.submitted_at) - Date.parse(job.submitted_at) || Number(other.id) - Number(job.id)) < 0;
   const request = { name: job.name, states: ["STATE_PASSED", "STATE_FAILED", "STATE_INCOMPLETE"], page_size: 100 };
   let token = "";
   do {
     const page = await call("ListJobs", { ...request, page_token: token });
-    const earlier = page.jobs.filter((other) => isEarlier(other) && !other.is_trial && !other.is_partial);
+    const earlier = page.jobs.filter((other) => isEarlier(other, job) && !other.is_trial && !other.is_partial);
     const found = earlier.find((other) => other.submitted_by === job.submitted_by) ?? earlier[0];
     if (found) return found;
     token = page.next_page_token;
   } while (token);
   return undefined;
 }
+
+/** @param {Job} old @param {Job} fresh */
+export async function compared(old, fresh) {
+  const pages = await allPages("CompareJobs", { old_job: old.id, new_job: fresh.id });
+  return {
+    changes: pages.flatMap((page) => page.changes),
+    geomeans: pages.flatMap((page) => page.geomeans).filter((mean) => mean.models.length > 0),
+    differences: pages.flatMap((page) => [...page.params, ...page.versions]),
+    casesInBoth: pages[0]?.compared ?? 0,
+  };
+}
+
+/** Of params, outputs and versions. @param {Difference[]} all */
+export const differenceList = (all) =>
+  paramChanges(
+    Object.fromEntries(all.map(({ name, old_value }) => [name, old_value])),
+    Object.fromEntries(all.map(({ name, new_value }) => [name, new_value])),
+  );
+
+/** @param {Change} change */
+export const resultOf = (change) => /** @type {Result} */ (change.new_result ?? change.old_result);
 
 export const KIND_WORDS = Object.keys(KINDS);
 
@@ -49,6 +68,6 @@ export const changeCounts = (old, fresh, changes) =>
   [...grouped(changes, kindOf)].map(([kind, all]) =>
     link(
       linkTo(["compare"], { old: old.id, new: fresh.id, show: kind }),
-      badge(KINDS[kind]?.[1] ?? kind, `${headingOf(kind)}: ${whole(all.length)}`),
+      badge(KINDS[kind]?.[1] ?? kind, `${headingOf(kind)}: ${extentOf(all.map(resultOf))}`),
     ),
   );

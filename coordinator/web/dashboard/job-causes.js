@@ -1,11 +1,25 @@
-// A job's failures, grouped by cause.
+// A job's failures, grouped by cause, with those that began in it apart from those that it inherited.
 
 import { allPages, call } from "./api.js";
 import { el } from "./dom.js";
+import { acceptButton } from "./job-actions.js";
 import { historyLink, linkTo, taskLink } from "./links.js";
-import { badge, countOf, VERDICTS } from "./marks.js";
-import { aside, link, note, paged, table } from "./parts.js";
-import { counted, isUnfinished, modelName, variantName, whole, wordOf } from "./words.js";
+import { badge, VERDICTS } from "./marks.js";
+import { aside, chosenWords, jobNumber, link, note, paged, problem, table, withJobLinks } from "./parts.js";
+import {
+  assignments,
+  counted,
+  day,
+  extent,
+  extentOf,
+  grouped,
+  isUnfinished,
+  modelName,
+  spoken,
+  variantName,
+  whole,
+  wordOf,
+} from "./words.js";
 
 const CAUSES_PER_PAGE = 20;
 const RESULTS_PER_PAGE = 200;
@@ -16,34 +30,66 @@ export function resultTable(job, results) {
   const rows = results.map((result) => [
     link(taskLink(job.id, result), modelName(result)),
     variantName(result.variant),
-    [el("div", {}, result.message.slice(0, MOST_LETTERS) || result.status), aside(result.note)],
+    [el("div", {}, result.message.slice(0, MOST_LETTERS) || result.status), aside(withJobLinks(result.note))],
     link(historyLink(result), "history"),
   ]);
   return el("div", { class: "results" }, table(["Model", "Variant", "Detail", ""], rows));
 }
 
-/** @param {Job} job @param {string} verdict @param {number} count */
-export const moreInGrid = (job, verdict, count) =>
-  count > 0 && note(link(linkTo(["jobs", job.id, "grid"], { show: verdict }), `${whole(count)} more in the grid`));
+/** @param {Job} job @param {string} verdict @param {string} signature */
+async function resultsOf(job, verdict, signature) {
+  const pages = await allPages("ListResults", {
+    job: job.id,
+    filter: { verdicts: [`VERDICT_${verdict.toUpperCase()}`] },
+  });
+  return pages.flatMap((page) => page.results).filter((result) => result.signature === signature);
+}
 
-/** @param {string} verdict @param {number} count @param {string} signature */
-const causeHeading = (verdict, count, signature) =>
-  el("h3", {}, badge(verdict, countOf(verdict, count)), el("code", {}, signature));
+/** A filter cannot name a cause, so this is the narrowest that has all of it. @param {Job} job @param {string} signature */
+async function filterAround(job, signature) {
+  const results = await resultsOf(job, "new_failure", signature);
+  const all = (/** @type {(result: Result) => string | string[]} */ pick) => [...new Set(results.flatMap(pick))];
+  const suites = all((result) => result.suite);
+  return {
+    verdicts: ["VERDICT_NEW_FAILURE"],
+    runs: all((result) => result.run),
+    suites,
+    models: all((result) => result.model),
+    // Suites differ in their axes.
+    variant: suites.length === 1 ? all((result) => assignments(result.variant)) : [],
+  };
+}
 
 /** @param {Job} job @param {Cause} cause */
-function causeCard(job, { signature, examples, results, follows, place, ...cause }) {
+const isInherited = (job, cause) => cause.since_job_id !== "0" && cause.since_job_id !== job.id;
+
+/** @param {Job} job @param {Cause} cause */
+function causeCard(job, cause) {
+  const { signature, examples, results, follows, place } = cause;
   const verdict = wordOf(cause.verdict);
+  const isOld = isInherited(job, cause);
   // Only a result that is itself a failure carries its signature.
   const rest = examples.every((example) => example.signature === signature)
     ? note(link(linkTo(["jobs", job.id, "cause"], { verdict, signature }), `All ${whole(results)}`))
-    : moreInGrid(job, verdict, results - examples.length);
+    : note(link(linkTo(["jobs", job.id, "grid"], { show: verdict }), "The rest are in the grid"));
   return el(
     "section",
-    { class: "card" },
-    causeHeading(verdict, results, signature),
-    examples.some((example) => example.case) &&
-      note("This counts cases; the job's heading counts the tasks that have them."),
-    follows && el("p", { class: "problem" }, `This follows the ${follows} ${place}, not the models.`),
+    { class: "card", "data-key": `${verdict} ${signature}` },
+    el(
+      "div",
+      { class: "titled" },
+      el(
+        "h3",
+        {},
+        badge(verdict, `${isOld ? "still failing" : spoken(verdict)}: ${extent(results, cause.tasks)}`),
+        el("code", {}, signature),
+      ),
+      verdict === "new_failure" &&
+        acceptButton(job, "the failures of these models", () => filterAround(job, signature)),
+    ),
+    isOld && note(`Since ${day(cause.since ?? 0)} (`, jobNumber(cause.since_job_id), ")."),
+    follows && problem(`This follows the ${follows} ${place}, not the models.`),
+    cause.searches.map(({ culprit, summary }) => el("p", { class: culprit ? "problem" : "note" }, summary)),
     resultTable(job, examples),
     results > examples.length && rest,
   );
@@ -54,37 +100,39 @@ export async function causes(route, job) {
   // Slowdowns have a section of their own.
   const filter = { verdicts: ["VERDICT_NEW_FAILURE", "VERDICT_FLAKY", "VERDICT_MISSING"] };
   const { causes: found, total } = await call("ListCauses", { job: job.id, filter });
-  const rank = (/** @type {Cause} */ cause) => VERDICTS.indexOf(wordOf(cause.verdict));
+  const rank = (/** @type {Cause} */ cause) =>
+    isInherited(job, cause) ? VERDICTS.length : VERDICTS.indexOf(wordOf(cause.verdict));
   const { shown, pager } = paged(
     route,
     found.sort((a, b) => rank(a) - rank(b)),
     CAUSES_PER_PAGE,
   );
+  const broken = job.state === "STATE_CANCELLED" ? "What is broken or was not run" : "What is broken";
+  const headingOf = (/** @type {Cause} */ cause) => (isInherited(job, cause) ? "What was broken before" : broken);
+  const all = grouped(found, headingOf);
   const hasPassedAnyway = job.state === "STATE_PASSED" && Boolean(job.tally?.verdicts.new_failure);
-  const heading = job.state === "STATE_CANCELLED" ? "What is broken or was not run" : "What is broken";
   return [
-    el("h2", {}, total > 0 ? `${heading}: ${counted(total, "cause")}` : heading),
-    total === 0 && note(`No new failures, and nothing flaky or missing${isUnfinished(job) ? " so far" : ""}.`),
-    hasPassedAnyway &&
-      note("A failure is called new until an expectation lists it. This job's gate lets these through."),
-    shown.map((cause) => causeCard(job, cause)),
+    total === 0 && [
+      el("h2", {}, broken),
+      note(`No new failures, and nothing flaky or missing${isUnfinished(job) ? " so far" : ""}.`),
+    ],
+    [...grouped(shown, headingOf)].map(([heading, some]) => [
+      el("h2", {}, `${heading}: ${counted(all.get(heading)?.length ?? 0, "cause")}`),
+      heading !== broken && note("These are no news, but count as new failures until they are accepted."),
+      some.map((cause) => causeCard(job, cause)),
+    ]),
     pager,
-    total > found.length && note(`Only the ${whole(found.length)} largest causes are here.`),
+    hasPassedAnyway && note("This job's gate lets these through."),
+    total > found.length && note(`Only ${whole(found.length)} of the ${whole(total)} causes are here.`),
   ];
 }
 
-/** All results of one cause. @param {Route} route */
-export const causeTab = (route) => async (/** @type {Job} */ job) => {
-  const verdict = route.query.get("verdict") ?? "new_failure";
+/** All results of one cause. @type {Tab} */
+export const causeTab = (route) => async (job) => {
+  const [verdict = "new_failure"] = chosenWords(route, "verdict", VERDICTS);
   const signature = route.query.get("signature") ?? "";
-  const pages = await allPages("ListResults", {
-    job: job.id,
-    filter: { verdicts: [`VERDICT_${verdict.toUpperCase()}`] },
-  });
-  const results = pages.flatMap((page) => page.results).filter((result) => result.signature === signature);
+  const results = await resultsOf(job, verdict, signature);
   const { shown, pager } = paged(route, results, RESULTS_PER_PAGE);
-  return [
-    el("section", { class: "card" }, causeHeading(verdict, results.length, signature), resultTable(job, shown)),
-    pager,
-  ];
+  const heading = el("h3", {}, badge(verdict, extentOf(results)), el("code", {}, signature));
+  return [el("section", { class: "card" }, heading, resultTable(job, shown)), pager];
 };

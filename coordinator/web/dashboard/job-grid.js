@@ -4,8 +4,8 @@ import { allPages, isCutShort } from "./api.js";
 import { el } from "./dom.js";
 import { historyLink, linkTo, taskLink } from "./links.js";
 import { badge, markOf, VERDICTS } from "./marks.js";
-import { aside, choiceField, finder, form, grouped, link, note, paged, shownWords, textField } from "./parts.js";
-import { modelName, naturalOrder, statusOf, variantName, whole, wordOf } from "./words.js";
+import { aside, choiceField, chosenWords, finder, form, link, note, paged, textField } from "./parts.js";
+import { grouped, modelName, naturalOrder, statusOf, variantName, whole, wordOf } from "./words.js";
 
 /** @typedef {[Task, ...Task[]]} Row */
 
@@ -24,15 +24,21 @@ function standingOf(task) {
 /** @param {Task} task */
 const stageOf = ({ run, suite }) => (run === suite ? suite : `${run}: ${suite}`);
 
-/** @param {Job} job @param {Task} task @param {boolean} isWordy */
-function cell(job, task, isWordy) {
+/** @param {Job} job @param {Task} task @param {string} column @param {boolean} isWordy */
+function cell(job, task, column, isWordy) {
   const standing = standingOf(task);
   const { sign, tone, label } = markOf(standing);
   const status = task.outcome === "OUTCOME_UNSPECIFIED" ? label : statusOf(task);
   const title = `${modelName(task)} ${variantName(task.variant)}: ${label}${status === label ? "" : `, ${status}`}`;
   return el(
     "a",
-    { href: taskLink(job.id, task), class: `cell ${tone}`, title, "aria-label": title },
+    {
+      href: taskLink(job.id, task),
+      class: `cell ${tone}`,
+      title,
+      "aria-label": title,
+      "data-label": column || undefined,
+    },
     el("b", {}, sign),
     isWordy && (standing === "ok" || task.outcome !== "OUTCOME_PASS" ? status : label),
   );
@@ -47,22 +53,21 @@ function stageTable(job, stage, rows) {
   const varying = axes.filter((axis) => variants.some((variant) => variant[axis] !== first.variant[axis]));
   const fixed = axes.filter((axis) => !varying.includes(axis)).map((axis) => `${axis}=${first.variant[axis]}`);
   const isWordy = columns.length <= MOST_WORDY_COLUMNS;
-  const head = variants.map((variant) =>
-    el("th", { scope: "col" }, el("span", {}, varying.map((axis) => variant[axis]).join(" · ") || "Result")),
-  );
+  const labels = variants.map((variant) => varying.map((axis) => variant[axis]).join(" · "));
+  const head = labels.map((label) => el("th", { scope: "col" }, el("span", {}, label || "Result")));
   const body = rows.map((row) => {
     const tasks = grouped(row, (task) => variantName(task.variant));
-    const cells = columns.map(([name]) =>
+    const cells = columns.map(([name], index) =>
       el(
         "td",
         {},
-        tasks.get(name)?.map((task) => cell(job, task, isWordy)),
+        tasks.get(name)?.map((task) => cell(job, task, labels[index] ?? "", isWordy)),
       ),
     );
     const { suite, model } = row[0];
     return el(
       "tr",
-      { "data-row": true },
+      { "data-row": true, "data-key": model },
       el("th", { scope: "row" }, link(historyLink({ suite, model }), modelName(row[0]))),
       cells,
     );
@@ -71,7 +76,7 @@ function stageTable(job, stage, rows) {
     el("h2", {}, stageOf(first), " ", aside(fixed.join(" "))),
     el(
       "div",
-      { class: "table" },
+      { class: "table", "data-key": stageOf(first) },
       el(
         "table",
         { class: isWordy ? "grid" : "grid tight", "data-arrows": true },
@@ -85,7 +90,7 @@ function stageTable(job, stage, rows) {
 /** @param {Route} route @param {Task[]} tasks */
 function chosenRows(route, tasks) {
   const isFound = finder(route);
-  const show = shownWords(route, STANDINGS);
+  const show = chosenWords(route, "show", STANDINGS);
   return [...grouped(tasks, (task) => `${stageOf(task)}\n${task.model}`).values()]
     .filter(
       (row) => isFound(modelName(row[0])) && (show.length === 0 || row.some((task) => show.includes(standingOf(task)))),
@@ -95,8 +100,8 @@ function chosenRows(route, tasks) {
     .map(({ row }) => row);
 }
 
-/** @param {Route} route */
-export const gridTab = (route) => async (/** @type {Job} */ job) => {
+/** @type {Tab} */
+export const gridTab = (route) => async (job) => {
   const pages = await allPages("ListTasks", { job: job.id });
   const tasks = pages.flatMap((page) => page.tasks);
   const stages = grouped(tasks, stageOf);

@@ -1,12 +1,29 @@
 // One task of a job: its results, its attempts, and the log of one of them.
 
 import { allPages } from "./api.js";
+import { artifactList } from "./artifacts.js";
 import { el } from "./dom.js";
+import { acceptButton, rerunButton } from "./job-actions.js";
 import { changed, historyLink } from "./links.js";
 import { logPanel } from "./log.js";
 import { badge, overdueBadge, VERDICTS } from "./marks.js";
-import { aside, choiceField, facts, finder, form, link, note, paged, shownWords, table, textField } from "./parts.js";
+import { taskMeasurements } from "./measurements.js";
 import {
+  aside,
+  choiceField,
+  chosenWords,
+  facts,
+  finder,
+  form,
+  link,
+  note,
+  paged,
+  table,
+  textField,
+  withJobLinks,
+} from "./parts.js";
+import {
+  byteSize,
   commandFor,
   duration,
   figure,
@@ -14,6 +31,7 @@ import {
   modelName,
   moment,
   placeOf,
+  sizeOf,
   statusOf,
   timeBetween,
   variantName,
@@ -21,7 +39,8 @@ import {
 } from "./words.js";
 
 const CASES_PER_PAGE = 50;
-const MOST_ARTIFACTS = 20;
+const ACCEPTABLE = ["VERDICT_NEW_FAILURE", "VERDICT_SLOWER", "VERDICT_FIXED"];
+const LISTED_KINDS = ["ATTEMPT_KIND_TASK", "ATTEMPT_KIND_OLD_SIDE"];
 
 // A test file can have 20,000 cases, which should not be fetched again for each page of them.
 let lastFetched = { key: "", results: /** @type {Result[]} */ ([]) };
@@ -46,7 +65,10 @@ function caseRow(result) {
     statusOf(result),
     result.seconds > 0 && el("time", {}, duration(result.seconds)),
     metrics.length > 0 && facts(...metrics.map(([name, value]) => `${name} ${figure(value)}`)),
-    (result.note || result.message) && [aside(result.note), result.message && el("pre", {}, result.message)],
+    (result.note || result.message) && [
+      aside(withJobLinks(result.note)),
+      result.message && el("pre", {}, result.message),
+    ],
   ];
 }
 
@@ -55,21 +77,22 @@ const attemptRow = (route, attempt, isShown) => [
   el(
     "a",
     { href: changed(route, { attempt: attempt.id }), "aria-current": isShown && "true" },
-    `Attempt ${attempt.number}`,
+    attempt.kind === "ATTEMPT_KIND_TASK" ? `Attempt ${attempt.number}` : "Old side",
   ),
   [
     badge(isUnfinished(attempt) ? "running" : attempt.outcome),
     attempt.is_voided && aside(attempt.was_shared ? "void: it shared its card" : "void: its card was quarantined"),
     overdueBadge(attempt),
   ],
-  placeOf(attempt),
+  [placeOf(attempt), " ", aside(sizeOf(attempt), attempt.was_shared && ", beside others")],
+  attempt.peak_card_mib !== undefined && byteSize(attempt.peak_card_mib * 1024 ** 2),
   el("time", {}, moment(attempt.started_at)),
   el("time", {}, timeBetween(attempt.started_at, attempt.finished_at)),
-  attempt.reason,
+  withJobLinks(attempt.reason),
 ];
 
-/** @param {Route} route @param {Result[]} results @param {string} whyNone */
-function cases(route, results, whyNone) {
+/** @param {Route} route @param {Job} job @param {Result[]} results @param {string} whyNone */
+function cases(route, job, results, whyNone) {
   const isFiltered = route.query.has("find") || route.query.has("show");
   const isFound = finder(route);
   const found = results.filter((result) => isFound(result.case));
@@ -90,29 +113,24 @@ function cases(route, results, whyNone) {
     shown.length > 0
       ? table(["Case", "Verdict", "Status", "Ran for", "Metrics", "Detail"], shown.map(caseRow))
       : note(isFiltered ? "No case matches." : whyNone),
+    taskMeasurements(job, shown),
     pager,
   ];
 }
 
 /** @param {Route} route @param {Job} job @param {Attempt[]} attempts @param {Attempt} chosen */
 function attemptsAndFiles(route, job, attempts, chosen) {
-  const paths = chosen.artifacts.map(({ path }) => path);
-  const rest = paths.length > MOST_ARTIFACTS ? ` and ${paths.length - MOST_ARTIFACTS} more` : "";
   return [
     !job.is_imported &&
       table(
-        ["Log", "Outcome", "Where", "Started", "Held its device for", "Why"],
+        ["Log", "Outcome", "Where", "Card memory", "Started", "Held its device for", "Why"],
         attempts.map((attempt) => attemptRow(route, attempt, attempt === chosen)),
       ),
-    paths.length > 0 &&
-      note(
-        `It kept ${paths.slice(0, MOST_ARTIFACTS).join(", ")}${rest}: `,
-        el("code", {}, commandFor("artifacts", job.id, chosen, "--output", "out")),
-      ),
+    artifactList(route, job, chosen),
   ];
 }
 
-/** @param {Route} route */
+/** @type {Tab} */
 export function taskTab(route) {
   const { query } = route;
   const variant = query.getAll("variant");
@@ -125,20 +143,34 @@ export function taskTab(route) {
   const filter = { runs: [task.run], suites: [task.suite], models: [task.model], variant };
   const drawLog = logPanel();
 
-  return async (/** @type {Job} */ job) => {
-    const verdicts = shownWords(route, VERDICTS).map((word) => `VERDICT_${word.toUpperCase()}`);
+  return async (job) => {
+    const verdicts = chosenWords(route, "show", VERDICTS).map((word) => `VERDICT_${word.toUpperCase()}`);
     const [results, attemptPages] = await Promise.all([
       resultsOf(job, { ...filter, verdicts }),
-      allPages("ListAttempts", { job: job.id, filter, kind: "ATTEMPT_KIND_TASK" }),
+      allPages("ListAttempts", { job: job.id, filter }),
     ]);
-    const attempts = attemptPages.flatMap((page) => page.attempts);
+    const attempts = attemptPages.flatMap((page) => page.attempts).filter(({ kind }) => LISTED_KINDS.includes(kind));
     const wanted = query.get("attempt") ?? results[0]?.attempt_id;
     const chosen = attempts.find((attempt) => attempt.id === wanted) ?? attempts.at(-1);
-    const repro = chosen && !job.is_imported && commandFor("repro", job.id, chosen, "--attempt", String(chosen.number));
+    const repro =
+      chosen?.kind === "ATTEMPT_KIND_TASK" &&
+      !job.is_imported &&
+      commandFor("repro", job.id, chosen, "--attempt", String(chosen.number));
     return [
-      el("h2", {}, modelName(task), " ", aside(`${task.suite} ${variantName(task.variant)}`)),
-      facts(link(historyLink(task), "History"), repro && ["run it again: ", el("code", {}, repro)]),
-      el("section", {}, cases(route, results, chosen ? "No result yet." : "It waits for a device.")),
+      el(
+        "div",
+        { class: "titled" },
+        el("h2", {}, modelName(task), " ", aside(`${task.suite} ${variantName(task.variant)}`)),
+        el(
+          "div",
+          { class: "actions" },
+          rerunButton(job, task.model, filter),
+          results.some(({ verdict }) => ACCEPTABLE.includes(verdict)) &&
+            acceptButton(job, task.model, async () => filter),
+        ),
+      ),
+      facts(link(historyLink(task), "History"), repro && ["run it by hand: ", el("code", {}, repro)]),
+      el("section", {}, cases(route, job, results, chosen ? "No result yet." : "It waits for a device.")),
       el("section", {}, chosen && attemptsAndFiles(route, job, attempts, chosen)),
       chosen && (await drawLog(chosen.id)).content,
     ];

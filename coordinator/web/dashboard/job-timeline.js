@@ -4,7 +4,7 @@ import { allPages, isCutShort } from "./api.js";
 import { el, svg } from "./dom.js";
 import { attemptLink, changed } from "./links.js";
 import { badge, markOf } from "./marks.js";
-import { grouped, link, note, paged } from "./parts.js";
+import { link, note, paged } from "./parts.js";
 import {
   attemptName,
   clock,
@@ -12,6 +12,7 @@ import {
   deviceName,
   devicesOf,
   duration,
+  grouped,
   isUnfinished,
   moment,
   naturalOrder,
@@ -98,6 +99,7 @@ function drawBar(route, job, { from, to, attempts }, view) {
     {
       href: isOne ? attemptLink(job.id, first) : changed(route, { from, to: to + 1 }),
       class: tone,
+      "data-key": first.id,
       "aria-label": title,
     },
     svg("title", {}, title),
@@ -118,8 +120,8 @@ const axis = ({ from, to }, origin) =>
     ),
   );
 
-/** @param {Route} route */
-export const timelineTab = (route) => async (/** @type {Job} */ job) => {
+/** @type {Tab} */
+export const timelineTab = (route) => async (job) => {
   if (job.is_imported) return note("This job ran elsewhere, so it has no timeline.");
   const pages = await allPages("ListAttempts", { job: job.id });
   const now = Date.now();
@@ -141,10 +143,10 @@ export const timelineTab = (route) => async (/** @type {Job} */ job) => {
   const { shown, pager } = paged(route, lanesOf(seen), LANES_PER_PAGE);
   const rows = shown.flatMap(({ rows: ofDevice, id, name }) =>
     ofDevice.map((row, number) => [
-      el("div", { class: "lane", title: id }, number === 0 && name),
+      el("div", { class: "lane", "data-key": `${name} ${number}`, title: id }, number === 0 && name),
       svg(
         "svg",
-        { "data-row": true, role: "group", "aria-label": name },
+        { "data-row": true, "data-key": `${name} ${number}`, role: "group", "aria-label": name },
         barsOf(row, view).map((bar) => drawBar(route, job, bar, view)),
       ),
     ]),

@@ -2,21 +2,22 @@
 
 import { getJob, Refusal } from "./api.js";
 import { el } from "./dom.js";
-import { causeTab } from "./job-causes.js";
-import { gridTab } from "./job-grid.js";
-import { overviewTab } from "./job-overview.js";
-import { taskTab } from "./job-task.js";
-import { timelineTab } from "./job-timeline.js";
-import { caveatOf, lostCount } from "./jobs.js";
+import { jobButtons } from "./job-actions.js";
 import { jobLink, linkTo } from "./links.js";
-import { badge, countOf, countsIn, progress } from "./marks.js";
-import { aside, facts, link } from "./parts.js";
-import { counted, isUnfinished, moment, timeBetween } from "./words.js";
+import { badge, countOf, countsIn, lostCount, progress } from "./marks.js";
+import { aside, facts, jobNumber, link, withJobLinks } from "./parts.js";
+import { loaded } from "./views.js";
+import { caveatOf, counted, isUnfinished, moment, shortCommit, timeBetween } from "./words.js";
 
-/** @type {Map<string, (route: Route) => (job: Job) => Promise<Child>>} */
-const TABS = new Map(
-  Object.entries({ overview: overviewTab, cause: causeTab, grid: gridTab, timeline: timelineTab, task: taskTab }),
-);
+/** @type {Map<string, () => Promise<Tab>>} */
+const TABS = new Map([
+  ["overview", async () => (await import("./job-overview.js")).overviewTab],
+  ["cause", async () => (await import("./job-causes.js")).causeTab],
+  ["list", async () => (await import("./job-lists.js")).listTab],
+  ["grid", async () => (await import("./job-grid.js")).gridTab],
+  ["timeline", async () => (await import("./job-timeline.js")).timelineTab],
+  ["task", async () => (await import("./job-task.js")).taskTab],
+]);
 
 /** @param {Job} job */
 function heading(job) {
@@ -25,15 +26,24 @@ function heading(job) {
     link(linkTo(["jobs", job.id, "grid"], { show: verdict }), badge(verdict, countOf(verdict, count))),
   );
   return [
-    el("h1", {}, aside(`#${job.id} `), job.name, " ", badge(job.state)),
+    el(
+      "div",
+      { class: "titled" },
+      el("h1", {}, aside(`#${job.id} `), job.name, " ", badge(job.state)),
+      el("div", { class: "actions" }, jobButtons(job)),
+    ),
     facts(
       caveatOf(job),
-      job.rerun_of !== "0" && ["rerun of ", link(jobLink(job.rerun_of), `#${job.rerun_of}`)],
+      job.rerun_of !== "0" && ["rerun of ", jobNumber(job.rerun_of)],
       `${moment(job.submitted_at)} by ${job.submitted_by}`,
       start && !job.is_imported && `${end ? "took" : "running for"} ${timeBetween(start, end)}`,
       forecast?.finish_at && `should finish at ${moment(forecast.finish_at)}`,
       usage && `${counted(usage.devices, "device")}, ${Math.round(usage.busy * 100)}% busy`,
-      job.reason,
+      ...[...new Set(job.commits.map(({ commit }) => commit))].map((commit) => [
+        "commit ",
+        link(linkTo(["search"], { q: commit }), el("code", {}, shortCommit(commit))),
+      ]),
+      withJobLinks(job.reason),
       job.is_held_to_nothing && "held to nothing, since no earlier job says which cases to expect",
     ),
     el("p", { class: "tally" }, progress(job), counts, lostCount(job)),
@@ -57,17 +67,20 @@ function tabs(job, current) {
     tab("overview", "Overview"),
     tab("grid", "Grid"),
     tab("timeline", "Timeline"),
-    link(linkTo(["compare"], { new: job.id }), "Compare with the one before"),
+    link(linkTo(["compare"], { new: job.id }), "Compare"),
   );
 }
 
 /** @type {View} */
 export function jobView(route) {
   let [, reference = "", name = "overview"] = route.path;
-  const drawTab = TABS.get(name)?.(route);
+  const load = TABS.get(name);
+  /** @type {ReturnType<Tab> | undefined} */
+  let drawTab;
   return async () => {
-    if (!drawTab) throw new Refusal(404, "a job has no such view");
-    const job = await getJob(reference);
+    if (!load) throw new Refusal(404, "a job has no such view");
+    const [job, tab] = await Promise.all([getJob(reference), loaded(load())]);
+    drawTab ??= tab(route);
     // `last` must not become another job while it is being read.
     reference = job.id;
     return {

@@ -1,6 +1,6 @@
 // An attempt's log, followed as it grows.
 
-import { call } from "./api.js";
+import { bytesIn, call } from "./api.js";
 import { el } from "./dom.js";
 import { jobLink } from "./links.js";
 import { asProblem, link, note } from "./parts.js";
@@ -34,7 +34,7 @@ class Tail {
       Object.assign(this, { offset: Number(part.size) - MOST_BYTES, hasGap: true, pieces: [""] });
       part = await this.#read();
     }
-    const bytes = Uint8Array.from(atob(part.data), (letter) => letter.charCodeAt(0));
+    const bytes = bytesIn(part.data);
     this.offset += bytes.length;
     this.isComplete = part.complete;
     const lines = (this.pieces.pop() + this.#decoder.decode(bytes, { stream: !part.complete })).split("\n");
@@ -53,14 +53,26 @@ class Tail {
 }
 
 /** @param {Tail} tail */
-function drawn({ offset, hasGap, isComplete, pieces }) {
+function drawn({ attempt, offset, hasGap, isComplete, pieces }) {
   const text = [...pieces.slice(0, -1), asOnATerminal(pieces.at(-1) ?? "")];
   return [
     note(
       isComplete ? `The log has ${whole(offset)} bytes.` : "Following the log…",
       hasGap && [" This is its end; ", el("code", {}, "harrow logs"), " prints all of it."],
     ),
-    offset > 0 && el("pre", { class: "log", tabindex: 0, role: "log", "aria-label": "Log", "data-follow": true }, text),
+    offset > 0 &&
+      el(
+        "pre",
+        {
+          class: "log",
+          tabindex: 0,
+          role: "log",
+          "aria-label": "Log",
+          "data-key": attempt,
+          "data-follow": isComplete ? "complete" : "growing",
+        },
+        text,
+      ),
   ];
 }
 

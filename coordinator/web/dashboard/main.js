@@ -1,137 +1,105 @@
-// Shows the view that the address names, and keeps it fresh.
+// Turns the address, the forms and the keys into what is shown.
 
-import { isSignedIn, Refusal, signIn, signOut } from "./api.js";
-import { followArrow, setTabStops } from "./arrows.js";
-import { compareView } from "./compare.js";
-import { el, update } from "./dom.js";
-import { fleetView } from "./fleet.js";
-import { historyView } from "./history.js";
-import { jobView } from "./job.js";
-import { jobsView } from "./jobs.js";
+import { isRefusal } from "./api.js";
+import { followArrow } from "./arrows.js";
+import { part } from "./dom.js";
 import { changed, currentRoute, linkTo } from "./links.js";
-import { logView } from "./log.js";
-import { link } from "./parts.js";
-import { takePlace } from "./place.js";
-import { signInPage } from "./sign-in.js";
+import { keepShowing, notify, refresh } from "./live.js";
+import { onReaderChange, secretForReading } from "./secrets.js";
+import { rememberAddress, showAccount, signIn, signInPage, takeRememberedAddress } from "./sign-in.js";
+import { drawerOf } from "./views.js";
 
-const LEAST_PAUSE_MS = 1500;
-// A large view costs the coordinator at most a fifth of the time.
-const PAUSE_PER_DRAWING_TIME = 4;
+const searchBox = /** @type {HTMLInputElement} */ (part("search input"));
 
-const part = (/** @type {string} */ selector) => /** @type {HTMLElement} */ (document.querySelector(selector));
-const main = part("main");
-const trouble = part("#trouble");
+/** What to sign in with. It is kept until the coordinator has said yes or no. @type {{token: string, wantsToAct: boolean} | undefined} */
+let offer;
 
-// Goes up with each address, so that an answer for an earlier one is dropped.
-let visit = 0;
-
-/** @param {Route} route @returns {View | undefined} */
-function viewOf({ path: [first = "jobs", second] }) {
-  if (first === "jobs") return second ? jobView : jobsView;
-  if (first === "logs" && second) return logView;
-  return new Map(Object.entries({ history: historyView, compare: compareView, fleet: fleetView })).get(first);
-}
-
-/** @param {string} message @returns {Page} */
-const refusalPage = (message) => ({
-  title: "Nothing to show",
-  content: [el("h1", {}, "Nothing to show"), el("p", { class: "problem" }, message), link("#/jobs", "All jobs")],
-});
-
-/** @param {Page} page @param {boolean} isNew */
-function show({ title, content }, isNew) {
-  const following = [...main.querySelectorAll("[data-follow]")].filter(
-    (log) => log.scrollHeight - log.scrollTop - log.clientHeight < 8,
-  );
-  if (isNew) main.replaceChildren();
-  update(main, el("main", {}, content));
-  for (const log of isNew ? main.querySelectorAll("[data-follow]") : following) log.scrollTop = log.scrollHeight;
-  if (isNew) takePlace(main);
-  setTabStops(main);
-  document.title = `${title} · Harrow`;
-  main.removeAttribute("aria-busy");
-  part("#sign-out").hidden = !isSignedIn();
-}
-
-/** @param {unknown} error */
-const isPassing = (error) =>
-  error instanceof Refusal ? error.status === 429 || error.status >= 502 : error instanceof TypeError;
-
-/** @param {unknown} error */
-const messageOf = (error) => (error instanceof Error ? error.message : String(error));
-
-/** Nothing, if the coordinator is away for now. @param {() => Promise<Page>} draw */
-async function tryToDraw(draw) {
+/** Why it was refused, if it was. */
+async function takeUpOffer() {
+  let refusal = "";
   try {
-    return await draw();
+    if (offer) await signIn(offer.token, offer.wantsToAct);
   } catch (error) {
-    if (isPassing(error)) return undefined;
-    if (!(error instanceof Refusal) || error.status !== 401) return refusalPage(messageOf(error));
-    signOut();
-    return signInPage(error.message);
+    if (!isRefusal(error, 401, 403)) throw error;
+    refusal = error.message;
   }
+  offer = undefined;
+  return refusal;
 }
 
-/** @param {number} milliseconds */
-async function pause(milliseconds) {
-  await new Promise((resume) => setTimeout(resume, milliseconds));
-  if (document.hidden) await new Promise((resume) => addEventListener("visibilitychange", resume, { once: true }));
-}
-
-/** @param {() => Promise<Page>} draw */
-async function keepShowing(draw) {
-  const mine = ++visit;
-  let isNew = true;
-  main.setAttribute("aria-busy", "true");
-  while (mine === visit) {
-    const started = performance.now();
-    const page = await tryToDraw(draw);
-    if (mine !== visit) return;
-    trouble.hidden = Boolean(page);
-    trouble.textContent = page ? "" : "The coordinator does not answer, so this page is out of date. Trying again…";
-    if (page) show(page, isNew);
-    if (page && !page.isLive) return;
-    isNew &&= !page;
-    await pause(Math.max(LEAST_PAUSE_MS, (performance.now() - started) * PAUSE_PER_DRAWING_TIME));
+/** The view for those who are signed in, and for others the page that asks. @param {() => Promise<Page>} draw */
+const behindSignIn = (draw) => async () => {
+  let refusal = await takeUpOffer();
+  if (refusal && secretForReading()) notify(`This browser can read, but that sign-in was refused: ${refusal}.`);
+  // If one secret is refused, the other may still work.
+  while (secretForReading()) {
+    try {
+      return await draw();
+    } catch (error) {
+      if (!isRefusal(error, 401)) throw error;
+      refusal = error.message;
+    }
   }
-}
+  rememberAddress();
+  return signInPage(refusal);
+};
 
-/** @param {string} [token] To sign in with first. */
-async function navigate(token) {
+/** Takes a link's secret out of the address at once, so that it is not shared with it. */
+function takeLink() {
   const route = currentRoute();
-  const offered = token ?? route.query.get("token");
-  // Out of the address at once, so that it is not shared with it.
-  if (route.query.has("token")) history.replaceState(null, "", changed(route, { token: "" }));
-  route.query.delete("token");
-  try {
-    if (offered !== null) await signIn(offered);
-  } catch (error) {
-    if (!isSignedIn()) return keepShowing(async () => signInPage(messageOf(error)));
-  }
-  for (const tab of document.querySelectorAll("header nav a")) {
-    tab.ariaCurrent = tab.getAttribute("href") === linkTo([route.path[0] ?? "jobs"]) ? "page" : null;
-  }
-  if (!isSignedIn()) return keepShowing(async () => signInPage());
-  return keepShowing(viewOf(route)?.(route) ?? (async () => refusalPage("the dashboard has no such view")));
+  const token = route.query.get("token");
+  if (token === null) return;
+  offer = { token, wantsToAct: false };
+  const wanted = takeRememberedAddress();
+  history.replaceState(null, "", (route.path.length === 0 && wanted) || changed(route, { token: "" }));
 }
 
-main.addEventListener("submit", (event) => {
+function navigate() {
+  takeLink();
+  const route = currentRoute();
+  for (const tab of document.querySelectorAll("header nav a")) {
+    tab.ariaCurrent = tab.getAttribute("href") === linkTo(route.path.slice(0, 1)) ? "page" : null;
+  }
+  searchBox.value = route.query.get("q") ?? "";
+  notify("");
+  keepShowing(behindSignIn(drawerOf(route)));
+}
+
+/** A form's fields become the query of its address. @param {SubmitEvent} event */
+function submit(event) {
   event.preventDefault();
   const form = /** @type {HTMLFormElement} */ (event.target);
   const fields = new FormData(form);
   if (fields.has("token")) {
-    navigate(String(fields.get("token")));
-    return;
+    offer = { token: String(fields.get("token")), wantsToAct: fields.has("act") };
+    takeRememberedAddress();
+    return navigate();
   }
   const [path, kept] = (form.getAttribute("action") ?? "").split("?");
   const query = new URLSearchParams(kept);
   for (const [name, value] of fields) if (value) query.append(name, String(value));
-  location.hash = [path, query.toString()].filter(Boolean).join("?");
+  const address = [path, query.toString()].filter(Boolean).join("?");
+  if (address === location.hash) refresh();
+  else location.hash = address;
+}
+
+for (const area of [part("header"), part("main")]) area.addEventListener("submit", submit);
+part("main").addEventListener("keydown", followArrow);
+addEventListener("click", ({ target }) => {
+  if (target instanceof Element && target.closest("a")?.getAttribute("href") === location.hash) refresh();
 });
-main.addEventListener("keydown", followArrow);
-part("#sign-out").addEventListener("click", () => {
-  signOut();
+addEventListener("keydown", (event) => {
+  const isTyping = event.target instanceof Element && event.target.closest("input, select, dialog");
+  if (event.key !== "/" || isTyping || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  searchBox.focus();
+  searchBox.select();
+});
+addEventListener("secretschange", () => showAccount(navigate));
+onReaderChange(() => {
+  showAccount(navigate);
   navigate();
 });
-addEventListener("hashchange", () => navigate());
+addEventListener("hashchange", navigate);
+showAccount(navigate);
 navigate();

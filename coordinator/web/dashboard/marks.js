@@ -1,7 +1,7 @@
 // How states, verdicts and outcomes look. Each has a sign of its own and a word, so colour only repeats them.
 
 import { el, svg } from "./dom.js";
-import { duration, spoken, whole, wordOf } from "./words.js";
+import { counted, duration, spoken, whole, wordOf } from "./words.js";
 
 /** @type {Record<string, [sign: string, tone: string]>} */
 const MARKS = {
@@ -37,6 +37,11 @@ const MARKS = {
   occupied: ["‖", "warn"],
   overdue: ["!", "warn"],
   reserved: ["‖", "quiet"],
+
+  steady: ["✓", "good"],
+  too_noisy: ["~", "warn"],
+  machine_changed: ["~", "warn"],
+  not_compared: ["?", "warn"],
 };
 
 // The most pressing first.
@@ -76,6 +81,9 @@ export const outcomeCounts = (tally) =>
     .map(([outcome, count]) => badge(outcome, countOf(outcome, count)));
 
 /** @param {Job | Run} work */
+export const lostCount = ({ lost }) => lost > 0 && badge("missing", `${counted(lost, "case")} lost`);
+
+/** @param {Job | Run} work */
 export function progress({ tasks, tally }) {
   let start = 0;
   const parts = countsIn(tally).map(({ verdict, count }) => {
@@ -87,7 +95,7 @@ export function progress({ tasks, tally }) {
     "span",
     { class: "progress" },
     svg("svg", { "aria-hidden": "true" }, parts),
-    `${whole(tally?.finished ?? 0)} of ${whole(tasks)}`,
+    `${whole(tally?.finished ?? 0)} of ${counted(tasks, "task")}`,
   );
 }
 

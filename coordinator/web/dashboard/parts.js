@@ -1,9 +1,9 @@
 // What several views are built from.
 
-import { Refusal } from "./api.js";
-import { el } from "./dom.js";
-import { changed } from "./links.js";
-import { spoken, whole } from "./words.js";
+import { isRefusal, Refusal } from "./api.js";
+import { el, isNothing } from "./dom.js";
+import { changed, jobLink } from "./links.js";
+import { shortCommit, spoken, whole } from "./words.js";
 
 /** @param {string} href @param {Child[]} children */
 export const link = (href, ...children) => el("a", { href }, children);
@@ -12,12 +12,28 @@ export const link = (href, ...children) => el("a", { href }, children);
 export const note = (...children) => el("p", { class: "note" }, children);
 
 /** @param {Child[]} children */
-export const aside = (...children) => el("span", { class: "note" }, children);
+export const aside = (...children) => !isNothing(children) && el("span", { class: "note" }, children);
+
+/** @param {Child[]} children */
+export const problem = (...children) => el("p", { class: "problem" }, children);
+
+/** @param {string} text @param {() => unknown} onclick @param {Attributes} attributes */
+export const button = (text, onclick, attributes = {}) =>
+  el("button", { type: "button", onclick, ...attributes }, text);
+
+/** @param {string} id */
+export const jobNumber = (id) => link(jobLink(id), `#${id}`);
+
+/** A sentence of the coordinator's, in which each "job 7" is a link. @param {string} text @returns {Child} */
+export const withJobLinks = (text) =>
+  text
+    .split(/(?<!Slurm )\b(job \d+)\b/)
+    .map((piece, index) => (index % 2 ? link(jobLink(piece.slice(4)), piece) : piece));
 
 /** Shows a refusal of what the user asked for, so that the rest of the view stays. @param {unknown} error */
 export function asProblem(error) {
-  if (!(error instanceof Refusal) || ![400, 404].includes(error.status)) throw error;
-  return el("p", { class: "problem" }, error.message);
+  if (!isRefusal(error, 400, 404)) throw error;
+  return problem(error.message);
 }
 
 /** Short facts in a row. @param {Child[]} items */
@@ -33,20 +49,25 @@ export const paramChanges = (before, after) =>
   facts(
     ...Object.keys({ ...before, ...after })
       .filter((name) => before[name] !== after[name])
-      .map((name) => el("code", {}, `${name}: ${before[name] || "unset"} → ${after[name] || "unset"}`)),
+      .map((name) =>
+        el("code", {}, `${name}: ${shortCommit(before[name] || "unset")} → ${shortCommit(after[name] || "unset")}`),
+      ),
   );
 
-/** A column in which no row has anything is left out. @param {string[]} headings @param {Child[][]} rows */
+/** A row is known by its first cell: by where that leads, or else by what it says. @param {Element | undefined} cell */
+const rowKey = (cell) => cell?.querySelector("a")?.getAttribute("href") ?? cell?.textContent ?? "";
+
+/**
+ * A column in which no row has anything is left out. Each cell carries its heading, for screens too narrow for columns.
+ * @param {string[]} headings @param {Child[][]} rows
+ */
 export function table(headings, rows) {
-  const columns = [...headings.keys()].filter((column) => rows.some((row) => row[column]));
+  const columns = [...headings.keys()].filter((column) => rows.some((row) => !isNothing(row[column])));
   const head = columns.map((column) => el("th", { scope: "col" }, headings[column]));
-  const body = rows.map((row) =>
-    el(
-      "tr",
-      {},
-      columns.map((column) => el("td", {}, row[column])),
-    ),
-  );
+  const body = rows.map((row) => {
+    const cells = columns.map((column) => el("td", { "data-label": headings[column] || undefined }, row[column]));
+    return el("tr", { "data-key": rowKey(cells[0]) }, cells);
+  });
   return el("div", { class: "table" }, el("table", {}, el("thead", {}, el("tr", {}, head)), el("tbody", {}, body)));
 }
 
@@ -66,14 +87,17 @@ export function choiceField({ query }, name, label, [usual, ...words]) {
   return el("label", {}, label, el("select", { name }, el("option", { value: "" }, usual), options));
 }
 
-/** The words under `show`. One that is unknown is refused, since it would look like good news. @param {Route} route @param {string[]} known */
-export function shownWords({ query }, known) {
+/**
+ * The words that the address has under a name. One that is unknown is refused, since ignoring it would mislead.
+ * @param {Route} route @param {string} name @param {string[]} known
+ */
+export function chosenWords({ query }, name, known) {
   const words = query
-    .getAll("show")
+    .getAll(name)
     .flatMap((text) => text.split(","))
     .filter(Boolean);
   const unknown = words.find((word) => !known.includes(word));
-  if (unknown) throw new Refusal(400, `nothing is called ${unknown}; show takes ${known.join(", ")}`);
+  if (unknown) throw new Refusal(400, `nothing is called ${unknown}; ${name} takes ${known.join(", ")}`);
   return words;
 }
 
@@ -87,10 +111,11 @@ export function finder({ query }) {
  * The items of the address's `page`, and links to the pages beside it.
  * @template Item
  * @param {Route} route @param {Item[]} items @param {number} size
+ * @param {string} name In place of `page`, for a view's second list.
  */
-export function paged(route, items, size) {
+export function paged(route, items, size, name = "page") {
   const last = Math.max(1, Math.ceil(items.length / size));
-  const page = Math.min(Math.max(1, Number.parseInt(route.query.get("page") ?? "", 10) || 1), last);
+  const page = Math.min(Math.max(1, Number.parseInt(route.query.get(name) ?? "", 10) || 1), last);
   const start = (page - 1) * size;
   const shown = items.slice(start, start + size);
   const pager =
@@ -98,22 +123,9 @@ export function paged(route, items, size) {
     el(
       "nav",
       { class: "pager", "aria-label": "Pages" },
-      page > 1 && link(changed(route, { page: page - 1 }), "← Previous"),
+      page > 1 && link(changed(route, { [name]: page - 1 }), "← Previous"),
       aside(`${whole(start + 1)} to ${whole(start + shown.length)} of ${whole(items.length)}`),
-      page < last && link(changed(route, { page: page + 1 }), "Next →"),
+      page < last && link(changed(route, { [name]: page + 1 }), "Next →"),
     );
   return { shown, pager };
-}
-
-/** In the order in which the keys first occur. @template Item @param {Item[]} items @param {(item: Item) => string} keyOf */
-export function grouped(items, keyOf) {
-  /** @type {Map<string, [Item, ...Item[]]>} */
-  const groups = new Map();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
 }

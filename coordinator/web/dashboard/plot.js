@@ -1,4 +1,4 @@
-// One metric across jobs.
+// One metric across jobs. Places are percentages, so that the plot takes any width while its letters keep their size.
 
 import { el, svg } from "./dom.js";
 import { taskLink } from "./links.js";
@@ -6,11 +6,12 @@ import { markOf } from "./marks.js";
 import { aside } from "./parts.js";
 import { day, figure } from "./words.js";
 
-const [WIDTH, HEIGHT] = [560, 190];
-const [LEFT, RIGHT, TOP, BOTTOM] = [62, WIDTH - 12, 12, HEIGHT - 26];
-
 // The axis need not start at 0, but spans this much of the largest value, so that noise does not look like a cliff.
 const LEAST_SPAN = 0.2;
+const MOST_DATES = 6;
+
+/** @typedef {{x: (index: number) => number, y: (value: number) => number}} Scale */
+/** @typedef {{entry: Entry, index: number, value: number}} Point */
 
 /** Round values that enclose these. @param {number[]} values */
 function ticksFor(values) {
@@ -22,6 +23,46 @@ function ticksFor(values) {
   const first = Math.floor(least / step);
   const last = Math.max(Math.ceil(most / step), first + 1);
   return Array.from({ length: last - first + 1 }, (_, index) => (first + index) * step);
+}
+
+/** At even steps back from the latest. @param {Entry[]} entries @param {Scale} scale */
+function dates(entries, { x }) {
+  const step = Math.ceil(entries.length / MOST_DATES);
+  return entries.map(
+    ({ date }, index) =>
+      (entries.length - 1 - index) % step === 0 && [
+        svg("line", { x1: `${x(index)}%`, x2: `${x(index)}%`, y1: 0, y2: "103%" }),
+        svg("text", { class: "date", x: `${x(index)}%`, y: "100%", dy: 17 }, day(date).slice(5)),
+      ],
+  );
+}
+
+/** @param {Step} step @param {Scale} scale */
+function band({ index, level, edge, acceptedBy }, { x, y }) {
+  const [from, to] = [x(index - 0.5), x(index + 0.5)];
+  const [top, height] = [Math.min(y(level), y(edge)), Math.abs(y(level) - y(edge))];
+  return [
+    svg("rect", { class: "band", x: from, width: to - from, y: top, height }),
+    svg("line", { class: "level", x1: from, x2: to, y1: y(level), y2: y(level) }),
+    acceptedBy && svg("line", { class: "accepted", x1: to, x2: to, y1: 0, y2: 100 }),
+  ];
+}
+
+/** Its value shows above the plot while it has the focus, or the pointer is in its column. @param {Point} point @param {Step | undefined} step @param {Scale} scale */
+function dot({ entry, index, value }, step, { x, y }) {
+  const { tone, label } = markOf(entry.result.verdict);
+  const accepted = step?.acceptedBy ? `, accepted by ${step.acceptedBy}` : "";
+  const title = `${day(entry.date)}, #${entry.job_id}: ${figure(value)}, ${label}${accepted}`;
+  const isPlain = tone === "good";
+  return svg(
+    "a",
+    { href: taskLink(entry.job_id, entry.result), class: isPlain ? "active" : tone, "aria-label": title },
+    svg("rect", { class: "column", x: `${x(index - 0.5)}%`, width: `${x(1) - x(0)}%`, height: "100%" }),
+    isPlain
+      ? svg("circle", { cx: `${x(index)}%`, cy: `${y(value)}%`, r: 2.5 })
+      : svg("rect", { x: `${x(index)}%`, y: `${y(value)}%`, width: 7, height: 7, transform: "translate(-3.5 -3.5)" }),
+    svg("text", { class: "readout", y: -8 }, title),
+  );
 }
 
 /**
@@ -38,79 +79,42 @@ export function plot(name, hint, entries, valueIn, steps = []) {
   if (points.length === 0) return false;
   const ticks = ticksFor([...points.map(({ value }) => value), ...steps.flatMap(({ level, edge }) => [level, edge])]);
   const [low, high] = [Math.min(...ticks), Math.max(...ticks)];
-  const x = (/** @type {number} */ index) => LEFT + ((RIGHT - LEFT) * (index + 0.5)) / entries.length;
-  const y = (/** @type {number} */ value) => BOTTOM - ((BOTTOM - TOP) * (value - low)) / (high - low);
-
-  const bands = steps.map(({ index, level, edge, acceptedBy }) => {
-    const [from, to] = [x(index - 0.5), x(index + 0.5)];
-    return [
-      svg("rect", {
-        class: "band",
-        x: from,
-        width: to - from,
-        y: Math.min(y(level), y(edge)),
-        height: Math.abs(y(level) - y(edge)),
-      }),
-      svg("line", { class: "level", x1: from, x2: to, y1: y(level), y2: y(level) }),
-      acceptedBy &&
-        svg(
-          "line",
-          { class: "accepted", x1: to, x2: to, y1: TOP, y2: BOTTOM },
-          svg("title", {}, `Accepted by ${acceptedBy}`),
-        ),
-    ];
-  });
-  const held = steps.at(-1);
+  /** @type {Scale} */
+  const scale = {
+    x: (index) => (100 * (index + 0.5)) / entries.length,
+    y: (value) => (100 * (high - value)) / (high - low),
+  };
+  const { x, y } = scale;
   const rules = ticks.map((tick) => [
-    svg("line", { x1: LEFT, x2: RIGHT, y1: y(tick), y2: y(tick) }),
-    svg("text", { x: LEFT - 6, y: y(tick) + 4, "text-anchor": "end" }, figure(tick)),
+    svg("line", { x1: 0, x2: "100%", y1: `${y(tick)}%`, y2: `${y(tick)}%` }),
+    svg("text", { x: -6, y: `${y(tick)}%`, dy: 4, "text-anchor": "end" }, figure(tick)),
   ]);
-  const dates = [
-    svg("text", { x: LEFT, y: HEIGHT - 6 }, day(entries[0]?.date ?? 0)),
-    svg("text", { x: RIGHT, y: HEIGHT - 6, "text-anchor": "end" }, day(entries.at(-1)?.date ?? 0)),
-  ];
   const line = points.map(
     ({ index, value }, at) => `${points[at - 1]?.index === index - 1 ? "L" : "M"}${x(index)} ${y(value)}`,
   );
-  const dots = points.map(({ entry, index, value }) => {
-    const { tone, label } = markOf(entry.result.verdict);
-    const title = `${day(entry.date)}, #${entry.job_id}: ${figure(value)}, ${label}`;
-    const isPlain = tone === "good";
-    return svg(
-      "a",
-      { href: taskLink(entry.job_id, entry.result), class: isPlain ? "active" : tone, "aria-label": title },
-      svg("title", {}, title),
-      isPlain
-        ? svg("circle", { cx: x(index), cy: y(value), r: 3 })
-        : svg("rect", { x: x(index) - 4.5, y: y(value) - 4.5, width: 9, height: 9 }),
-    );
-  });
+  const held = steps.at(-1);
+  const caption = [
+    `latest ${figure(points.at(-1)?.value ?? 0)}`,
+    held && `level ${figure(held.level)}, shaded up to where it is suspect`,
+    hint,
+  ];
+  const stepAt = new Map(steps.map((step) => [step.index, step]));
   return el(
     "figure",
     { class: "plot" },
-    el(
-      "figcaption",
-      {},
-      name,
-      " ",
-      aside(
-        [
-          `latest ${figure(points.at(-1)?.value ?? 0)}`,
-          held && `level ${figure(held.level)}, shaded up to where it is suspect`,
-          hint,
-        ]
-          .filter(Boolean)
-          .join("; "),
-      ),
-    ),
+    el("figcaption", {}, name, " ", aside(caption.filter(Boolean).join("; "))),
     svg(
       "svg",
-      { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, "data-arrows": true },
+      { "data-arrows": true },
       rules,
-      bands,
-      dates,
-      svg("path", { d: line.join("") }),
-      dots,
+      dates(entries, scale),
+      svg(
+        "svg",
+        { viewBox: "0 0 100 100", preserveAspectRatio: "none" },
+        steps.map((step) => band(step, scale)),
+        svg("path", { d: line.join("") }),
+      ),
+      points.map((point) => dot(point, stepAt.get(point.index), scale)),
     ),
   );
 }

@@ -2,7 +2,7 @@
 
 type Values = Record<string, string>;
 type Child = Node | string | false | null | undefined | Child[];
-type Attributes = Record<string, string | number | boolean | undefined>;
+type Attributes = Record<string, string | number | boolean | undefined | (() => unknown)>;
 type Query = Record<string, string | number | string[] | undefined>;
 
 interface Route {
@@ -20,6 +20,52 @@ interface Page {
 // A view is opened once for each address, and returns what draws it.
 type View = (route: Route) => () => Promise<Page>;
 
+// The same, for the part of a job's page under its heading.
+type Tab = (route: Route) => (job: Job) => Promise<Child>;
+
+// Some of a job's results, as ListResults finds them.
+interface ResultList {
+  heading: string;
+  count: (job: Job) => number;
+  // What that counts.
+  unit: string;
+  request: { filter?: object; lost?: boolean; suspect?: boolean };
+  draw: (job: Job, results: Result[]) => Child;
+}
+
+interface Caller {
+  name: string;
+  role: string;
+  // A lent secret always has one.
+  expires_at: string;
+  is_lent: boolean;
+}
+
+interface Actor extends Caller {
+  secret: string;
+}
+
+// Something that changes the farm.
+interface Action {
+  title: string;
+  // On the button that confirms it.
+  verb: string;
+  // Why they may not, if the page can tell. The coordinator decides in any case.
+  obstacle?: (who: Actor) => string | false;
+  // What will happen, and the fields that it needs.
+  describe: () => Promise<{ content: Child; isPointless?: boolean }>;
+  // Returns what to tell the user. It must be safe to repeat.
+  perform: (fields: FormData) => Promise<string>;
+}
+
+interface DialogStep {
+  content: Child;
+  // Empty if there is nothing to confirm.
+  verb: string;
+  // Returns whether that was the last step.
+  submit: (fields: FormData) => Promise<boolean>;
+}
+
 interface Tally {
   finished: number;
   outcomes: Record<string, number>;
@@ -36,6 +82,16 @@ interface Run {
   arch: string;
   image: string;
   baseline_job_id: string;
+  lost: number;
+  against: string;
+  geomeans: {
+    suite: string;
+    variant: Values;
+    metric: string;
+    finding: string;
+    estimate?: Estimate;
+    is_paired: boolean;
+  }[];
 }
 
 interface Job {
@@ -51,6 +107,7 @@ interface Job {
   started_at?: string;
   finished_at?: string;
   rerun_of: string;
+  commits: { commit: string }[];
   bisection?: Bisection;
   is_partial: boolean;
   is_trial: boolean;
@@ -86,6 +143,13 @@ interface Device {
   tile?: number;
 }
 
+interface Artifact {
+  path: string;
+  digest: string;
+  size: string;
+  withheld: boolean;
+}
+
 interface Attempt extends TaskName {
   id: string;
   kind: string;
@@ -97,12 +161,13 @@ interface Attempt extends TaskName {
   finished_at?: string;
   outcome: string;
   message: string;
-  artifacts: { path: string }[];
+  artifacts: Artifact[];
   is_voided: boolean;
   job_id: string;
   peers: Device[];
   share?: { card_mib: number };
   was_shared: boolean;
+  peak_card_mib?: number;
   expected_seconds?: number;
   is_overdue: boolean;
   batch_ids: string[];
@@ -122,10 +187,21 @@ interface Result extends TaskName {
   attempt_id: string;
 }
 
+interface Estimate {
+  change: number;
+  low: number;
+  high: number;
+  count: number;
+}
+
 interface Measurement {
   metric: string;
+  value?: number;
+  finding: string;
+  pairs?: Estimate;
+  since_job_id: string;
   machine: string;
-  level?: { value: number; band: number; machines: Record<string, number> };
+  level?: { value: number; job_id: string; band: number; machines: Record<string, number> };
   accepted_by: string;
 }
 
@@ -142,6 +218,8 @@ interface Search {
 interface Bisection {
   is_running: boolean;
   reason: string;
+  budget_seconds: number;
+  card_seconds: number;
   searches: Search[];
 }
 
@@ -152,6 +230,10 @@ interface Cause {
   examples: Result[];
   follows: string;
   place: string;
+  searches: Search[];
+  tasks: number;
+  since_job_id: string;
+  since?: string;
 }
 
 interface Entry {
@@ -176,6 +258,8 @@ interface Series {
   entries: Entry[];
   first_bad?: Entry;
   last_good?: Entry;
+  first_missing?: Entry;
+  followed_name: string;
   lower_is_better: Record<string, boolean>;
 }
 
@@ -228,11 +312,51 @@ interface PoolStatus {
   next_try_at?: string;
 }
 
+interface Nightly {
+  name: string;
+  jobs: Job[];
+  next_at?: string;
+  problem: string;
+}
+
+interface FoundJob {
+  id: string;
+  name: string;
+  state: string;
+  submitted_at: string;
+  commit: string;
+}
+
+interface FoundModel {
+  suite: string;
+  model: string;
+  case?: string;
+}
+
+interface UsageShare {
+  name: string;
+  card_seconds: number;
+  jobs: number;
+  waiting_seconds: number;
+  longest_wait_seconds: number;
+  idle_seconds?: number;
+}
+
 interface Paged {
   next_page_token: string;
 }
 
 interface Responses {
+  AcceptResults: {
+    expectations: { model: string; case: string; variant: Values; outcome: string; status: string }[];
+    total: number;
+    lost: number;
+    slowdowns: number;
+    left_for_admin: number;
+    is_baseline: boolean;
+  };
+  BisectJob: { job: Job };
+  CancelJob: { job: Job };
   CompareJobs: Paged & {
     changes: Change[];
     geomeans: Geomean[];
@@ -240,15 +364,30 @@ interface Responses {
     params: Difference[];
     versions: Difference[];
   };
+  DrainAgent: unknown;
+  GetCaller: Caller;
   GetHistory: { series: Series[] };
   GetJob: { job: Job };
+  GetUsage: {
+    since: string;
+    until: string;
+    by_token: UsageShare[];
+    by_job_name: UsageShare[];
+    by_card_model: UsageShare[];
+  };
   ListAgents: Paged & { agents: Agent[] };
   ListAttempts: Paged & { attempts: Attempt[] };
   ListCauses: { causes: Cause[]; total: number };
   ListJobs: Paged & { jobs: Job[] };
+  ListNightlies: { nightlies: Nightly[] };
   ListPools: { pools: PoolStatus[] };
   ListResults: Paged & { results: Result[] };
   ListTasks: Paged & { tasks: Task[] };
-  OpenDashboard: { secret: string };
+  OpenDashboard: { secret: string; expires_at: string };
+  ReadArtifact: { data: string };
   ReadLog: { data: string; complete: boolean; size: string };
+  RerunJob: { job: Job };
+  RestoreDevice: unknown;
+  ResumeAgent: unknown;
+  SearchFarm: { jobs: FoundJob[]; commits: FoundJob[]; models: FoundModel[]; cases: FoundModel[]; agents: string[] };
 }

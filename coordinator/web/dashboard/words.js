@@ -1,6 +1,6 @@
-// The API's values as people read them.
+// The API's values as people read them: named, counted, ordered and grouped.
 
-const ENUM_PREFIX = /^(AGENT_STATE|ATTEMPT_KIND|CHANGE_KIND|DEVICE_STATE|OUTCOME|STATE|VERDICT)_/;
+const ENUM_PREFIX = /^(AGENT_STATE|ATTEMPT_KIND|CHANGE_KIND|DEVICE_STATE|FINDING|OUTCOME|ROLE|STATE|VERDICT)_/;
 const figures = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
 
 /** VERDICT_NEW_FAILURE is `new_failure`, as in the CLI. @param {string} value */
@@ -18,8 +18,30 @@ export const figure = (value) => (Math.abs(value) >= 1000 ? whole(value) : figur
 /** @param {number} count @param {string} noun */
 export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 
+/** A count that says what it counts: "6 tasks", or "105 cases in 6 tasks". @param {number} cases @param {number} tasks */
+export const extent = (cases, tasks) =>
+  `${cases > tasks ? `${counted(cases, "case")} in ` : ""}${counted(tasks, "task")}`;
+
+/** @param {Result[]} results */
+export function extentOf(results) {
+  const taskOf = (/** @type {Result} */ one) => [one.run, one.suite, variantName(one.variant), one.model].join("\n");
+  return extent(new Set(results.map((one) => `${taskOf(one)}\n${one.case}`)).size, new Set(results.map(taskOf)).size);
+}
+
+/** @param {number} fraction */
+export const signedPercent = (fraction) => `${fraction < 0 ? "−" : "+"}${Math.abs(fraction * 100).toFixed(1)}%`;
+
 /** @param {number} from @param {number} to */
-export const percentChange = (from, to) => `${to < from ? "−" : "+"}${Math.abs((to / from - 1) * 100).toFixed(1)}%`;
+export const percentChange = (from, to) => signedPercent(to / from - 1);
+
+/** A whole commit is cut as the CLI cuts it, and any other text stays. @param {string} text */
+export const shortCommit = (text) => (/^[0-9a-f]{40,64}$/.test(text) ? text.slice(0, 12) : text);
+
+/** @param {number} bytes */
+export function byteSize(bytes) {
+  const power = Math.min(Math.floor(Math.log2(bytes || 1) / 10), 3);
+  return power === 0 ? counted(bytes, "byte") : `${(bytes / 1024 ** power).toFixed(1)} ${"KMG"[power - 1]}iB`;
+}
 
 /** @param {number} seconds */
 export function duration(seconds) {
@@ -55,14 +77,14 @@ export const assignments = (values) =>
 /** @param {Values} variant */
 export const variantName = (variant) => assignments(variant).join(" ");
 
-/** @param {TaskName & {case?: string}} task */
+/** @param {{model: string, case?: string}} task */
 export const modelName = (task) => [task.model, task.case].filter(Boolean).join(" › ");
 
 /** @param {Attempt} attempt */
 export const attemptName = (attempt) =>
   attempt.kind === "ATTEMPT_KIND_TASK"
     ? modelName(attempt)
-    : `${wordOf(attempt.kind)} ${attempt.model || attempt.suite}`.trim();
+    : `${spoken(wordOf(attempt.kind))} ${attempt.model || attempt.suite}`.trim();
 
 /** A `harrow` command about one task, as a shell must get it. @param {string} name @param {string} job @param {TaskName} task @param {string[]} more */
 export function commandFor(name, job, { run, suite, variant, model }, ...more) {
@@ -98,4 +120,28 @@ export const statusOf = ({ status, outcome }) => status || spoken(wordOf(outcome
 /** @param {{finished_at?: string}} jobOrAttempt */
 export const isUnfinished = (jobOrAttempt) => !jobOrAttempt.finished_at;
 
+/** @param {Job} job @param {Job} other */
+export const isEarlier = (job, other) =>
+  (Date.parse(job.submitted_at) - Date.parse(other.submitted_at) || Number(job.id) - Number(other.id)) < 0;
+
+/** What makes a job say less than its state suggests. @param {Job} job */
+export function caveatOf(job) {
+  if (job.is_imported) return "imported";
+  if (job.is_trial) return "trial";
+  return job.is_partial ? "partial rerun" : "";
+}
+
 export const naturalOrder = new Intl.Collator("en", { numeric: true }).compare;
+
+/** In the order in which the keys first occur. @template Item @param {Item[]} items @param {(item: Item) => string} keyOf */
+export function grouped(items, keyOf) {
+  /** @type {Map<string, [Item, ...Item[]]>} */
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
