@@ -10,6 +10,7 @@ params:
   # The job whose failures are known; until there is one, the last of this name that passed. Without the question mark,
   # the speed is held to that job too.
   baseline: a100-perf-main?
+  suite: huggingface,timm_models,torchbench
   # For MI300, set target=rocm and arch=gfx942, and give the job a name and a baseline of its own.
   target: {default: cuda, one_of: [cuda, rocm]}
   arch: sm_80
@@ -46,7 +47,7 @@ runs:
     needs: [source-base]
   - &perf
     id: base
-    suite: [huggingface, timm_models, torchbench]
+    suite: "{{suite}}"
     needs: [build-base]
     matrix: {dtype: amp_fp16, mode: training, scenario: performance}
     params: {cudagraphs: false, ci: true, repeat: 30}

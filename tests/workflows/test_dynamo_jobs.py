@@ -25,6 +25,7 @@ from support.farm import wait_for
 ACCURACY, E2E, A100 = (
     REPOSITORY / f"deploy/jobs/{name}.yaml" for name in ("xpu-e2e-accuracy", "xpu-e2e", "a100-perf-compare")
 )
+ONE_SUITE = "--set=suite=huggingface"
 
 
 @pytest.fixture
@@ -222,7 +223,7 @@ def test_the_a100_job_measures_a_pull_request_against_its_merge_base(farm, check
     git(checkout, "reset", "--hard", merge_base)
     commit(checkout, {"features/speed": "takes 10 ms"})
 
-    summary = farm.run("submit", A100, "--wait", "--set", f"ref={pull}", *on_host, code=1).stderr
+    summary = farm.run("submit", A100, "--wait", "--set", f"ref={pull}", *on_host, ONE_SUITE, code=1).stderr
 
     assert "abs_latency +5.0% (" in summary and "pairs against run base" in summary
     assert {row["verdict"] for row in farm.json("results", "last", "--run", "perf")} == {"slower"}
@@ -250,11 +251,11 @@ def test_two_pull_requests_build_their_merge_base_once(farm, github, on_host):
 def test_the_a100_job_is_also_held_to_a_baseline_that_it_names(farm, checkout, on_host):
     farm.add_agent("builder", "--label", "pool=cuda-build")
     add_host(farm, hosts.a100, "a100")
-    release = farm.out("submit", A100, "--wait", *on_host)
+    release = farm.out("submit", A100, "--wait", *on_host, ONE_SUITE)
     commit(checkout, {"features/speed": "takes 26 ms"})
     commit(checkout, {})
 
-    summary = farm.run("submit", A100, "--wait", "--set", f"baseline={release}", *on_host, code=1).stderr
+    summary = farm.run("submit", A100, "--wait", "--set", f"baseline={release}", *on_host, ONE_SUITE, code=1).stderr
 
     assert "abs_latency +30.0% (" in summary and f"against job {release}" in summary
 
@@ -286,7 +287,9 @@ def test_the_a100_job_can_build_for_rocm_and_measure_mi300_cards_in_another_mode
     farm.add_agent("builder", "--label", "pool=cuda-build")
     host = add_host(farm, hosts.mi300, "mi300")
 
-    farm.run("submit", A100, "--wait", *on_host, *settings(target="rocm", arch="gfx942", max_autotune="true"))
+    farm.run(
+        "submit", A100, "--wait", *on_host, ONE_SUITE, *settings(target="rocm", arch="gfx942", max_autotune="true")
+    )
 
     calls = harness_calls(farm)
     assert_tested_the_build_on_one_card_each(calls, "cuda", host.pins)
