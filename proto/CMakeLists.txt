@@ -1,7 +1,7 @@
 # Messages and stubs are separate libraries, so that the pure code never links gRPC.
 set(api harrow/v1/admin.proto harrow/v1/agent.proto harrow/v1/farm.proto)
-set(messages harrow/v1/history.proto harrow/v1/job.proto harrow/v1/metric.proto harrow/v1/pool.proto
-             harrow/v1/types.proto harrow/storage/v1/bisection.proto harrow/storage/v1/plan.proto)
+set(messages harrow/v1/history.proto harrow/v1/job.proto harrow/v1/metric.proto harrow/v1/overview.proto
+             harrow/v1/pool.proto harrow/v1/types.proto harrow/storage/v1/bisection.proto harrow/storage/v1/plan.proto)
 
 add_library(harrow_proto STATIC ${api} ${messages})
 protobuf_generate(TARGET harrow_proto)

@@ -17,7 +17,7 @@ namespace harrow::cli {
 #define HARROW_FARM_CALLS(X)                                                                                         \
   X(SubmitJob) X(RerunJob) X(CancelJob) X(ImportJob) X(GetJob) X(WaitJob) X(ListJobs) X(ListResults) X(ListAttempts) \
   X(ListCauses) X(CompareJobs) X(GetHistory) X(ListFlaky) X(ListExpectations) X(GetReproduction) X(ReadLog)          \
-  X(ReadArtifact) X(ListAgents) X(ListPools) X(ListSuites) X(GetList) X(OpenDashboard) X(BisectJob)
+  X(ReadArtifact) X(ListAgents) X(ListPools) X(ListSuites) X(GetList) X(OpenDashboard) X(BisectJob) X(GetUsage)
 #define HARROW_ADMIN_CALLS(X)                                                                                  \
   X(AddAgent) X(RemoveAgent) X(CreateToken) X(ListTokens) X(RevokeToken) X(PushSuite) X(SetList) X(DeleteList) \
   X(SetExpectations) X(AcceptResults) X(DeleteExpectations) X(SetSecret) X(ListSecrets) X(DeleteSecret)        \

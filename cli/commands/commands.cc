@@ -8,10 +8,10 @@ namespace harrow::cli {
 Commands AllCommands() {
   Commands all;
   for (const auto& group :
-       {LocalCommands,     SubmitCommands,  JobCommands,     ResultCommands,   LogCommands,        ArtifactCommands,
-        DashboardCommands, CompareCommands, HistoryCommands, ReproCommands,    BisectCommands,     ReportCommands,
-        ExpectCommands,    ImportCommands,  SuiteCommands,   ScheduleCommands, HookCommands,       AgentCommands,
-        PoolCommands,      LoginCommands,   TokenCommands,   SecretCommands,   MaintenanceCommands}) {
+       {LocalCommands,     SubmitCommands,  JobCommands,     ResultCommands,   LogCommands,    ArtifactCommands,
+        DashboardCommands, CompareCommands, HistoryCommands, ReproCommands,    BisectCommands, ReportCommands,
+        ExpectCommands,    ImportCommands,  SuiteCommands,   ScheduleCommands, HookCommands,   AgentCommands,
+        PoolCommands,      UsageCommands,   LoginCommands,   TokenCommands,    SecretCommands, MaintenanceCommands}) {
     std::ranges::move(group(), std::back_inserter(all));
   }
   return all;

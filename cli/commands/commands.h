@@ -26,6 +26,7 @@ Commands ScheduleCommands();
 Commands HookCommands();
 Commands AgentCommands();
 Commands PoolCommands();
+Commands UsageCommands();
 Commands DashboardCommands();
 Commands LoginCommands();
 Commands TokenCommands();

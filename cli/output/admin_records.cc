@@ -110,6 +110,16 @@ Record RecordOf(const v1::Hook& hook, const v1::ListHooksResponse& all) {
                  {"passed_over", passed_over}});
 }
 
+Record RecordOf(const std::string& by, const v1::UsageShare& share) {
+  return Record({{"by", by},
+                 {"name", share.name()},
+                 {"card_seconds", share.card_seconds()},
+                 {"idle_seconds", share.has_idle_seconds() ? Json(share.idle_seconds()) : Json()},
+                 {"jobs", share.jobs()},
+                 {"waiting_seconds", share.waiting_seconds()},
+                 {"longest_wait_seconds", share.longest_wait_seconds()}});
+}
+
 Record RecordOf(const v1::PoolStatus& status) {
   const v1::Pool& pool = status.pool();
   const auto allocation_json = [](const v1::Allocation& allocation) {

@@ -6,6 +6,7 @@
 #include "cli/output/record.h"
 #include "harrow/v1/admin.pb.h"
 #include "harrow/v1/farm.pb.h"
+#include "harrow/v1/overview.pb.h"
 
 // As job_records.h, for what admins manage.
 namespace harrow::cli {
@@ -18,6 +19,8 @@ Record RecordOf(const v1::ListSecretsResponse::Secret& secret);
 Record RecordOf(const v1::Schedule& schedule);
 Record RecordOfModel(const std::string& model);
 Record RecordOf(const v1::Hook& hook, const v1::ListHooksResponse& all);
+// `by` says what its name is of.
+Record RecordOf(const std::string& by, const v1::UsageShare& share);
 Record RecordOf(const v1::PoolStatus& status);
 Record RecordOf(const v1::AuditEntry& entry);
 Record RecordOf(const v1::CheckIntegrityResponse& findings);

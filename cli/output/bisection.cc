@@ -11,7 +11,7 @@
 namespace harrow::cli {
 
 std::string SubjectOfSearch(const v1::Search& search) {
-  return Subject(search.example()) + (search.metric().empty() ? "" : ", by " + search.metric());
+  return Subject(search.example()) + (search.metric().empty() ? ": " + search.signature() : ", by " + search.metric());
 }
 
 void PrintBisection(const v1::Job& job) {
@@ -23,8 +23,7 @@ void PrintBisection(const v1::Job& job) {
       bisection.reason().empty() ? "" : ": " + Printable(bisection.reason())));
   for (const v1::Search& search : bisection.searches()) {
     Out().PrintLine("  " + Printable(search.summary()));
-    Out().PrintLine(
-        fmt::format("    such as {}: {}", Printable(SubjectOfSearch(search)), Printable(search.signature())));
+    Out().PrintLine("    such as " + Printable(SubjectOfSearch(search)));
   }
 }
 

@@ -90,6 +90,8 @@ Record RecordOf(const v1::Cause& cause) {
                  {"follows", cause.follows().empty() ? Json() : Json(cause.follows())},
                  {"place", cause.follows().empty() ? Json() : Json(cause.place())},
                  {"examples", ArrayOf(cause.examples(), ResultJson)},
+                 {"tasks", cause.tasks()},
+                 {"since_job", cause.since_job_id() == 0 ? Json() : Json(cause.since_job_id())},
                  {"searches", ArrayOf(cause.searches(), SearchJson)}});
 }
 

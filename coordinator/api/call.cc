@@ -6,14 +6,14 @@
 namespace harrow::api {
 
 Call::Call(Farm& farm, const auth::Identity& own_identity, const std::string& secret, v1::Role needed,
-           const google::protobuf::Message& request)
+           const google::protobuf::Message& request, auth::Via via)
     : data(farm.data),
       chores(farm.chores),
       forecaster(farm.forecaster),
       comparisons(farm.comparisons),
       token_uses(farm.token_uses),
       identity(own_identity),
-      caller(farm.Authorize(secret, needed)),
+      caller(farm.Authorize(secret, needed, via)),
       engine_(farm.engine) {
   if (caller.role != v1::ROLE_AGENT) audit = auth::AuditRecordOf(caller, request);
 }

@@ -18,7 +18,7 @@ class Call {
  public:
   // Throws unless the secret has the role.
   Call(Farm& farm, const auth::Identity& own_identity, const std::string& secret, v1::Role needed,
-       const google::protobuf::Message& request);
+       const google::protobuf::Message& request, auth::Via via = auth::Via::kApi);
 
   // Runs `change(engine::Transaction&)` on the engine's thread, and waits for its commit.
   template <typename Change>

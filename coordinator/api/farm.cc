@@ -40,8 +40,8 @@ Farm::Farm(const fs::path& directory, const Settings& settings)
   StoreBuiltInSuites(engine);
 }
 
-auth::Caller Farm::Authorize(const std::string& secret, v1::Role needed) {
-  auth::Caller caller = data.Read([&](store::Database& db) { return auth::Authorize(db, secret, needed); });
+auth::Caller Farm::Authorize(const std::string& secret, v1::Role needed, auth::Via via) {
+  auth::Caller caller = data.Read([&](store::Database& db) { return auth::Authorize(db, secret, needed, via); });
   if (auth::IsUserRole(caller.role) && token_uses.Note(caller.name, absl::Now())) {
     engine.WriteLater([name = caller.name](engine::Transaction& tx) { store::SetLastUse(tx.db, name, tx.now); });
   }

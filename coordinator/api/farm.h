@@ -25,7 +25,7 @@ struct Farm {
   Farm(const fs::path& directory, const Settings& settings);
 
   // Throws Unauthenticated or PermissionDenied.
-  auth::Caller Authorize(const std::string& secret, v1::Role needed);
+  auth::Caller Authorize(const std::string& secret, v1::Role needed, auth::Via via = auth::Via::kApi);
 
   // Commits what is waiting, ends every stream, wait and chore, and refuses later changes.
   void Stop();

@@ -63,8 +63,10 @@ v1::CreateTokenResponse CreateToken(const Call& call, const v1::CreateTokenReque
   });
 }
 
-v1::OpenDashboardResponse OpenDashboard(const Call& call, const v1::OpenDashboardRequest& /*request*/) {
-  constexpr absl::Duration kLifetime = absl::Hours(24 * 30);
+v1::OpenDashboardResponse OpenDashboard(const Call& call, const v1::OpenDashboardRequest& request) {
+  absl::Duration lifetime = absl::Hours(request.may_act() ? 1 : 24 * 30);
+  if (request.has_lifetime()) lifetime = std::clamp(FromProto(request.lifetime()), absl::ZeroDuration(), lifetime);
+  const v1::Role role = request.may_act() ? call.caller.role : v1::ROLE_VIEWER;
   constexpr int kMaxBrowsers = 100;
   const std::string& name = call.caller.name;
   if (call.caller.is_lent) {
@@ -73,15 +75,24 @@ v1::OpenDashboardResponse OpenDashboard(const Call& call, const v1::OpenDashboar
   return call.Write([&](engine::Transaction& tx) {
     const std::optional<store::TokenRecord> owner = WorkingToken(tx, name);
     if (!owner) throw Unauthenticated("token {} has just been revoked", Quoted(name));
-    const absl::Time expires_at = std::min(tx.now + kLifetime, owner->expires_at.value_or(absl::InfiniteFuture()));
+    const absl::Time expires_at = std::min(tx.now + lifetime, owner->expires_at.value_or(absl::InfiniteFuture()));
     store::TrimBrowserTokens(tx.db, name, kMaxBrowsers - 1);
     v1::OpenDashboardResponse response;
     response.set_url(call.identity.dashboard_url);
-    response.set_secret(auth::IssueSecret(
-        tx.db, tx.now, {.name = name, .role = v1::ROLE_VIEWER, .expires_at = expires_at, .is_lent = true}));
+    response.set_secret(
+        auth::IssueSecret(tx.db, tx.now, {.name = name, .role = role, .expires_at = expires_at, .is_lent = true}));
     *response.mutable_expires_at() = ToProto(expires_at);
     return response;
   });
+}
+
+v1::GetCallerResponse GetCaller(const Call& call, const v1::GetCallerRequest& /*request*/) {
+  v1::GetCallerResponse response;
+  response.set_name(call.caller.name);
+  response.set_role(call.caller.role);
+  response.set_is_lent(call.caller.is_lent);
+  if (call.caller.expires_at) *response.mutable_expires_at() = ToProto(*call.caller.expires_at);
+  return response;
 }
 
 v1::ListTokensResponse ListTokens(const Call& call, const v1::ListTokensRequest& /*request*/) {

@@ -11,6 +11,7 @@ namespace harrow::api {
 
 v1::CreateTokenResponse CreateToken(const Call& call, const v1::CreateTokenRequest& request);
 v1::OpenDashboardResponse OpenDashboard(const Call& call, const v1::OpenDashboardRequest& request);
+v1::GetCallerResponse GetCaller(const Call& call, const v1::GetCallerRequest& request);
 v1::ListTokensResponse ListTokens(const Call& call, const v1::ListTokensRequest& request);
 v1::TrustTokenResponse TrustToken(const Call& call, const v1::TrustTokenRequest& request);
 v1::RevokeTokenResponse RevokeToken(const Call& call, const v1::RevokeTokenRequest& request);

@@ -33,12 +33,16 @@ std::string SecretIn(std::string_view authorization) {
 
 bool IsUserRole(v1::Role role) { return role >= v1::ROLE_VIEWER && role <= v1::ROLE_ADMIN; }
 
-store::TokenRecord CheckToken(store::Database& db, const std::string& secret, v1::Role needed) {
+store::TokenRecord CheckToken(store::Database& db, const std::string& secret, v1::Role needed, Via via) {
   const char* remedy = IsUserRole(needed) ? "ask an admin for a new one from `harrow token create`"
                                           : "get a new join token from `harrow agent add NAME`";
   if (secret.empty()) throw Unauthenticated("the call has no token; send the header `authorization: Bearer TOKEN`");
   std::optional<store::TokenRecord> token = store::FindToken(db, secret);
   if (!token) throw Unauthenticated("the token is unknown, revoked or used up; {}", remedy);
+  if (token->is_lent) {
+    remedy = needed == v1::ROLE_VIEWER ? "sign in again" : "it is only lent, so use a token of your own";
+    if (via == Via::kApi) token->role = v1::ROLE_VIEWER;
+  }
   if (token->HasExpired(absl::Now())) throw Unauthenticated("the token has expired; {}", remedy);
   const bool outranks = IsUserRole(token->role) && IsUserRole(needed) && token->role > needed;
   if (token->role != needed && !outranks) {
@@ -48,9 +52,9 @@ store::TokenRecord CheckToken(store::Database& db, const std::string& secret, v1
   return std::move(*token);
 }
 
-Caller Authorize(store::Database& db, const std::string& secret, v1::Role needed) {
-  const store::TokenRecord token = CheckToken(db, secret, needed);
-  return {.name = token.name, .role = token.role, .is_lent = token.is_lent};
+Caller Authorize(store::Database& db, const std::string& secret, v1::Role needed, Via via) {
+  const store::TokenRecord token = CheckToken(db, secret, needed, via);
+  return {.name = token.name, .role = token.role, .is_lent = token.is_lent, .expires_at = token.expires_at};
 }
 
 std::string IssueSecret(store::Database& db, absl::Time now, store::TokenRecord token) {

@@ -13,7 +13,11 @@ struct Caller {
   v1::Role role = v1::ROLE_UNSPECIFIED;
   // To a hook or a browser.
   bool is_lent = false;
+  std::optional<absl::Time> expires_at;
 };
+
+// A lent secret has its role only for the dashboard's few actions, so none can be turned into a token or run new code.
+enum class Via : std::uint8_t { kApi, kDashboard };
 
 // How to reach the farm. The first two are what a token says besides its secret.
 struct Identity {
@@ -30,8 +34,8 @@ std::string SecretIn(std::string_view authorization);
 bool IsUserRole(v1::Role role);
 
 // These throw Unauthenticated or PermissionDenied.
-store::TokenRecord CheckToken(store::Database& db, const std::string& secret, v1::Role needed);
-Caller Authorize(store::Database& db, const std::string& secret, v1::Role needed);
+store::TokenRecord CheckToken(store::Database& db, const std::string& secret, v1::Role needed, Via via = Via::kApi);
+Caller Authorize(store::Database& db, const std::string& secret, v1::Role needed, Via via = Via::kApi);
 
 // Stores the token under a new secret, and returns that.
 std::string IssueSecret(store::Database& db, absl::Time now, store::TokenRecord token);

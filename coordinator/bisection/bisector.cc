@@ -3,12 +3,13 @@
 #include <absl/time/clock.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "common/base/log.h"
 #include "common/base/times.h"
 #include "common/model/job_file.h"
-#include "coordinator/bisection/step.h"
+#include "coordinator/bisection/next_step.h"
 #include "coordinator/planning/sources.h"
 #include "coordinator/store/tasks.h"
 #include "coordinator/triggers/hook_queue.h"
@@ -44,8 +45,7 @@ std::optional<std::string> ObstacleTo(store::Database& db, const store::JobRecor
 void Open(store::Database& db, store::BisectionRecord bisection, absl::Duration budget) {
   bisection.is_running = true;
   bisection.stop_reason.clear();
-  *bisection.progress.mutable_budget() = ToProto(budget);
-  bisection.progress.clear_card_seconds();
+  *bisection.progress.mutable_budget() = ToProto(budget + absl::Seconds(bisection.progress.card_seconds()));
   bisection.progress.clear_has_searches();
   bisection.progress.clear_has_news();
   bisection.progress.clear_reason();
@@ -57,7 +57,9 @@ void Store(engine::Transaction& tx, const store::BisectionRecord& bisection) {
   store::UpdateBisection(tx.db, bisection);
   if (bisection.is_running) return;
   log::Info("the bisection of job {} has ended", bisection.job);
-  if (bisection.progress.has_news()) triggers::QueueHooks(tx, bisection.job, v1::HOOK_EVENT_BISECTED);
+  // Whoever was told that it had started wants to hear how it ended.
+  if (bisection.progress.has_news() || bisection.progress.is_automatic())
+    triggers::QueueHooks(tx, bisection.job, v1::HOOK_EVENT_BISECTED);
 }
 
 void Take(engine::Transaction& tx, Step& step) {
@@ -123,16 +125,18 @@ Bisector::Bisector(store::DataDirectory& data, engine::Engine& engine)
     : data_(data), engine_(engine), thread_([this] { Run(); }) {}
 
 void Bisector::Run() {
-  std::string last_failure;
-  while (!stop_.Await(kStepInterval)) {
+  std::set<std::string> logged;
+  const auto attempt = [&](const auto& action) {
     try {
-      for (const JobId job : data_.Read(store::JobsBeingBisected)) Advance(job);
-      last_failure.clear();
+      action();
     } catch (const std::exception& failure) {
-      if (std::exchange(last_failure, failure.what()) != failure.what()) {
-        log::Error("cannot go on with bisections: {}", failure.what());
-      }
+      if (logged.insert(failure.what()).second) log::Error("cannot go on with a bisection: {}", failure.what());
     }
+  };
+  while (!stop_.Await(kStepInterval)) {
+    std::vector<JobId> jobs;
+    attempt([&] { jobs = data_.Read(store::JobsBeingBisected); });
+    for (const JobId job : jobs) attempt([&] { Advance(job); });
   }
 }
 
@@ -140,8 +144,8 @@ void Bisector::Advance(JobId job) {
   std::unique_ptr<Step> step;
   try {
     step = data_.Read([&](store::Database& db) { return NextStep(db, data_.blobs(), job, absl::Now()); });
-  } catch (const Error& error) {
-    // A trial that cannot be planned now never can be.
+  } catch (const std::exception& error) {
+    // A step that cannot be planned now hardly ever can be, and a person can start it again.
     engine_.Write([&](engine::Transaction& tx) { AskToStop(tx.db, job, error.what()); });
   }
   if (!step || (!step->launches.empty() && data_.reserve().Shortage())) return;

@@ -1,18 +1,19 @@
 #include "coordinator/bisection/searches.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <tuple>
 
-#include "common/base/text.h"
 #include "common/bisect/judge.h"
 #include "common/model/variant.h"
 #include "coordinator/bisection/findings.h"
+#include "coordinator/judging/lineage.h"
 #include "coordinator/planning/sources.h"
 #include "coordinator/query/causes.h"
 #include "coordinator/query/filters.h"
 #include "coordinator/store/attempts.h"
-#include "coordinator/store/history.h"
+#include "coordinator/store/job_names.h"
 #include "coordinator/store/results.h"
 #include "coordinator/store/triggers/bisections.h"
 
@@ -20,6 +21,8 @@ namespace harrow::bisection {
 namespace {
 
 constexpr size_t kMaxCasesOfSearch = 50;
+// A metric that has moved further since an earlier bisection has another culprit too.
+constexpr double kMostDrift = 0.05;
 
 // What the results of one search have in common.
 struct SearchKey {
@@ -62,21 +65,19 @@ bool WasGood(store::Database& db, const store::PastTask& task, const v1::Result&
 }
 
 // Of the job's name, or else its baseline. It is the job itself for a slowdown against another of its runs. Or 0.
-JobId LastGoodJob(store::Database& db, const store::JobRecord& job, const v1::Result& bad, const std::string& metric) {
+JobId LastGoodJob(store::Database& db, const store::JobRecord& job, const judging::Lineage& lineage,
+                  const v1::Result& bad, const std::string& metric) {
   const plan::RunPlan& run = job.plan.runs(RunNamed(job, bad.run()).value_or(0));
   if (bad.verdict() == v1::VERDICT_SLOWER && !run.against().empty()) return job.id;
   const store::SeriesKey key = {bad.suite(), bad.model(), FormatVariant(Sorted(bad.variant()))};
   JobId good = 0;
-  store::GoBackThrough(db, key, job.plan.name(), [&](const store::PastTask& task) {
-    if (task.job != job.id && task.dated <= job.submitted_at && task.CountsOn(bad.card_model()) &&
-        WasGood(db, task, bad, metric)) {
-      good = task.job;
-    }
+  const auto look = [&](const store::PastTask& task) {
+    if (task.CountsOn(bad.card_model()) && WasGood(db, task, bad, metric)) good = task.job;
     return good == 0;
-  });
-  if (good != 0) return good;
-  const std::optional<store::PastTask> in_baseline = store::TaskInJob(db, key, run.baseline(), run.id());
-  return in_baseline && WasGood(db, *in_baseline, bad, metric) ? run.baseline() : 0;
+  };
+  lineage.GoBackThroughOwn(db, key, look);
+  if (good == 0) lineage.GoBackFromBaseline(db, key, look);
+  return good;
 }
 
 std::map<SearchKey, std::vector<Member>> GroupResults(store::Database& db, const store::JobRecord& job) {
@@ -84,9 +85,12 @@ std::map<SearchKey, std::vector<Member>> GroupResults(store::Database& db, const
   filter.add_verdicts(v1::VERDICT_NEW_FAILURE);
   filter.add_verdicts(v1::VERDICT_SLOWER);
   std::map<SearchKey, std::vector<Member>> groups;
+  std::map<int, judging::Lineage> lineages;
   for (store::TaskResults& task : store::ResultsByTask(db, job.id, filter)) {
     const v1::Result& first = task.results.front();
-    if (job.plan.runs(RunNamed(job, first.run()).value_or(0)).is_old_side()) continue;
+    const int run = RunNamed(job, first.run()).value_or(0);
+    if (job.plan.runs(run).is_old_side()) continue;
+    const judging::Lineage& lineage = lineages.try_emplace(run, db, job, run).first->second;
     const std::vector<store::AttemptRecord> attempts = store::AttemptsOf(db, task.task);
     const double seconds = attempts.empty() ? 0 : store::SecondsOf(db, attempts.front().row);
     // History is read for only one of a task's cases that fail alike.
@@ -94,7 +98,7 @@ std::map<SearchKey, std::vector<Member>> GroupResults(store::Database& db, const
     for (v1::Result& result : task.results) {
       SearchKey key = {result.verdict(), query::CauseSignature(result), result.run()};
       if (result.outcome() == v1::OUTCOME_PASS) key.metric = bisect::RegressedMetric(result).value_or("");
-      if (!alike.contains(key)) alike[key].first = LastGoodJob(db, job, result, key.metric);
+      if (!alike.contains(key)) alike[key].first = LastGoodJob(db, job, lineage, result, key.metric);
       auto& [last_good, count] = alike[key];
       key.last_good = last_good;
       query::AddSignature(result);
@@ -127,6 +131,7 @@ std::string AddRanges(store::Database& db, const store::JobRecord& job, const Se
   const std::vector<planning::Source> sources = planning::SourcesBehind(job, run);
   if (sources.empty()) return "neither its suite nor one that it needs has a `source`";
   if (key.last_good == 0) return "it has not been good in an earlier job of this name";
+  if (!store::HasJob(db, key.last_good)) return fmt::format("job {}, in which it was good, is deleted", key.last_good);
   const store::JobRecord good = store::LoadJob(db, key.last_good);
   const std::optional<int> good_run = good.id == job.id ? planning::OldSideOf(job.plan, run) : RunNamed(good, key.run);
   const auto earlier = good_run ? planning::SourcesBehind(good, *good_run) : std::vector<planning::Source>();
@@ -160,45 +165,85 @@ plan::Search NewSearch(store::Database& db, const store::JobRecord& job, const S
   shown.set_last_good_job_id(key.last_good);
   shown.set_results(members.size());
   shown.set_is_running(true);
-  *shown.mutable_example() = members.front().result;
+  search.set_first_results(members.size());
   members.resize(std::min(members.size(), kMaxCasesOfSearch));
-  for (Member& member : members) *search.add_cases() = std::move(member.result);
+  for (Member& member : members)
+    *(shown.has_example() ? search.add_others() : shown.mutable_example()) = std::move(member.result);
   search.set_lower_is_better(IsLowerBetter(job, shown.example(), key.metric));
-  Tell(search, "not searched yet");
+  TellProgress(search, "not searched yet");
   if (const std::string obstacle = AddRanges(db, job, key, search, bisection); !obstacle.empty()) {
     ConcludeWithoutCulprit(search, obstacle);
   }
   return search;
 }
 
-// A person who asks wants another try at whatever has no culprit.
-std::vector<plan::Search> SettledSearches(const plan::Bisection& earlier, const SearchKey& key, bool is_automatic) {
-  std::vector<plan::Search> searches;
-  std::ranges::copy_if(earlier.searches(), std::back_inserter(searches),
-                       [&](const plan::Search& search) { return KeyOf(search) == key; });
-  const auto is_settled = [&](const plan::Search& search) {
-    return search.is_concluded() && (is_automatic || search.shown().has_culprit());
-  };
-  return std::ranges::all_of(searches, is_settled) ? searches : std::vector<plan::Search>();
+bool IsSameCase(const v1::Result& a, const v1::Result& b) {
+  return a.suite() == b.suite() && a.model() == b.model() && a.case_() == b.case_() &&
+         Sorted(a.variant()) == Sorted(b.variant());
 }
 
-uint32_t ResultsOf(const std::vector<plan::Search>& searches) {
-  uint32_t results = 0;
-  for (const plan::Search& search : searches) results += search.shown().results();
-  return results;
+// Tonight's result of an earlier search's example, if that search is about the same trouble.
+const v1::Result* Successor(const plan::Search& earlier, SearchKey key, const std::vector<Member>& members) {
+  const v1::Result& then = earlier.shown().example();
+  // That of a slowdown is worded by how it was found.
+  if (key.verdict == v1::VERDICT_SLOWER) key.signature = earlier.shown().signature();
+  if (KeyOf(earlier) != key || earlier.first_results() != members.size()) return nullptr;
+  const auto now = std::ranges::find_if(members, [&](const Member& member) { return IsSameCase(member.result, then); });
+  if (now == members.end()) return nullptr;
+  const bool has_moved =
+      !key.metric.empty() && std::abs(now->result.metrics().at(key.metric) - then.metrics().at(key.metric)) >
+                                 kMostDrift * std::abs(then.metrics().at(key.metric));
+  return has_moved ? nullptr : &now->result;
+}
+
+// None unless all have come to an end. A person who asks wants another try at whatever has no culprit.
+std::vector<plan::Search> SettledSearches(const plan::Bisection& earlier, const SearchKey& key,
+                                          const std::vector<Member>& members, bool is_automatic) {
+  std::vector<plan::Search> searches;
+  for (const plan::Search& search : earlier.searches()) {
+    const v1::Result* example = Successor(search, key, members);
+    if (example == nullptr) continue;
+    if (!search.is_concluded() || (!is_automatic && !search.shown().has_culprit())) return {};
+    v1::Search& shown = *searches.emplace_back(search).mutable_shown();
+    *shown.mutable_example() = *example;
+    shown.set_signature(key.signature);
+  }
+  return searches;
+}
+
+void StartAfresh(store::Database& db, const store::JobRecord& job, plan::Search& search, plan::Bisection& bisection) {
+  search.clear_is_concluded();
+  search.clear_ranges();
+  search.clear_first();
+  search.clear_last();
+  search.clear_trials();
+  search.clear_checks();
+  search.clear_rebuilt_ends();
+  if (search.shown().has_culprit()) search.set_allocated_presumed(search.mutable_shown()->release_culprit());
+  search.mutable_shown()->set_is_running(true);
+  TellProgress(search, "not searched yet");
+  if (const std::string obstacle = AddRanges(db, job, KeyOf(search), search, bisection); !obstacle.empty()) {
+    ConcludeWithoutCulprit(search, obstacle);
+  }
+}
+
+// Findings are only as trustworthy as the token whose trials made them.
+plan::Bisection EarlierBisection(store::Database& db, const store::JobRecord& job, const plan::Bisection& own) {
+  std::optional<store::BisectionRecord> earlier;
+  store::ForEachJobNamed(db, job.plan.name(), job.submitted_by, [&](const store::NamedJob& other) {
+    if (other.id < job.id && !other.is_partial) earlier = store::FindBisection(db, other.id);
+    return other.id >= job.id || (!earlier && !other.IsGood());
+  });
+  const bool is_trusted =
+      earlier && (earlier->progress.role() == v1::ROLE_ADMIN || earlier->progress.started_by() == own.started_by());
+  return is_trusted ? earlier->progress : plan::Bisection();
 }
 
 // After a restart by hand, one that was cut short goes on where it was, and one that found nothing starts afresh.
 void Reopen(store::Database& db, const store::JobRecord& job, plan::Search& search, plan::Bisection& bisection) {
   if (search.is_concluded() && search.shown().has_culprit()) return;
   search.mutable_shown()->set_is_running(true);
-  if (!search.is_concluded()) return;
-  search.clear_is_concluded();
-  search.clear_ranges();
-  search.clear_trials();
-  if (const std::string obstacle = AddRanges(db, job, KeyOf(search), search, bisection); !obstacle.empty()) {
-    ConcludeWithoutCulprit(search, obstacle);
-  }
+  if (search.is_concluded()) StartAfresh(db, job, search, bisection);
 }
 
 }  // namespace
@@ -212,25 +257,18 @@ void OpenSearches(store::Database& db, const store::JobRecord& job, plan::Bisect
   const std::map<SearchKey, std::vector<Member>> by_key = GroupResults(db, job);
   std::vector<std::pair<SearchKey, std::vector<Member>>> groups(by_key.begin(), by_key.end());
   std::ranges::stable_sort(groups, std::greater(), [](const auto& group) { return group.second.size(); });
-  const auto earlier = store::BisectionBefore(db, job.id, job.plan.name()).value_or(store::BisectionRecord());
-  size_t left_out = 0;
+  const plan::Bisection earlier = EarlierBisection(db, job, bisection);
   for (auto& [key, members] : groups) {
-    std::vector<plan::Search> settled = SettledSearches(earlier.progress, key, bisection.is_automatic());
-    // With other results than there were, the cause is not the same.
-    if (ResultsOf(settled) == members.size()) {
-      for (plan::Search& search : settled) {
-        search.clear_ranges();
-        search.clear_trials();
-        *bisection.add_searches() = std::move(search);
-      }
-    } else if (bisection.searches_size() < kMaxSearches) {
-      plan::Search search = NewSearch(db, job, key, std::move(members), bisection);
-      *bisection.add_searches() = std::move(search);
-    } else {
-      ++left_out;
+    std::vector<plan::Search> searches = SettledSearches(earlier, key, members, bisection.is_automatic());
+    for (plan::Search& search : searches) {
+      if (search.shown().has_culprit()) StartAfresh(db, job, search, bisection);
     }
+    if (searches.empty() && bisection.searches_size() < kMaxSearches) {
+      searches.push_back(NewSearch(db, job, key, std::move(members), bisection));
+    }
+    if (searches.empty()) bisection.set_left_out(bisection.left_out() + 1);
+    for (plan::Search& search : searches) *bisection.add_searches() = std::move(search);
   }
-  if (left_out > 0) bisection.set_reason(fmt::format("it left out {}", Count(left_out, "smaller cause")));
 }
 
 }  // namespace harrow::bisection

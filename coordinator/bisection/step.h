@@ -1,10 +1,8 @@
 #pragma once
 
-#include <memory>
 #include <vector>
 
 #include "coordinator/planning/new_job.h"
-#include "coordinator/store/files/blobs.h"
 #include "coordinator/store/triggers/bisections.h"
 
 namespace harrow::bisection {
@@ -22,8 +20,5 @@ struct Step {
   std::vector<Launch> launches;
   std::vector<JobId> cancellations;
 };
-
-// Null if it can only wait.
-std::unique_ptr<Step> NextStep(store::Database& db, const store::Blobs& blobs, JobId job, absl::Time now);
 
 }  // namespace harrow::bisection

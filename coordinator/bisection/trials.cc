@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/base/times.h"
 #include "common/model/project.h"
+#include "coordinator/bisection/evidence.h"
 #include "coordinator/planning/job_request.h"
 #include "coordinator/planning/rerun.h"
 #include "coordinator/query/filters.h"
@@ -22,14 +23,6 @@ planning::Source SourceOf(const store::JobRecord& job, const plan::Range& range)
   const auto run = std::ranges::find(job.plan.runs(), range.run(), &plan::RunPlan::id) - job.plan.runs().begin();
   const std::vector<planning::Source> sources = planning::SourcesOf(job, static_cast<int>(run));
   return *std::ranges::find(sources, range.suite(), &planning::Source::suite);
-}
-
-std::vector<const v1::Result*> CasesOf(const plan::Search& search, const plan::Trial& trial) {
-  std::vector<const v1::Result*> cases;
-  for (int i = 0; i < search.cases_size(); ++i) {
-    if (trial.is_check() == (i > 0)) cases.push_back(&search.cases(i));
-  }
-  return cases;
 }
 
 bool AreOfOneTask(const v1::Result& a, const v1::Result& b) {
@@ -76,23 +69,33 @@ void ReadListing(store::Database& db, const store::Blobs& blobs, plan::Range& ra
   if (range.commits_size() < 2) throw FailedPrecondition("job {} left no list of commits", listing.id);
 }
 
-bisect::Target TargetOf(const plan::Search& search, const v1::Result& original) {
-  return {.original = original, .metric = search.shown().metric(), .lower_is_better = search.lower_is_better()};
-}
-
 planning::NewJob PlanTrial(store::Database& db, const store::JobRecord& job, const plan::Range& range,
-                           const plan::Search& search, const plan::Trial& trial) {
-  const bisect::Target target = TargetOf(search, search.cases(0));
-  return planning::PlanTrialAt(db, job, SourceOf(job, range), range.commits(static_cast<int>(trial.commit())).id(),
-                               CasesOf(search, trial), target.IsPaired() ? std::optional(target.metric) : std::nullopt,
-                               target.lower_is_better);
+                           const plan::Search& search, const Cases& cases, size_t commit) {
+  const bisect::Target target = TargetOf(search, search.shown().example());
+  const bool is_rebuilt = std::ranges::count(search.rebuilt_ends(), commit) > 0;
+  planning::NewJob trial = planning::PlanTrialAt(db, job,
+                                                 {.source = SourceOf(job, range),
+                                                  .commit = range.commits(static_cast<int>(commit)).id(),
+                                                  .results = cases,
+                                                  .keeps_own_builds = !is_rebuilt,
+                                                  .paired_metric = target.IsPaired() ? target.metric : "",
+                                                  .lower_is_better = target.lower_is_better});
+  // Its repeats reuse what this one builds.
+  if (is_rebuilt && std::ranges::count(search.trials(), commit, &plan::Trial::commit) == 0) {
+    for (plan::RunPlan& run : *trial.record.plan.mutable_runs()) run.set_must_run(true);
+  }
+  return trial;
 }
 
-void ReadTrial(store::Database& db, const plan::Search& search, plan::Trial& trial) {
+bool HasOldBuilds(const store::JobRecord& job, const plan::Range& range) {
+  return planning::IsNeeded(job.plan, SourceOf(job, range).run);
+}
+
+void ReadTrial(store::Database& db, const Cases& cases, plan::Trial& trial) {
   v1::Filter filter;
-  filter.add_runs(search.cases(0).run());
+  filter.add_runs(cases.front()->run());
   const std::vector<store::TaskResults> tasks = store::ResultsByTask(db, trial.job(), filter);
-  for (const v1::Result* original : CasesOf(search, trial)) {
+  for (const v1::Result* original : cases) {
     const auto task = std::ranges::find_if(
         tasks, [&](const store::TaskResults& one) { return AreOfOneTask(one.results.front(), *original); });
     v1::Result& result = *trial.add_results() =

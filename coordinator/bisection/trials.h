@@ -1,8 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
-#include "common/bisect/judge.h"
 #include "coordinator/planning/new_job.h"
 #include "coordinator/store/files/blobs.h"
 #include "harrow/storage/v1/bisection.pb.h"
@@ -15,12 +15,26 @@ planning::NewJob PlanListing(store::Database& db, const store::JobRecord& job, c
 // Fills in the range's commits, or throws why there are none.
 void ReadListing(store::Database& db, const store::Blobs& blobs, plan::Range& range);
 
-// For one of the search's cases, with no values yet.
-bisect::Target TargetOf(const plan::Search& search, const v1::Result& original);
+inline bool IsOpen(const plan::Trial& trial) { return !trial.has_ended(); }
 
+template <typename Predicate>
+void EraseTrials(google::protobuf::RepeatedPtrField<plan::Trial>& trials, const Predicate& is_unwanted) {
+  trials.erase(std::remove_if(trials.begin(), trials.end(), is_unwanted), trials.end());
+}
+
+using Cases = std::vector<const v1::Result*>;
+inline Cases ExampleOf(const plan::Search& search) { return {&search.shown().example()}; }
+inline Cases OthersOf(const plan::Search& search) {
+  return {search.others().pointer_begin(), search.others().pointer_end()};
+}
+
+// Of some of the search's cases, which are all of one run.
 planning::NewJob PlanTrial(store::Database& db, const store::JobRecord& job, const plan::Range& range,
-                           const plan::Search& search, const plan::Trial& trial);
-void ReadTrial(store::Database& db, const plan::Search& search, plan::Trial& trial);
+                           const plan::Search& search, const Cases& cases, size_t commit);
+void ReadTrial(store::Database& db, const Cases& cases, plan::Trial& trial);
+
+// Whether trials at the range's ends could be given a build from before the bisection.
+bool HasOldBuilds(const store::JobRecord& job, const plan::Range& range);
 
 // So far, with the attempts that are under way.
 double CardSecondsOf(store::Database& db, JobId job, absl::Time now);

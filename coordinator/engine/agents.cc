@@ -19,6 +19,7 @@
 #include "coordinator/store/access/audit.h"
 #include "coordinator/store/access/tokens.h"
 #include "coordinator/store/attempts.h"
+#include "coordinator/store/overview/usage.h"
 
 namespace harrow::engine {
 namespace {
@@ -48,6 +49,7 @@ void OnHello(Live& live, const std::string& agent, const std::shared_ptr<AgentLi
   DisconnectAgent(live, agent, Unavailable("it has opened another stream"));
   live.sessions[agent] = {.link = link, .hello = hello, .heard_at = live.steady_now};
   store::SetAgentOnline(live.db, agent, hello, live.now);
+  store::OpenOnlineSpans(live.db, agent, hello, live.now);
   store::SetCondition(live.db, agent, hello.condition());
   log::Info("agent {} is online with {}", agent, Count(hello.devices_size(), "device"));
 
@@ -132,6 +134,7 @@ void DisconnectAgent(Live& live, const std::string& agent, const Error& reason) 
   session.mapped().link->Close(reason);
   live.scheduler.Disconnect(agent);
   store::SetAgentOffline(live.db, agent, live.now);
+  store::CloseOnlineSpans(live.db, agent, live.now);
   log::Info("agent {} is offline: {}", agent, reason.what());
 }
 

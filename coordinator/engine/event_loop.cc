@@ -6,15 +6,18 @@
 #include "common/base/log.h"
 #include "coordinator/engine/agents.h"
 #include "coordinator/engine/devices.h"
+#include "coordinator/engine/fleet_status.h"
 #include "coordinator/engine/jobs.h"
 #include "coordinator/store/agents.h"
 #include "coordinator/store/devices.h"
+#include "coordinator/store/overview/usage.h"
 
 namespace harrow::engine {
 namespace {
 
 void Recover(Live& live) {
   store::SetAllAgentsOffline(live.db, live.now);
+  store::CloseAbandonedSpans(live.db);
   store::AbandonProbes(live.db, live.now);
   LoadDevices(live);
   AdvanceAllJobs(live);
@@ -39,6 +42,7 @@ EventLoop::Batch EventLoop::Run(const std::vector<Event>& events) {
     for (const Event& event : events) refusals.push_back(Apply(event));
     if (live_->steady_now - last_tick_ >= kTickInterval) Tick();
     AssignWork(*live_);
+    StoreFleetStatus(*live_);
     const auto announce = [&](const std::vector<JobId>& jobs, JobEvent event) {
       for (const JobId job : jobs) Apply({.apply = [&](Transaction& tx) { listener_(tx, job, event); }});
     };

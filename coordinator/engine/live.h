@@ -49,6 +49,8 @@ struct Session {
   absl::Time heard_at;
   // What the open transaction has for it. They go out together, which saves a packet and a wake-up for each task.
   std::weak_ptr<std::vector<v1::WorkResponse>> unsent;
+  // As they are stored.
+  Values idle_reasons;
 };
 
 // Its lease has ended, but its processes may not have.
@@ -95,6 +97,10 @@ struct Live {
   std::vector<StoppedAttempt> stopped_attempts;
   // An agent has come, or a reusable run has ended. Once a batch is enough, when a thousand come at once.
   bool has_news_for_all_jobs = false;
+
+  // By the steady clock.
+  absl::Time idle_reasons_due_at = absl::InfinitePast();
+  absl::Time online_spans_due_at = absl::InfinitePast();
 
   std::vector<std::function<void()>> after_commit;
   std::vector<JobId> admitted_jobs;

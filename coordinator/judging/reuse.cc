@@ -2,15 +2,19 @@
 
 #include <absl/strings/match.h>
 #include <fmt/core.h>
+#include <fmt/ranges.h>
 #include <google/protobuf/util/message_differencer.h>
 
 #include <algorithm>
 
 #include "common/base/digest.h"
+#include "common/base/placeholders.h"
 #include "common/base/random.h"
 #include "common/model/project.h"
+#include "coordinator/judging/task_judge.h"
 #include "coordinator/planning/stage.h"
 #include "coordinator/store/attempts.h"
+#include "coordinator/store/durations.h"
 #include "coordinator/store/reuse.h"
 #include "coordinator/store/sql/json.h"
 #include "coordinator/store/tasks.h"
@@ -31,8 +35,16 @@ std::optional<Values> KeyParams(const plan::SuiteSpec& suite, const planning::St
   for (const std::string& name : suite.prepare().key()) {
     if ((params[name] = setup.params.at(name)).empty()) return std::nullopt;
   }
-  const auto revision = params.find(suite.source().param());
-  return revision == params.end() || IsHash(revision->second) ? std::optional(params) : std::nullopt;
+  // Whatever the key says, these plainly decide what is run.
+  for (const std::string& word : suite.command()) {
+    for (const std::string& name : PlaceholdersIn(word)) {
+      if (setup.params.contains(name)) params[name] = setup.params.at(name);
+    }
+  }
+  if (!suite.has_source()) return params;
+  const std::string& commit = setup.params.at(suite.source().param());
+  params[suite.source().param()] = setup.revision.repository + ' ' + commit;
+  return IsCommit(commit) ? std::optional(params) : std::nullopt;
 }
 
 std::optional<std::string> ReuseKey(const store::JobRecord& job, int run, int position) {
@@ -41,6 +53,9 @@ std::optional<std::string> ReuseKey(const store::JobRecord& job, int run, int po
   const planning::StageSetup setup = planning::SetUpStage(job, run, position);
   // As with environments, results are only as trustworthy as whoever chose their code.
   Names identity = {suite.version(), job.runs[run].arch, setup.image, job.submitted_by};
+  for (const auto& [axis, values] : Sorted(job.plan.runs(run).stages(position).matrix())) {
+    identity.push_back(fmt::format("{}={}", axis, fmt::join(values.values(), ",")));
+  }
   if (const std::optional<Values> params = KeyParams(suite, setup)) {
     identity.push_back(store::ToJson(*params));
   } else if (IsSharedInBisection(job.plan, run, suite)) {
@@ -52,7 +67,8 @@ std::optional<std::string> ReuseKey(const store::JobRecord& job, int run, int po
   return Digest(store::ToJson(identity));
 }
 
-void TakePass(store::Database& db, const store::KeyedStage& donor, TaskId passed, store::AttemptRecord attempt) {
+void TakePass(store::Database& db, const Criteria& criteria, const store::KeyedStage& donor, TaskId passed,
+              store::AttemptRecord attempt) {
   const std::optional<int64_t> row = store::PlainPassOf(db, passed);
   if (!row) return;
   const std::vector<store::AttemptRecord> attempts = store::AttemptsOf(db, passed);
@@ -71,7 +87,7 @@ void TakePass(store::Database& db, const store::KeyedStage& donor, TaskId passed
   for (const auto& [name, value] : store::OutputsOfAttempt(db, *row)) (*report.mutable_outputs())[name] = value;
   store::FinishAttempt(db, attempt, report, attempt.started_at);
   store::CopyCasesAndArtifacts(db, *row, attempt.row);
-  store::FinishTask(db, attempt.stage, task, {attempt.row, v1::OUTCOME_PASS, v1::VERDICT_OK});
+  TaskJudge(db, criteria, task).Conclude();
   store::SetReusedJob(db, attempt.stage, donor.job);
 }
 
@@ -92,10 +108,11 @@ std::optional<JobId> JobWithEqualStage(store::Database& db, const store::JobReco
   for (const store::KeyedStage& equal : store::OpenStagesWithKey(db, *key)) {
     const store::JobRecord other = store::LoadJob(db, equal.job);
     const plan::Selector& runner = other.plan.runs(other.PlaceOf(equal.stage).first).runner();
-    // One that has not started may wait longer for a device than this one would.
+    // One that is not running may wait longer for a device than this one would.
     const bool is_ahead = other.plan.priority() >= job.plan.priority() &&
                           google::protobuf::util::MessageDifferencer::Equals(runner, job.plan.runs(run).runner());
-    if (equal.state == v1::STATE_RUNNING || is_ahead) return equal.job;
+    if (is_ahead || std::ranges::count(store::OpenAttempts(db), equal.stage, &store::OpenAttempt::stage) > 0)
+      return equal.job;
   }
   return std::nullopt;
 }
@@ -108,15 +125,16 @@ void TakeResultsOfEqualStage(store::Database& db, const store::JobRecord& job, i
   const std::optional<store::KeyedStage> donor = store::PassedStageWithKey(db, *key);
   if (!donor || job.plan.runs(run).must_run()) return;
   const auto passed = store::TaskIdsOf(db, donor->stage);
+  const Criteria criteria = CriteriaOf(db, job, run, position);
   std::vector<TaskId> waiting;
   store::ForEachUnstartedTask(db, stage, [&](const store::QueuedTask& task) { waiting.push_back(task.id); });
   for (const TaskId id : waiting) {
     const store::TaskSpec task = store::LoadTask(db, id);
     const auto same = passed.find({task.variant, task.model});
     if (same == passed.end()) continue;
-    TakePass(db, *donor, same->second, {.job = job.id, .stage = stage, .task = id, .number = 1, .started_at = now});
+    TakePass(db, criteria, *donor, same->second,
+             {.job = job.id, .stage = stage, .task = id, .number = 1, .started_at = now});
   }
-  if (store::JobReusedBy(db, job.runs[run].id)) store::StartRun(db, job.id, job.runs[run].id, now);
 }
 
 }  // namespace harrow::judging

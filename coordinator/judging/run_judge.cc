@@ -81,6 +81,20 @@ void AddStepProblems(store::Database& db, const store::JobRecord& job, int run, 
   }
 }
 
+// Runs with stored lists are refused for this when they are submitted.
+bool SharesNoDiscoveredTask(store::Database& db, const store::JobRecord& job, int run) {
+  const auto& stages = job.plan.runs(run).stages();
+  if (!planning::OldSideOf(job.plan, run) || std::ranges::none_of(stages, &plan::StagePlan::has_discovered))
+    return false;
+  for (int position = 0; position < stages.size(); ++position) {
+    const std::optional<Against> against = CriteriaOf(db, job, run, position).against;
+    for (const auto& [name, task] : store::TaskIdsOf(db, job.runs[run].stages[position])) {
+      if (against && against->tasks.contains(name)) return false;
+    }
+  }
+  return !job.plan.is_partial();
+}
+
 }  // namespace
 
 void ConcludeRun(store::Database& db, store::JobRecord& job, int run, const std::string& reason) {
@@ -119,6 +133,9 @@ store::RunRecord JudgeRun(store::Database& db, const store::JobRecord& job, int 
   record.geomeans.mutable_all()->Assign(speed.geomeans.begin(), speed.geomeans.end());
   verdict::Ending ending = verdict::JudgeRun(planning::GateInForce(job.plan, run), cases, lost, record.max_lost, speed);
   ending.reason += AdviceOn(job, run, ending);
+  if (ending.state == v1::STATE_PASSED && SharesNoDiscoveredTask(db, job, run)) {
+    ending = {v1::STATE_INCOMPLETE, fmt::format("it has no task in common with run {}", job.plan.runs(run).against())};
+  }
   AddStepProblems(db, job, run, ending);
   record.state = failed_prepare.empty() ? ending.state : v1::STATE_FAILED;
   record.reason = failed_prepare.empty() ? ending.reason : failed_prepare;

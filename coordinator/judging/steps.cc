@@ -105,6 +105,12 @@ std::string TakeList(store::Database& db, const Criteria& criteria, const v1::Re
   store::LastList list = {.job = job.id};
   *list.models.mutable_all() = report.list();
   for (const v1::ListedModel& listed : report.list()) CheckListedModel(listed, stage.suite());
+  for (const std::string& name : stage.discovery().lists()) {
+    const auto is_in_it = [&](const v1::ListedModel& listed) { return planning::IsInList(listed, name); };
+    if (!stage.discovery().stored_lists().contains(name) && std::ranges::none_of(report.list(), is_in_it)) {
+      return fmt::format("it found nothing for the list {}", name);
+    }
+  }
   std::vector<store::TaskSpec> tasks = planning::TasksOfList(stage.discovery(), list.models);
   planning::AddUnlistedTasks(stage.discovery(), FoundElsewhere(db, job, run, position), tasks);
   if (tasks.empty() && stage.discovery().models().empty()) {

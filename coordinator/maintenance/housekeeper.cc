@@ -10,6 +10,7 @@
 #include "common/base/times.h"
 #include "coordinator/maintenance/backup.h"
 #include "coordinator/maintenance/backup_folder.h"
+#include "coordinator/maintenance/search_index.h"
 
 namespace harrow::maintenance {
 namespace {
@@ -70,6 +71,7 @@ void Housekeeper::Run(const std::stop_token& stop) {
   std::vector<Chore> timed;
   timed.push_back({.name = "measuring the disk", .run = [&] { return WatchDisk(chores_, was_short); }});
   timed.push_back({.name = "removing old files", .run = [&] { return sweeper_.Sweep(); }});
+  timed.push_back({.name = "indexing a job for the search", .run = [&] { return IndexNextJob(chores_); }});
   timed.push_back({.name = "the scheduled backup",
                    .run = back_up,
                    .retry = std::min(settings.backup_every, absl::Hours(1)),

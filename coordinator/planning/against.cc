@@ -14,14 +14,17 @@ namespace {
 using MeasurableTasks = std::set<std::tuple<std::string_view, std::string_view, std::string_view>>;
 
 // Of its suites that judge a metric: the suite, variant and model of each task. A list that is yet to be
-// discovered counts as one task.
+// discovered counts as one model.
 MeasurableTasks MeasurableTasksOf(const NewJob& job, int run) {
   size_t first_stage = 0;
   for (int before = 0; before < run; ++before) first_stage += job.record.plan.runs(before).stages_size();
   MeasurableTasks tasks;
   for (const plan::StagePlan& stage : job.record.plan.runs(run).stages()) {
-    for (const store::TaskSpec& task : job.tasks[first_stage++]) {
-      if (!stage.suite().lower_is_better().empty()) tasks.emplace(stage.suite().name(), task.variant, task.model);
+    const std::vector<store::TaskSpec>& planned = job.tasks[first_stage++];
+    if (stage.suite().lower_is_better().empty()) continue;
+    for (const std::string& variant : stage.discovery().variants()) tasks.emplace(stage.suite().name(), variant, "");
+    for (const store::TaskSpec& task : planned) {
+      if (task.RunsModel()) tasks.emplace(stage.suite().name(), task.variant, task.model);
     }
   }
   return tasks;

@@ -31,10 +31,6 @@ bool IsInVariant(const v1::ListedModel& listed, const Values& variant) {
 
 std::string FirstListOf(const v1::ListedModel& listed) { return listed.lists().empty() ? "all" : listed.lists(0); }
 
-bool IsInList(const v1::ListedModel& listed, const std::string& list) {
-  return list == FirstListOf(listed) || std::ranges::count(listed.lists(), list) > 0;
-}
-
 // In the order of the run's lists. A model may come twice.
 std::vector<store::TaskSpec> CandidatesIn(const std::string& variant, const plan::StagePlan::Discovery& discovery,
                                           const plan::ModelList& found) {
@@ -63,7 +59,20 @@ std::vector<store::TaskSpec> CandidatesIn(const std::string& variant, const plan
   return tasks;
 }
 
+// They are known before the models are.
+void ShowVariants(plan::StagePlan& stage) {
+  std::vector<store::TaskSpec> one_each;
+  for (const std::string& variant : stage.discovery().variants()) one_each.push_back({.variant = variant});
+  SummarizeTasks(one_each, stage);
+  stage.clear_models();
+  stage.clear_tasks();
+}
+
 }  // namespace
+
+bool IsInList(const v1::ListedModel& listed, const std::string& list) {
+  return list == FirstListOf(listed) || std::ranges::count(listed.lists(), list) > 0;
+}
 
 bool IsWanted(const plan::StagePlan::Discovery& discovery, const std::string& model) {
   return (discovery.models().empty() || std::ranges::binary_search(discovery.models(), model)) &&
@@ -105,6 +114,7 @@ void GoByLastLists(store::Database& db, store::JobRecord& job) {
       if (job.plan.runs(run).stages_size() == 1) AddUnlistedTasks(stage.discovery(), {}, tasks);
       stage.mutable_discovery()->set_last_list_job(last.job);
       SummarizeTasks(tasks, stage);
+      if (tasks.empty()) ShowVariants(stage);
       EstimateStage(db, job, run, position, tasks);
     }
   }

@@ -9,6 +9,8 @@
 // The part of a plan that waits for a suite to list its models.
 namespace harrow::planning {
 
+bool IsInList(const v1::ListedModel& listed, const std::string& list);
+
 // Whether the run's `models` and `exclude` leave the model in.
 bool IsWanted(const plan::StagePlan::Discovery& discovery, const std::string& model);
 

@@ -125,7 +125,8 @@ Names CheckParams(const JobFile& file, const std::vector<NamedRun>& runs) {
     if (!Contains(known, name)) throw InvalidInput("--set: {}", UnknownName("param", name, WithoutRepeats(known)));
   }
   for (const std::string& name : file.unreferenced_params) {
-    if (Contains(of_suites, name)) continue;
+    // Those of the second kind are for hooks.
+    if (Contains(of_suites, name) || name.starts_with("status_")) continue;
     // Left standing, a misspelt commit would quietly test the default one.
     if (std::ranges::any_of(of_suites, [&](const std::string& other) { return AreAlike(name, other); })) {
       file.declared_params[name].Fail(UnknownName("param", name, WithoutRepeats(of_suites)));

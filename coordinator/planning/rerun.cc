@@ -308,20 +308,19 @@ NewJob PlanRerun(store::Database& db, const store::JobRecord& old, const v1::Rer
   return job;
 }
 
-NewJob PlanTrialAt(store::Database& db, const store::JobRecord& old, const Source& source, const std::string& commit,
-                   std::span<const v1::Result* const> results, const std::optional<std::string>& paired_metric,
-                   bool lower_is_better) {
+NewJob PlanTrialAt(store::Database& db, const store::JobRecord& old, const TrialAtCommit& trial) {
+  const auto& [source, commit, results, keeps_own_builds, paired_metric, lower_is_better] = trial;
   v1::RerunJobRequest request;
   TaskNames tasks;
   for (const v1::Result* result : results) {
     request.mutable_filter()->add_runs(result->run());
     tasks.insert(TaskNameOf(*result));
   }
-  if (paired_metric) (*request.mutable_paired_metrics())[*paired_metric] = lower_is_better;
+  if (!paired_metric.empty()) (*request.mutable_paired_metrics())[paired_metric] = lower_is_better;
 
-  // At the job's own commit, its builds are kept.
   const store::JobRecord moved = commit == source.commit ? old : AtCommit(old, source, commit);
   std::set<int> changed;
+  if (!keeps_own_builds) changed.insert(source.run);
   for (int run = 0; run < old.plan.runs_size(); ++run) {
     for (int stage = 0; stage < old.plan.runs(run).stages_size(); ++stage) {
       const StageSetup before = SetUpStage(old, run, stage);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <span>
 
 #include "coordinator/planning/new_job.h"
@@ -13,10 +12,17 @@ namespace harrow::planning {
 // A job that repeats all or part of `old`. The request's filter must have been checked.
 NewJob PlanRerun(store::Database& db, const store::JobRecord& old, const v1::RerunJobRequest& request);
 
-// A trial of the tasks of these results, at another commit of a source. With a `paired_metric`, they are measured in
-// turns with the job.
-NewJob PlanTrialAt(store::Database& db, const store::JobRecord& old, const Source& source, const std::string& commit,
-                   std::span<const v1::Result* const> results, const std::optional<std::string>& paired_metric,
-                   bool lower_is_better);
+struct TrialAtCommit {
+  Source source;
+  std::string commit;
+  // It runs their tasks.
+  std::span<const v1::Result* const> results;
+  // If the commit is the job's own.
+  bool keeps_own_builds = true;
+  // If not empty, it is measured in turns with the job.
+  std::string paired_metric;
+  bool lower_is_better = true;
+};
+NewJob PlanTrialAt(store::Database& db, const store::JobRecord& old, const TrialAtCommit& trial);
 
 }  // namespace harrow::planning

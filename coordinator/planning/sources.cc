@@ -39,7 +39,8 @@ std::vector<Source> SourcesBehind(const store::JobRecord& job, int run) {
   return sources;
 }
 
-store::JobRecord AtCommit(store::JobRecord job, const Source& source, const std::string& commit) {
+store::JobRecord AtCommit(const store::JobRecord& old, const Source& source, const std::string& commit) {
+  store::JobRecord job = old;
   (*job.plan.mutable_commits())[source.revision.Key()] = commit;
 
   // Suites without a `source` can get the revision too, from the job's param or the output that it came from.
@@ -54,6 +55,15 @@ store::JobRecord AtCommit(store::JobRecord job, const Source& source, const std:
   move(*job.plan.mutable_params());
   for (const auto& [id, need] : NeedsOf(job, source.run))
     move(*job.runs[need - job.runs.data()].handoff.mutable_outputs());
+  // Another repository that is asked for a revision of the same name stays where it was.
+  for (int other = 0; other < job.plan.runs_size(); ++other) {
+    for (const Source& before : SourcesOf(old, other)) {
+      if (before.revision.repository == source.revision.repository) continue;
+      (*job.plan.mutable_commits())[SetUpStage(job, other, before.stage).revision.Key()] =
+          SetUpStage(old, other, before.stage)
+              .params.at(job.plan.runs(other).stages(before.stage).suite().source().param());
+    }
+  }
   return job;
 }
 

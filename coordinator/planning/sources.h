@@ -23,6 +23,6 @@ std::vector<Source> SourcesOf(const store::JobRecord& job, int run);
 std::vector<Source> SourcesBehind(const store::JobRecord& job, int run);
 
 // The job as it would be if its source had come to another commit.
-store::JobRecord AtCommit(store::JobRecord job, const Source& source, const std::string& commit);
+store::JobRecord AtCommit(const store::JobRecord& old, const Source& source, const std::string& commit);
 
 }  // namespace harrow::planning

@@ -48,6 +48,9 @@ v1::Agent DescribeAgent(store::Database& db, const store::AgentRecord& record, c
     *status.mutable_device() = AsListed(device);
     const auto occupant = occupancy.find({record.name, device.id()});
     status.set_state(occupant == occupancy.end() ? v1::DEVICE_STATE_IDLE : v1::DEVICE_STATE_BUSY);
+    if (record.online && occupant == occupancy.end() && record.idle_reasons.contains(device.id())) {
+      status.set_reason(record.idle_reasons.at(device.id()));
+    }
     if (record.online && occupant == occupancy.end() && record.reservations.contains(device.id())) {
       const TaskId task = record.reservations.at(device.id());
       status.set_state(v1::DEVICE_STATE_RESERVED);

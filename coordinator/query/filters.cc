@@ -6,6 +6,7 @@
 #include <map>
 
 #include "common/base/error.h"
+#include "common/base/text.h"
 #include "common/model/model_list.h"
 #include "common/model/project.h"
 #include "common/model/short_names.h"
@@ -41,6 +42,13 @@ struct Vocabulary {
 };
 
 }  // namespace
+
+std::string SearchText(const std::string& typed) {
+  constexpr size_t kMaxBytes = 4000;
+  if (typed.size() > kMaxBytes) throw InvalidInput("a search takes at most {} bytes", kMaxBytes);
+  if (typed.find('\0') != std::string::npos) throw InvalidInput("a search cannot hold a NUL character");
+  return std::string(Trimmed(typed));
+}
 
 int PageSize(uint32_t requested) {
   constexpr uint32_t kMaxPageSize = 1000;

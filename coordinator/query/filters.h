@@ -12,6 +12,8 @@
 namespace harrow::query {
 
 int PageSize(uint32_t requested);
+// Trimmed. Throws if it is too long to be part of a name.
+std::string SearchText(const std::string& typed);
 
 // A misspelt filter would otherwise look like good news: no failures. Each name must be known to one of the jobs.
 void CheckFilter(store::Database& db, std::span<const store::JobRecord> jobs, const v1::Filter& filter);

@@ -12,6 +12,7 @@
 #include "coordinator/planning/placement.h"
 #include "coordinator/planning/stage.h"
 #include "coordinator/scheduler/backlog.h"
+#include "coordinator/scheduler/pace.h"
 #include "coordinator/scheduler/rehearsal.h"
 #include "coordinator/scheduler/selector.h"
 #include "coordinator/scheduler/work.h"
@@ -183,9 +184,10 @@ class Script {
     const std::optional<double> guess = GuessFor(plan, stored, tally.finished());
     if (!guess && (tally.finished() < plan.tasks() || plan.has_discovery())) entry.is_foreseeable = false;
     guesses_[part.spec.id] = guess ? absl::Seconds(*guess) : kBlindGuess;
+    const scheduler::Pace pace = PaceOf(job.id, stored, tally.finished());
     uint32_t started = tally.finished();
     for (const store::OpenAttempt& attempt : running_[stored]) {
-      rehearsal_.running.push_back(LeaseFor(attempt, part.spec));
+      rehearsal_.running.push_back(LeaseFor(attempt, part.spec, pace));
       if (attempt.task) ++started;
     }
     // Only tasks of one size start in the order of their estimates. Reading which have takes much longer.
@@ -193,7 +195,22 @@ class Script {
                           plan.has_start_up_seconds();
     part.tasks = is_mixed && stored != 0 && !plan.has_discovery() ? planning::UnstartedTasks(db_, stored)
                                                                   : WaitingTasks(plan, started);
+    for (scheduler::Waiting& task : part.tasks) task.expected = pace.Correct(task.expected);
     return part;
+  }
+
+  scheduler::Pace PaceOf(JobId job, StageId stored, uint32_t finished) {
+    std::vector<scheduler::Pace::Sample> ended;
+    if (finished > 0) {
+      for (const auto& [expected, seconds] : store::EstimatesAndTimes(db_, job, stored))
+        ended.push_back({expected, seconds});
+    }
+    std::vector<scheduler::Pace::Sample> running;
+    for (const store::OpenAttempt& attempt : running_[stored]) {
+      const double expected = attempt.expected_seconds.value_or(0);
+      if (expected > 0) running.push_back({expected, absl::ToDoubleSeconds(now_ - attempt.started_at)});
+    }
+    return {std::move(ended), running};
   }
 
   // For the tasks that have no estimate: as their like have done so far, or else as the stage's others.
@@ -205,9 +222,10 @@ class Script {
     return estimated == 0 ? std::nullopt : std::optional(MeanSeconds(plan.workload()));
   }
 
-  scheduler::Lease LeaseFor(const store::OpenAttempt& attempt, const scheduler::StageSpec& spec) const {
-    absl::Duration expected =
-        attempt.task ? planning::ExpectedTime(attempt.expected_seconds) : spec.PrepareTimeOn(attempt.agent);
+  scheduler::Lease LeaseFor(const store::OpenAttempt& attempt, const scheduler::StageSpec& spec,
+                            const scheduler::Pace& pace) const {
+    absl::Duration expected = attempt.task ? pace.Correct(planning::ExpectedTime(attempt.expected_seconds))
+                                           : spec.PrepareTimeOn(attempt.agent);
     if (expected == kUnknownTime) expected = attempt.task ? guesses_.at(spec.id) : absl::ZeroDuration();
     return {.attempt = attempt.attempt,
             .stage = spec.id,

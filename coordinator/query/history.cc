@@ -27,6 +27,17 @@ bool IsBadEntry(v1::Outcome outcome, v1::Verdict verdict) {
          (IsFailure(outcome) || verdict == v1::VERDICT_SLOWER || verdict == v1::VERDICT_NEW_FAILURE);
 }
 
+// Jobs of another name test other code, so they neither end a failure nor start it. The entries are newest first.
+std::string NameToFollow(const v1::Series& series) {
+  std::map<std::string_view, int> counts;
+  for (const v1::Series::Entry& entry : series.entries()) ++counts[entry.job_name()];
+  const v1::Series::Entry& usual = *std::ranges::max_element(
+      series.entries(), {}, [&](const v1::Series::Entry& entry) { return counts.at(entry.job_name()); });
+  const v1::Result& result = usual.result();
+  const bool is_broken = IsBadEntry(result.outcome(), result.verdict()) || IsMissing(result.outcome());
+  return (is_broken ? usual : series.entries(0)).job_name();
+}
+
 class SeriesBuilder {
  public:
   SeriesBuilder(store::Database& db, const v1::GetHistoryRequest& request) : db_(db), request_(request) {}
@@ -38,26 +49,46 @@ class SeriesBuilder {
     series.set_card_model(card_model);
     const int limit = PageSize(request_.limit() == 0 ? kDefaultEntries : request_.limit());
 
-    std::optional<store::PastTask> first_bad;
-    std::optional<store::PastTask> last_good;
-    store::GoBackThrough(db_, key, request_.job_name(), [&](store::PastTask task) {
-      if (!task.CountsOn(card_model) || !NarrowToCase(task)) return true;
-      if (series.entries_size() < limit) *series.add_entries() = EntryOf(task, series);
-      // A skip or an error in between says nothing.
-      if (!last_good && IsBadEntry(task.outcome, task.verdict)) {
-        first_bad = task;
-      } else if (!last_good && (task.outcome == v1::OUTCOME_PASS || task.verdict == v1::VERDICT_FLAKY)) {
-        last_good = task;
-      }
-      return series.entries_size() < limit || !last_good;
+    GoBackThrough(key, card_model, request_.job_name(), [&](const store::PastTask& task) {
+      *series.add_entries() = EntryOf(task, series);
+      return series.entries_size() < limit;
     });
-    if (first_bad) *series.mutable_first_bad() = EntryOf(*first_bad, series);
-    if (first_bad && last_good) *series.mutable_last_good() = EntryOf(*last_good, series);
+    if (series.entries().empty()) return series;
+    series.set_followed_name(NameToFollow(series));
+    FindOnset(key, series);
     std::ranges::reverse(*series.mutable_entries());
     return series;
   }
 
  private:
+  void GoBackThrough(const store::SeriesKey& key, const std::string& card_model, const std::string& job_name,
+                     absl::FunctionRef<bool(const store::PastTask&)> visit) const {
+    store::GoBackThrough(db_, key, job_name, [&](store::PastTask task) {
+      return !task.CountsOn(card_model) || !NarrowToCase(task) || visit(task);
+    });
+  }
+
+  void FindOnset(const store::SeriesKey& key, v1::Series& series) {
+    std::optional<store::PastTask> first_missing;
+    std::optional<store::PastTask> first_bad;
+    std::optional<store::PastTask> last_good;
+    bool has_answered = false;
+    GoBackThrough(key, series.card_model(), series.followed_name(), [&](const store::PastTask& task) {
+      has_answered |= !IsMissing(task.outcome);
+      if (!has_answered) first_missing = task;
+      // A skip or an error in between says nothing.
+      if (IsBadEntry(task.outcome, task.verdict)) {
+        first_bad = task;
+      } else if (task.outcome == v1::OUTCOME_PASS || task.verdict == v1::VERDICT_FLAKY) {
+        last_good = task;
+      }
+      return !last_good;
+    });
+    if (first_missing) *series.mutable_first_missing() = EntryOf(*first_missing, series);
+    if (first_bad) *series.mutable_first_bad() = EntryOf(*first_bad, series);
+    if (first_bad && last_good) *series.mutable_last_good() = EntryOf(*last_good, series);
+  }
+
   // Gives the task the outcome and verdict of the case that was asked for. Returns whether it has that case.
   bool NarrowToCase(store::PastTask& task) const {
     if (request_.case_().empty()) return true;

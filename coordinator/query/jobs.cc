@@ -1,8 +1,8 @@
 #include "coordinator/query/jobs.h"
 
 #include <algorithm>
-#include <limits>
 
+#include "common/base/text.h"
 #include "common/base/times.h"
 #include "common/model/project.h"
 #include "coordinator/planning/sources.h"
@@ -66,6 +66,31 @@ bool IsHeldToNothing(const store::JobRecord& job) {
          std::ranges::none_of(job.runs, [](const store::RunRecord& run) { return run.held_to > 0; });
 }
 
+v1::Bisection DescribeBisection(const store::BisectionRecord& record) {
+  v1::Bisection bisection;
+  bisection.set_is_running(record.is_running);
+  bisection.set_reason(record.progress.reason());
+  if (const uint32_t left_out = record.progress.left_out(); left_out > 0 && bisection.reason().empty()) {
+    bisection.set_reason("it left out " + Count(left_out, "smaller cause"));
+  }
+  bisection.set_budget_seconds(absl::ToDoubleSeconds(FromProto(record.progress.budget())));
+  bisection.set_card_seconds(record.progress.card_seconds());
+  for (const plan::Search& search : record.progress.searches()) *bisection.add_searches() = search.shown();
+  return bisection;
+}
+
+void AddCommits(const store::JobRecord& record, int run, v1::Job& job) {
+  for (const planning::Source& source : planning::SourcesOf(record, run)) {
+    if (!IsHash(source.commit)) continue;
+    v1::TestedCommit& tested = *job.add_commits();
+    tested.set_run(record.plan.runs(run).id());
+    tested.set_repository(source.revision.repository);
+    tested.set_commit(source.commit);
+  }
+}
+
+}  // namespace
+
 v1::Job SummarizeJob(store::Database& db, const store::JobRecord& record) {
   v1::Job job;
   job.set_id(record.id);
@@ -98,28 +123,6 @@ v1::Job SummarizeJob(store::Database& db, const store::JobRecord& record) {
   return job;
 }
 
-v1::Bisection DescribeBisection(const store::BisectionRecord& record) {
-  v1::Bisection bisection;
-  bisection.set_is_running(record.is_running);
-  bisection.set_reason(record.progress.reason());
-  bisection.set_budget_seconds(absl::ToDoubleSeconds(FromProto(record.progress.budget())));
-  bisection.set_card_seconds(record.progress.card_seconds());
-  for (const plan::Search& search : record.progress.searches()) *bisection.add_searches() = search.shown();
-  return bisection;
-}
-
-void AddCommits(const store::JobRecord& record, int run, v1::Job& job) {
-  for (const planning::Source& source : planning::SourcesOf(record, run)) {
-    if (!IsHash(source.commit)) continue;
-    v1::TestedCommit& tested = *job.add_commits();
-    tested.set_run(record.plan.runs(run).id());
-    tested.set_repository(source.revision.repository);
-    tested.set_commit(source.commit);
-  }
-}
-
-}  // namespace
-
 v1::Job DescribeJob(store::Database& db, const store::JobRecord& record) {
   v1::Job job = SummarizeJob(db, record);
   for (v1::Attempt& attempt : store::RunningAttempts(db, record.id)) *job.add_running() = std::move(attempt);
@@ -148,12 +151,14 @@ v1::Job DescribeJob(store::Database& db, Forecaster& forecaster, const store::Jo
 
 v1::ListJobsResponse ListJobs(store::Database& db, const v1::ListJobsRequest& request) {
   const int page_size = PageSize(request.page_size());
-  const JobId before = store::PagePosition(request.page_token(), std::numeric_limits<JobId>::max());
-  const absl::Time since = request.has_since() ? FromProto(request.since()) : absl::InfinitePast();
+  store::JobQuery wanted = {.name = request.name(),
+                            .text = SearchText(request.text()),
+                            .states = store::WordsOf<v1::State>(request.states())};
+  wanted.before = store::PagePosition(request.page_token(), wanted.before);
+  if (request.has_since()) wanted.since = FromProto(request.since());
   v1::ListJobsResponse response;
   store::PageBudget budget(page_size);
-  for (const JobId job : store::JobsBefore(db, before, request.name(), store::WordsOf<v1::State>(request.states()),
-                                           since, page_size + 1)) {
+  for (const JobId job : store::FindJobs(db, wanted, page_size + 1)) {
     if (budget.IsSpent()) {
       response.set_next_page_token(std::to_string(job + 1));
       break;

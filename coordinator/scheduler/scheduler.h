@@ -34,6 +34,23 @@ struct Stage {
   size_t paused_tasks = 0;
 };
 
+// Why an empty device takes none of a job's waiting tasks, although it is of the kind that they ask for.
+struct Idleness {
+  enum class Cause : std::uint8_t {
+    kHostIsTaken,
+    kAwaitsOpinion,
+    kTooSmall,
+    kHostCloses,
+    kHostPrepares,
+    kHostIsUnprepared,
+    kPrepareFailed,
+    kOnlyReruns,
+    kNeedsMoreDevices,
+  };
+  Cause cause = Cause::kNeedsMoreDevices;
+  JobId job = 0;
+};
+
 // A host that must stop takes a task only if it could run this many times as long as expected.
 inline constexpr double kClosingMargin = 1.25;
 
@@ -143,6 +160,8 @@ class Scheduler {
   // For each agent where that has changed since the last call: by device, the task that it is reserved for. Those that
   // wait only for room beside others are left out, since they change with every task.
   std::map<std::string, std::map<std::string, TaskId>> TakeChangedReservations();
+  // After a Dispatch.
+  std::map<Place, Idleness> WhyIdle(absl::Time now) const;
   // Takes on a lease from before a restart. Its clock starts again.
   void Restore(Lease lease, absl::Time now);
   // Frees the attempt's devices. Returns its lease, unless that had already ended or is another agent's. Those that
@@ -189,6 +208,9 @@ class Scheduler {
   void Consider(Stage& stage, const Place& place, absl::Time now, std::optional<Choice>& best);
   std::optional<Lease> Take(const Choice& choice, const Place& place, absl::Time now);
   bool HasWorkFor(const Stage& stage, const Place& place) const;
+
+  // idleness.cc
+  Idleness::Cause ObstacleTo(const Stage& stage, const Place& place, absl::Time now) const;
 
   // placement.cc
   std::optional<Placement> PlacementFor(const Request& request, const Place& place, absl::Time now) const;

@@ -6,6 +6,7 @@
 #include "coordinator/api/farm.h"
 #include "coordinator/api/imports.h"
 #include "coordinator/api/jobs.h"
+#include "coordinator/api/overview.h"
 #include "coordinator/api/pools.h"
 #include "coordinator/api/results.h"
 #include "coordinator/api/suites.h"
@@ -44,6 +45,10 @@ class FarmService final : public v1::FarmService::CallbackService {
   HARROW_SERVE(ListSuites, v1::ROLE_VIEWER)
   HARROW_SERVE(GetList, v1::ROLE_VIEWER)
   HARROW_SERVE(OpenDashboard, v1::ROLE_VIEWER)
+  HARROW_SERVE(GetCaller, v1::ROLE_VIEWER)
+  HARROW_SERVE(SearchFarm, v1::ROLE_VIEWER)
+  HARROW_SERVE(ListNightlies, v1::ROLE_VIEWER)
+  HARROW_SERVE(GetUsage, v1::ROLE_VIEWER)
 
   // Holds no worker while it waits.
   grpc::ServerUnaryReactor* WaitJob(grpc::CallbackServerContext* context, const v1::WaitJobRequest* request,

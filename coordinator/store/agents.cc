@@ -6,13 +6,14 @@ namespace harrow::store {
 namespace {
 
 constexpr const char* kSelectAgents =
-    "SELECT name, hello, online, since, drain_reason, pause_reason, occupied_devices, labels, reservations FROM agents";
+    "SELECT name, hello, online, since, drain_reason, pause_reason, occupied_devices, idle_reasons, labels, "
+    "reservations FROM agents";
 
 std::vector<AgentRecord> ReadAgents(Rows row) {
   std::vector<AgentRecord> agents;
   while (row.Next()) {
     AgentRecord& a = agents.emplace_back();
-    row.ReadInto(a.name, a.hello, a.online, a.since, a.drain_reason, a.pause_reason, a.occupied_devices,
+    row.ReadInto(a.name, a.hello, a.online, a.since, a.drain_reason, a.pause_reason, a.occupied_devices, a.idle_reasons,
                  a.admin_labels);
     for (const auto& [device, task] : row.Read<Values>()) a.reservations[device] = std::stoll(task);
     for (const auto& [label, value] : a.admin_labels) {
@@ -39,7 +40,8 @@ Names AgentNames(Database& db, JobId job) {
 
 void SetAgentOnline(Database& db, const std::string& name, v1::Hello hello, absl::Time now) {
   hello.clear_held();
-  db.Execute("UPDATE agents SET hello = ?, online = 1, since = ? WHERE name = ?", hello, now, name);
+  db.Execute("UPDATE agents SET hello = ?, online = 1, since = ?, idle_reasons = NULL WHERE name = ?", hello, now,
+             name);
 }
 
 void SetAgentOffline(Database& db, const std::string& name, absl::Time now) {
@@ -63,6 +65,10 @@ void SetReservations(Database& db, const std::string& name, const std::map<std::
   Values stored;
   for (const auto& [device, task] : tasks) stored[device] = std::to_string(task);
   db.Execute("UPDATE agents SET reservations = ? WHERE name = ?", stored, name);
+}
+
+void SetIdleReasons(Database& db, const std::string& name, const Values& reasons) {
+  db.Execute("UPDATE agents SET idle_reasons = ? WHERE name = ?", reasons, name);
 }
 
 void SetAdminLabels(Database& db, const std::string& name, const Values& labels) {

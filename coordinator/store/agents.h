@@ -21,6 +21,8 @@ struct AgentRecord {
   std::string pause_reason;
   // By id: why each gets no work for now.
   Values occupied_devices;
+  // By id: why each takes none of the work that waits.
+  Values idle_reasons;
   // An empty value takes a label away.
   Values admin_labels;
   // By id: the task that each is kept for.
@@ -38,6 +40,7 @@ void SetAllAgentsOffline(Database& db, absl::Time now);
 void SetDrainReason(Database& db, const std::string& name, const std::string& reason);
 void SetCondition(Database& db, const std::string& name, const v1::Condition& condition);
 void SetReservations(Database& db, const std::string& name, const std::map<std::string, TaskId>& tasks);
+void SetIdleReasons(Database& db, const std::string& name, const Values& reasons);
 void SetAdminLabels(Database& db, const std::string& name, const Values& labels);
 
 // Throws NotFound, with the nearest name.

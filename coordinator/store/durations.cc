@@ -105,4 +105,19 @@ void ForEachEndedAttempt(Database& db, JobId job, const std::function<void(const
   }
 }
 
+std::vector<std::pair<double, double>> EstimatesAndTimes(Database& db, JobId job, StageId stage) {
+  std::vector<std::pair<double, double>> samples;
+  Rows row = db.Query(R"(SELECT t.expected_seconds, a.seconds
+                         FROM attempts a INDEXED BY attempts_by_job CROSS JOIN tasks t ON t.id = a.task
+                         WHERE a.job = ? AND a.stage = ? AND a.outcome NOT IN ('error', 'not_run') AND a.number = 1
+                           AND a.batches IS NULL AND t.expected_seconds > 0
+                         ORDER BY a.id DESC LIMIT 100)",
+                      job, stage);
+  while (row.Next()) {
+    auto& [expected, seconds] = samples.emplace_back();
+    row.ReadInto(expected, seconds);
+  }
+  return samples;
+}
+
 }  // namespace harrow::store

@@ -75,8 +75,10 @@ std::string TokenMeantBy(Database& db, const std::string& name, const std::strin
 }
 
 JobId ResolveJob(Database& db, const std::string& reference, const std::string& caller) {
-  if (JobId id = 0;
-      reference.find_first_not_of("0123456789") == std::string::npos && absl::SimpleAtoi(reference, &id)) {
+  const bool is_hash_number =
+      reference.starts_with('#') && !db.Find<bool>("SELECT 1 FROM jobs WHERE name = ?", reference);
+  const std::string digits = reference.substr(is_hash_number ? 1 : 0);
+  if (JobId id = 0; digits.find_first_not_of("0123456789") == std::string::npos && absl::SimpleAtoi(digits, &id)) {
     if (!db.Find<JobId>("SELECT id FROM jobs WHERE id = ?", id)) {
       throw NotFound("there is no job {}; `harrow jobs` lists them", id);
     }
@@ -105,6 +107,15 @@ JobId ResolveJob(Database& db, const std::string& reference, const std::string& 
 }
 
 Names JobNames(Database& db) { return db.Column<std::string>("SELECT DISTINCT name FROM jobs"); }
+
+std::optional<JobId> LatestJobBy(Database& db, const std::string& submitter) {
+  return db.Find<JobId>("SELECT id FROM jobs WHERE submitted_by = ? AND bisects IS NULL ORDER BY id DESC", submitter);
+}
+
+std::vector<JobId> LatestImports(Database& db) {
+  return db.Column<JobId>(R"(SELECT max(id) FROM (SELECT id, name FROM jobs ORDER BY id DESC LIMIT 1000) j
+                             WHERE (SELECT agent = '' AND kind = 'task' FROM attempts WHERE job = j.id) GROUP BY name)");
+}
 
 void SetTrustedNames(Database& db, const std::string& token, const Names& patterns) {
   db.Execute("DELETE FROM trusted_names WHERE token = ?", token);

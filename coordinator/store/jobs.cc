@@ -2,6 +2,7 @@
 
 #include "common/base/error.h"
 #include "coordinator/store/history.h"
+#include "coordinator/store/sql/filter.h"
 
 namespace harrow::store {
 
@@ -116,6 +117,9 @@ bool DeleteJob(Database& db, JobId job, int max_tasks) {
         "DELETE FROM versions WHERE job = ?", "DELETE FROM level_jobs WHERE job = ?",
         "DELETE FROM footprints WHERE job = ?", "DELETE FROM hook_calls WHERE job = ?",
         "UPDATE schedules SET last_job = NULL WHERE last_job = ?", "DELETE FROM retention WHERE job = ?",
+        // The names that it brought to the search go with it, and its successor may have them too.
+        R"(UPDATE jobs SET is_indexed = NULL WHERE id = (
+             SELECT max(id) FROM jobs WHERE id != ?1 AND name = (SELECT name FROM jobs WHERE id = ?1)))",
         "DELETE FROM jobs WHERE id = ?"}) {
     db.Execute(sql, job);
   }
@@ -144,13 +148,13 @@ std::vector<JobId> UnfinishedJobsInGroup(Database& db, const std::string& group)
   return db.Column<JobId>("SELECT id FROM jobs WHERE finished_at IS NULL AND concurrency_group = ? ORDER BY id", group);
 }
 
-std::vector<JobId> JobsBefore(Database& db, JobId before, const std::string& name, const Names& states,
-                              absl::Time since, int limit) {
+std::vector<JobId> FindJobs(Database& db, const JobQuery& query, int limit) {
   return db.Column<JobId>(R"(SELECT id FROM jobs
-                             WHERE id < ?1 AND ?2 IN ('', name) AND (?3 = '[]' OR state IN (SELECT value FROM json_each(?3)))
+                             WHERE id < ?1 AND ?2 IN ('', name) AND (name LIKE ?6 ESCAPE '\' OR '#' || id LIKE ?6 ESCAPE '\')
+                               AND (?3 = '[]' OR state IN (SELECT value FROM json_each(?3)))
                                AND submitted_at >= ?4 AND (bisects IS NULL OR finished_at IS NULL OR ?2 != '')
                              ORDER BY id DESC LIMIT ?5)",
-                          before, name, states, since, limit);
+                          query.before, query.name, query.states, query.since, limit, Containing(query.text));
 }
 
 std::optional<JobId> JobAheadInGroup(Database& db, const JobRecord& job) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -97,10 +98,17 @@ std::vector<JobId> RerunsOfJob(Database& db, JobId job);
 std::vector<JobId> UnfinishedJobs(Database& db);
 std::vector<JobId> UnfinishedJobsInGroup(Database& db, const std::string& group);
 
-// Newest first, from the first older than `before`. An empty name, or no states, matches all, except that the
-// finished trials of bisections take their name.
-std::vector<JobId> JobsBefore(Database& db, JobId before, const std::string& name, const Names& states,
-                              absl::Time since, int limit);
+// Whatever is empty matches all, except that the finished trials of bisections are found only by their whole name.
+struct JobQuery {
+  std::string name;
+  // Part of the name or the number.
+  std::string text;
+  Names states;
+  absl::Time since = absl::InfinitePast();
+  JobId before = std::numeric_limits<JobId>::max();
+};
+// Newest first.
+std::vector<JobId> FindJobs(Database& db, const JobQuery& query, int limit);
 
 // The unfinished job that this one waits for in its concurrency group.
 std::optional<JobId> JobAheadInGroup(Database& db, const JobRecord& job);

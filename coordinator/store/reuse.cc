@@ -6,12 +6,10 @@ namespace {
 std::vector<KeyedStage> StagesWithKeyWhere(Database& db, const std::string& key, const std::string& condition) {
   std::vector<KeyedStage> stages;
   Rows row = db.Query(
-      "SELECT s.id, r.job, r.state FROM stages s CROSS JOIN runs r ON r.id = s.run WHERE s.reuse_key = ? AND " +
-          condition,
-      key);
+      "SELECT s.id, r.job FROM stages s CROSS JOIN runs r ON r.id = s.run WHERE s.reuse_key = ? AND " + condition, key);
   while (row.Next()) {
     KeyedStage& s = stages.emplace_back();
-    row.ReadInto(s.stage, s.job, s.state);
+    row.ReadInto(s.stage, s.job);
   }
   return stages;
 }
@@ -42,9 +40,9 @@ std::optional<int64_t> PlainPassOf(Database& db, TaskId task) {
 }
 
 void CopyCasesAndArtifacts(Database& db, int64_t from_attempt, int64_t to_attempt) {
-  db.Execute(R"(INSERT INTO cases (attempt, number, name, outcome, status, message, seconds, metrics, verdict, note)
-                SELECT ?2, number, name, outcome, status, message, seconds, metrics, verdict, note
-                FROM cases WHERE attempt = ?1)",
+  db.Execute(R"(INSERT INTO cases (attempt, number, name, outcome, status, message, seconds, metrics)
+                SELECT ?2, number, name, outcome, status, message, seconds, metrics
+                FROM cases WHERE attempt = ?1 AND NOT coalesce(inferred, 0))",
              from_attempt, to_attempt);
   db.Execute(R"(INSERT INTO artifacts (attempt, path, digest, size, executable, withheld)
                 SELECT ?2, path, digest, size, executable, withheld FROM artifacts WHERE attempt = ?1)",

@@ -6,7 +6,6 @@
 
 #include "common/model/ids.h"
 #include "coordinator/store/sql/database.h"
-#include "harrow/v1/types.pb.h"
 
 // Stages with one key can stand in for each other. A stage gets its key when its tasks may start.
 namespace harrow::store {
@@ -17,8 +16,6 @@ void SetReuseKey(Database& db, StageId stage, const std::string& key);
 struct KeyedStage {
   StageId stage = 0;
   JobId job = 0;
-  // Of its run.
-  v1::State state = v1::STATE_UNSPECIFIED;
 };
 // Those whose runs have not ended.
 std::vector<KeyedStage> OpenStagesWithKey(Database& db, const std::string& key);
@@ -27,7 +24,7 @@ std::optional<KeyedStage> PassedStageWithKey(Database& db, const std::string& ke
 
 // The row of the attempt that decided the task, if that was a plain pass.
 std::optional<int64_t> PlainPassOf(Database& db, TaskId task);
-// With their verdicts.
+// As they were reported.
 void CopyCasesAndArtifacts(Database& db, int64_t from_attempt, int64_t to_attempt);
 
 void SetReusedJob(Database& db, StageId stage, JobId job);

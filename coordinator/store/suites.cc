@@ -91,7 +91,11 @@ void SetList(Database& db, const std::string& suite, const std::string& name, co
 }
 
 void DeleteList(Database& db, const std::string& suite, const std::string& name) {
-  db.Execute("DELETE FROM lists WHERE suite = ? AND name = ?", suite, name);
+  // An empty list is one that the suite discovers.
+  const bool discovers = FindSpec(db, suite).value_or(plan::SuiteSpec()).has_discover();
+  db.Execute(discovers ? "UPDATE lists SET models = '[]', from_push = 1 WHERE suite = ? AND name = ?"
+                       : "DELETE FROM lists WHERE suite = ? AND name = ?",
+             suite, name);
 }
 
 }  // namespace harrow::store

@@ -73,7 +73,7 @@ void QueueHooks(engine::Transaction& tx, JobId job, v1::HookEvent event) {
     if (!objection) {
       store::InsertHookCall(tx.db, hook.name(), job, event, tx.now);
       RingHookBell(tx);
-    } else if (event == v1::HOOK_EVENT_ENDED) {
+    } else if (event != v1::HOOK_EVENT_QUEUED) {
       log::Info("hook {} does not run for job {}: {}", hook.name(), job, *objection);
       store::NotePassedOver(tx.db, hook.name(), job, *objection);
     }
@@ -101,6 +101,11 @@ std::optional<HookTry> BeginHookTry(engine::Transaction& tx, const auth::Identit
   std::optional<store::HookCallRecord> record = store::FindWaitingHookCall(tx.db, call);
   const std::optional<v1::Hook> hook = record ? store::FindHook(tx.db, record->hook) : std::nullopt;
   if (!record || !hook) return std::nullopt;
+  // It would come after the call for the job's end, and undo that.
+  if (record->event == v1::HOOK_EVENT_QUEUED && record->tries > 0 && !store::IsUnfinished(tx.db, record->job)) {
+    CancelHookCall(tx, *record, "the job has ended");
+    return std::nullopt;
+  }
   ++record->tries;
   record->last_try_at = tx.now;
   record->next_try_at.reset();

@@ -11,6 +11,7 @@
 #include "coordinator/store/access/secrets.h"
 #include "coordinator/store/access/tokens.h"
 #include "coordinator/store/job_names.h"
+#include "coordinator/store/triggers/bisections.h"
 
 namespace harrow::triggers {
 namespace {
@@ -97,10 +98,18 @@ std::optional<std::string> ObjectionOfHook(store::Database& db, const v1::Hook& 
   if (const v1::State state = StateAt(event, job); std::ranges::count(hook.states(), state) == 0) {
     return fmt::format("its state, {}, is not among the hook's --on", Word(state));
   }
+  const auto is_trusted = [&](const std::string& token, v1::Role role) {
+    return role == v1::ROLE_ADMIN || std::ranges::count(hook.submitters(), token) > 0;
+  };
+  const auto bisection = event == v1::HOOK_EVENT_BISECTED ? store::FindBisection(db, job.id) : std::nullopt;
+  if (bisection && !is_trusted(bisection->progress.started_by(), bisection->progress.role())) {
+    return fmt::format("it was bisected by {}, which is neither an admin nor among the hook's --submitter",
+                       bisection->progress.started_by());
+  }
   // A rerun runs what the first submitter chose, at a time that the last one chose. So each must be trusted.
   for (std::optional<JobId> id = job.id; id;) {
     const store::JobRecord origin = store::LoadJob(db, *id);
-    if (origin.submitter_role != v1::ROLE_ADMIN && std::ranges::count(hook.submitters(), origin.submitted_by) == 0) {
+    if (!is_trusted(origin.submitted_by, origin.submitter_role)) {
       return fmt::format("it {} submitted by {}, which is neither an admin nor among the hook's --submitter",
                          origin.id == job.id ? "was" : fmt::format("repeats job {},", origin.id), origin.submitted_by);
     }

@@ -19,10 +19,16 @@ struct Mask {
 };
 
 std::string WithModelMasked(std::string text, std::string_view model) {
-  const auto is_in_word = [&](size_t at) { return at < text.size() && absl::ascii_isalnum(text[at]); };
+  const auto is_letter = [&](size_t at) { return at < text.size() && absl::ascii_isalnum(text[at]); };
+  // resnet18_fp16.onnx is named after its model, but rack-b is not after the model b.
+  constexpr size_t kShortestDistinctName = 5;
+  const auto is_in_word = [&](size_t at, size_t beyond) {
+    return is_letter(at) || (model.size() < kShortestDistinctName && at < text.size() &&
+                             (text[at] == '-' || text[at] == '_' || text[at] == '.') && is_letter(beyond));
+  };
   constexpr std::string_view kMasked = "MODEL";
   for (size_t at = 0; !model.empty() && (at = text.find(model, at)) != std::string::npos; ++at) {
-    if (is_in_word(at - 1) || is_in_word(at + model.size())) continue;
+    if (is_in_word(at - 1, at - 2) || is_in_word(at + model.size(), at + model.size() + 1)) continue;
     text.replace(at, model.size(), kMasked);
     at += kMasked.size() - 1;
   }

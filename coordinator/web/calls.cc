@@ -9,7 +9,10 @@
 #include "coordinator/api/agents.h"
 #include "coordinator/api/attempts.h"
 #include "coordinator/api/call.h"
+#include "coordinator/api/devices.h"
+#include "coordinator/api/expectations.h"
 #include "coordinator/api/jobs.h"
+#include "coordinator/api/overview.h"
 #include "coordinator/api/pools.h"
 #include "coordinator/api/results.h"
 #include "coordinator/api/tokens.h"
@@ -38,14 +41,21 @@ std::string JsonOf(const protobuf::Message& message) {
 }
 
 template <typename In, typename Out>
-auto Transcoded(Out (*handler)(const api::Call&, const In&)) {
-  return [handler](const JsonCall& asked) {
+auto Transcoded(Out (*handler)(const api::Call&, const In&), v1::Role role = v1::ROLE_VIEWER) {
+  return [handler, role](const JsonCall& asked) {
     In request;
     if (const auto status = protobuf::util::JsonStringToMessage(asked.json, &request); !status.ok()) {
       throw InvalidInput("this is no {}: {}", In::descriptor()->name(), Quoted(std::string(status.message())));
     }
-    return JsonOf(handler(api::Call(asked.farm, asked.identity, asked.secret, v1::ROLE_VIEWER, request), request));
+    const api::Call call(asked.farm, asked.identity, asked.secret, role, request, auth::Via::kDashboard);
+    return JsonOf(handler(call, request));
   };
+}
+
+// With other params, a browser's secret could run code of its own choice.
+v1::RerunJobResponse RerunAsItWas(const api::Call& call, const v1::RerunJobRequest& request) {
+  if (!request.params().empty()) throw PermissionDenied("a rerun from the dashboard keeps the job's params");
+  return api::RerunJob(call, request);
 }
 
 }  // namespace
@@ -53,18 +63,30 @@ auto Transcoded(Out (*handler)(const api::Call&, const In&)) {
 std::string CallWithJson(api::Farm& farm, const auth::Identity& identity, const std::string& secret,
                          const std::string& name, const std::string& request) {
   static const std::map<std::string, std::function<std::string(const JsonCall&)>> kCalls = {
+      {"AcceptResults", Transcoded(api::AcceptResults, v1::ROLE_SUBMITTER)},
+      {"BisectJob", Transcoded(api::BisectJob, v1::ROLE_SUBMITTER)},
+      {"CancelJob", Transcoded(api::CancelJob, v1::ROLE_SUBMITTER)},
       {"CompareJobs", Transcoded(api::CompareJobs)},
+      {"DrainAgent", Transcoded(api::DrainAgent, v1::ROLE_ADMIN)},
+      {"GetCaller", Transcoded(api::GetCaller)},
       {"GetHistory", Transcoded(api::GetHistory)},
       {"GetJob", Transcoded(api::GetJob)},
+      {"GetUsage", Transcoded(api::GetUsage)},
       {"ListAgents", Transcoded(api::ListAgents)},
       {"ListAttempts", Transcoded(api::ListAttempts)},
       {"ListCauses", Transcoded(api::ListCauses)},
       {"ListJobs", Transcoded(api::ListJobs)},
+      {"ListNightlies", Transcoded(api::ListNightlies)},
       {"ListPools", Transcoded(api::ListPools)},
       {"ListResults", Transcoded(api::ListResults)},
       {"ListTasks", Transcoded(api::ListTasks)},
       {"OpenDashboard", Transcoded(api::OpenDashboard)},
-      {"ReadLog", Transcoded(api::ReadLog)}};
+      {"ReadArtifact", Transcoded(api::ReadArtifact)},
+      {"ReadLog", Transcoded(api::ReadLog)},
+      {"RerunJob", Transcoded(RerunAsItWas, v1::ROLE_SUBMITTER)},
+      {"RestoreDevice", Transcoded(api::RestoreDevice, v1::ROLE_ADMIN)},
+      {"ResumeAgent", Transcoded(api::ResumeAgent, v1::ROLE_ADMIN)},
+      {"SearchFarm", Transcoded(api::SearchFarm)}};
   // First, so that a stranger's text reaches no parser.
   farm.Authorize(secret, v1::ROLE_VIEWER);
   const auto call = kCalls.find(name);

@@ -20,7 +20,7 @@ LAYERS = {
     "coordinator": [
         ["scheduler", "verdict", "health"],
         ["store/files", "store/sql"],
-        ["store/access", "store/cases", "store/migrations", "store/triggers"],
+        ["store/access", "store/cases", "store/migrations", "store/overview", "store/triggers"],
         ["store"],
         ["planning", "auth"],
         ["judging"],

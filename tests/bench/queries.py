@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import json
 import os
 import random
 import sqlite3
@@ -9,6 +10,8 @@ import time
 from statistics import quantiles
 
 from bench.harness import Lab, Load, Row, timed
+from support.api import Api
+from support.farm import wait_for
 
 TASKS = 1000
 SAMPLES = 100
@@ -16,6 +19,10 @@ RESULTS_A_SECOND = 500
 HOUR = 3_600_000
 # Above all that the streaming jobs take, so that copies can have ids of their own.
 FIRST_COPY = 1000
+
+CASES = 200_000
+# One in every case, in one case, in many models, in jobs, and in nothing.
+SEARCHES = ["test_", "_123456[", "del-00", "zoo", "1046", "absent"]
 
 JOB = f"{FIRST_COPY} + copy"
 DATE = f"- copy * {HOUR}"
@@ -67,6 +74,7 @@ def slowest_twentieth(lab, models, jobs, seed):
     # With a timeout, Python would look for the exit only now and then.
     run = functools.partial(lab.run, patience=None)
     commands = {
+        "search": lambda: lab.api.call("SearchFarm", text=chance.choice(SEARCHES)),
         "results": lambda: run("results", job()),
         "history": lambda: run("history", "zoo", chance.choice(models)),
         "history --name": lambda: run("history", "zoo", chance.choice(models), "--name", "zoo"),
@@ -86,10 +94,19 @@ def with_results(folder, millions):
         with Load(pool, agents=8) as load:
             lab.queue("zoo")
             load.report(TASKS)
+        rows = (
+            json.dumps(
+                {"model": f"file_{n % 100}.py", "case": f"TestOperators::test_op_{n}[float32]", "outcome": "pass"}
+            )
+            for n in range(CASES)
+        )
+        lab.run("import", "--suite", "unit", "--from", "harrow-jsonl", lab.write("unit.jsonl", "\n".join(rows)))
+        wait_for(lambda: lab.api.call("SearchFarm", text=f"_{CASES - 1}[").cases, "the cases to be indexed")
         lab.coordinator.stop()
         copy_first_job(lab.coordinator.data / "harrow.db", range(1, jobs))
         os.sync()
         lab.coordinator.start()
+        lab.api = Api(lab.coordinator.token)
         with Load(pool, agents=8) as load:
             streaming = lab.out("submit", "--suite", "zoo", "--matrix", "seed=all")
             load.start_reporting(len(seeds) * TASKS, RESULTS_A_SECOND)
@@ -105,7 +122,7 @@ def measure(folder, _options):
     (few, few_quiet), (many, quiet) = (with_results(folder / str(millions), millions) for millions in (1, 10))
     for name, slow in many.items():
         yield Row(
-            f"`harrow {name}` with 10,000,000 results stored, 95th percentile",
+            f"{'A search' if name == 'search' else f'`harrow {name}`'} with 10,000,000 results stored, 95th percentile",
             f"**{slow:.0f} ms**, and {few[name]:.0f} with 1,000,000; "
             f"with no stream, {quiet[name]:.0f} and {few_quiet[name]:.0f}",
             "100 ms, and 2 times",

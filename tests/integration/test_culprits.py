@@ -7,6 +7,7 @@ import pytest
 
 from support.farm import wait_for
 from support.nightly import Nightly
+from support.repositories import Repository
 
 AUTOMATIC = {"bisect": {"budget": "1h"}}
 
@@ -75,7 +76,127 @@ def test_a_failure_that_lasts_keeps_its_culprit_and_is_not_searched_again(farm):
     job = nightly.run(1, **AUTOMATIC)
 
     assert nightly.culprits(nightly.await_bisection()) == {"a": (3, 1)}
-    assert max(trial["id"] for trial in farm.json("jobs", "--name", "nightly-trial")) < job
+    assert max(int(line.split()[0]) for line in farm.lines("tested")) == job
+
+
+def test_a_culprit_from_another_history_is_not_taken_over(farm):
+    nightly = broken_nightly(farm, **AUTOMATIC)
+    nightly.await_bisection()
+    nightly.repository.git("reset", "--hard", nightly.commits[0])
+    nightly.fates = "# rewritten\n"
+    nightly.add_commits(4, {9: ["a fails no-kernel"]})
+
+    nightly.run(1, **AUTOMATIC)
+
+    assert nightly.culprits(nightly.await_bisection()) == {"a": (9, 1)}
+
+
+def test_a_commit_that_was_reverted_is_not_blamed_but_its_second_landing(farm):
+    nightly = Nightly(farm, ["a"])
+    nightly.run(0)
+    nightly.add_commits(9, {1: ["a fails oom"]})
+    nightly.fates += "a takes 100.5\n"
+    nightly.commits.append(nightly.repository.commit({"fates": nightly.fates}, 'Revert "Change <b>1</b> @all"'))
+    nightly.add_commits(2, {11: ["a fails oom"]})
+    nightly.run(1)
+
+    assert nightly.culprits(farm.json("bisect", "nightly")) == {"a": (11, 1)}
+
+
+def test_each_step_of_a_slowdown_has_its_culprit(farm):
+    nightly = Nightly(farm, ["a"], is_timed=True)
+    for _ in range(4):
+        nightly.run(0)
+    nightly.add_commits(6, {2: ["a takes 120.6"], 5: ["a takes 180.9"]})
+    nightly.run(1)
+
+    searches = farm.json("bisect", "nightly")["searches"]
+
+    assert [(nightly.commits.index(one["culprit"]), one["summary"][-7:]) for one in searches] == [
+        (5, "ms +50%"),
+        (2, "ms +20%"),
+    ]
+
+
+@pytest.mark.parametrize("lasts", [False, True])
+def test_a_build_s_host_is_not_mistaken_for_the_first_or_last_commit(farm, lasts):
+    nightly = Nightly(farm, ["a"], reusable=True)
+    nightly.run(0)
+    nightly.add_commits(4)
+    toolchain = farm.write("scratch/toolchain", "a fails miscompiled\n")
+    nightly.run(1)
+    if not lasts:
+        toolchain.unlink()
+
+    (search,) = farm.json("bisect", "nightly", code=3)["searches"]
+
+    assert ("it now fails at" if lasts else "it passed when it was tried again") in search["summary"]
+
+
+def test_a_flaky_case_gets_no_culprit(farm):
+    nightly = Nightly(farm, ["a"])
+    nightly.run(0)
+    nightly.add_commits(6)
+    farm.write("scratch/fates", "a fails race\n")
+    nightly.run(1)
+    farm.write("scratch/fates", "a flakes race\n")
+
+    (search,) = farm.json("bisect", "nightly", code=3)["searches"]
+
+    assert search["summary"] == "1 failure: no culprit, as it comes and goes, whatever the commit"
+
+
+def test_results_beyond_those_that_are_checked_stay_with_the_first_culprit(farm):
+    nightly = Nightly(farm, ["a"])
+    script = """
+        for case in $(seq 100 199); do
+            [ $case = 120 ] && group=120 || group=all
+            grep -q "^$group fails" "$HARROW_INPUTS/build/fates" && outcome=fail || outcome=pass
+            echo '{"case": "'$case'", "outcome": "'$outcome'"}'
+        done >"$HARROW_RESULTS"
+    """
+    farm.suite("test", script, ["a"], results="harrow-jsonl")
+    nightly.run(0)
+    nightly.add_commits(4, {2: ["all fails"], 3: ["120 fails"]})
+    nightly.run(1)
+
+    searches = farm.json("bisect", "nightly")["searches"]
+
+    assert [(one["culprit"], one["results"], one["confirmed"]) for one in searches] == [
+        (nightly.commits[2], 99, 49),
+        (nightly.commits[3], 1, 1),
+    ]
+
+
+def test_a_stranger_s_bisection_runs_no_hook_and_ends_with_its_token(farm):
+    broken_nightly(farm)
+    farm.run("hook", "add", "h", "--job-name", "nightly", "--", "true")
+    stranger = {"HARROW_TOKEN": farm.out("token", "create", "pulls", "--role", "submitter")}
+    farm.release("hold")
+    tested = len(farm.lines("tested"))
+    farm.start("bisect", "2", variables=stranger)
+    farm.await_lines("tested", tested + 1)
+
+    farm.run("token", "revoke", "pulls")
+    wait_for(lambda: farm.json("show", "2")["bisection"]["reason"] == "token pulls no longer works", "it to stop")
+
+    farm.release("go")
+    farm.run("bisect", "2", variables={"HARROW_TOKEN": farm.out("token", "create", "other", "--role", "submitter")})
+    (hook,) = farm.json("hook", "list")
+    assert (hook["calls"], "bisected by other" in hook["passed_over"][0]["reason"]) == ([], True)
+
+
+def test_another_repository_that_takes_the_same_param_stays_at_its_commit(farm):
+    nightly = Nightly(farm, ["a"])
+    tools = Repository(farm.root / "tools")
+    tools.commit({"fates": "# none"})
+    tools_run = {"id": "tools", "suite": "build", "params": {"repo": str(tools.path)}}
+    runs = [{"suite": "build"}, tools_run, {"suite": "test", "needs": ["build", "tools"]}]
+    nightly.run(0, runs=runs)
+    nightly.add_commits(4, {2: ["a fails oom"]})
+    nightly.run(1, runs=runs)
+
+    assert nightly.culprits(farm.json("bisect", "nightly")) == {"a": (2, 1)}
 
 
 @pytest.mark.parametrize(
@@ -107,7 +228,7 @@ def test_a_spent_budget_stops_the_trials_and_a_new_one_goes_on_through_a_restart
 
     stopped = farm.json("bisect", "nightly", "--budget", "1s", code=3)
 
-    assert stopped["reason"] == "its budget of 1s is spent"
+    assert stopped["reason"] == "its budget of 1s is spent; `harrow bisect 2` goes on"
     assert 1 <= stopped["card_seconds"] < 10
     assert farm.json("jobs", "--state", "queued,running") == []
 

@@ -298,6 +298,10 @@ def test_a_line_can_name_its_lists_and_variants(farm):
     listing.run("passed", matrix={"mode": "all"})
     assert planned(farm) == [("all", "a", "x"), ("all", "a", "y"), ("all", "b", "y")]
 
+    farm.run("list", "set", "s", "subset", farm.write("stored.txt", "e"))
+    listing.run("passed", list="subset", name="stored")
+    assert planned(farm) == [("subset", "e", "x")]
+    farm.run("list", "remove", "s", "subset")
     listing.run("passed", list="own, subset")
     assert planned(farm) == [("own", "c", "x"), ("subset", "d", "x")]
     assert listing.lost() == []
@@ -305,7 +309,7 @@ def test_a_line_can_name_its_lists_and_variants(farm):
     listing.set("a", {"model": "b", "variant": {"mode": "y"}}, {"model": "d", "variant": {"mode": "z"}})
     assert "d: unknown mode" in listing.run("failed").headline
     listing.set("a")
-    assert "leave out all that it found" in listing.run("failed", list="subset").headline
+    assert "nothing for the list subset" in listing.run("failed", list="all, subset").headline
 
 
 def test_a_named_model_runs_in_the_suites_that_discover_it(farm):

@@ -108,8 +108,21 @@ def test_a_job_that_only_bears_the_name_does_not_publish(farm):
     assert f"for job {pull + 2}: it repeats job {pull}, submitted by pulls" in log
     assert "it repeats only part of a job" in log
     (hook,) = farm.json("hook", "list")
-    assert [skipped["job"] for skipped in hook["passed_over"]] == [nightly + 2, nightly + 1, pull + 2, pull + 1, pull]
+    assert [skipped["job"] for skipped in hook["passed_over"]] == [nightly + 2, nightly + 1, pull + 2]
     assert "it repeats only part of a job" in farm.out("hook", "list")
+
+
+def test_a_call_for_a_queued_job_is_not_repeated_after_its_end(farm):
+    add_hook(
+        farm, 'echo $HARROW_JOB_STATE >>"$SCRATCH/calls"; [ $HARROW_JOB_STATE != queued ]', "--on", "queued,passed"
+    )
+
+    finish_job(farm)
+
+    wait_for(
+        lambda: [call["state"] for call in farm.json("hook", "list")[0]["calls"]] == ["passed", "cancelled"], "both"
+    )
+    assert farm.lines("calls")[-1] == "passed"
 
 
 def test_a_hook_matches_a_glob_and_can_hear_of_a_job_that_is_queued(farm):

@@ -8,6 +8,9 @@ from support.api import Api, joined, methods
 from support.environment import REPOSITORY, tool
 from support.web import address_of, fetch
 
+JOB_ACTIONS = ["RerunJob", "CancelJob", "BisectJob", "AcceptResults"]
+FLEET_ACTIONS = ["DrainAgent", "ResumeAgent", "RestoreDevice"]
+
 
 def metrics(farm):
     status, text, _ = fetch(address_of(farm) + "metrics", farm.coordinator.token)
@@ -16,7 +19,7 @@ def metrics(farm):
     return {name: float(value) for name, value in re.findall(r"^(harrow_.*) (\S+)$", text, re.MULTILINE)}
 
 
-def test_data_needs_a_viewers_token_and_no_call_changes_the_farm(bare_farm):
+def test_data_needs_a_viewers_token_and_the_dashboard_has_only_a_few_actions(bare_farm):
     farm = bare_farm
     url = address_of(farm)
     tokens = {
@@ -32,8 +35,27 @@ def test_data_needs_a_viewers_token_and_no_call_changes_the_farm(bare_farm):
     offered = {
         name for name in methods() if "no call" not in fetch(f"{url}calls/{name}", farm.coordinator.token, b"{}")[1]
     }
-    assert {name for name in offered if not name.startswith(("List", "Get", "Read", "Compare"))} == {"OpenDashboard"}
+    reading = ("List", "Get", "Read", "Compare", "Search", "OpenDashboard")
+    assert {name for name in offered if not name.startswith(reading)} == {*JOB_ACTIONS, *FLEET_ACTIONS}
     assert fetch(url + "calls/ListJobs", tokens["viewer"], b"{nonsense")[0] == 400
+
+
+def test_a_secret_that_may_act_has_its_role_only_for_those_actions(bare_farm):
+    farm = bare_farm
+    url = address_of(farm)
+
+    def allowed(secret):
+        return [name for name in JOB_ACTIONS + FLEET_ACTIONS if fetch(f"{url}calls/{name}", secret, b"{}")[0] != 403]
+
+    for role, actions in [("viewer", []), ("submitter", JOB_ACTIONS), ("admin", JOB_ACTIONS + FLEET_ACTIONS)]:
+        own = {"HARROW_TOKEN": farm.out("token", "create", f"a-{role}", "--role", role)}
+        reading, acting = (farm.out("dashboard", *flag, variables=own).split("token=")[1] for flag in ([], ["--act"]))
+
+        assert (allowed(reading), allowed(acting)) == ([], actions)
+        over_grpc = Api(own["HARROW_TOKEN"], acting)
+        assert {over_grpc.status(name) for name in ("CreateToken", "SubmitJob", "CancelJob")} == {"PERMISSION_DENIED"}
+        assert fetch(url + "calls/OpenDashboard", acting, b"{}")[0] == 403
+        assert fetch(url + "calls/RerunJob", acting, b'{"job": "1", "params": {"ref": "mine"}}')[0] == 403
 
 
 def test_only_the_dashboards_own_files_are_served(bare_farm):

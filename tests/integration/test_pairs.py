@@ -495,3 +495,12 @@ def test_runs_that_discover_take_turns_once_both_have_their_lists(farm, old_list
     farm.run("wait", job, code=1)
     slower = [row["model"] for row in farm.json("results", job, "--verdict", "slower")]
     assert slower == (["a"] if old_list else [])
+
+
+def test_runs_that_discover_must_have_a_task_in_common(farm):
+    discover = {"command": ["sh", "-c", 'echo "$HARROW_PARAM_COMMIT" >"$HARROW_LIST"']}
+    spec = {"results": "harrow-jsonl", "metrics": {"ms": "lower"}, "params": {"commit": ""}, "axes": {"d": ["x", "y"]}}
+    farm.suite("s", TIMED, discover=discover, **spec)
+
+    assert "no task in common" in farm.refusal("submit", farm.write("job.json", json.dumps(pull(matrix={"d": "y"}))))
+    assert "no task in common with run base" in run_job(farm, pull(), "incomplete").headline

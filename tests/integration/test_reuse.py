@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.cases import run_job
+from support.cases import Cases, passing, run_job
 from support.farm import wait_for
 
 BUILD = """
@@ -15,7 +15,7 @@ BUILD = """
     echo "$HARROW_PARAM_COMMIT" >wheel
     echo "built_by=$HARROW_JOB" >"$HARROW_OUTPUTS"
 """
-COMMIT = "0123abc"
+COMMIT = "0123abcd" * 5
 
 
 def push_suites(farm, **spec):
@@ -60,7 +60,14 @@ SOURCE = {"source": {"repository": "/project", "param": "commit"}}
         (KEYED, {}, {"commit": "4567def"}, False),
         (KEYED, {"commit": ""}, {"commit": ""}, False),
         (SOURCE, {}, {}, True),
-        (SOURCE, {"commit": "main"}, {"commit": "main"}, False),
+        (
+            {**SOURCE, "prepare": {"script": "true", "key": ["note"]}},
+            {"note": "n"},
+            {"note": "n", "commit": "f" * 40},
+            False,
+        ),
+        ({**KEYED, "command": ["./run.sh", "{{note}}"]}, {}, {"note": "other"}, False),
+        (SOURCE, {"commit": "20261231"}, {"commit": "20261231"}, False),
     ],
 )
 def test_only_key_params_that_stay_put_make_runs_equal(farm, spec, first, second, is_reused):
@@ -107,6 +114,36 @@ def test_a_run_waits_for_an_equal_one_that_is_under_way(farm, is_cancelled):
 
     farm.run("wait", jobs[2])
     assert farm.lines("built") == (["1", "2"] if is_cancelled else ["1"])
+
+
+def test_a_run_does_not_wait_for_an_equal_one_whose_host_has_gone(bare_farm):
+    farm = bare_farm
+    farm.coordinator.stop()
+    farm.coordinator.start("--lease-timeout", "1s")
+    gone = farm.add_agent("gone")
+    push_suites(farm)
+    farm.release("hold")
+    farm.submit(json.dumps({"runs": [{"suite": "build", "params": {"commit": COMMIT}, "runner": {"agent": "gone"}}]}))
+    farm.await_lines("built")
+    farm.add_agent("idle")
+    second = farm.submit(json.dumps(pipeline()))
+
+    gone.stop()
+
+    farm.await_lines("built", 2)
+    farm.release("go")
+    farm.run("wait", second)
+
+
+def test_a_reused_run_is_still_held_to_its_own_name_s_cases(farm):
+    cases = Cases(farm, reusable=True, params={"commit": ""})
+    cases.set(passing(100))
+    cases.run("passed", params={"commit": "old"})
+    cases.set(passing(5))
+    cases.run("passed", "other", params={"commit": "new"})
+    cases.write("", end="exit 1")
+
+    assert cases.run("incomplete", params={"commit": "new"})["lost"] == 95
 
 
 def test_a_measurement_is_never_reused(farm):

@@ -10,7 +10,7 @@ from datetime import datetime
 import pytest
 from google.protobuf.json_format import MessageToDict
 
-from support.api import Api
+from support.api import Api, PlayedAgent
 from support.farm import wait_for
 
 ANNOUNCE = 'echo "$HARROW_MODEL${HARROW_AXIS_MODE:+ $HARROW_AXIS_MODE}" >>"$SCRATCH/order"'
@@ -175,11 +175,30 @@ def test_a_database_from_before_estimates_keeps_its_durations(bare_farm):
             DROP INDEX stages_by_reuse_key; ALTER TABLE stages DROP reuse_key; ALTER TABLE stages DROP reused_job;
             ALTER TABLE hook_calls DROP event; DROP TABLE passed_over_jobs;
             ALTER TABLE jobs DROP bisects; DROP TABLE bisections;
+            ALTER TABLE agents DROP idle_reasons; DROP TABLE online_spans; DROP INDEX unindexed_jobs;
+            ALTER TABLE jobs DROP is_indexed; DROP TABLE known_models; DROP TABLE known_cases; DROP TABLE known_commits;
             DROP INDEX passed_prepares; DROP TABLE series; PRAGMA user_version = 6""")
     farm.coordinator.start()
 
     assert dry_run(farm, "runs: [{suite: s}]")["card_seconds"] == 70
     assert [row["seconds"] for row in farm.json("history", "s", "m")] == [70]
+
+
+def test_a_forecast_learns_from_the_tasks_that_have_ended(bare_farm):
+    farm = bare_farm
+    models = [f"m{number}" for number in range(48)]
+    farm.suite("s", "true", models)
+    remember(farm, "s", {model: 1 + number / 20 for number, model in enumerate(models)})
+    with PlayedAgent(farm, "a1") as agent:
+        agent.greet(slots=8)
+        job = farm.submit("runs: [{suite: s}]")
+        for assignment in [agent.hear("assignment") for _ in range(8)]:
+            agent.report(assignment.attempt_id, "OUTCOME_PASS", seconds=120)
+            agent.hear("assignment")
+
+        finish = datetime.fromisoformat(farm.json("show", job)["forecast"]["finish_at"].replace("Z", "+00:00"))
+
+    assert finish.timestamp() - time.time() == pytest.approx(40 * 120 / 8, rel=0.05)
 
 
 def test_the_api_says_what_each_run_waits_for(farm):

@@ -74,13 +74,11 @@ def test_post_summary_posts_users_text_as_text_until_the_webhook_takes_it(direct
     summary = json.loads(posts[-1][3])
     assert (summary["job"]["id"], summary["job"]["state"]) == (job, "failed")
     assert summary["markdown"].strip() == farm.out("report", job)
-    assert summary["text"].startswith(f"`nightly` (job {job}): failed\n```\n1 new_failure, 1 ok\n")
+    assert summary["text"].startswith(f"`nightly` (job {job}): failed\n```\ntasks: 1 new_failure, 1 ok\n")
     assert f"\nharness_commit {'c' * 12}\n" in summary["text"]
     assert summary["url"].endswith(f"/#/jobs/{job}")
-    assert summary["text"].endswith(
-        "new_failure: bad: \"quoted\" &lt;!channel&gt; &amp; ''' &lt;http://localhost|here&gt; next\n```\n"
-        + summary["url"]
-    )
+    assert "bad: \"quoted\" &lt;!channel&gt; &amp; ''' &lt;http://localhost|here&gt; next; " in summary["text"]
+    assert summary["text"].endswith("\n```\n" + summary["url"])
 
 
 def test_post_summary_names_the_commit_and_then_the_culprit(direct_farm):
@@ -99,10 +97,11 @@ def test_post_summary_names_the_commit_and_then_the_culprit(direct_farm):
     ended, bisected = posts
     assert f"\ncommit {head[:12]} of {nightly.repository.path}\n" in ended["text"]
     assert (bisected["event"], bisected["job"]["bisection"]["searches"][0]["culprit"]) == ("bisected", culprit)
+    example = bisected["job"]["bisection"]["searches"][0]["model"]
     assert bisected["text"].splitlines() == [
         f"`nightly` (job {job}): bisected",
         "```",
-        f"2 failures: commit {culprit[:12]} (Change &lt;b&gt;2&lt;/b&gt; @all)",
+        f"2 failures: commit {culprit[:12]} (Change &lt;b&gt;2&lt;/b&gt; @all); such as {example}",
         "```",
         ended["url"],
     ]

@@ -8,15 +8,17 @@ from support.repositories import Repository
 BUILD = """
     echo "$HARROW_PARAM_REF" >>"$SCRATCH/built"
     git -C "$HARROW_PARAM_REPO" show "$HARROW_PARAM_REF:fates" >fates
+    cat "$SCRATCH/toolchain" >>fates 2>/dev/null
     ! grep -q '^build fails' fates
 """
 RESOLVE = 'echo "ref=$(git -C "$HARROW_PARAM_REPO" rev-parse "$HARROW_PARAM_REF")" >"$HARROW_OUTPUTS"'
-# The last line about a model counts: "MODEL fails MESSAGE" or "MODEL takes MILLISECONDS".
+# The last line about a model counts: "MODEL fails MESSAGE", "MODEL flakes MESSAGE" or "MODEL takes MILLISECONDS".
 TEST = """
     echo "$HARROW_JOB $HARROW_MODEL" >>"$SCRATCH/tested"
     [ ! -e "$SCRATCH/hold" ] || await go
     [ "$HARROW_MODEL" != long ] || sleep 0.3
     set -- $(grep -hs "^$HARROW_MODEL " "$HARROW_INPUTS/build/fates" "$SCRATCH/fates" | tail -1) x takes 100.5
+    [ "$2 $((HARROW_JOB % 3))" != "flakes 1" ] || set -- x takes 100.5
     [ "$2" = takes ] || { echo "$3"; exit 1; }
     echo '{"outcome": "pass", "metrics": {"ms": '$3'}}' >"$HARROW_RESULTS"
 """

@@ -10,6 +10,7 @@
 #include "cli/client/interrupt.h"
 #include "cli/commands/results/attempt_choice.h"
 #include "cli/output/bisection.h"
+#include "cli/output/descriptions.h"
 #include "cli/output/listing.h"
 #include "common/base/text.h"
 #include "common/base/times.h"
@@ -20,9 +21,8 @@ namespace {
 v1::Job FollowBisection(Client& client, v1::Job job) {
   for (std::set<std::string> told; job.bisection().is_running() && !WasInterrupted();) {
     for (const v1::Search& search : job.bisection().searches()) {
-      if (const std::string news = SubjectOfSearch(search) + ": " + search.summary(); told.insert(news).second) {
-        Note("  " + Printable(news));
-      }
+      const std::string news = Subject(search.example()) + ": " + search.summary();
+      if (search.is_running() && told.insert(news).second) Note("  " + Printable(news));
     }
     absl::SleepFor(kPollInterval);
     job = client.GetJob(std::to_string(job.id()));
@@ -40,7 +40,7 @@ ExitCode FindCulprits(const Arguments& arguments) {
   Client client;
   v1::Job job = client.Call(request).job();
   Note(fmt::format("The coordinator is bisecting job {}, within {} of card time.", job.id(),
-                   HumanDuration(absl::Seconds(job.bisection().budget_seconds()))));
+                   HumanDuration(absl::Seconds(job.bisection().budget_seconds() - job.bisection().card_seconds()))));
   DeferInterrupts();
   client.EnableRetries();
   job = FollowBisection(client, job);
@@ -51,8 +51,12 @@ ExitCode FindCulprits(const Arguments& arguments) {
   }
   if (format == Format::kTable) {
     PrintBisection(job);
-  } else {
+  } else if (format == Format::kJson) {
     PrintRecord(Record(BisectionJson(job.bisection())), format);
+  } else {
+    Listing listing(format, Record(SearchJson({})), {});
+    for (const v1::Search& search : job.bisection().searches()) listing.Add(Record(SearchJson(search)), {});
+    listing.Finish("");
   }
   const bool is_whole =
       job.bisection().reason().empty() && std::ranges::all_of(job.bisection().searches(), &v1::Search::has_culprit);

@@ -193,6 +193,9 @@ class Comment {
     std::string what = cause.signature();
     if (cause.results() == 1) what = is_verbatim ? StatusAndMessage(first) : first.note();
     std::string item = fmt::format("- **{} ×** {}\n", cause.results(), Code(what, 300));
+    if (cause.since_job_id() != 0 && cause.since_job_id() != report_.job().id()) {
+      item += fmt::format("  - since job {}\n", cause.since_job_id());
+    }
     if (!cause.follows().empty()) {
       item += fmt::format("  - **Follows one {}:** {}\n", Prose(cause.follows()), Code(cause.place()));
     }

@@ -123,10 +123,11 @@ ExitCode Causes(const Arguments& arguments) {
   request.set_job(arguments.Text("JOB"));
   *request.mutable_filter() = FilterOf(arguments);
   const v1::ListCausesResponse response = Client().Call(request);
-  Listing listing(format, RecordOf(v1::Cause()), {"RESULTS", "VERDICT", "FOLLOWS", "SUCH AS", "CAUSE"});
+  Listing listing(format, RecordOf(v1::Cause()), {"RESULTS", "VERDICT", "SINCE", "FOLLOWS", "SUCH AS", "CAUSE"});
   Names findings;
   for (const v1::Cause& cause : response.causes()) {
     listing.Add(RecordOf(cause), {std::to_string(cause.results()), Word(cause.verdict()),
+                                  cause.since_job_id() == 0 ? "" : fmt::format("job {}", cause.since_job_id()),
                                   cause.follows().empty() ? "" : cause.follows() + ' ' + cause.place(),
                                   CutToWidth(Subject(cause.examples(0)), 60), cause.signature()});
     for (const v1::Search& search : cause.searches()) {

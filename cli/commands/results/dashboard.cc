@@ -11,11 +11,12 @@ ExitCode PrintDashboardLink(const Arguments& arguments) {
   Client client;
   const std::string view =
       arguments.Has("JOB") ? fmt::format("/jobs/{}?", client.GetJob(arguments.Text("JOB")).id()) : "";
-  const v1::OpenDashboardResponse link = client.Call(v1::OpenDashboardRequest());
+  v1::OpenDashboardRequest request;
+  request.set_may_act(arguments.Has("--act"));
+  const v1::OpenDashboardResponse link = client.Call(request);
   Out().PrintLine(fmt::format("{}#{}token={}", link.url(), view, link.secret()));
-  Note(
-      fmt::format("Until {}, this link lets whoever has it read the farm. To share a page, copy the browser's address.",
-                  LocalTime(link.expires_at())));
+  Note(fmt::format("Until {}, this link lets whoever has it {}. To share a page, copy the browser's address.",
+                   LocalTime(link.expires_at()), request.may_act() ? "act in your name" : "read the farm"));
   return ExitCode::kSuccess;
 }
 
@@ -25,7 +26,8 @@ Commands DashboardCommands() {
   return {{"dashboard",
            "Print a link that signs a browser in to the dashboard",
            "harrow dashboard last",
-           {Optional("JOB", "", "Go straight to this job")},
+           {Optional("JOB", "", "Go straight to this job"),
+            Flag("--act", "Let the page rerun, cancel and accept as your token may, for an hour")},
            PrintDashboardLink}};
 }
 

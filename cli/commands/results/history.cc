@@ -87,13 +87,10 @@ void PrintFirstBad(const v1::Series& series) {
   Out().PrintLine(fmt::format("\nFirst bad: {}{}{}", JobPhrase(bad), detail.empty() ? "" : ": ", detail));
   if (const std::string params = Assignments(bad.params()); !params.empty()) Out().PrintLine("  params   " + params);
   if (!series.has_last_good()) {
-    Out().PrintLine("It has never passed.");
+    Out().PrintLine(fmt::format("It has never passed in a job named {}.", Printable(series.followed_name())));
     return;
   }
   Out().PrintLine("Last good: " + JobPhrase(series.last_good()));
-  if (bad.job_name() != series.last_good().job_name()) {
-    Out().PrintLine("  These jobs have different names; --name NAME follows one.");
-  }
   Values good = Sorted(series.last_good().params());
   for (const auto& [name, value] : Sorted(bad.params())) {
     if (good[name] == value) continue;
@@ -123,6 +120,7 @@ void PrintSeries(const v1::Series& series) {
   }
   table.FinishAsParagraph();
   if (series.has_first_bad()) PrintFirstBad(series);
+  if (series.has_first_missing()) Out().PrintLine("\nNo result since " + JobPhrase(series.first_missing()));
 }
 
 // With the first bad and the last good, if they are older than the others.

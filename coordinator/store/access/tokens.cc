@@ -65,7 +65,7 @@ bool DeleteUserToken(Database& db, const std::string& name) {
 void TrimBrowserTokens(Database& db, const std::string& name, int kept) {
   db.Execute(R"(DELETE FROM tokens WHERE hash IN (
                   SELECT hash FROM tokens WHERE name = ? AND is_lent AND hook_call IS NULL
-                  ORDER BY created_at DESC LIMIT -1 OFFSET ?))",
+                  ORDER BY expires_at DESC, created_at DESC LIMIT -1 OFFSET ?))",
              name, kept);
 }
 

@@ -41,7 +41,7 @@ void SetLastUse(Database& db, const std::string& name, absl::Time time);
 bool DeleteUserToken(Database& db, const std::string& name);
 bool DeleteToken(Database& db, const std::string& name, v1::Role role);
 
-// Keeps only the newest of those that browsers were lent under this name. DeleteUserToken takes them all.
+// Of those that browsers were lent under this name, keeps the last to expire. DeleteUserToken takes them all.
 void TrimBrowserTokens(Database& db, const std::string& name, int kept);
 void DeleteHookToken(Database& db, int64_t hook_call);
 

@@ -1,5 +1,7 @@
 #include "coordinator/store/sql/filter.h"
 
+#include <absl/strings/str_replace.h>
+
 #include <map>
 
 namespace harrow::store {
@@ -41,6 +43,10 @@ void FilterClause::AnyOf(const std::string& expression, Names values) {
 
 void FilterClause::BindTo(Rows& rows) const {
   for (const Names& values : parameters_) rows.Bind(values);
+}
+
+std::string Containing(std::string_view text) {
+  return '%' + absl::StrReplaceAll(std::string(text), {{"\\", "\\\\"}, {"%", "\\%"}, {"_", "\\_"}}) + '%';
 }
 
 }  // namespace harrow::store

@@ -38,4 +38,7 @@ class FilterClause {
   std::vector<Names> parameters_;
 };
 
+// The pattern for LIKE, with a backslash as its ESCAPE, that matches whatever contains the text.
+std::string Containing(std::string_view text);
+
 }  // namespace harrow::store

@@ -10,13 +10,6 @@ std::optional<BisectionRecord> FindBisection(Database& db, JobId job) {
   return record;
 }
 
-std::optional<BisectionRecord> BisectionBefore(Database& db, JobId job, const std::string& job_name) {
-  const auto earlier = db.Find<JobId>(
-      "SELECT b.job FROM bisections b CROSS JOIN jobs j ON j.id = b.job WHERE b.job < ? AND j.name = ? ORDER BY 1 DESC",
-      job, job_name);
-  return earlier ? FindBisection(db, *earlier) : std::nullopt;
-}
-
 std::vector<JobId> JobsBeingBisected(Database& db) {
   return db.Column<JobId>("SELECT job FROM bisections WHERE is_running ORDER BY job");
 }

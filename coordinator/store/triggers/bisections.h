@@ -19,8 +19,6 @@ struct BisectionRecord {
 };
 
 std::optional<BisectionRecord> FindBisection(Database& db, JobId job);
-// The latest of an earlier job of this name.
-std::optional<BisectionRecord> BisectionBefore(Database& db, JobId job, const std::string& job_name);
 // Oldest first.
 std::vector<JobId> JobsBeingBisected(Database& db);
 // The jobs that the coordinator has made for it.

@@ -59,6 +59,7 @@ std::vector<HookCallRecord> LatestHookCalls(Database& db, const std::string& hoo
 }
 
 void NotePassedOver(Database& db, const std::string& hook, JobId job, const std::string& reason) {
+  db.Execute("DELETE FROM passed_over_jobs WHERE hook = ? AND reason = ?", hook, reason);
   db.Execute("REPLACE INTO passed_over_jobs (hook, job, reason) VALUES (?, ?, ?)", hook, job, reason);
   db.Execute(R"(DELETE FROM passed_over_jobs WHERE hook = ?1
                 AND job NOT IN (SELECT job FROM passed_over_jobs WHERE hook = ?1 ORDER BY job DESC LIMIT 5))",

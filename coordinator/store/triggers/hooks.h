@@ -41,7 +41,7 @@ std::vector<HookCallRecord> WaitingHookCalls(Database& db);
 // Newest first.
 std::vector<HookCallRecord> LatestHookCalls(Database& db, const std::string& hook, int limit);
 
-// Only the last few are kept.
+// Only the last few are kept, and one for each reason, so that green nights crowd out no other.
 void NotePassedOver(Database& db, const std::string& hook, JobId job, const std::string& reason);
 // Newest first.
 std::vector<v1::PassedOverJob> JobsPassedOver(Database& db, const std::string& hook);

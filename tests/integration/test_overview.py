@@ -1,0 +1,162 @@
+"""What looks over the whole farm: the search, the nightlies, usage, and since when things have been as they are."""
+
+import json
+from datetime import datetime
+
+import pytest
+
+from support.api import Api
+from support.cases import Cases, run_job
+from support.farm import wait_for
+
+
+def import_night(farm, day, rows, name="nightly", *options):
+    past = farm.write("past.jsonl", "\n".join(map(json.dumps, rows)))
+    date = ["--date", f"2026-01-01 {day // 60:02}:{day % 60:02}"]
+    farm.run("import", "--suite", "s", "--from", "harrow-jsonl", "--name", name, *date, past, *options)
+
+
+def search(farm, text):
+    found = Api(farm.coordinator.token).call("SearchFarm", text=text)
+    kinds = {
+        "jobs": [job.id for job in found.jobs],
+        "commits": [job.id for job in found.commits],
+        "models": [one.model for one in found.models],
+        "cases": [one.case for one in found.cases],
+        "agents": list(found.agents),
+    }
+    return {kind: names for kind, names in kinds.items() if names}
+
+
+def test_a_search_finds_any_part_of_any_name_and_forgets_a_deleted_job(farm):
+    cases = Cases(farm, ["xlm-RoBERTa", "roberta"], params={"commit": ""})
+    cases.set({"test_100%": "pass", "test_1000": "pass"}, "xlm-RoBERTa")
+    cases.set({"": "pass"}, "roberta")
+    for commit in ("9f2c1ab77e", "41d07e5c22"):
+        cases.run("passed", params={"commit": commit})
+    wait_for(lambda: search(farm, "c1AB") and search(farm, "41d"), "the jobs to be indexed")
+
+    assert search(farm, " NIGHT ") == {"jobs": [2, 1]}
+    assert search(farm, "#2") == {"jobs": [2]}
+    assert search(farm, "c1AB") == {"commits": [1]}
+    assert search(farm, "roberta") == {"models": ["roberta", "xlm-RoBERTa"]}
+    assert search(farm, "0%") == {"cases": ["test_100%"]}
+    assert search(farm, "a1") == {"agents": ["a1"]}
+    assert search(farm, "x_m") == search(farm, "") == {}
+    assert farm.json("show", "#2")["id"] == 2
+
+    farm.run("delete", "1")
+
+    assert search(farm, "c1ab") == {}
+    wait_for(lambda: search(farm, "xlm"), "the other job's models")
+
+
+def test_the_nightlies_are_the_scheduled_and_the_imported_names(farm):
+    farm.suite("s", "true", ["m"])
+    for day in range(32):
+        import_night(farm, day, [{"model": "m", "outcome": "pass"}], "old-ci")
+    run_job(farm, {"name": "pull-7", "runs": [{"suite": "s"}]}, "passed")
+    farm.run("schedule", "add", "weekly", farm.write("job.yaml", "runs: [{suite: s}]"), "--cron", "0 0 29 2 *")
+
+    old, weekly = Api(farm.coordinator.token).call("ListNightlies").nightlies
+
+    assert (old.name, [job.id for job in old.jobs]) == ("old-ci", list(range(3, 33)))
+    assert (weekly.name, len(weekly.jobs), weekly.HasField("next_at")) == ("weekly", 0, True)
+
+
+def test_usage_divides_the_time_that_devices_were_online(bare_farm):
+    farm = bare_farm
+    agent = farm.add_agent("a1", slots=2)
+    farm.suite("s", "sleep 0.4", ["m"])
+    pulls = farm.out("token", "create", "pulls", "--role", "submitter")
+    farm.run("agent", "drain", "a1")
+    farm.submit("{name: wide, runs: [{suite: s, devices: 2}]}")
+    farm.run("agent", "resume", "a1")
+    run_job(farm, {"name": "pull", "runs": [{"suite": "s"}]}, "passed", token=pulls)
+    farm.run("wait", "wide")
+    import_night(farm, 0, [{"model": "m", "outcome": "pass", "seconds": 900}])
+    (online,) = farm.json("agents")
+    agent.stop()
+    farm.await_agent("a1", "offline")
+    (offline,) = farm.json("agents")
+
+    def seconds(start, end):
+        return (datetime.fromisoformat(end[:-1]) - datetime.fromisoformat(start[:-1])).total_seconds()
+
+    rows = {(row["by"], row["name"]): row for row in farm.json("usage", "--since", "2025-12-01")}
+    (cards,) = (row for (by, _), row in rows.items() if by == "card_model")
+    assert len(rows) == 5
+    for name, token in [("wide", "admin"), ("pull", "pulls")]:
+        job = farm.json("show", name)
+        for row in (rows["job_name", name], rows["token", token]):
+            assert row["card_seconds"] == pytest.approx(job["usage"]["card_seconds"], abs=0.02)
+            assert row["waiting_seconds"] == pytest.approx(seconds(job["submitted_at"], job["started_at"]), abs=0.01)
+    assert cards["card_seconds"] > 3 * 0.4
+    total = 2 * seconds(online["since"], offline["since"])
+    assert cards["card_seconds"] + cards["idle_seconds"] == pytest.approx(total, abs=0.02)
+    assert farm.json("usage", "--until", "2026-06-01") == []
+    assert "must start before" in farm.refusal("usage", "--since", "1d", "--until", "2d")
+    assert "IDLE HOURS" in farm.out("usage")
+
+
+def test_since_when_follows_one_name(farm):
+    cases = Cases(farm)
+    for name, outcome in [("nightly", "pass"), ("nightly", "fail"), ("pull", "pass"), ("nightly", "fail")]:
+        cases.set({"": outcome})
+        cases.run("passed" if outcome == "pass" else "failed", name)
+
+    assert "First bad: job 2" in farm.out("history", "s", "m")
+
+    cases.write("")
+    for _ in range(2):
+        cases.run("incomplete")
+    cases.set({"": "pass"})
+    cases.run("passed", "pull")
+    assert all(words in farm.out("history", "s", "m") for words in ("First bad: job 2", "No result since job 5"))
+
+
+def test_last_night_s_cause_comes_before_a_larger_and_older_one(farm):
+    cases = Cases(farm)
+    old = {"a": "fail oom", "b": "fail oom"}
+    for outcomes in (
+        dict.fromkeys("abc", "pass"),
+        {**old, "c": "pass"},
+        {**old, "c": "pass"},
+        {**old, "c": "fail nan"},
+    ):
+        cases.set(outcomes)
+        cases.run("failed" if "oom" in outcomes["a"] else "passed")
+
+    causes = [
+        (cause["signature"], cause["results"], cause["tasks"], cause["since_job"]) for cause in farm.json("causes", "4")
+    ]
+
+    assert causes == [("nan", 1, 1, 4), ("oom", 2, 1, 2)]
+    assert "since job 2" in farm.out("report", "4")
+
+
+def idle_reasons(farm):
+    return {row["reason"] for agent in farm.json("agents") for row in agent["devices"] if row["state"] == "idle"}
+
+
+def test_a_device_that_waits_for_a_second_opinion_says_so(bare_farm):
+    farm = bare_farm
+    for name in ("good", "sick"):
+        farm.add_agent(name)
+    farm.suite("s", '[ "$HARROW_AGENT" = good ] && await go', [f"m{number}" for number in range(30)])
+    farm.submit("runs: [{suite: s}]")
+
+    wait_for(lambda: any("failed several tasks in a row" in why for why in idle_reasons(farm)), "a reason")
+
+    assert "failed several tasks in a row" in farm.out("agents")
+
+
+def test_a_device_whose_host_prepares_says_so_for_just_that_long(farm):
+    farm.suite("s", "true", ["a", "b"], prepare="await go")
+    job = farm.submit("runs: [{suite: s}]")
+
+    wait_for(lambda: idle_reasons(farm) == {"its host is preparing for job 1"}, "a reason")
+    farm.release("go")
+
+    farm.run("wait", job)
+    wait_for(lambda: not any(idle_reasons(farm)), "the reason to go")
