@@ -22,7 +22,16 @@ def test_the_fleet_says_what_each_card_runs_and_why_one_is_out(browser, farm):
         assert len(browser.texts(".agent tbody tr")) == devices
 
 
-def test_a_card_that_its_agent_finds_broken_is_shown_with_the_reason(browser, bare_farm):
+def test_an_idle_device_says_why_it_takes_none_of_the_work_that_waits(browser, farm):
+    farm.suite("s", "true", ["a", "b"], prepare="await go")
+    farm.run("submit", "--suite", "s")
+
+    browser.go("fleet?find=idle")
+
+    browser.await_text("idle its host is preparing for job 1")
+
+
+def test_a_card_that_fails_every_task_is_shown_as_quarantined_with_the_reason(browser, bare_farm):
     host = hosts.mi300x(bare_farm.root / "host", 2)
     bare_farm.add_agent("gpu", *host.options, slots=0, variables=host.variables)
     first = host.pins[0]["ROCR_VISIBLE_DEVICES"]

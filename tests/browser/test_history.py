@@ -13,21 +13,23 @@ def test_the_first_page_and_the_job_tell_last_nights_failures_from_older_ones(br
         new = {"outcome": "fail", "message": "fresh"} if days_ago == 1 else {"outcome": "pass"}
         rows = [{"model": f"old{n}", **old} for n in range(5)]
         rows += [{"model": TAG, "case": f"t{n}", **new} for n in range(3)]
+        rows += [{"model": "absent", "outcome": "error"}] * (days_ago < 3)
         import_night(bare_farm, datetime.date.today() - datetime.timedelta(days_ago), rows)
     bare_farm.suite("later", "true")
     bare_farm.run("schedule", "add", "yearly", "--suite", "later", "--cron", "0 0 29 2 *", "--queue-anyway")
 
-    browser.await_text("night #3", "No job yet", "next at")
+    browser.await_text("night #3", "no job yet", "next at")
 
     [news] = browser.texts(".news")
-    assert "Regressions: 3 cases in 1 task" in news and "fresh" in news and "stale" not in news
-    assert [label.split("; ")[1].split()[0] for label in browser.labels(".night")] == ["0", "5", "6"]
+    assert "Regressions: 3 cases in 1 task" in news and "fresh" in news
+    assert "stale" not in news and "Missing" not in news
+    assert [label.split("; ")[1].split()[0] for label in browser.labels(".night")] == ["0", "6", "7"]
     assert browser.texts(".night b") == ["✓", "✗", "✗"]
     browser.focus(".night")
     assert browser.press(Keys.END) == browser.drawn(".night:focus", "after")[0]
     browser.act(lambda: browser.press(Keys.ENTER))
-    assert browser.texts("h2")[1:3] == ["What is broken: 1 cause", "What was broken before: 1 cause"]
-    fresh, stale = browser.texts(".card")
+    assert browser.texts("h2")[1:3] == ["What is broken: 2 causes", "What was broken before: 1 cause"]
+    fresh, _, stale = browser.texts(".card")
     assert "new failure: 3 cases in 1 task" in fresh
     assert "still failing: 5 tasks" in stale and "(#2)" in stale
 

@@ -112,6 +112,8 @@ async function open(action) {
       if (!dialog.open) notify(`${action.title}: ${messageOf(error)}`);
       else if (isRefusal(error, 401)) begin(signInStep(error.message));
       else draw(step, { failure: messageOf(error) + doubt });
+      // So that what is pasted next takes the place of a token that was refused.
+      /** @type {HTMLInputElement | null} */ (form.querySelector("[type=password]"))?.select();
     }
     refresh();
   }

@@ -45,6 +45,10 @@ export async function compared(old, fresh) {
   };
 }
 
+/** A comparison lists each missing result, also one that was missing before. @param {Change} change */
+export const isNews = ({ kind, old_result: before }) =>
+  kind !== "CHANGE_KIND_MISSING" || before?.verdict !== "VERDICT_MISSING";
+
 /** Of params, outputs and versions. @param {Difference[]} all */
 export const differenceList = (all) =>
   paramChanges(

@@ -118,7 +118,7 @@ export async function causes(route, job) {
     ],
     [...grouped(shown, headingOf)].map(([heading, some]) => [
       el("h2", {}, `${heading}: ${counted(all.get(heading)?.length ?? 0, "cause")}`),
-      heading !== broken && note("These are no news, but count as new failures until they are accepted."),
+      heading !== broken && note("These are not news, but count as new failures until they are accepted."),
       some.map((cause) => causeCard(job, cause)),
     ]),
     pager,

@@ -1,7 +1,7 @@
 // What a job has changed and broken; then what runs now, and its runs.
 
 import { call, memory } from "./api.js";
-import { changeCounts, compared, differenceList, jobBefore } from "./changes.js";
+import { changeCounts, compared, differenceList, isNews, jobBefore } from "./changes.js";
 import { el } from "./dom.js";
 import { causes } from "./job-causes.js";
 import { listSections } from "./job-lists.js";
@@ -33,9 +33,10 @@ async function sinceLastTime(job, once) {
   const old = !isUnfinished(job) && !job.is_partial && !job.is_trial && (await once([], () => jobBefore(job)));
   if (!old) return false;
   const { changes, differences } = await once([old.id], () => compared(old, job));
+  const news = changes.filter(isNews);
   return [
     el("h2", {}, "Since ", jobNumber(old.id), " ", aside(day(old.submitted_at))),
-    el("p", { class: "tally" }, changes.length > 0 ? changeCounts(old, job, changes) : aside("No result has changed.")),
+    el("p", { class: "tally" }, news.length > 0 ? changeCounts(old, job, news) : aside("No result has changed.")),
     differenceList(differences),
   ];
 }

@@ -1,7 +1,7 @@
 // The first page: what is new since the night before, and each nightly job's last 30 nights.
 
 import { call, memory } from "./api.js";
-import { changeCounts, compared, differenceList } from "./changes.js";
+import { changeCounts, compared, differenceList, isNews } from "./changes.js";
 import { el, svg } from "./dom.js";
 import { jobTable } from "./jobs.js";
 import { jobLink, linkTo, taskLink } from "./links.js";
@@ -38,7 +38,13 @@ async function newsOf(nightly, once) {
   // A bisection adds its culprits later.
   const minute = Math.floor(Date.now() / 60_000);
   const { causes } = await once([job.id], () => call("ListCauses", { job: job.id, filter }), minute);
-  return { job, old, changes, differences, causes: causes.filter((cause) => cause.since_job_id === job.id) };
+  return {
+    job,
+    old,
+    changes: changes.filter(isNews),
+    differences,
+    causes: causes.filter((cause) => cause.since_job_id === job.id),
+  };
 }
 
 /** @typedef {NonNullable<Awaited<ReturnType<typeof newsOf>>>} News */
@@ -133,7 +139,9 @@ function nightsCard({ name, jobs, next_at: next, problem: whyNone }) {
         jobs.map((job, index) => night(job, jobs[index - 1] ?? job, most)),
       ),
     facts(
-      first && last ? [...new Set([first, last].map((job) => day(job.submitted_at)))].join(" to ") : "No job yet",
+      first && last
+        ? [...new Set([first, last].map((job) => day(job.submitted_at)))].join(" to ")
+        : "Its schedule has made no job yet",
       last && `latest: ${troubleCount(last)}`,
       next && `next at ${moment(next)}`,
     ),

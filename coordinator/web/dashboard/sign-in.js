@@ -3,7 +3,7 @@
 import { call, isRefusal, Refusal } from "./api.js";
 import { el, part, update } from "./dom.js";
 import { aside, button, note } from "./parts.js";
-import { actor, forget, keepActor, keepReader, reader, storageKey } from "./secrets.js";
+import { actor, forget, keepActor, keepReader, reader, secretForReading, storageKey } from "./secrets.js";
 import { clock, wordOf } from "./words.js";
 
 const WANTED_ADDRESS = storageKey("wanted");
@@ -98,15 +98,14 @@ let expiry;
 /** Says in the header who this tab acts as, for as long as it does. @param {() => void} afterLeaving */
 export function showAccount(afterLeaving) {
   const who = actor();
-  const leave = (/** @type {(string | null | undefined)[]} */ ...secrets) => {
-    secrets.forEach(forget);
+  const leave = () => {
+    forget(who?.secret ?? reader());
     afterLeaving();
   };
   clearTimeout(expiry);
   if (who) expiry = setTimeout(() => showAccount(afterLeaving), Date.parse(who.expires_at) - Date.now());
   update(part("#account"), [
     who && aside(`Acting as ${who.name} (${wordOf(who.role)}) until ${clock(who.expires_at).slice(0, 5)}`),
-    who && reader() && button("Stop acting", () => leave(who.secret)),
-    (who || reader()) && button("Sign out", () => leave(who?.secret, reader()), { id: "sign-out" }),
+    secretForReading() && button(who && reader() ? "Stop acting" : "Sign out", leave),
   ]);
 }

@@ -49,11 +49,7 @@ function shareTable(heading, shares, named) {
     whole(jobs),
     jobs > 0 && duration(share.waiting_seconds),
     jobs > 0 && duration(share.longest_wait_seconds),
-    idle !== undefined && [
-      hours(idle),
-      " ",
-      aside(idle > 0 && `${Math.round((100 * idle) / (idle + used))}% of its time online`),
-    ],
+    idle !== undefined && [hours(idle), " ", aside(idle > 0 && `(${Math.round((100 * idle) / (idle + used))}%)`)],
   ]);
   return (
     rows.length > 0 &&
