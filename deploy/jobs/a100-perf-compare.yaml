@@ -16,6 +16,7 @@ params:
   arch: sm_80
   cuda_arch: "8.0"
   extensions: vision,audio,torchrec,fbgemm  # built beside PyTorch, so that the testing hosts need no toolkit
+  toolchain: default  # change it to build anew
   cpp_wrapper: false
   max_autotune: false
   build_pool: cuda-build  # the label `pool` of the agents that have the toolkit, and for CUDA cuDNN
@@ -40,6 +41,8 @@ runs:
     suite: pytorch-build
     retries: 0  # a rerun would only repeat hours of compiling
     needs: [source]
+    # Other hosts have other compilers, so their builds are not reused.
+    params: {toolchain: "{{toolchain}} on {{build_pool}}"}
     image: "{{image}}"
     runner: *builder
   - <<: *build

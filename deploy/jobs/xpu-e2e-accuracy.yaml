@@ -18,12 +18,12 @@ params:
   source_repository: intel/intel-xpu-backend-for-triton  # whose commits a bisection searches
   overlay: xpu-ops
   baselines: rolling
-  libraries: torchbench  # TorchBench keeps its own transformers and timm, as the baselines assume
   no_skip: false
   cpp_wrapper: false
   aot_inductor: false
   max_autotune: false
   xpu_arch: pvc
+  toolchain: default  # change it to build anew
   torch_index: https://download.pytorch.org/whl/nightly/xpu  # for pytorch_ref: nightly_wheel
   status_commit: ""  # for the hook github-status: the commit that gets the status,
   status_pr: ""      # and the pull request that gets the comment
@@ -38,12 +38,14 @@ runs:
     suite: pytorch-build
     retries: 0  # a rerun would only repeat hours of compiling
     needs: [source]
-    params: {extensions: "vision,audio"}
+    # Other hosts have other compilers, so their builds are not reused.
+    params: {extensions: "vision,audio", toolchain: &toolchain "{{toolchain}} on {{runner_label}}"}
     runner: *pvc
   - id: build-triton
     suite: triton-build
     retries: 0
     needs: [source]
+    params: {toolchain: *toolchain}
     runner: *pvc
   - id: e2e
     suite: "{{suite}}"

@@ -12,12 +12,12 @@ params:
   driver: {default: lts, one_of: [lts, rolling]}
   models: ""
   run_name: xpu-e2e
-  overlay: xpu-ops       # Intel's lists and settings; none for PyTorch's
-  libraries: torchbench  # TorchBench keeps its own transformers and timm, as Intel's baselines assume
+  overlay: xpu-ops  # Intel's lists and settings; none for PyTorch's
   cpp_wrapper: false
   aot_inductor: false
   max_autotune: false
   xpu_arch: pvc
+  toolchain: default  # change it to build anew
   torch_index: https://download.pytorch.org/whl/nightly/xpu  # for pytorch: nightly_wheel
   checkout: ""
   python: ""
@@ -31,12 +31,14 @@ runs:
     suite: pytorch-build
     retries: 0  # a rerun would only repeat hours of compiling
     needs: [source]
-    params: {extensions: "vision,audio"}
+    # Other hosts have other compilers, so their builds are not reused.
+    params: {extensions: "vision,audio", toolchain: &toolchain "{{toolchain}} on {{driver}}"}
     runner: *pvc
   - id: build-triton
     suite: triton-build
     retries: 0
     needs: [source]
+    params: {toolchain: *toolchain}
     runner: *pvc
   - id: e2e
     suite: "{{suite}}"

@@ -7,6 +7,7 @@ params:
   pytorch_prs: xpu-ops  # those that the pull request's own apply_torch_pr.py lists
   triton: pinned
   xpu_arch: pvc,bmg
+  toolchain: default  # change it to build anew
   list: ci            # the model list of the three dynamo suites
   scenario: accuracy  # or accuracy,performance
   baselines: rolling  # or lts: a folder of the pull request's own ci_expected_accuracy; none for the stored expectations
@@ -24,18 +25,21 @@ timeout: 900m
 runs:
   - id: source
     suite: pytorch-source
-    params: {xpu_ops: "{{pr}}", triton_suite: triton-build}
+    # The commit that gets the status must be the one that is tested.
+    params: {xpu_ops: "{{pr}}", xpu_ops_head: "{{status_commit}}", triton_suite: triton-build}
     runner: {arch: pvc, pool: "{{e2e_pool}}"}
   - id: build
     suite: pytorch-build
     retries: 0  # a rerun would only repeat hours of compiling
     needs: [source]
-    params: {werror: 1, extensions: "vision,audio"}
+    # Other hosts have other compilers, so their builds are not reused.
+    params: {werror: 1, extensions: "vision,audio", toolchain: &toolchain "{{toolchain}} on {{e2e_pool}}"}
     runner: {arch: pvc, pool: "{{e2e_pool}}"}
   - id: build-triton
     suite: triton-build
     retries: 0
     needs: [source]
+    params: {toolchain: *toolchain}
     runner: {arch: pvc, pool: "{{e2e_pool}}"}
   - id: unit
     suite: [xpu-op_example, xpu-op_extended, xpu-op_ut]
@@ -48,7 +52,6 @@ runs:
     needs: [build, build-triton]
     baseline: "xpu-pull-{{base}}?"
     matrix: {dtype: bfloat16, mode: training, scenario: "{{scenario}}"}
-    params: {libraries: torchbench}
     list: "{{list}}"
     expect: "{{expect}}"
     runner: {arch: pvc, pool: "{{e2e_pool}}"}
@@ -56,4 +59,3 @@ runs:
     id: e2e-float16
     suite: huggingface
     matrix: {dtype: float16, mode: training, scenario: "{{scenario}}"}
-    params: {}

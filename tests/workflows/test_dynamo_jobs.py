@@ -20,7 +20,6 @@ from stand_ins.public import GitHub
 
 from support import hosts
 from support.environment import REPOSITORY, real_data
-from support.farm import wait_for
 
 ACCURACY, E2E, A100 = (
     REPOSITORY / f"deploy/jobs/{name}.yaml" for name in ("xpu-e2e-accuracy", "xpu-e2e", "a100-perf-compare")
@@ -67,20 +66,25 @@ def assert_tested_the_build_on_one_card_each(calls, device, pins):
     assert {sum(cards) for cards in used} == {1}
 
 
-@pytest.mark.parametrize(
-    ("job", "inputs", "expected"),
-    [
+def test_a_jobs_inputs_choose_what_is_built(farm):
+    for job, inputs, expected in [
         (ACCURACY, {"pytorch_ref": ""}, {"pytorch": "triton", "triton": "main", "target": "xpu"}),
         (ACCURACY, {"pytorch_ref": "v2.5.1", "triton": "abc"}, {"pytorch": "v2.5.1", "triton": "abc"}),
         (E2E, {"pytorch": "nightly_wheel"}, {"torch_index": "https://download.pytorch.org/whl/nightly/xpu"}),
         (E2E, {"torch_index": "file:///nightly"}, {"torch_index": "file:///nightly"}),
         (A100, {"ref": "v2.5.1"}, {"pytorch": "v2.5.1", "target": "cuda"}),
-    ],
-)
-def test_a_jobs_inputs_choose_what_is_built(farm, job, inputs, expected):
-    source, *_ = farm.json("submit", job, "--dry-run", *settings(**inputs))["runs"]
+    ]:
+        source, *_ = farm.json("submit", job, "--dry-run", *settings(**inputs))["runs"]
 
-    assert source["suites"][0]["params"].items() >= expected.items()
+        assert source["suites"][0]["params"].items() >= expected.items()
+
+
+def test_hosts_with_another_driver_do_not_share_a_build(farm):
+    def toolchains(**inputs):
+        builds = farm.json("submit", E2E, "--dry-run", *settings(**inputs))["runs"][1:3]
+        return {run["suites"][0]["params"]["toolchain"] for run in builds}
+
+    assert toolchains().isdisjoint(toolchains(driver="rolling") | toolchains(toolchain="newer"))
 
 
 def test_the_accuracy_job_runs_its_whole_matrix_on_intels_lists_and_has_no_gate(farm, github, checkout, on_host):
@@ -126,12 +130,14 @@ def test_the_accuracy_job_tests_tritons_own_commit_on_the_pytorch_that_it_pins_a
 def test_the_accuracy_job_can_demand_a_plain_pass_of_every_subset_model(farm, github, on_host):
     add_host(farm, hosts.pvc, "pvc", "--label", "pool=max1550")
     add_host(farm, hosts.pvc, "other")
+    github.pin_pytorch_in_triton()
     commit(github.triton, {".github/models/accuracy/huggingface.txt": "sound\ntoo_large\n"})
     inputs = settings(
         suite="huggingface",
         mode="inference",
         dtype="amp_bf16",
         models="subset",
+        checkout="auto",
         triton="main",
         check_all_subset_models="true",
         runner_label="max1550",
@@ -184,14 +190,14 @@ def test_the_e2e_job_takes_lists_of_values_and_keeps_to_its_cards(farm, checkout
     assert_tested_the_build_on_one_card_each(calls, "xpu", host.pins[1:])
 
 
-@pytest.mark.parametrize("name", ["suite", "dt", "mode", "scenario", "driver", "cards"])
-def test_the_e2e_job_refuses_an_unsupported_value(farm, name):
+def test_the_e2e_job_refuses_an_unsupported_value(farm):
     add_host(farm, hosts.pvc, "lts", "--label", "driver=lts")
 
-    assert "unsupported" in farm.refusal("submit", E2E, "--set", f"{name}=unsupported")
+    for name in ("suite", "dt", "mode", "scenario", "driver", "cards"):
+        assert "unsupported" in farm.refusal("submit", E2E, "--set", f"{name}=unsupported")
 
 
-def test_the_a100_job_builds_on_a_cpu_and_times_amp_training_without_cuda_graphs(farm, checkout, on_host):
+def test_the_a100_job_builds_on_a_cpu_times_amp_training_and_is_held_to_a_named_baseline(farm, checkout, on_host):
     farm.add_agent("bystander")
     farm.add_agent("builder", "--label", "pool=cuda-build")
     host = add_host(farm, hosts.a100, "a100")
@@ -200,7 +206,7 @@ def test_the_a100_job_builds_on_a_cpu_and_times_amp_training_without_cuda_graphs
     commit(checkout, {})
     commit(checkout, {})
 
-    farm.run("submit", A100, "--wait", *on_host)
+    release = farm.out("submit", A100, "--wait", *on_host)
 
     calls = harness_calls(farm)
     assert sorted({call["suite"] for call in calls}) == list(SUITES)
@@ -214,50 +220,33 @@ def test_the_a100_job_builds_on_a_cpu_and_times_amp_training_without_cuda_graphs
     timed = farm.json("results", "last", "--run", "perf", "--outcome", "pass")
     assert [row["metrics"]["speedup"] for row in timed] == [1.5] * 3
 
-
-def test_the_a100_job_measures_a_pull_request_against_its_merge_base(farm, checkout, on_host):
-    farm.add_agent("builder", "--label", "pool=cuda-build")
-    add_host(farm, hosts.a100, "a100")
-    merge_base = git(checkout, "rev-parse", "HEAD")
-    pull = commit(checkout, {"features/speed": "takes 21 ms"})
-    git(checkout, "reset", "--hard", merge_base)
-    commit(checkout, {"features/speed": "takes 10 ms"})
-
-    summary = farm.run("submit", A100, "--wait", "--set", f"ref={pull}", *on_host, ONE_SUITE, code=1).stderr
-
-    assert "abs_latency +5.0% (" in summary and "pairs against run base" in summary
-    assert {row["verdict"] for row in farm.json("results", "last", "--run", "perf")} == {"slower"}
-    assert [run["outputs"]["pytorch_commit"] for run in farm.json("show", "last")["runs"][2:4]] == [pull, merge_base]
-
-
-def test_two_pull_requests_build_their_merge_base_once(farm, github, on_host):
-    farm.add_agent("builder", "--label", "pool=cuda-build")
-    base = git(github.pytorch, "rev-parse", "HEAD")
-    pulls = []
-    for name in ("one", "two"):
-        git(github.pytorch, "checkout", "--quiet", "-b", name, base)
-        pulls.append(commit(github.pytorch, {f"features/{name}": name}))
-
-    # No card comes, so only the builds run.
-    jobs = [
-        farm.out("submit", A100, "--queue-anyway", *on_host, *settings(checkout="auto", ref=pull)) for pull in pulls
-    ]
-    for job in jobs:
-        wait_for(lambda job=job: {run["state"] for run in farm.json("show", job)["runs"][:4]} == {"passed"}, "builds")
-
-    assert sorted(farm.lines("builds")) == sorted(f"torch {commit}" for commit in [base, *pulls])
-
-
-def test_the_a100_job_is_also_held_to_a_baseline_that_it_names(farm, checkout, on_host):
-    farm.add_agent("builder", "--label", "pool=cuda-build")
-    add_host(farm, hosts.a100, "a100")
-    release = farm.out("submit", A100, "--wait", *on_host, ONE_SUITE)
     commit(checkout, {"features/speed": "takes 26 ms"})
     commit(checkout, {})
-
     summary = farm.run("submit", A100, "--wait", "--set", f"baseline={release}", *on_host, ONE_SUITE, code=1).stderr
 
     assert "abs_latency +30.0% (" in summary and f"against job {release}" in summary
+
+
+def test_the_a100_job_measures_pull_requests_against_a_merge_base_that_it_builds_once(farm, github, on_host):
+    farm.add_agent("builder", "--label", "pool=cuda-build")
+    add_host(farm, hosts.a100, "a100")
+    merge_base = git(github.pytorch, "rev-parse", "HEAD")
+    commit(github.pytorch, {"features/speed": "takes 10 ms"})
+    git(github.pytorch, "checkout", "--quiet", "-b", "slow", merge_base)
+    slow = commit(github.pytorch, {"features/speed": "takes 21 ms"})
+    git(github.pytorch, "checkout", "--quiet", "-b", "harmless", merge_base)
+    harmless = commit(github.pytorch, {"features/new": "new"})
+    submit = ["submit", A100, "--wait", *on_host, ONE_SUITE, "--set=checkout=auto"]
+
+    summary = farm.run(*submit, f"--set=ref={slow}", code=1).stderr
+
+    assert "abs_latency +5.0% (" in summary and "pairs against run base" in summary
+    assert {row["verdict"] for row in farm.json("results", "last", "--run", "perf")} == {"slower"}
+    assert [run["outputs"]["pytorch_commit"] for run in farm.json("show", "last")["runs"][2:4]] == [slow, merge_base]
+
+    farm.run(*submit, f"--set=ref={harmless}")
+
+    assert sorted(farm.lines("builds")) == sorted(f"torch {commit}" for commit in (merge_base, slow, harmless))
 
 
 def test_the_a100_job_builds_and_tests_in_one_image(farm):

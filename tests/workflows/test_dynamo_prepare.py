@@ -180,22 +180,22 @@ def test_a_nightlys_vision_and_audio_are_not_built_from_source(bare_farm, pins):
 
 
 @pytest.mark.parametrize(
-    ("libraries", "wheels", "last"),
+    ("params", "wheels", "last"),
     [
-        ("pytorch", "torch triton torchrec fbgemm_gpu", ["fbgemm_gpu", "torchrec", "triton"]),
-        ("torchbench", "torch pytorch_triton_xpu torchrec", ["pytorch_triton_xpu"]),
+        ({}, "torch triton torchrec fbgemm_gpu", ["fbgemm_gpu", "torchrec", "triton"]),
+        ({"baselines": "lts"}, "torch pytorch_triton_xpu torchrec", ["pytorch_triton_xpu"]),
     ],
 )
 def test_torchbench_installs_its_canaries_and_then_the_builds_wheels_over_what_they_brought(
-    bare_farm, pins, libraries, wheels, last
+    bare_farm, pins, params, wheels, last
 ):
     farm = bare_farm
 
-    farm.submit(JOB.format(suite="torchbench"), "--wait", *settings(**pins, libraries=libraries, wheels=wheels))
+    farm.submit(JOB.format(suite="torchbench"), "--wait", *settings(**pins, **params, wheels=wheels))
 
     assert farm.lines("models") == ["--continue_on_fail", "--continue_on_fail --canary torchrec_dlrm"]
     assert "transformers==torchbenchs" in requested(farm)
-    assert any(word.endswith("/transformers") for word in requested(farm)) == (libraries == "pytorch")
+    assert any(word.endswith("/transformers") for word in requested(farm)) == (not params)
     first, *later = [call["arguments"] for call in pip_calls(farm)]
     assert not any("/torchrec-" in word for word in first)
     assert sorted(Path(word).name.split("-")[0] for call in later for word in call if word.endswith(".whl")) == last

@@ -5,9 +5,11 @@ import shutil
 import subprocess
 
 import pytest
+from stand_ins.build import stand_in_python
 from stand_ins.dynamo import (
     SUITES,
     add_harness,
+    add_libraries,
     add_torchbench_models,
     add_xpu_ops,
     harness_calls,
@@ -110,25 +112,22 @@ def test_the_real_skip_lists_apply_by_device_and_mode_unless_no_skip_is_set(farm
     assert len(harness_calls(farm)) == 3 + 8
 
 
-@pytest.mark.parametrize(
-    ("param", "value"),
-    [
-        ("backend", "inductor --fast"),
-        ("batch_size", "$(touch $SCRATCH/injected)"),
-        ("repeat", "-1"),
-        ("shape", "round"),
-        ("driver", "newest"),
-        ("cudagraphs", "maybe"),
-        ("overlay", "../mine"),
-        ("baselines", "../mine"),
-        ("python", "-c"),
-        ("checkout", "--help"),
-    ],
-)
-def test_a_bad_param_fails_the_job_under_any_gate_and_is_named(farm, on_host, param, value):
-    farm.submit(f"runs: [{{suite: huggingface, gate: none, params: {{{param}: '{value}'}}}}]", *on_host, code=1)
+def test_a_bad_param_fails_the_job_under_any_gate_and_is_named(farm, on_host):
+    for param, value in {
+        "backend": "inductor --fast",
+        "batch_size": "$(touch $SCRATCH/injected)",
+        "repeat": "-1",
+        "shape": "round",
+        "driver": "newest",
+        "cudagraphs": "maybe",
+        "overlay": "../mine",
+        "baselines": "../mine",
+        "python": "-c",
+        "checkout": "--help",
+    }.items():
+        farm.submit(f"runs: [{{suite: huggingface, gate: none, params: {{{param}: '{value}'}}}}]", *on_host, code=1)
 
-    assert f"the param {param} " in farm.out("logs", "last", "--prepare")
+        assert f"the param {param} " in farm.out("logs", "last", "--prepare")
     assert list(farm.scratch.iterdir()) == []
 
 
@@ -148,7 +147,7 @@ def test_the_harness_cannot_install_a_package(bare_farm, checkout, tmp_path):
         subprocess.run(["git", "-C", package, *arguments], check=True, capture_output=True)
     farm.add_agent("a1", variables={"MISSING_PACKAGE": f"git+{package.as_uri()}"})
     list_models(checkout, "installs")
-    params = settings(checkout=checkout, python=host_python(tmp_path / "venv", with_pip=True))
+    params = settings(checkout=checkout, python=add_libraries(stand_in_python(tmp_path)))
 
     farm.submit("runs: [{suite: huggingface, retries: 0}]", "--wait", *params, code=1)
 

@@ -101,6 +101,7 @@ def test_bad_input_fails_the_step_with_its_cause_and_submits_nothing(bare_farm, 
         "`reports` has 'html'": start(one_step(reports="junit,html")),
         "`artifacts` has 'failed'": start(one_step(artifacts="failed")),
         "`options`: No closing quotation": start(one_step(options="--set 'a")),
+        "cannot have --dry-run": start(one_step(options="--dry-run")),
         "unknown param 'reff'": start(one_step({"reff": "x"})),
     }
 

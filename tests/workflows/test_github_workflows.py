@@ -124,6 +124,11 @@ def test_a100_perf_compare(farm):
     assert params(main, *names) == [MERGE, "main", "workflow_dispatch", MERGE, ""]
 
 
+def test_no_job_file_has_a_param_that_does_nothing(farm):
+    for file in REPOSITORY.glob("deploy/github/*.yml"):
+        assert "param" not in farm.run("submit", f".harrow/{file.stem}.yaml", "--dry-run", "--queue-anyway").stderr
+
+
 def test_no_workflow_submits_a_forks_code(farm):
     files = sorted(REPOSITORY.glob("deploy/github/*.yml"))
     names = [file.stem for file in files if "pull_request" in load(file)["on"]]

@@ -4,6 +4,8 @@ import ast
 import json
 import os
 import shutil
+import subprocess
+import sys
 import tarfile
 import zipfile
 
@@ -25,6 +27,12 @@ from stand_ins.programs.stand_in_backend import write_torch_wheel, write_wheel
 from stand_ins.public import GitHub, offline_index, quick_python3, quick_venv, unreachable_url
 
 from support.environment import REPOSITORY
+
+SUITES = REPOSITORY / "deploy/suites"
+
+
+def load_suite(name):
+    return yaml.safe_load((SUITES / name / "suite.yaml").read_text())
 
 
 @pytest.fixture
@@ -267,15 +275,21 @@ def test_a_build_that_is_not_what_was_asked_for_fails(builder, checkout, fault, 
     assert message in builder.build(checkout=checkout, target=target, triton="none", abi=0, code=1)
 
 
-def test_no_param_can_become_an_option_or_a_command(builder):
-    for name in (
-        *("pytorch", "target", "cuda_arch", "abi", "werror", "xpu_ops", "pytorch_prs", "triton", "stage"),
-        *("checkout", "torch_index", "github", "pytorch_commit", "xpu_ops_commit", "nightly_version", "merge_base"),
-        *("rocm_arch", "xpu_arch", "extensions", "source_id", "source_triton"),
-    ):
-        log = builder.build(**{name: "--upload-pack=false"}, code=1)
+@pytest.mark.parametrize("suite", ["pytorch-source", "pytorch-build", "triton-build"])
+def test_no_param_can_become_an_option_or_a_command(suite, tmp_path):
+    defaults = load_suite(suite)["params"] | {"triton_commit": "0" * 40, "github": tmp_path.as_uri()}
+    # `prepare` checks python, and nothing reads toolchain.
+    for name in load_suite(suite)["params"].keys() - {"python", "toolchain"}:
+        params = defaults | {name: "--upload-pack=false"}
+        variables = {f"HARROW_PARAM_{param.upper()}": str(value) for param, value in params.items()}
+        variables["PYTHONPATH"] = str(SUITES / "pytorch-build")
+        (tmp_path / name).mkdir()
+        command = [sys.executable, "-B", "-m", "pytorch_build", suite]
 
-        assert log.startswith(f"build: the param {name} is '--upload-pack=false', but must be")
+        done = subprocess.run(command, cwd=tmp_path / name, env=variables, capture_output=True, text=True)
+
+        assert done.returncode == 1
+        assert done.stderr.startswith(f"build: the param {name} is '--upload-pack=false', but must be")
 
 
 @pytest.mark.parametrize(("answer", "code"), [("True", 1), ("_C._GLIBCXX_USE_CXX11_ABI", 0)])
@@ -325,10 +339,10 @@ def test_only_what_has_changed_is_built_again(builder, github):
 
 
 def test_every_param_of_a_reusable_build_is_in_its_key_or_chooses_the_source():
-    chooses_the_source = {"pytorch", "merge_base", "xpu_ops", "pytorch_prs", "triton", "checkout", "github"}
+    chooses_the_source = {"pytorch", "merge_base", "xpu_ops", "pytorch_prs", "triton", "github"}
     pinned = {"pytorch_commit", "xpu_ops_commit", "nightly_version"}
     for name in ("pytorch-build", "triton-build"):
-        suite = yaml.safe_load((REPOSITORY / "deploy/suites" / name / "suite.yaml").read_text())
+        suite = load_suite(name)
 
         assert set(suite["params"]) - chooses_the_source - pinned == set(suite["prepare"]["key"])
 
@@ -342,14 +356,23 @@ def test_what_can_change_under_one_name_is_never_reused(builder, github, tmp_pat
     assert "not the source that pytorch-source pinned" in builder.farm.out("logs", "last", "pytorch-build")
 
 
-@pytest.mark.parametrize(("target", "pinned"), [("xpu", True), ("cuda", False)])
-def test_a_branch_of_triton_is_pinned_or_else_keeps_the_build_from_being_reused(builder, github, target, pinned):
+def test_a_branch_of_triton_is_pinned_or_else_keeps_the_build_from_being_reused(builder, github):
+    commit(github.pytorch, {".ci/docker/ci_commit_pins/triton-xpu.txt": "main"})
     builder.add_agent()
-    job = {"params": builder.params | {"target": target, "triton": "main"}, "runs": [{"suite": "pytorch-source"}]}
+    runs = [
+        {"id": f"{target}-{triton}", "suite": "pytorch-source", "params": {"target": target, "triton": triton}}
+        for target in ("xpu", "cuda")
+        for triton in ("main", "pinned")
+    ]
 
-    builder.farm.submit(json.dumps(job, default=str), "--wait")
+    builder.farm.submit(json.dumps({"params": builder.params, "runs": runs}, default=str), "--wait")
 
-    assert builder.outputs().get("source_triton") == (github.pins["triton_commit"] if pinned else None)
+    assert {run["id"]: run["outputs"].get("source_triton") for run in builder.farm.json("show", "last")["runs"]} == {
+        "xpu-main": github.pins["triton_commit"],
+        "xpu-pinned": None,
+        "cuda-main": None,
+        "cuda-pinned": "pinned",
+    }
 
 
 def test_builds_after_a_run_that_only_resolves_have_its_commit(builder, github):

@@ -55,6 +55,7 @@ def assert_ran_on_one_card_each(calls, pool, host):
 def test_a_sound_pull_request_passes_with_one_source_although_everything_moves(farm, github, on_host):
     listing = {".github/scripts/apply_torch_pr.py": 'default = ["https://github.com/pytorch/pytorch/pull/11"]'}
     merge = github.open_xpu_ops_pull_request(7, listing)
+    head = git(github.xpu_ops, "rev-parse", f"{merge}^2")
     github.open_pytorch_pull_request("pytorch/pytorch/pull/11", {"features/patch": "patch"})
     main = git(github.pytorch, "rev-parse", "HEAD")
     # The builds wait in their prepare until the branch and both pull requests have moved on.
@@ -63,7 +64,7 @@ def test_a_sound_pull_request_passes_with_one_source_although_everything_moves(f
     e2e_host = add_host(farm, "pvc_e2e")
     unit_host = add_host(farm, "linux.idc.xpu")
 
-    farm.run("submit", JOB, *on_host, *settings(pr=7))
+    farm.run("submit", JOB, *on_host, *settings(pr=7, status_commit=head))
     farm.await_lines("building")
     commit(farm.root / "checkout", {"features/later": "later"})
     github.open_xpu_ops_pull_request(7, {"test/xpu/extended/test_ops_xpu.py": "broken"})
@@ -89,6 +90,10 @@ def test_a_sound_pull_request_passes_with_one_source_although_everything_moves(f
     assert {tuple(call[field] for field in fields) for call in models} == {("sound", "training", "accuracy", "xpu")}
     assert all("/wheels/torch/" in call["torch"] for call in models)
     assert_ran_on_one_card_each(models, "pvc_e2e", e2e_host)
+
+    # As "Re-run jobs" does: it would test the newer push, and its pass would be put on the older one.
+    farm.run("submit", JOB, "--wait", *on_host, *settings(pr=7, status_commit=head), code=1)
+    assert f"neither {head} nor a merge of it" in farm.out("logs", "last", "--run", "source")
 
 
 def test_failures_fail_the_job_stop_nothing_else_and_keep_their_logs(farm, github, on_host):

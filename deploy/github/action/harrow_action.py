@@ -75,9 +75,13 @@ def follow() -> int:
         clients.append(subprocess.Popen(command, stdout=subprocess.PIPE, stderr=sys.stdout, text=True))
         assert clients[0].stdout is not None
         # At once, so that `report` can cancel the job even if this step is killed.
-        if job := clients[0].stdout.readline().strip():
+        job = clients[0].stdout.readline().strip()
+        if job.isdecimal():
             set_output("job", job)
-        code = clients[0].wait()
+        clients[0].communicate()
+    code = clients[0].returncode
+    if job and not job.isdecimal():
+        raise ActionError("harrow named no job; the input `options` cannot have --dry-run, --format or --help")
     return code if code >= 0 else 128 - code
 
 

@@ -30,7 +30,7 @@ prepare:
   command: [./prepare.sh, pytorch-build]
   # The first two stand for every param that chooses the source. Without them, nothing is reused.
   key: [source_id, source_triton, target, cuda_arch, rocm_arch, xpu_arch, abi, werror, extensions, stage, toolchain,
-        python, torch_index]
+        checkout, python, torch_index]
 command: [./run.sh, pytorch-build]
 timeout: 8h
 artifacts: ["dist/*.whl", "patches/*.diff", source.tar.gz, environment.txt]

@@ -6,6 +6,7 @@ params:
   merge_base: none
   target: xpu
   xpu_ops: pinned
+  xpu_ops_head: ""  # a commit that xpu_ops must be, or be a merge of
   pytorch_prs: none
   triton: pinned
   triton_suite: pytorch-build  # or triton-build: which of them is to build it

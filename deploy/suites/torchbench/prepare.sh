@@ -34,6 +34,11 @@ replace_dlrm_nightlies() {
   fi
 }
 
+# Intel's lists and baselines assume TorchBench's own transformers and timm.
+uses_pytorchs_libraries() {
+  [[ $HARROW_PARAM_LIBRARIES == pytorch ]] || { [[ $HARROW_PARAM_LIBRARIES == auto ]] && ! uses_xpu_ops; }
+}
+
 install_libraries() {
   local canaries
   install_extension vision
@@ -45,7 +50,7 @@ install_libraries() {
   # install.py leaves out a canary unless it is named.
   mapfile -t canaries < <(canary_models)
   ((${#canaries[@]} == 0)) || install_models --canary "${canaries[@]}"
-  if [[ $HARROW_PARAM_LIBRARIES == pytorch ]]; then
+  if uses_pytorchs_libraries; then
     # After install.py, which brings its own choice of both.
     install_transformers
     install_timm
@@ -68,6 +73,6 @@ link_installed_torchbench() {
     die "$HARROW_PARAM_PYTHON cannot import torchbenchmark, and pytorch/benchmark is not in ../benchmark of the checkout"
 }
 
-require "the param libraries" "$HARROW_PARAM_LIBRARIES" 'pytorch|torchbench' "pytorch or torchbench"
+require "the param libraries" "$HARROW_PARAM_LIBRARIES" 'auto|pytorch|torchbench' "auto, pytorch or torchbench"
 prepare_suite torchbench torchvision torchaudio
 [[ $HARROW_PARAM_PYTHON == auto ]] || link_installed_torchbench

@@ -14,7 +14,7 @@ params:
   torchbench_commit: ""
   transformers_commit: ""
   timm_commit: ""
-  libraries: pytorch  # or torchbench, to keep its own choice of transformers and timm
+  libraries: auto  # or pytorch or torchbench: whose choice of transformers and timm
   overlay: none    # or xpu-ops, for Intel's lists and settings
   baselines: none  # or lts or rolling, for Intel's expected accuracy
   driver: lts  # or rolling; Intel cards only

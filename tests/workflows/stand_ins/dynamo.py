@@ -83,8 +83,8 @@ def add_libraries(python: Path, **torch: Any) -> Path:
     return python
 
 
-def host_python(folder: Path, with_pip: bool = False, **torch: Any) -> Path:
-    venv.create(folder, symlinks=True, with_pip=with_pip)
+def host_python(folder: Path, **torch: Any) -> Path:
+    venv.create(folder, symlinks=True)
     return add_libraries(folder / "bin/python", **torch)
 
 

@@ -38,7 +38,8 @@ class GitHub:
 
     def open_xpu_ops_pull_request(self, number: int, files: dict[str, str]) -> str:
         git(self.xpu_ops, "checkout", "--quiet", "--detach", "main")
-        merge = commit(self.xpu_ops, files)
+        head = commit(self.xpu_ops, files)
+        merge = git(self.xpu_ops, "commit-tree", "-p", "main", "-p", head, "-m", "Merge", f"{head}^{{tree}}")
         git(self.xpu_ops, "update-ref", f"refs/pull/{number}/merge", merge)
         git(self.xpu_ops, "checkout", "--quiet", "main")
         return merge

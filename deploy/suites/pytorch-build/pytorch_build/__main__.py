@@ -57,11 +57,11 @@ def pytorch_source(work: Path) -> None:
     searched = {PYTORCH: "pytorch_commit", XPU_OPS: "xpu_ops_commit", TRITON: "triton_commit"}[repository]
     if re.fullmatch(COMMIT, outputs.get(searched, "")):
         outputs["source_commit"] = outputs[searched]
-    if is_apart or not settings.names_triton:
-        outputs["source_triton"] = "none" if is_apart else settings.triton
-    elif re.fullmatch(r"[0-9a-f]{7,40}", outputs["triton_commit"]):
-        # Otherwise it is a branch of another Triton than Intel's, and the build must not be reused.
-        outputs["source_triton"] = outputs["triton_commit"]
+    # Without both of these outputs, the build is not reused.
+    if is_apart or settings.target == "cpu" or outputs["triton_commit"] == "none":
+        outputs["source_triton"] = "none"
+    elif not resolved.triton_can_move:
+        outputs["source_triton"] = outputs["triton_commit"] if settings.names_triton else "pinned"
     if resolved.source_id:
         outputs["source_id"] = resolved.source_id
     _write_outputs(outputs)

@@ -126,11 +126,11 @@ def apply_pull_requests(settings: Source, tree: Path, triton: Path | None, folde
     for request in _wanted(settings, tree):
         file_name = f"{request.path.replace('/', '-')}.diff" if request else "triton.diff"
         diff, kept = folder / f"{len(applied) + 1:02}-{file_name}", _kept(file_name)
-        if (
-            _apply_pull_request(request, settings, tree, diff, kept)
-            if request
-            else _apply_tritons_patches(triton, tree, diff, kept)
-        ):
+        if request:
+            has_changed = _apply_pull_request(request, settings, tree, diff, kept)
+        else:
+            has_changed = _apply_tritons_patches(triton, tree, diff, kept)
+        if has_changed:
             applied.append(str(request or "triton"))
             print(f"build: applied {applied[-1]}")
     return applied

@@ -17,6 +17,8 @@ class Resolved:
     lacks_submodules: bool
     # A digest of all that PyTorch's wheel is made from. Empty for a host's checkout, whose edits no commit names.
     source_id: str
+    # Whether a build that is told `pinned`, or this triton_commit, could get another Triton tomorrow.
+    triton_can_move: bool
 
 
 def _source_id(settings: Source, outputs: dict[str, str], patches: Path) -> str:
@@ -56,10 +58,10 @@ def resolve(settings: Source, work: Path) -> Resolved:
     applied = apply_pull_requests(settings, tree, leader, work / "patches")
     outputs |= {"pytorch_commit": source.head(tree), "pytorch_prs": ",".join(applied) or "none"}
     outputs |= read_pins(tree, settings.target) | xpu_ops
+    pin = own_triton or outputs.get("triton_commit", "")
     if own_triton:
         outputs["triton_commit"] = own_triton
-    elif is_xpu and settings.triton == "pinned" and not settings.is_nightly:
-        pin = outputs.get("triton_commit")
-        if pin and not re.fullmatch(COMMIT, pin):
-            outputs["triton_commit"] = triton.fetch(settings.github, pin, triton_tree)
-    return Resolved(outputs, lacks_submodules, _source_id(settings, outputs, work / "patches"))
+    elif is_xpu and settings.triton == "pinned" and not settings.is_nightly and not re.fullmatch(f"({COMMIT})?", pin):
+        outputs["triton_commit"] = triton.fetch(settings.github, pin, triton_tree)
+    triton_can_move = not re.fullmatch(r"[0-9a-f]{7,40}", pin)
+    return Resolved(outputs, lacks_submodules, _source_id(settings, outputs, work / "patches"), triton_can_move)

@@ -55,6 +55,7 @@ class Source:
     merge_base: str
     target: str
     xpu_ops: str
+    xpu_ops_head: str
     pull_requests: tuple[str, ...]
     triton: str
     checkout: Path | None
@@ -102,6 +103,7 @@ def read_source() -> Source:
         merge_base=param("merge_base", REF, "none or a branch"),
         target=_choice("target", "xpu", "cuda", "rocm", "cpu"),
         xpu_ops=param("xpu_ops", REF, "pinned, a pull request's number, a branch or a commit"),
+        xpu_ops_head=_commit("xpu_ops_head"),
         pull_requests=_list("pytorch_prs", _PULL_REQUEST, "NUMBER, OWNER/REPOSITORY#NUMBER, xpu-ops and triton"),
         triton=param("source_triton", f"({REF})?", "an output of pytorch-source")
         or param("triton", REF, "pinned, none, a branch or a commit"),

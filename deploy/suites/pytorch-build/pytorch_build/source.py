@@ -105,7 +105,22 @@ def get_xpu_ops(settings: Source, tree: Path) -> str:
             folder.unlink()
         shutil.rmtree(folder, ignore_errors=True)
         fetch(f"{settings.github}/{XPU_OPS}", ref, folder)
+    # A bisection asks for other commits on purpose.
+    if settings.xpu_ops_head and not settings.xpu_ops_commit:
+        _require_head(settings, folder)
     return head(folder)
+
+
+def _require_head(settings: Source, folder: Path) -> None:
+    """A pull request's merge moves on with each push, and stays behind at a conflict."""
+    # The header names the parents even where the fetch left them out.
+    header = git(folder, "cat-file", "commit", "HEAD").partition("\n\n")[0]
+    merged = re.findall(r"^parent (\w+)$", header, re.MULTILINE)[1:]
+    if settings.xpu_ops_head not in (head(folder), *merged):
+        raise BuildError(
+            f"torch-xpu-ops {settings.xpu_ops} is neither {settings.xpu_ops_head} nor a merge of it: "
+            "it has moved on, or conflicts with its base"
+        )
 
 
 def keep_xpu_ops_in_place(tree: Path) -> None:

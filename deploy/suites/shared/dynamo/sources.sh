@@ -12,12 +12,16 @@ provide_sources() {
   require "the param overlay" "$HARROW_PARAM_OVERLAY" 'none|xpu-ops' "none or xpu-ops"
   require "the param baselines" "$HARROW_PARAM_BASELINES" 'none|lts|rolling' "none, lts or rolling"
   provide_pytorch
-  [[ $HARROW_PARAM_OVERLAY == none && $HARROW_PARAM_BASELINES == none ]] || provide_xpu_ops
+  if uses_xpu_ops; then provide_xpu_ops; fi
   provide_harness "$1"
   local lists
   if lists=$(compgen -G "${HARROW_INPUTS:-/nonexistent}/*/models"); then
     cp -RL "${lists##*$'\n'}" "$HARROW_ENV/subset"
   fi
+}
+
+uses_xpu_ops() {
+  [[ $HARROW_PARAM_OVERLAY != none || $HARROW_PARAM_BASELINES != none ]]
 }
 
 provide_pytorch() {
