@@ -2,7 +2,7 @@
 
 import pytest
 
-from jobs import TAG
+from jobs import TAG, import_night
 from support import hosts
 from support.nightly import Nightly
 from support.scripted import night, scripted
@@ -92,6 +92,9 @@ def test_a_submitter_accepts_its_own_slowdowns_and_only_an_admin_failures(browse
     assert actors(farm, "AcceptResults") == ["dev", "boss"]
     browser.follow("broken")
     assert "accepted already" in browser.ask("Accept")
+    rows = [{"model": "file", "case": why, "outcome": "fail", "message": why} for why in ("oom", "nan")]
+    browser.go(f"jobs/{import_night(farm, '2026-01-01', rows)}")
+    assert "includes 1 failure of the same models with another cause" in browser.ask("Accept")
 
 
 def test_a_bisection_is_started_and_stopped_and_its_culprit_shown_with_the_cause(browser, farm, tokens):

@@ -43,8 +43,8 @@ def test_a_card_that_fails_every_task_is_shown_as_quarantined_with_the_reason(br
 
     [row] = browser.texts(".agent tbody tr")
     assert all(part in row for part in ("card 0", "quarantined", "no answer", "since", "Restore"))
-    browser.go(f"jobs/{job}/timeline")
-    browser.act(lambda: browser.click(".timeline a.bad"))
+    victim = next(attempt["model"] for attempt in bare_farm.json("attempts", job) if attempt["is_voided"])
+    browser.go(f"jobs/{job}/task?run=s&suite=s&model={victim}")
     browser.await_text("void: its card was quarantined", "gpu card 1")
 
 

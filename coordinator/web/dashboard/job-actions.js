@@ -3,7 +3,7 @@
 import { act, actionButton, isAdmin, reasonField } from "./actions.js";
 import { el } from "./dom.js";
 import { jobLink } from "./links.js";
-import { note, table } from "./parts.js";
+import { note, problem, table } from "./parts.js";
 import { counted, isUnfinished, modelName, statusOf, variantName, whole } from "./words.js";
 
 const MOST_PREVIEWED = 10;
@@ -93,14 +93,16 @@ const acceptedIn = ({ total, slowdowns, lost }) =>
     .filter(Boolean)
     .join(", ");
 
-/** @param {Responses["AcceptResults"]} found */
-function preview(found) {
+/** @param {Responses["AcceptResults"]} found @param {number} meant */
+function preview(found, meant) {
   const { expectations, total, left_for_admin: left } = found;
   const rows = expectations
     .slice(0, MOST_PREVIEWED)
     .map((one) => [modelName(one), variantName(one.variant), statusOf(one)]);
   return [
     el("p", {}, `Later jobs will expect this: ${acceptedIn(found) || "nothing new"}.`),
+    total > meant &&
+      problem(`That includes ${counted(total - meant, "failure")} of the same models with another cause.`),
     rows.length > 0 && table(["Model", "Variant", "Expected"], rows),
     total > rows.length && note(`And ${whole(total - rows.length)} more.`),
     found.is_baseline && note("The job can then be a baseline, as if it had passed."),
@@ -108,15 +110,16 @@ function preview(found) {
   ];
 }
 
-/** @param {Job} job @param {string} what @param {() => Promise<object>} filterOf @returns {Action} */
-function accept(job, what, filterOf) {
+/** @param {Job} job @param {string} what @param {() => Promise<object>} filterOf @param {number} meant @returns {Action} */
+function accept(job, what, filterOf, meant = Number.POSITIVE_INFINITY) {
   const request = async () => ({ job: job.id, filter: await filterOf() });
   return {
     title: `Accept ${what} of #${job.id}`,
     verb: "Accept",
     async describe() {
       const found = await act("AcceptResults", { ...(await request()), dry_run: true, reason: "preview" });
-      if (acceptedIn(found) || found.is_baseline) return { content: [preview(found), reasonField("Reason", true)] };
+      if (acceptedIn(found) || found.is_baseline)
+        return { content: [preview(found, meant), reasonField("Reason", true)] };
       return { content: "There is nothing here that is not accepted already.", isPointless: true };
     },
     async perform(fields) {
@@ -126,9 +129,12 @@ function accept(job, what, filterOf) {
   };
 }
 
-/** @param {Job} job @param {string} what @param {() => Promise<object>} filterOf Which results, as a Filter. */
-export const acceptButton = (job, what, filterOf) =>
-  !isUnfinished(job) && !job.is_trial && actionButton("Accept", () => accept(job, what, filterOf));
+/**
+ * @param {Job} job @param {string} what @param {() => Promise<object>} filterOf Which results, as a Filter.
+ * @param {number} [meant] How many the user has in mind, if the filter may match more.
+ */
+export const acceptButton = (job, what, filterOf, meant) =>
+  !isUnfinished(job) && !job.is_trial && actionButton("Accept", () => accept(job, what, filterOf, meant));
 
 /** @param {Job} job @param {string} what @param {object} filter */
 export const rerunButton = (job, what, filter) =>
@@ -139,7 +145,10 @@ export function jobButtons(job) {
   if (isUnfinished(job)) return !job.is_imported && actionButton("Cancel", () => cancel(job));
   const hasFailures = FAILED_OR_MISSING.some((outcome) => job.tally?.outcomes[outcome]) || has(job, "slower");
   const isAcceptable = has(job, "new_failure", "slower", "fixed") || job.lost + job.suspects > 0;
-  const isBisectable = canRunAgain(job) && !job.is_trial && job.commits.length > 0 && has(job, "new_failure", "slower");
+  const searches = job.bisection?.searches ?? [];
+  const isSolved = !job.bisection?.reason && searches.length > 0 && searches.every(({ culprit }) => culprit);
+  const isBisectable =
+    !isSolved && canRunAgain(job) && !job.is_trial && job.commits.length > 0 && has(job, "new_failure", "slower");
   return [
     canRunAgain(job) &&
       hasFailures &&

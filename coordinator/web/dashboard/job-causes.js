@@ -85,7 +85,7 @@ function causeCard(job, cause) {
         el("code", {}, signature),
       ),
       verdict === "new_failure" &&
-        acceptButton(job, "the failures of these models", () => filterAround(job, signature)),
+        acceptButton(job, "the failures of these models", () => filterAround(job, signature), results),
     ),
     isOld && note(`Since ${day(cause.since ?? 0)} (`, jobNumber(cause.since_job_id), ")."),
     follows && problem(`This follows the ${follows} ${place}, not the models.`),

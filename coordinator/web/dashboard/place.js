@@ -29,6 +29,8 @@ addEventListener("hashchange", ({ oldURL, newURL }) => {
 /** @param {Element} box */
 const isAtEnd = (box) => box.scrollHeight - box.scrollTop - box.clientHeight < SLACK_PX;
 
+const scrollToEnd = () => scrollTo(scrollX, document.documentElement.scrollHeight);
+
 /** For a view that has just been drawn for the first time. @param {HTMLElement} main */
 export function takePlace(main) {
   const earlier = history.state === "seen" ? places.get(location.href) : undefined;
@@ -42,7 +44,7 @@ export function takePlace(main) {
   (link ?? field ?? main).focus({ preventScroll: true });
   const place = earlier ?? (link && within);
   scrollTo(0, place?.top ?? 0);
-  if (!place) main.querySelector("[data-follow=growing]")?.scrollIntoView({ block: "nearest" });
+  if (!place && main.querySelector("[data-follow=growing]")) scrollToEnd();
 }
 
 /** Across a change, keeps the end of each log in view, unless the user has left it. @param {Element} main @param {() => void} change */
@@ -53,6 +55,6 @@ export function keepFollowing(main, change) {
   change();
   for (const log of logs().filter((one) => !left.includes(one))) {
     log.scrollTop = log.scrollHeight;
-    if (wasPageAtEnd) scrollTo(scrollX, document.documentElement.scrollHeight);
+    if (wasPageAtEnd) scrollToEnd();
   }
 }

@@ -1,6 +1,7 @@
 // The API's values as people read them: named, counted, ordered and grouped.
 
 const ENUM_PREFIX = /^(AGENT_STATE|ATTEMPT_KIND|CHANGE_KIND|DEVICE_STATE|FINDING|OUTCOME|ROLE|STATE|VERDICT)_/;
+const wholes = new Intl.NumberFormat("en");
 const figures = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
 
 /** VERDICT_NEW_FAILURE is `new_failure`, as in the CLI. @param {string} value */
@@ -10,7 +11,7 @@ export const wordOf = (value) => value.replace(ENUM_PREFIX, "").toLowerCase();
 export const spoken = (word) => word.replaceAll("_", " ");
 
 /** @param {number} value */
-export const whole = (value) => Math.round(value).toLocaleString("en");
+export const whole = (value) => wholes.format(Math.round(value));
 
 /** @param {number} value */
 export const figure = (value) => (Math.abs(value) >= 1000 ? whole(value) : figures.format(value));
@@ -34,8 +35,8 @@ export const signedPercent = (fraction) => `${fraction < 0 ? "−" : "+"}${Math.
 /** @param {number} from @param {number} to */
 export const percentChange = (from, to) => signedPercent(to / from - 1);
 
-/** A whole commit is cut as the CLI cuts it, and any other text stays. @param {string} text */
-export const shortCommit = (text) => (/^[0-9a-f]{40,64}$/.test(text) ? text.slice(0, 12) : text);
+/** With each whole commit in it cut as the CLI cuts it. @param {string} text */
+export const shortCommit = (text) => text.replace(/(?<![^ ])([0-9a-f]{12})[0-9a-f]{28}\b/g, "$1");
 
 /** @param {number} bytes */
 export function byteSize(bytes) {
