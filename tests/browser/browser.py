@@ -132,6 +132,19 @@ class Browser:
 
     def dismiss(self):
         self.push("Close", "//dialog")
+        wait_for(lambda: not self.texts("dialog"), "the dialog to go")
+
+    def repeat_enter(self):
+        """As a keyboard does while the key is held down."""
+        key = {"key": "Enter", "text": "\r", "windowsVirtualKeyCode": 13, "autoRepeat": True}
+        self.driver.execute_cdp_cmd("Input.dispatchKeyEvent", {"type": "keyDown", **key})
+
+    def click_again(self, selector):
+        """The second half of a double click that began on something else."""
+        box = self.js("return document.querySelector(arguments[0]).getBoundingClientRect()", selector)
+        click = {"x": box["x"] + 5, "y": box["y"] + 5, "button": "left", "clickCount": 2}
+        for kind in ("mousePressed", "mouseReleased"):
+            self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", {"type": kind, **click})
 
     def is_in_view(self, selector):
         """Whether all of each such element is."""

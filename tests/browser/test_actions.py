@@ -97,6 +97,26 @@ def test_a_submitter_accepts_its_own_slowdowns_and_only_an_admin_failures(browse
     assert "includes 1 failure of the same models with another cause" in browser.ask("Accept")
 
 
+def test_nothing_is_done_that_was_not_confirmed_as_it_stands(browser, farm, tokens):
+    farm.suite("s", "await go")
+    farm.run("submit", "--suite", "s")
+    browser.go("fleet")
+    ask_as(browser, tokens["boss"], "Drain")
+
+    browser.repeat_enter()
+    browser.click_again("dialog [type=submit]")
+
+    assert "takes no new work until" in browser.dialog()
+    browser.dismiss()
+    browser.go("jobs/1")
+    browser.ask("Cancel")
+    farm.release("go")
+    farm.run("wait", 1)
+    assert browser.confirm() == ""
+    browser.await_text("#1 had already ended")
+    assert actors(farm, "DrainAgent") == actors(farm, "CancelJob") == []
+
+
 def test_a_bisection_is_started_and_stopped_and_its_culprit_shown_with_the_cause(browser, farm, tokens):
     nightly = Nightly(farm, ["a"])
     nightly.run(0)

@@ -39,10 +39,10 @@ def test_a_request_that_is_held_or_fails_brings_a_warning_and_then_recovery(stra
 
     proxy.faults = {"ListJobs": "hold"}
     browser.until(lambda: proxy.spoiled, "a request to be held")
-    proxy.faults = {}
-    import_night(bare_farm, "2026-01-02", rows, name="second")
     browser.move_clock(5)
     assert "so this page is as of" in browser.texts("#trouble")[0]
+    import_night(bare_farm, "2026-01-02", rows, name="second")
+    proxy.faults = {}
     browser.move_clock(15)
     browser.await_text("second")
     assert browser.texts("#trouble") == [""]

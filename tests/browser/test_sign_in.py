@@ -55,6 +55,28 @@ def test_the_link_of_the_cli_opens_a_job_and_acts_only_in_its_tab_if_it_was_aske
     assert "night" not in stranger.text()
 
 
+def test_acting_leaves_the_sign_in_to_read_alone_and_ends_when_any_tab_signs_out(browser, farm):
+    def sign_in_to_act(token):
+        browser.ask("Drain")
+        assert "recorded under" in browser.confirm(token=token)
+        browser.dismiss()
+
+    browser.go("fleet")
+    sign_in_to_act(farm.out("token", "create", "visitor", "--role", "admin"))
+    farm.run("token", "revoke", "visitor")
+    browser.open("fleet")
+    assert browser.texts("h1") == ["Fleet"]
+    browser.act(lambda: browser.push("Stop acting"))
+
+    sign_in_to_act(farm.coordinator.token)
+    with browser.another_tab():
+        browser.open("fleet")
+        browser.push("Sign out")
+
+    browser.until(lambda: browser.texts("h1") == ["Sign in"], "this tab to be signed out too")
+    assert browser.js("return sessionStorage.length") == 0
+
+
 def sign_in_briefly(browser, farm, is_done, **request):
     """With the shortest secret that lasts until the page has taken it. Returns what waits for its end."""
     for seconds in (1, 4, 16, 64):
@@ -76,7 +98,7 @@ def test_a_sign_in_expires_and_one_to_act_leaves_the_browser_reading(stranger, f
     browser.fill(token=farm.coordinator.token)
     assert "Acting as admin" in browser.text()
     browser.move_clock(3601)
-    assert "Acting" not in browser.text()
+    assert "Acting" not in browser.text() and browser.js("return sessionStorage.length") == 0
     assert "Sign in to act" in browser.ask("Drain")
 
     # The coordinator decides, also for a browser whose clock is behind.

@@ -96,7 +96,6 @@ async function open(action) {
   /** @param {DialogStep} step */
   function begin(step) {
     draw(step);
-    // Not on the button that acts: a key that is held down must confirm nothing.
     /** @type {HTMLElement} */ (form.querySelector("input, [type=button]")).focus();
   }
 
@@ -118,6 +117,9 @@ async function open(action) {
     refresh();
   }
 
+  // What led to a step must not confirm it too: neither a key that is held down, nor the rest of a double click.
+  form.addEventListener("keydown", (event) => event.key === "Enter" && event.repeat && event.preventDefault());
+  form.addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
   addEventListener("hashchange", close);
   dialog.addEventListener("close", () => {
     removeEventListener("hashchange", close);

@@ -85,6 +85,9 @@ export async function allPages(name, request) {
   return pages;
 }
 
+/** @param {object} request As ListResults takes it. */
+export const allResults = async (request) => (await allPages("ListResults", request)).flatMap((page) => page.results);
+
 /** @param {Paged[]} pages */
 export const isCutShort = (pages) => Boolean(pages.at(-1)?.next_page_token);
 

@@ -1,6 +1,7 @@
 // What can be done to a job: rerun, cancel, bisect and accept.
 
 import { act, actionButton, isAdmin, reasonField } from "./actions.js";
+import { getJob } from "./api.js";
 import { el } from "./dom.js";
 import { jobLink } from "./links.js";
 import { note, problem, table } from "./parts.js";
@@ -44,8 +45,10 @@ const cancel = (job) => ({
     !isAdmin(who) && who.name !== job.submitted_by && `Only ${job.submitted_by} or an admin can cancel this job.`,
   describe: saying("What is running stops, and what is left is marked as not run."),
   async perform() {
-    const { state } = (await act("CancelJob", { job: job.id })).job;
-    return ["STATE_PASSED", "STATE_FAILED"].includes(state) ? `#${job.id} had already ended.` : `Cancelled #${job.id}.`;
+    // For a job that has ended meanwhile, the same call would stop its bisection.
+    if (!isUnfinished(await getJob(job.id))) return `#${job.id} had already ended.`;
+    await act("CancelJob", { job: job.id });
+    return `Cancelled #${job.id}.`;
   },
 });
 
@@ -93,16 +96,14 @@ const acceptedIn = ({ total, slowdowns, lost }) =>
     .filter(Boolean)
     .join(", ");
 
-/** @param {Responses["AcceptResults"]} found @param {number} meant */
-function preview(found, meant) {
+/** @param {Responses["AcceptResults"]} found */
+function preview(found) {
   const { expectations, total, left_for_admin: left } = found;
   const rows = expectations
     .slice(0, MOST_PREVIEWED)
     .map((one) => [modelName(one), variantName(one.variant), statusOf(one)]);
   return [
     el("p", {}, `Later jobs will expect this: ${acceptedIn(found) || "nothing new"}.`),
-    total > meant &&
-      problem(`That includes ${counted(total - meant, "failure")} of the same models with another cause.`),
     rows.length > 0 && table(["Model", "Variant", "Expected"], rows),
     total > rows.length && note(`And ${whole(total - rows.length)} more.`),
     found.is_baseline && note("The job can then be a baseline, as if it had passed."),
@@ -110,31 +111,32 @@ function preview(found, meant) {
   ];
 }
 
-/** @param {Job} job @param {string} what @param {() => Promise<object>} filterOf @param {number} meant @returns {Action} */
-function accept(job, what, filterOf, meant = Number.POSITIVE_INFINITY) {
-  const request = async () => ({ job: job.id, filter: await filterOf() });
+/** @param {Job} job @param {string} what @param {() => Promise<Scope>} scopeOf @returns {Action} */
+function accept(job, what, scopeOf) {
+  /** What the dialog has shown, so that just that is accepted. @type {Scope} */
+  let scope;
+  const send = (/** @type {object} */ more) => act("AcceptResults", { job: job.id, filter: scope.filter, ...more });
   return {
     title: `Accept ${what} of #${job.id}`,
     verb: "Accept",
     async describe() {
-      const found = await act("AcceptResults", { ...(await request()), dry_run: true, reason: "preview" });
-      if (acceptedIn(found) || found.is_baseline)
-        return { content: [preview(found, meant), reasonField("Reason", true)] };
-      return { content: "There is nothing here that is not accepted already.", isPointless: true };
+      scope = await scopeOf();
+      const found = await send({ dry_run: true, reason: "preview" });
+      if (!acceptedIn(found) && !found.is_baseline) {
+        return { content: "There is nothing here that is not accepted already.", isPointless: true };
+      }
+      return { content: [preview(found), scope.warning && problem(scope.warning), reasonField("Reason", true)] };
     },
     async perform(fields) {
-      const done = await act("AcceptResults", { ...(await request()), reason: String(fields.get("reason")).trim() });
+      const done = await send({ reason: String(fields.get("reason")).trim() });
       return `Accepted ${acceptedIn(done) || "the job"}. That holds for later jobs; #${job.id} keeps its verdicts.`;
     },
   };
 }
 
-/**
- * @param {Job} job @param {string} what @param {() => Promise<object>} filterOf Which results, as a Filter.
- * @param {number} [meant] How many the user has in mind, if the filter may match more.
- */
-export const acceptButton = (job, what, filterOf, meant) =>
-  !isUnfinished(job) && !job.is_trial && actionButton("Accept", () => accept(job, what, filterOf, meant));
+/** @param {Job} job @param {string} what @param {() => Promise<Scope>} scopeOf */
+export const acceptButton = (job, what, scopeOf, text = "Accept") =>
+  !isUnfinished(job) && !job.is_trial && actionButton(text, () => accept(job, what, scopeOf));
 
 /** @param {Job} job @param {string} what @param {object} filter */
 export const rerunButton = (job, what, filter) =>
@@ -156,6 +158,6 @@ export function jobButtons(job) {
     job.bisection?.is_running
       ? actionButton("Stop bisecting", () => stopBisection(job))
       : isBisectable && actionButton("Bisect", () => bisect(job)),
-    isAcceptable && !job.is_trial && actionButton("Accept all", () => accept(job, "all the results", async () => ({}))),
+    isAcceptable && acceptButton(job, "all the results", async () => ({ filter: {} }), "Accept all"),
   ];
 }

@@ -1,6 +1,6 @@
 // A job's failures, grouped by cause, with those that began in it apart from those that it inherited.
 
-import { allPages, call } from "./api.js";
+import { allResults, call } from "./api.js";
 import { el } from "./dom.js";
 import { acceptButton } from "./job-actions.js";
 import { historyLink, linkTo, taskLink } from "./links.js";
@@ -17,6 +17,7 @@ import {
   modelName,
   spoken,
   variantName,
+  verdictValue,
   whole,
   wordOf,
 } from "./words.js";
@@ -38,25 +39,32 @@ export function resultTable(job, results) {
 
 /** @param {Job} job @param {string} verdict @param {string} signature */
 async function resultsOf(job, verdict, signature) {
-  const pages = await allPages("ListResults", {
-    job: job.id,
-    filter: { verdicts: [`VERDICT_${verdict.toUpperCase()}`] },
-  });
-  return pages.flatMap((page) => page.results).filter((result) => result.signature === signature);
+  const results = await allResults({ job: job.id, filter: { verdicts: [verdictValue(verdict)] } });
+  return results.filter((result) => result.signature === signature);
 }
 
-/** A filter cannot name a cause, so this is the narrowest that has all of it. @param {Job} job @param {string} signature */
-async function filterAround(job, signature) {
+/**
+ * A filter cannot name a cause, so this has the narrowest that takes in all of it.
+ * @param {Job} job @param {string} signature @returns {Promise<Scope>}
+ */
+async function scopeAround(job, signature) {
   const results = await resultsOf(job, "new_failure", signature);
+  // A filter of empty lists would match every failure.
+  if (results.length === 0) throw new Error("This cause's results cannot be singled out. Accept them task by task.");
   const all = (/** @type {(result: Result) => string | string[]} */ pick) => [...new Set(results.flatMap(pick))];
   const suites = all((result) => result.suite);
-  return {
+  const filter = {
     verdicts: ["VERDICT_NEW_FAILURE"],
     runs: all((result) => result.run),
     suites,
     models: all((result) => result.model),
     // Suites differ in their axes.
     variant: suites.length === 1 ? all((result) => assignments(result.variant)) : [],
+  };
+  const others = (await allResults({ job: job.id, filter })).length - results.length;
+  return {
+    filter,
+    warning: others > 0 && `That includes ${counted(others, "failure")} of the same models with another cause.`,
   };
 }
 
@@ -84,8 +92,7 @@ function causeCard(job, cause) {
         badge(verdict, `${isOld ? "still failing" : spoken(verdict)}: ${extent(results, cause.tasks)}`),
         el("code", {}, signature),
       ),
-      verdict === "new_failure" &&
-        acceptButton(job, "the failures of these models", () => filterAround(job, signature), results),
+      verdict === "new_failure" && acceptButton(job, "the failures of these models", () => scopeAround(job, signature)),
     ),
     isOld && note(`Since ${day(cause.since ?? 0)} (`, jobNumber(cause.since_job_id), ")."),
     follows && problem(`This follows the ${follows} ${place}, not the models.`),

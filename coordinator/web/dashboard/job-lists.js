@@ -1,13 +1,13 @@
 // A job's notable results that are no failures. The overview has the start of each list, and a tab has all of it.
 
-import { allPages, call, Refusal } from "./api.js";
+import { allResults, call, Refusal } from "./api.js";
 import { el } from "./dom.js";
 import { acceptButton } from "./job-actions.js";
 import { resultTable } from "./job-causes.js";
 import { historyLink, linkTo } from "./links.js";
 import { unsteadyMeasurements } from "./measurements.js";
 import { link, note, paged, table, withJobLinks } from "./parts.js";
-import { counted, extentOf, variantName } from "./words.js";
+import { counted, extentOf, variantName, verdictValue } from "./words.js";
 
 const MOST_IN_OVERVIEW = 50;
 const RESULTS_PER_PAGE = 200;
@@ -29,7 +29,7 @@ const withVerdict = (heading, verdict, draw) => ({
   heading,
   count: (job) => job.tally?.verdicts[verdict] ?? 0,
   unit: "task",
-  request: { filter: { verdicts: [`VERDICT_${verdict.toUpperCase()}`] } },
+  request: { filter: { verdicts: [verdictValue(verdict)] } },
   draw,
 });
 
@@ -63,7 +63,7 @@ function headingOf(job, { heading, count, unit, request: { filter } }, all) {
     "div",
     { class: "titled" },
     el("h2", {}, `${heading}: ${all && unit === "task" ? extentOf(all) : counted(count(job), unit)}`),
-    filter && acceptButton(job, `the ${heading.toLowerCase()} results`, async () => filter),
+    filter && acceptButton(job, `the ${heading.toLowerCase()} results`, async () => ({ filter })),
   );
 }
 
@@ -84,7 +84,7 @@ export const listSections = (job) =>
 export const listTab = (route) => async (job) => {
   const list = LISTS.get(route.query.get("of") ?? "");
   if (!list) throw new Refusal(404, `a job's lists are ${[...LISTS.keys()].join(", ")}`);
-  const results = (await allPages("ListResults", { job: job.id, ...list.request })).flatMap((page) => page.results);
+  const results = await allResults({ job: job.id, ...list.request });
   const { shown, pager } = paged(route, newsFirst(results), RESULTS_PER_PAGE);
   return [headingOf(job, list), list.draw(job, shown), pager];
 };

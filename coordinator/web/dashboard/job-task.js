@@ -1,10 +1,11 @@
 // One task of a job: its results, its attempts, and the log of one of them.
 
-import { allPages } from "./api.js";
+import { allPages, allResults } from "./api.js";
 import { artifactList } from "./artifacts.js";
 import { el } from "./dom.js";
 import { acceptButton, rerunButton } from "./job-actions.js";
 import { changed, historyLink } from "./links.js";
+import { refreshes } from "./live.js";
 import { logPanel } from "./log.js";
 import { badge, overdueBadge, VERDICTS } from "./marks.js";
 import { taskMeasurements } from "./measurements.js";
@@ -35,6 +36,7 @@ import {
   statusOf,
   timeBetween,
   variantName,
+  verdictValue,
   wordOf,
 } from "./words.js";
 
@@ -47,11 +49,11 @@ let lastFetched = { key: "", results: /** @type {Result[]} */ ([]) };
 
 /** The most pressing first. @param {Job} job @param {object} filter */
 async function resultsOf(job, filter) {
-  const key = JSON.stringify([job.id, job.submitted_at, job.tally, filter]);
+  const key = JSON.stringify([job.id, job.submitted_at, job.tally, filter, refreshes]);
   if (key !== lastFetched.key) {
     const rank = (/** @type {Result} */ result) => VERDICTS.indexOf(wordOf(result.verdict));
-    const pages = await allPages("ListResults", { job: job.id, filter });
-    lastFetched = { key, results: pages.flatMap((page) => page.results).sort((a, b) => rank(a) - rank(b)) };
+    const results = await allResults({ job: job.id, filter });
+    lastFetched = { key, results: results.sort((a, b) => rank(a) - rank(b)) };
   }
   return lastFetched.results;
 }
@@ -130,6 +132,12 @@ function attemptsAndFiles(route, job, attempts, chosen) {
   ];
 }
 
+/** @param {Job} job @param {Attempt} [attempt] */
+function whyNoResult(job, attempt) {
+  if (!isUnfinished(job)) return "This job has no result for it.";
+  return attempt ? "No result yet." : "It waits for a device.";
+}
+
 /** @type {Tab} */
 export function taskTab(route) {
   const { query } = route;
@@ -141,10 +149,11 @@ export function taskTab(route) {
     variant: Object.fromEntries(variant.map((text) => text.split(/=(.*)/s))),
   };
   const filter = { runs: [task.run], suites: [task.suite], models: [task.model], variant };
+  const name = `${task.model} ${variantName(task.variant)}`.trim();
   const drawLog = logPanel();
 
   return async (job) => {
-    const verdicts = chosenWords(route, "show", VERDICTS).map((word) => `VERDICT_${word.toUpperCase()}`);
+    const verdicts = chosenWords(route, "show", VERDICTS).map(verdictValue);
     const [results, attemptPages] = await Promise.all([
       resultsOf(job, { ...filter, verdicts }),
       allPages("ListAttempts", { job: job.id, filter }),
@@ -164,13 +173,13 @@ export function taskTab(route) {
         el(
           "div",
           { class: "actions" },
-          rerunButton(job, task.model, filter),
+          rerunButton(job, name, filter),
           results.some(({ verdict }) => ACCEPTABLE.includes(verdict)) &&
-            acceptButton(job, task.model, async () => filter),
+            acceptButton(job, name, async () => ({ filter })),
         ),
       ),
       facts(link(historyLink(task), "History"), repro && ["run it by hand: ", el("code", {}, repro)]),
-      el("section", {}, cases(route, job, results, chosen ? "No result yet." : "It waits for a device.")),
+      el("section", {}, cases(route, job, results, whyNoResult(job, chosen))),
       el("section", {}, chosen && attemptsAndFiles(route, job, attempts, chosen)),
       chosen && (await drawLog(chosen.id)).content,
     ];

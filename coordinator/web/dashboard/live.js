@@ -64,8 +64,12 @@ async function pause(milliseconds) {
   if (document.hidden) await new Promise((resume) => addEventListener("visibilitychange", resume, { once: true }));
 }
 
+/** What a view has kept from before this last rose may be out of date. */
+export let refreshes = 0;
+
 /** Draws the view again now, live or not. */
 export function refresh() {
+  refreshes++;
   visit.isRefreshWanted = true;
   visit.wake();
 }

@@ -12,7 +12,9 @@ export const reader = () => localStorage.getItem(READER);
 /** Who this tab acts as. @returns {Actor | undefined} */
 export function actor() {
   const kept = JSON.parse(sessionStorage.getItem(ACTOR) ?? "null");
-  return kept && Date.parse(kept.expires_at) > Date.now() ? kept : undefined;
+  if (kept && Date.parse(kept.expires_at) > Date.now()) return kept;
+  sessionStorage.removeItem(ACTOR);
+  return undefined;
 }
 
 /** Empty if nobody is signed in. */
@@ -35,10 +37,14 @@ export function keepActor(who) {
 /** A late refusal of an old secret leaves its successor alone. @param {string | null | undefined} secret */
 export function forget(secret) {
   if (secret === reader()) localStorage.removeItem(READER);
-  if (!actor() || secret === actor()?.secret) sessionStorage.removeItem(ACTOR);
+  if (secret === actor()?.secret) sessionStorage.removeItem(ACTOR);
   announce();
 }
 
-/** For when another tab signs in or out. @param {() => void} listener */
+/** For when another tab signs in, or out, which also ends this tab's acting. @param {() => void} listener */
 export const onReaderChange = (listener) =>
-  addEventListener("storage", ({ key, oldValue, newValue }) => key === READER && !(oldValue && newValue) && listener());
+  addEventListener("storage", ({ key, oldValue, newValue }) => {
+    if (key !== READER || (oldValue && newValue)) return;
+    if (!newValue) sessionStorage.removeItem(ACTOR);
+    listener();
+  });

@@ -16,12 +16,12 @@ function secretIn(text) {
   return secret;
 }
 
-/** Whether the browser already has a secret that reads beyond that time. @param {string} time */
-async function readsBeyond(time) {
+/** When the secret that the browser reads with expires, or 0 if it has none that works. */
+async function readsUntil() {
   try {
-    return reader() !== null && Date.parse((await call("GetCaller", {})).expires_at) > Date.parse(time);
+    return reader() ? Date.parse((await call("GetCaller", {})).expires_at) : 0;
   } catch (error) {
-    if (isRefusal(error, 401)) return false;
+    if (isRefusal(error, 401)) return 0;
     throw error;
   }
 }
@@ -36,11 +36,12 @@ export async function signIn(text, wantsToAct) {
   const caller = await call("GetCaller", {}, secret);
   const mayAct = caller.role !== "ROLE_VIEWER";
   if (!caller.is_lent) {
-    keepReader((await call("OpenDashboard", {}, secret)).secret);
+    // A token that is only brought to act may end sooner than the one that the browser reads by.
+    if (!wantsToAct || !(await readsUntil())) keepReader((await call("OpenDashboard", {}, secret)).secret);
     if (wantsToAct && mayAct) keepActor({ ...caller, ...(await call("OpenDashboard", { may_act: true }, secret)) });
   } else if (mayAct) {
     keepActor({ ...caller, secret });
-  } else if (!(await readsBeyond(caller.expires_at))) {
+  } else if ((await readsUntil()) <= Date.parse(caller.expires_at)) {
     keepReader(secret);
   }
   if (wantsToAct && !mayAct)

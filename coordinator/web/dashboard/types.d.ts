@@ -58,6 +58,13 @@ interface Action {
   perform: (fields: FormData) => Promise<string>;
 }
 
+// Which results to accept.
+interface Scope {
+  filter: object;
+  // What the filter matches beyond what the user has in mind.
+  warning?: string | false;
+}
+
 interface DialogStep {
   content: Child;
   // Empty if there is nothing to confirm.

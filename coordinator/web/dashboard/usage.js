@@ -75,7 +75,7 @@ async function report(route) {
     shareTable("Card model", usage.by_card_model, String),
     shareTable("Token", usage.by_token, String),
     shareTable("Job name", usage.by_job_name, (name) => link(linkTo(["jobs"], { name }), name)),
-    note("A job waits from its submission to its first device. Tasks that share a card divide its time."),
+    note("A job waits while one of its runs could start and has no device. Tasks that share a card divide its time."),
   ];
 }
 

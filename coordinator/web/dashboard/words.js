@@ -7,6 +7,9 @@ const figures = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
 /** VERDICT_NEW_FAILURE is `new_failure`, as in the CLI. @param {string} value */
 export const wordOf = (value) => value.replace(ENUM_PREFIX, "").toLowerCase();
 
+/** The other way round. @param {string} word */
+export const verdictValue = (word) => `VERDICT_${word.toUpperCase()}`;
+
 /** @param {string} word */
 export const spoken = (word) => word.replaceAll("_", " ");
 
