@@ -62,11 +62,18 @@ std::string Subject(const v1::Attempt& attempt) {
   return model.empty() ? "probe" : "probe with " + model;
 }
 
+bool AwaitsFirstList(const v1::Job& job) {
+  const auto awaits = [](const v1::Run::Suite& suite) {
+    return suite.is_provisional() && suite.last_list_job_id() == 0;
+  };
+  return std::ranges::any_of(job.runs(), [&](const v1::Run& run) { return std::ranges::any_of(run.suites(), awaits); });
+}
+
 std::string DescribePlan(const v1::Job& job) {
-  if (!job.is_provisional()) return Count(job.tasks(), "task");
-  return job.tasks() == 0
-             ? "tasks that are yet to be discovered"
-             : fmt::format("about {}, going by the last list that was discovered", Count(job.tasks(), "task"));
+  const std::string tasks = Count(job.tasks(), "task");
+  if (!job.is_provisional()) return tasks;
+  if (!AwaitsFirstList(job)) return fmt::format("about {}, going by the last list that was discovered", tasks);
+  return (job.tasks() == 0 ? "tasks" : tasks + ", and others") + " that are yet to be discovered";
 }
 
 std::string Subject(const v1::Result& result) {

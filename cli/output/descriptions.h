@@ -16,6 +16,8 @@ inline constexpr std::array kKindsAboutSuite = {v1::ATTEMPT_KIND_RESOLVE, v1::AT
                                                 v1::ATTEMPT_KIND_DISCOVER};
 bool IsAboutSuite(v1::AttemptKind kind);
 
+// Whether a suite of it has yet to discover its models, and has no earlier list to go by.
+bool AwaitsFirstList(const v1::Job& job);
 // "12 tasks", or what is known of them before they are discovered.
 std::string DescribePlan(const v1::Job& job);
 

@@ -76,7 +76,7 @@ v1::OpenDashboardResponse OpenDashboard(const Call& call, const v1::OpenDashboar
     const std::optional<store::TokenRecord> owner = WorkingToken(tx, name);
     if (!owner) throw Unauthenticated("token {} has just been revoked", Quoted(name));
     const absl::Time expires_at = std::min(tx.now + lifetime, owner->expires_at.value_or(absl::InfiniteFuture()));
-    store::TrimBrowserTokens(tx.db, name, kMaxBrowsers - 1);
+    store::TrimBrowserTokens(tx.db, name, tx.now, kMaxBrowsers - 1);
     v1::OpenDashboardResponse response;
     response.set_url(call.identity.dashboard_url);
     response.set_secret(

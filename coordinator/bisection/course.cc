@@ -21,7 +21,7 @@ void ForgetRange(plan::Search& search) {
   search.clear_first();
   search.clear_last();
   search.clear_trials();
-  search.clear_rebuilt_ends();
+  search.clear_rebuilt();
 }
 
 // A search like this one that has yet to find its culprit.
@@ -33,6 +33,10 @@ plan::Search OffshootOf(plan::Search search) {
   search.mutable_shown()->clear_trial_job_ids();
   TellProgress(search, "not searched yet");
   return search;
+}
+
+bool IsWorthSearching(const plan::Search& search, const Evidence& evidence, size_t first, size_t last) {
+  return evidence.Change(first, last) * (search.lower_is_better() ? 1 : -1) >= kLeastFurtherChange;
 }
 
 class Course {
@@ -78,28 +82,45 @@ class Course {
 
   void Probe(const plan::Range& range, plan::Search& search) {
     const Evidence evidence(range, search);
+    if (SplitAtPlateau(search, evidence)) return;
     const bisect::Positions suspects = evidence.Suspects();
     bisect::Positions probes = AroundKnownCulprit(range, evidence);
     if (probes.empty()) probes = evidence.NextProbes(kTrialsAtOnce);
     if (!evidence.IsFlaky() && !probes.empty()) {
       for (const size_t commit : probes) StartTrial(range, search, commit);
       TellProgress(search, evidence.Progress());
-    } else if (evidence.IsFlaky() || suspects.size() != 1) {
+    } else if (!evidence.HasCulprit()) {
       // If these commits made the difference, no other source is to blame.
       if (evidence.IsFlaky() || !suspects.empty()) search.mutable_ranges()->Truncate(1);
       GiveUpOnRange(search, evidence.WhyNoCulprit());
-    } else if (!RebuildEndBeside(range, search, suspects.front()) && !LookPastRevert(range, search, evidence)) {
+    } else if (!RebuildBeside(range, search, suspects.front()) && !LookPastRevert(range, search, evidence)) {
       Blame(range, search, evidence);
     }
   }
 
-  // An end's build is older than the others, so the difference may lie in the build's host or dependencies.
-  bool RebuildEndBeside(const plan::Range& range, plan::Search& search, size_t suspect) {
-    for (const size_t commit : {suspect - 1, suspect}) {
+  // Between two like steps of a metric, commits are about as near to its good end as to its bad one.
+  bool SplitAtPlateau(plan::Search& search, const Evidence& evidence) {
+    const std::optional<size_t> middle = evidence.Plateau();
+    if (!middle || !IsWorthSearching(search, evidence, evidence.first(), *middle) ||
+        !IsWorthSearching(search, evidence, *middle, evidence.last())) {
+      return false;
+    }
+    SearchForFurtherChange(search, evidence, *middle, evidence.last());
+    search.set_last(*middle);
+    return true;
+  }
+
+  // If one of the two builds is older, the difference may lie in their hosts or dependencies.
+  bool RebuildBeside(const plan::Range& range, plan::Search& search, size_t suspect) {
+    if (!HasBuilds(job_, range)) return false;
+    for (const auto& [commit, other] : {std::pair(suspect - 1, suspect), std::pair(suspect, suspect - 1)}) {
       const bool is_end = commit == 0 || std::cmp_equal(commit + 1, range.commits_size());
-      if (!is_end || std::ranges::count(search.rebuilt_ends(), commit) > 0 || !HasOldBuilds(job_, range)) continue;
-      search.add_rebuilt_ends(commit);
-      EraseTrials(*search.mutable_trials(), [&](const plan::Trial& trial) { return trial.commit() == commit; });
+      const bool is_older =
+          is_end || !std::ranges::includes(RunsFromBefore(db_, search, other), RunsFromBefore(db_, search, commit));
+      if (!is_older || std::ranges::count(search.rebuilt(), commit) > 0) continue;
+      search.add_rebuilt(commit);
+      EraseTrials(*search.mutable_trials(),
+                  [position = commit](const plan::Trial& trial) { return trial.commit() == position; });
       StartTrial(range, search, commit);
       return true;
     }
@@ -158,8 +179,7 @@ class Course {
   }
 
   void SearchForFurtherChange(const plan::Search& search, const Evidence& evidence, size_t first, size_t last) {
-    const double worsening = evidence.Change(first, last) * (search.lower_is_better() ? 1 : -1);
-    if (worsening < kLeastFurtherChange || progress_.searches_size() >= kMaxSearches) return;
+    if (!IsWorthSearching(search, evidence, first, last) || progress_.searches_size() >= kMaxSearches) return;
     plan::Search& further = *progress_.add_searches() = OffshootOf(search);
     further.set_first(first);
     further.set_last(last);
@@ -167,23 +187,25 @@ class Course {
 
   // The cases that the culprit does not explain get a search of their own.
   void WeighChecks(const plan::Range& range, plan::Search& search) {
+    std::vector<v1::Result> explained;
     std::vector<v1::Result> unexplained;
     for (int other = 0; other < search.others_size(); ++other) {
-      if (!IsConfirmed(range, search, other)) unexplained.push_back(search.others(other));
+      (IsConfirmed(range, search, other) ? explained : unexplained).push_back(search.others(other));
     }
     v1::Search& shown = *search.mutable_shown();
-    shown.set_confirmed(1 + search.others_size() - unexplained.size());
+    shown.set_confirmed(1 + explained.size());
     // One part of a metric's change need not be every case's, and the search that it came from looks after them.
     if (!unexplained.empty() && !search.has_last() && progress_.searches_size() < kMaxSearches) {
       plan::Search rest = search;
       rest.clear_first();
       rest.clear_trials();
-      rest.clear_rebuilt_ends();
+      rest.clear_rebuilt();
       *rest.mutable_shown()->mutable_example() = unexplained.front();
       rest.mutable_others()->Assign(unexplained.begin() + 1, unexplained.end());
       rest.mutable_shown()->set_results(unexplained.size());
       *progress_.add_searches() = OffshootOf(std::move(rest));
       shown.set_results(shown.results() - unexplained.size());
+      search.mutable_others()->Assign(explained.begin(), explained.end());
     }
     ConcludeWithCulprit(search);
   }

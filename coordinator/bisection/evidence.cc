@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "common/base/text.h"
 #include "coordinator/bisection/findings.h"
@@ -86,6 +87,19 @@ bisect::Positions Evidence::Suspects() const {
   return search_.conclusion().is_reversed ? bisect::Positions() : InRange(search_.conclusion().suspects);
 }
 
+bool Evidence::HasCulprit() const { return !IsFlaky() && Suspects().size() == 1 && !Plateau(); }
+
+std::optional<size_t> Evidence::Plateau() const {
+  constexpr double kLeastStep = 0.02;
+  if (!target_.IsPaired()) return std::nullopt;
+  const auto wavering =
+      std::ranges::find_if(readings_, [](const auto& of_commit) { return CountWavers({of_commit}) > 0; });
+  if (IsFlaky()) return first_ + (wavering - readings_.begin());
+  const bisect::Positions suspects = Suspects();
+  const bool is_flat = suspects.size() == 1 && std::abs(Change(suspects.front() - 1, suspects.front())) < kLeastStep;
+  return is_flat ? std::optional(suspects.front()) : std::nullopt;
+}
+
 bool Evidence::WasTriedAt(size_t commit) const { return !readings_.at(commit - first_).empty(); }
 
 bool Evidence::WasGoodAt(size_t commit) const {
@@ -115,6 +129,7 @@ std::string Evidence::WhyNoCulprit() const {
   if (conclusion.state == kAllGood) {
     return target_.metric.empty() ? "it passed when it was tried again" : target_.metric + " is the same at both ends";
   }
+  if (conclusion.suspects.size() == 1) return target_.metric + " has got worse little by little";
   const auto silent = std::ranges::find(trials_, conclusion.suspects.front(), &bisect::Trial::value);
   return fmt::format("it is {}, and only the last of them could be tested; see job {}", Progress(), silent->job);
 }

@@ -35,6 +35,10 @@ class Evidence {
   bisect::Positions NextProbes(size_t width) const { return InRange(search_.NextProbes(width)); }
   // The first bad commit is one of these. Empty until it has been good at an older commit and bad at a newer.
   bisect::Positions Suspects() const;
+  // Once there are no more probes.
+  bool HasCulprit() const;
+  // For a measured metric: a commit that is on the line between good and bad, so that noise decides which it is.
+  std::optional<size_t> Plateau() const;
   bool WasTriedAt(size_t commit) const;
   bool WasGoodAt(size_t commit) const;
   // Of the metric, as a fraction. 0 unless it was measured at both.

@@ -218,7 +218,7 @@ void StartAfresh(store::Database& db, const store::JobRecord& job, plan::Search&
   search.clear_last();
   search.clear_trials();
   search.clear_checks();
-  search.clear_rebuilt_ends();
+  search.clear_rebuilt();
   if (search.shown().has_culprit()) search.set_allocated_presumed(search.mutable_shown()->release_culprit());
   search.mutable_shown()->set_is_running(true);
   TellProgress(search, "not searched yet");
@@ -241,7 +241,12 @@ plan::Bisection EarlierBisection(store::Database& db, const store::JobRecord& jo
 
 // After a restart by hand, one that was cut short goes on where it was, and one that found nothing starts afresh.
 void Reopen(store::Database& db, const store::JobRecord& job, plan::Search& search, plan::Bisection& bisection) {
-  if (search.is_concluded() && search.shown().has_culprit()) return;
+  // Also a search for a further step of a metric would only find the first again.
+  const auto explains_it = [&](const plan::Search& other) {
+    return other.shown().has_culprit() && KeyOf(other) == KeyOf(search) &&
+           IsSameCase(other.shown().example(), search.shown().example());
+  };
+  if (search.is_concluded() && std::ranges::any_of(bisection.searches(), explains_it)) return;
   search.mutable_shown()->set_is_running(true);
   if (search.is_concluded()) StartAfresh(db, job, search, bisection);
 }

@@ -11,6 +11,8 @@
 #include "coordinator/query/filters.h"
 #include "coordinator/store/durations.h"
 #include "coordinator/store/results.h"
+#include "coordinator/store/reuse.h"
+#include "coordinator/store/triggers/bisections.h"
 
 namespace harrow::bisection {
 namespace {
@@ -72,7 +74,7 @@ void ReadListing(store::Database& db, const store::Blobs& blobs, plan::Range& ra
 planning::NewJob PlanTrial(store::Database& db, const store::JobRecord& job, const plan::Range& range,
                            const plan::Search& search, const Cases& cases, size_t commit) {
   const bisect::Target target = TargetOf(search, search.shown().example());
-  const bool is_rebuilt = std::ranges::count(search.rebuilt_ends(), commit) > 0;
+  const bool is_rebuilt = std::ranges::count(search.rebuilt(), commit) > 0;
   planning::NewJob trial = planning::PlanTrialAt(db, job,
                                                  {.source = SourceOf(job, range),
                                                   .commit = range.commits(static_cast<int>(commit)).id(),
@@ -87,7 +89,21 @@ planning::NewJob PlanTrial(store::Database& db, const store::JobRecord& job, con
   return trial;
 }
 
-bool HasOldBuilds(const store::JobRecord& job, const plan::Range& range) {
+std::set<std::string> RunsFromBefore(store::Database& db, const plan::Search& search, size_t commit) {
+  std::set<std::string> runs;
+  for (const plan::Trial& trial : search.trials()) {
+    if (trial.commit() != commit || !store::HasJob(db, trial.job())) continue;
+    const store::JobRecord job = store::LoadJob(db, trial.job());
+    const std::vector<JobId> own = store::TrialsOfBisection(db, job.plan.bisects());
+    for (int run = 0; run < job.plan.runs_size(); ++run) {
+      const std::optional<JobId> origin = store::JobReusedBy(db, job.runs[run].id);
+      if (origin && std::ranges::count(own, *origin) == 0) runs.insert(job.plan.runs(run).id());
+    }
+  }
+  return runs;
+}
+
+bool HasBuilds(const store::JobRecord& job, const plan::Range& range) {
   return planning::IsNeeded(job.plan, SourceOf(job, range).run);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <set>
 #include <vector>
 
 #include "coordinator/planning/new_job.h"
@@ -33,8 +34,10 @@ planning::NewJob PlanTrial(store::Database& db, const store::JobRecord& job, con
                            const plan::Search& search, const Cases& cases, size_t commit);
 void ReadTrial(store::Database& db, const Cases& cases, plan::Trial& trial);
 
-// Whether trials at the range's ends could be given a build from before the bisection.
-bool HasOldBuilds(const store::JobRecord& job, const plan::Range& range);
+// The runs that the search's trials at a commit took from a job outside its bisection.
+std::set<std::string> RunsFromBefore(store::Database& db, const plan::Search& search, size_t commit);
+// Whether other runs need the one that has the range's source.
+bool HasBuilds(const store::JobRecord& job, const plan::Range& range);
 
 // So far, with the attempts that are under way.
 double CardSecondsOf(store::Database& db, JobId job, absl::Time now);

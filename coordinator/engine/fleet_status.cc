@@ -49,7 +49,7 @@ void StoreFleetStatus(Live& live) {
     due_at = live.steady_now + interval;
     return true;
   };
-  if (is_due(live.idle_reasons_due_at, kIdleReasonsInterval)) StoreIdleReasons(live);
+  if (is_due(live.idle_reasons_due_at, kIdleReasonsInterval) || !live.ended_jobs.empty()) StoreIdleReasons(live);
   if (is_due(live.online_spans_due_at, kOnlineSpansInterval)) store::ExtendOnlineSpans(live.db, live.now);
 }
 

@@ -36,7 +36,7 @@ void EndJob(Live& live, const store::JobRecord& job, const std::string& reason) 
   std::ranges::transform(job.runs, std::back_inserter(states), &store::RunRecord::state);
   const v1::State state = verdict::JudgeJob(states);
   // All of it may have been reused, and it counts as having run.
-  if (!job.started_at && state == v1::STATE_PASSED) store::StartRun(live.db, job.id, 0, live.now);
+  if (!job.started_at && state == v1::STATE_PASSED) store::StartJob(live.db, job.id, live.now);
   store::FinishJob(live.db, job.id, state, reason, live.now);
   live.scheduler.ForgetEnvironments(job.id);
   live.deadlines.erase(job.id);

@@ -14,7 +14,6 @@
 #include "coordinator/judging/task_judge.h"
 #include "coordinator/planning/stage.h"
 #include "coordinator/store/attempts.h"
-#include "coordinator/store/durations.h"
 #include "coordinator/store/reuse.h"
 #include "coordinator/store/sql/json.h"
 #include "coordinator/store/tasks.h"
@@ -79,7 +78,7 @@ void TakePass(store::Database& db, const Criteria& criteria, const store::KeyedS
   attempt.device = original.device;
   attempt.batches = original.batches.empty() ? Names{original.id} : original.batches;
   store::AttemptContext context = store::ContextOf(db, *row);
-  context.reason = fmt::format("reused from job {}", donor.job);
+  context.reason = fmt::format("reused from job {}", donor.origin);
   attempt.row = store::InsertAttempt(db, attempt, context);
 
   v1::Report report;
@@ -88,7 +87,7 @@ void TakePass(store::Database& db, const Criteria& criteria, const store::KeyedS
   store::FinishAttempt(db, attempt, report, attempt.started_at);
   store::CopyCasesAndArtifacts(db, *row, attempt.row);
   TaskJudge(db, criteria, task).Conclude();
-  store::SetReusedJob(db, attempt.stage, donor.job);
+  store::SetReusedJob(db, attempt.stage, donor.origin);
 }
 
 }  // namespace
@@ -111,8 +110,7 @@ std::optional<JobId> JobWithEqualStage(store::Database& db, const store::JobReco
     // One that is not running may wait longer for a device than this one would.
     const bool is_ahead = other.plan.priority() >= job.plan.priority() &&
                           google::protobuf::util::MessageDifferencer::Equals(runner, job.plan.runs(run).runner());
-    if (is_ahead || std::ranges::count(store::OpenAttempts(db), equal.stage, &store::OpenAttempt::stage) > 0)
-      return equal.job;
+    if (is_ahead || store::IsUnderWay(db, equal)) return equal.job;
   }
   return std::nullopt;
 }

@@ -6,12 +6,10 @@
 #include <unordered_map>
 #include <utility>
 
-#include "common/base/times.h"
-#include "common/model/variant.h"
 #include "coordinator/query/filters.h"
+#include "coordinator/query/onsets.h"
 #include "coordinator/store/attempts.h"
 #include "coordinator/store/cases/cases.h"
-#include "coordinator/store/history.h"
 #include "coordinator/store/results.h"
 #include "coordinator/store/triggers/bisections.h"
 #include "coordinator/verdict/locality.h"
@@ -126,37 +124,6 @@ std::map<StageId, std::vector<verdict::Site>> SitesByStage(store::Database& db, 
   return sites;
 }
 
-// Among the jobs of its name: the first of those just before this one that had the same, or with `only_last`, the last.
-std::optional<store::PastTask> EarlierOnset(store::Database& db, const store::JobRecord& job, const v1::Result& result,
-                                            const std::string& signature, bool only_last) {
-  std::optional<store::PastTask> onset;
-  const store::SeriesKey key = {result.suite(), result.model(), FormatVariant(Sorted(result.variant()))};
-  store::GoBackThrough(db, key, job.plan.name(), [&](const store::PastTask& task) {
-    if (std::pair(task.dated, task.job) >= std::pair(job.submitted_at, job.id) || !task.CountsOn(result.card_model())) {
-      return true;
-    }
-    const std::optional<v1::Result> then = store::ResultOf(db, task.task, result.case_());
-    if (then && IsMissing(then->outcome())) return true;
-    const bool is_same = then && (result.verdict() == v1::VERDICT_SLOWER ? then->verdict() == v1::VERDICT_SLOWER
-                                                                         : SignatureAfter({}, *then) == signature);
-    if (is_same) onset = task;
-    return is_same && !only_last;
-  });
-  return onset;
-}
-
-void AddOnset(store::Database& db, const store::JobRecord& job, CauseEvidence& evidence) {
-  v1::Cause& cause = evidence.cause;
-  if (cause.verdict() != v1::VERDICT_NEW_FAILURE && cause.verdict() != v1::VERDICT_SLOWER) return;
-  const bool is_old = std::ranges::all_of(evidence.witnesses, [&](const v1::Result& result) {
-    return EarlierOnset(db, job, result, cause.signature(), true).has_value();
-  });
-  const auto onset =
-      is_old ? EarlierOnset(db, job, evidence.witnesses.front(), cause.signature(), false) : std::nullopt;
-  cause.set_since_job_id(onset ? onset->job : job.id);
-  *cause.mutable_since() = ToProto(onset ? onset->dated : job.submitted_at);
-}
-
 void AddSearches(const plan::Bisection& bisection, v1::Cause& cause) {
   for (const plan::Search& search : bisection.searches()) {
     const v1::Search& shown = search.shown();
@@ -185,7 +152,8 @@ v1::ListCausesResponse ListCauses(store::Database& db, const v1::ListCausesReque
 
   std::ranges::stable_sort(causes, std::greater(), [](const CauseEvidence& c) { return c.cause.results(); });
   causes.resize(std::min(causes.size(), kMaxCauses));
-  for (CauseEvidence& evidence : causes) AddOnset(db, record, evidence);
+  const Onsets onsets(db, record);
+  for (CauseEvidence& evidence : causes) onsets.AddTo(evidence.cause, evidence.witnesses);
   std::ranges::stable_partition(causes,
                                 [&](const CauseEvidence& c) { return std::cmp_equal(c.cause.since_job_id(), job); });
   auto sites = SitesByStage(db, job);

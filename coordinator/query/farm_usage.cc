@@ -6,31 +6,32 @@
 
 #include "common/base/error.h"
 #include "common/base/times.h"
+#include "coordinator/planning/stage.h"
 #include "coordinator/store/overview/usage.h"
 
 namespace harrow::query {
 namespace {
 
-// The uses of one device, each by a job's position.
-class DeviceLedger {
+// Periods that may overlap, such as the uses of one device. Each has its owner's position.
+class Timeline {
  public:
-  void Add(size_t job, const store::Period& period) {
-    edges_.push_back({period.start, true, job});
-    edges_.push_back({period.end, false, job});
+  void Add(size_t owner, const store::Period& period) {
+    edges_.push_back({period.start, true, owner});
+    edges_.push_back({period.end, false, owner});
   }
 
-  // Visits each stretch of time once for each use in it, with how many there were.
-  void Divide(absl::FunctionRef<void(size_t job, const store::Period&, size_t among)> visit) {
+  // Visits each stretch of time once for each owner in it, with the part that is that one's.
+  void Divide(absl::FunctionRef<void(size_t owner, const store::Period&, double part)> visit) {
     std::ranges::sort(edges_, {}, &Edge::time);
-    std::multiset<size_t> users;
+    std::multiset<size_t> owners;
     absl::Time since;
     for (const Edge& edge : edges_) {
-      for (const size_t job : users) visit(job, {since, edge.time}, users.size());
+      for (const size_t owner : owners) visit(owner, {since, edge.time}, 1 / static_cast<double>(owners.size()));
       since = edge.time;
       if (edge.is_start) {
-        users.insert(edge.job);
+        owners.insert(edge.owner);
       } else {
-        users.erase(users.find(edge.job));
+        owners.erase(owners.find(edge.owner));
       }
     }
   }
@@ -39,9 +40,68 @@ class DeviceLedger {
   struct Edge {
     absl::Time time;
     bool is_start = false;
-    size_t job = 0;
+    size_t owner = 0;
   };
   std::vector<Edge> edges_;
+};
+
+// When a job's runs could have started, and had no device yet.
+class Waits {
+ public:
+  explicit Waits(const store::JobRecord& job) : job_(job), runs_(job.runs.size()) {}
+
+  // In the order of their starts.
+  void Add(const store::DeviceUse& use) {
+    RunTimes& run = runs_[job_.PlaceOf(use.stage).first];
+    if (run.card_model.empty()) run = {use.card_model, use.lease};
+    run.active.end = std::max(run.active.end, use.lease.end);
+  }
+
+  // By the card model that each run got, and for them all under "". Time in which several runs wait counts once.
+  std::map<std::string, double> SecondsWithin(const store::Period& period) const {
+    std::map<std::string, Timeline> timelines;
+    for (int run = 0; run < std::ssize(runs_); ++run) {
+      const store::Period wait = WaitOf(run).Within(period);
+      if (wait.Seconds() == 0) continue;
+      for (const std::string& card_model : std::set<std::string>{"", runs_[run].card_model})
+        timelines[card_model].Add(run, wait);
+    }
+    std::map<std::string, double> seconds;
+    for (auto& [card_model, timeline] : timelines) {
+      double& sum = seconds[card_model];
+      timeline.Divide([&](size_t, const store::Period& stretch, double part) { sum += part * stretch.Seconds(); });
+    }
+    return seconds;
+  }
+
+ private:
+  struct RunTimes {
+    // Empty if it has had no device.
+    std::string card_model;
+    store::Period active;
+  };
+
+  store::Period WaitOf(int run) const {
+    store::Period wait = {job_.submitted_at, job_.finished_at.value_or(absl::InfiniteFuture())};
+    for (const auto& [id, need] : planning::PrerequisitesOf(job_, run)) {
+      if (need->state != v1::STATE_PASSED) return {};
+      wait.start = std::max(wait.start, runs_[need - job_.runs.data()].active.end);
+    }
+    if (!runs_[run].card_model.empty()) return {wait.start, runs_[run].active.start};
+    // One that has passed without a device was kept or reused.
+    return job_.runs[run].state == v1::STATE_PASSED ? store::Period() : wait;
+  }
+
+  const store::JobRecord& job_;
+  std::vector<RunTimes> runs_;
+};
+
+struct JobShare {
+  std::string name;
+  std::string submitter;
+  // Both by card model.
+  std::map<std::string, double> waited;
+  std::map<std::string, double> used;
 };
 
 using Shares = std::map<std::string, v1::UsageShare>;
@@ -63,6 +123,7 @@ google::protobuf::RepeatedPtrField<v1::UsageShare> LargestFirst(const Shares& sh
 store::Period PeriodOf(const v1::GetUsageRequest& request, absl::Time now) {
   const absl::Time end = request.has_until() ? std::min(FromProto(request.until()), now) : now;
   const absl::Time start = request.has_since() ? FromProto(request.since()) : end - absl::Hours(7 * 24);
+  if (start < absl::UnixEpoch()) throw InvalidInput("the period cannot start before 1970");
   if (start >= end) throw InvalidInput("the period must start before it ends, and before now");
   return {start, end};
 }
@@ -71,44 +132,45 @@ store::Period PeriodOf(const v1::GetUsageRequest& request, absl::Time now) {
 
 v1::GetUsageResponse GetUsage(store::Database& db, const v1::GetUsageRequest& request, absl::Time now) {
   const store::Period period = PeriodOf(request, now);
-  const std::vector<store::JobInPeriod> jobs = store::JobsInPeriod(db, period);
+  std::vector<JobShare> jobs;
   // By card model, agent and device.
-  std::map<std::tuple<std::string, std::string, std::string>, DeviceLedger, std::less<>> devices;
-  // Each job is taken to have waited for the kind of card that it got first.
-  Names awaited(jobs.size());
-  for (size_t job = 0; job < jobs.size(); ++job) {
-    store::ForEachDeviceUse(db, jobs[job].id, now, [&](const store::DeviceUse& use) {
-      if (awaited[job].empty()) awaited[job] = use.card_model;
+  std::map<std::tuple<std::string, std::string, std::string>, Timeline> devices;
+  for (const JobId id : store::JobsInPeriod(db, period)) {
+    const store::JobRecord job = store::LoadJob(db, id);
+    Waits waits(job);
+    store::ForEachDeviceUse(db, id, now, [&](const store::DeviceUse& use) {
+      waits.Add(use);
       const store::Period counted = use.period.Within(period);
-      if (counted.Seconds() > 0) devices[{use.card_model, use.agent, use.device}].Add(job, counted);
+      if (counted.Seconds() > 0) devices[{use.card_model, use.agent, use.device}].Add(jobs.size(), counted);
     });
+    jobs.push_back({.name = job.plan.name(), .submitter = job.submitted_by, .waited = waits.SecondsWithin(period)});
   }
 
   // Time from before the spans were kept is not known to have been online, so it cannot be taken off that.
   const store::Period watched = period.Within({store::StartOfOnlineSpans(db).value_or(now), now});
   std::map<std::string, double> idle = store::OnlineSeconds(db, period);
-  std::vector<std::map<std::string, double>> used(jobs.size());
-  for (auto& [place, ledger] : devices) {
+  for (auto& [place, timeline] : devices) {
     const std::string& card_model = std::get<0>(place);
-    ledger.Divide([&](size_t job, const store::Period& stretch, size_t among) {
-      used[job][card_model] += stretch.Seconds() / static_cast<double>(among);
-      idle[card_model] -= stretch.Within(watched).Seconds() / static_cast<double>(among);
+    timeline.Divide([&](size_t job, const store::Period& stretch, double part) {
+      jobs[job].used[card_model] += part * stretch.Seconds();
+      idle[card_model] -= part * stretch.Within(watched).Seconds();
     });
   }
 
   Shares by_token;
   Shares by_job_name;
   Shares by_card_model;
-  for (size_t job = 0; job < jobs.size(); ++job) {
-    const double wait = jobs[job].wait.Within(period).Seconds();
-    if (!awaited[job].empty() && wait > 0) used[job].try_emplace(awaited[job]);
+  for (JobShare& job : jobs) {
+    for (const auto& [card_model, seconds] : job.waited) {
+      if (!card_model.empty()) job.used.try_emplace(card_model);
+    }
     double total = 0;
-    for (const auto& [card_model, seconds] : used[job]) {
-      AddJob(seconds, card_model == awaited[job] ? wait : 0, by_card_model[card_model]);
+    for (const auto& [card_model, seconds] : job.used) {
+      AddJob(seconds, job.waited[card_model], by_card_model[card_model]);
       total += seconds;
     }
-    AddJob(total, wait, by_token[jobs[job].submitter]);
-    AddJob(total, wait, by_job_name[jobs[job].name]);
+    AddJob(total, job.waited[""], by_token[job.submitter]);
+    AddJob(total, job.waited[""], by_job_name[job.name]);
   }
   for (const auto& [card_model, seconds] : idle) by_card_model[card_model].set_idle_seconds(std::max(0.0, seconds));
 

@@ -20,6 +20,7 @@ namespace harrow::query {
 namespace {
 
 constexpr uint32_t kDefaultEntries = 30;
+constexpr size_t kTasksToChooseName = 100;
 
 bool IsBadEntry(v1::Outcome outcome, v1::Verdict verdict) {
   // A pass on the rerun is a pass.
@@ -27,15 +28,28 @@ bool IsBadEntry(v1::Outcome outcome, v1::Verdict verdict) {
          (IsFailure(outcome) || verdict == v1::VERDICT_SLOWER || verdict == v1::VERDICT_NEW_FAILURE);
 }
 
-// Jobs of another name test other code, so they neither end a failure nor start it. The entries are newest first.
-std::string NameToFollow(const v1::Series& series) {
-  std::map<std::string_view, int> counts;
-  for (const v1::Series::Entry& entry : series.entries()) ++counts[entry.job_name()];
-  const v1::Series::Entry& usual = *std::ranges::max_element(
-      series.entries(), {}, [&](const v1::Series::Entry& entry) { return counts.at(entry.job_name()); });
-  const v1::Result& result = usual.result();
-  const bool is_broken = IsBadEntry(result.outcome(), result.verdict()) || IsMissing(result.outcome());
-  return (is_broken ? usual : series.entries(0)).job_name();
+// Jobs of another name test other code, so they neither end a failure nor start it. This is the name that matters most
+// of those in which the model is broken, or else the latest's. A schedule's matters most, and one that came only once
+// does not. The tasks are newest first.
+std::string NameToFollow(const std::vector<store::PastTask>& tasks) {
+  struct Standing {
+    bool is_broken = false;
+    bool is_scheduled = false;
+    int jobs = 0;
+
+    auto operator<=>(const Standing&) const = default;
+  };
+  std::map<std::string_view, Standing> names;
+  for (const store::PastTask& task : tasks) {
+    Standing& name = names[task.job_name];
+    if (name.jobs++ == 0) name.is_broken = IsBadEntry(task.outcome, task.verdict) || IsMissing(task.outcome);
+    name.is_scheduled |= store::IsSchedule(task.submitter);
+  }
+  const auto weight = [&](const store::PastTask& task) {
+    const Standing& name = names.at(task.job_name);
+    return name.is_broken && (name.is_scheduled || name.jobs > 1) ? name : Standing();
+  };
+  return std::ranges::max_element(tasks, {}, weight)->job_name;
 }
 
 class SeriesBuilder {
@@ -49,12 +63,15 @@ class SeriesBuilder {
     series.set_card_model(card_model);
     const int limit = PageSize(request_.limit() == 0 ? kDefaultEntries : request_.limit());
 
+    // Which name is followed must not depend on how few entries are asked for.
+    std::vector<store::PastTask> latest;
     GoBackThrough(key, card_model, request_.job_name(), [&](const store::PastTask& task) {
-      *series.add_entries() = EntryOf(task, series);
-      return series.entries_size() < limit;
+      if (series.entries_size() < limit) *series.add_entries() = EntryOf(task, series);
+      if (latest.size() < kTasksToChooseName) latest.push_back(task);
+      return series.entries_size() < limit || (request_.job_name().empty() && latest.size() < kTasksToChooseName);
     });
-    if (series.entries().empty()) return series;
-    series.set_followed_name(NameToFollow(series));
+    if (latest.empty()) return series;
+    series.set_followed_name(NameToFollow(latest));
     FindOnset(key, series);
     std::ranges::reverse(*series.mutable_entries());
     return series;

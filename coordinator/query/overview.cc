@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <map>
 
+#include "common/base/files.h"
 #include "common/base/times.h"
+#include "common/model/job_file.h"
 #include "coordinator/query/filters.h"
 #include "coordinator/query/jobs.h"
 #include "coordinator/store/job_names.h"
@@ -47,16 +49,24 @@ std::vector<JobId> JobsMatching(store::Database& db, const std::string& text) {
   return jobs;
 }
 
-// Those that its name means to whoever submitted it.
-v1::Nightly NightsOf(store::Database& db, const store::JobRecord& latest) {
+// Those that the name means to the token.
+v1::Nightly NightsOf(store::Database& db, const std::string& name, const std::string& token) {
   v1::Nightly nightly;
-  nightly.set_name(latest.plan.name());
-  store::ForEachJobNamed(db, nightly.name(), latest.submitted_by, [&](const store::NamedJob& job) {
+  nightly.set_name(name);
+  store::ForEachJobNamed(db, name, token, [&](const store::NamedJob& job) {
     if (!job.is_partial) *nightly.add_jobs() = SummarizeJob(db, store::LoadJob(db, job.id));
     return nightly.jobs_size() < kNights;
   });
   std::ranges::reverse(*nightly.mutable_jobs());
   return nightly;
+}
+
+std::string JobNameOf(store::Database& db, const store::ScheduleRecord& schedule) {
+  if (schedule.last_job) return store::LoadJob(db, *schedule.last_job).plan.name();
+  const v1::SubmitJobRequest& job = schedule.request.job();
+  const std::string name = ParseJobFile(job.job_file(), job.file_name(), Sorted(job.params())).plan.name();
+  if (!name.empty()) return name;
+  return job.file_name().empty() ? schedule.request.name() : fs::path(job.file_name()).stem().string();
 }
 
 }  // namespace
@@ -78,11 +88,8 @@ v1::SearchFarmResponse SearchFarm(store::Database& db, const std::string& typed)
 v1::ListNightliesResponse ListNightlies(store::Database& db) {
   std::map<std::string, v1::Nightly> by_name;
   for (const store::ScheduleRecord& schedule : store::Schedules(db)) {
-    const std::string& name = schedule.request.name();
-    const std::optional<JobId> job =
-        schedule.last_job ? schedule.last_job : store::LatestJobBy(db, store::SubmitterOfSchedule(name));
-    v1::Nightly nightly = job ? NightsOf(db, store::LoadJob(db, *job)) : v1::Nightly();
-    if (!job) nightly.set_name(name);
+    const v1::Nightly nightly =
+        NightsOf(db, JobNameOf(db, schedule), store::SubmitterOfSchedule(schedule.request.name()));
     v1::Nightly& listed = by_name.try_emplace(nightly.name(), nightly).first->second;
     if (!listed.has_next_at() || schedule.next_at < FromProto(listed.next_at())) {
       *listed.mutable_next_at() = ToProto(schedule.next_at);
@@ -92,7 +99,7 @@ v1::ListNightliesResponse ListNightlies(store::Database& db) {
   for (const JobId job : store::LatestImports(db)) {
     const store::JobRecord imported = store::LoadJob(db, job);
     v1::Nightly& listed = by_name[imported.plan.name()];
-    if (listed.jobs().empty()) listed.MergeFrom(NightsOf(db, imported));
+    if (listed.jobs().empty()) listed.MergeFrom(NightsOf(db, imported.plan.name(), imported.submitted_by));
   }
   v1::ListNightliesResponse response;
   for (auto& [name, nightly] : by_name) *response.add_nightlies() = std::move(nightly);

@@ -7,16 +7,20 @@
 namespace harrow::scheduler {
 
 std::map<Place, Idleness> Scheduler::WhyIdle(absl::Time now) const {
-  std::vector<const Stage*> waiting;
+  // By architecture, so that a device is not held against all the work for other kinds.
+  std::map<std::string_view, std::vector<const Stage*>> waiting;
   for (const auto& [id, stage] : stages_) {
-    if (!stage.fresh.empty() || !stage.reruns.empty()) waiting.push_back(&stage);
+    if (!stage.fresh.empty() || !stage.reruns.empty()) waiting[stage.spec.arch].push_back(&stage);
   }
-  std::ranges::sort(waiting, {}, [](const Stage* stage) { return std::pair(-stage->spec.priority, stage->spec.id); });
+  for (auto& [arch, stages] : waiting) {
+    std::ranges::sort(stages, {}, [](const Stage* stage) { return std::pair(-stage->spec.priority, stage->spec.id); });
+  }
   std::map<Place, Idleness> reasons;
   for (const Place& place : idle_) {
     if (waiting.empty() || !MayHaveRoom(place) || !hosts_.at(place.agent).IsEmpty(place.device)) continue;
-    const auto first = std::ranges::find_if(waiting, [&](const Stage* stage) { return HasWorkFor(*stage, place); });
-    if (first != waiting.end()) reasons[place] = {ObstacleTo(**first, place, now), (*first)->spec.job};
+    const std::vector<const Stage*>& stages = waiting[hosts_.at(place.agent).devices.at(place.device).facts.at("arch")];
+    const auto first = std::ranges::find_if(stages, [&](const Stage* stage) { return HasWorkFor(*stage, place); });
+    if (first != stages.end()) reasons[place] = {ObstacleTo(**first, place, now), (*first)->spec.job};
   }
   return reasons;
 }

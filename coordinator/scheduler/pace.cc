@@ -20,7 +20,9 @@ double MedianOver(const std::vector<Pace::Sample>& samples, const Measure& measu
 
 Pace::Pace(std::vector<Sample> ended, const std::vector<Sample>& running) {
   // One that is not yet late is taken to keep the pace of those that have ended.
-  const Pace so_far = Fit(ended);
+  Pace so_far = Fit(ended);
+  // The quickest end first, so a few of them prove nothing.
+  if (so_far.factor_ < 1 && ended.size() <= running.size()) so_far = {};
   for (const auto& [expected, seconds] : running)
     ended.push_back({expected, std::max(seconds, so_far.Predict(expected))});
   *this = Fit(ended);

@@ -109,8 +109,8 @@ std::vector<std::pair<double, double>> EstimatesAndTimes(Database& db, JobId job
   std::vector<std::pair<double, double>> samples;
   Rows row = db.Query(R"(SELECT t.expected_seconds, a.seconds
                          FROM attempts a INDEXED BY attempts_by_job CROSS JOIN tasks t ON t.id = a.task
-                         WHERE a.job = ? AND a.stage = ? AND a.outcome NOT IN ('error', 'not_run') AND a.number = 1
-                           AND a.batches IS NULL AND t.expected_seconds > 0
+                         WHERE a.job = ? AND a.stage = ? AND a.number = 1
+                           AND (a.outcome = 'pass' OR a.seconds > t.expected_seconds) AND a.batches IS NULL AND t.expected_seconds > 0
                          ORDER BY a.id DESC LIMIT 100)",
                       job, stage);
   while (row.Next()) {

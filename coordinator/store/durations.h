@@ -54,7 +54,7 @@ struct EndedAttempt {
 // Each attempt of the job that has had a device and ended, in the order in which they started.
 void ForEachEndedAttempt(Database& db, JobId job, const std::function<void(const EndedAttempt&)>& visit);
 
-// For the latest attempts of the stage's estimated tasks that gave an answer: the estimate, and the time taken.
+// For the latest attempts of the stage's estimated tasks that passed or took long: the estimate, and the time taken.
 std::vector<std::pair<double, double>> EstimatesAndTimes(Database& db, JobId job, StageId stage);
 
 }  // namespace harrow::store

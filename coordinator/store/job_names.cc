@@ -108,10 +108,6 @@ JobId ResolveJob(Database& db, const std::string& reference, const std::string& 
 
 Names JobNames(Database& db) { return db.Column<std::string>("SELECT DISTINCT name FROM jobs"); }
 
-std::optional<JobId> LatestJobBy(Database& db, const std::string& submitter) {
-  return db.Find<JobId>("SELECT id FROM jobs WHERE submitted_by = ? AND bisects IS NULL ORDER BY id DESC", submitter);
-}
-
 std::vector<JobId> LatestImports(Database& db) {
   return db.Column<JobId>(R"(SELECT max(id) FROM (SELECT id, name FROM jobs ORDER BY id DESC LIMIT 1000) j
                              WHERE (SELECT agent = '' AND kind = 'task' FROM attempts WHERE job = j.id) GROUP BY name)");

@@ -45,7 +45,6 @@ void SetTrustedNames(Database& db, const std::string& token, const Names& patter
 Names TrustedNamesOf(Database& db, const std::string& token);
 
 Names JobNames(Database& db);
-std::optional<JobId> LatestJobBy(Database& db, const std::string& submitter);
 // Among the last thousand jobs, the latest import of each name.
 std::vector<JobId> LatestImports(Database& db);
 

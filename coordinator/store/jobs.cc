@@ -60,9 +60,13 @@ bool IsUnfinished(Database& db, JobId job) {
   return db.Find<bool>("SELECT 1 FROM jobs WHERE id = ? AND state IN ('queued', 'running')", job).has_value();
 }
 
+void StartJob(Database& db, JobId job, absl::Time now) {
+  db.Execute("UPDATE jobs SET state = 'running', started_at = ? WHERE id = ? AND state = 'queued'", now, job);
+}
+
 void StartRun(Database& db, JobId job, RunId run, absl::Time now) {
   db.Execute("UPDATE runs SET state = 'running' WHERE id = ? AND state = 'queued'", run);
-  db.Execute("UPDATE jobs SET state = 'running', started_at = ? WHERE id = ? AND state = 'queued'", now, job);
+  StartJob(db, job, now);
 }
 
 void UpdatePlan(Database& db, const JobRecord& job) {
@@ -117,9 +121,11 @@ bool DeleteJob(Database& db, JobId job, int max_tasks) {
         "DELETE FROM versions WHERE job = ?", "DELETE FROM level_jobs WHERE job = ?",
         "DELETE FROM footprints WHERE job = ?", "DELETE FROM hook_calls WHERE job = ?",
         "UPDATE schedules SET last_job = NULL WHERE last_job = ?", "DELETE FROM retention WHERE job = ?",
-        // The names that it brought to the search go with it, and its successor may have them too.
-        R"(UPDATE jobs SET is_indexed = NULL WHERE id = (
-             SELECT max(id) FROM jobs WHERE id != ?1 AND name = (SELECT name FROM jobs WHERE id = ?1)))",
+        // The names that it brought to the search go with it, and other jobs may have them too.
+        R"(UPDATE jobs SET is_indexed = NULL WHERE id IN (
+             SELECT (SELECT job FROM history WHERE (suite, model) = (k.suite, k.model) ORDER BY variant DESC, dated DESC)
+             FROM (SELECT suite, model FROM known_models WHERE job = ?1
+                   UNION SELECT suite, model FROM known_cases WHERE job = ?1) k))",
         "DELETE FROM jobs WHERE id = ?"}) {
     db.Execute(sql, job);
   }

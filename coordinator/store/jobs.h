@@ -74,6 +74,7 @@ std::optional<JobId> JobOfStage(Database& db, StageId stage);
 // False also for one that is gone.
 bool IsUnfinished(Database& db, JobId job);
 
+void StartJob(Database& db, JobId job, absl::Time now);
 // Marks the run, and the job, as running.
 void StartRun(Database& db, JobId job, RunId run, absl::Time now);
 // For what the job's steps have found out.

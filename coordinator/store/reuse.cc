@@ -6,10 +6,13 @@ namespace {
 std::vector<KeyedStage> StagesWithKeyWhere(Database& db, const std::string& key, const std::string& condition) {
   std::vector<KeyedStage> stages;
   Rows row = db.Query(
-      "SELECT s.id, r.job FROM stages s CROSS JOIN runs r ON r.id = s.run WHERE s.reuse_key = ? AND " + condition, key);
+      "SELECT s.id, r.job, coalesce(s.reused_job, r.job) FROM stages s CROSS JOIN runs r ON r.id = s.run WHERE "
+      "s.reuse_key = ? AND " +
+          condition,
+      key);
   while (row.Next()) {
     KeyedStage& s = stages.emplace_back();
-    row.ReadInto(s.stage, s.job);
+    row.ReadInto(s.stage, s.job, s.origin);
   }
   return stages;
 }
@@ -26,6 +29,13 @@ void SetReuseKey(Database& db, StageId stage, const std::string& key) {
 
 std::vector<KeyedStage> OpenStagesWithKey(Database& db, const std::string& key) {
   return StagesWithKeyWhere(db, key, "r.state IN ('queued', 'running')");
+}
+
+bool IsUnderWay(Database& db, const KeyedStage& stage) {
+  return db
+      .Find<bool>("SELECT 1 FROM attempts INDEXED BY open_attempts WHERE job = ? AND stage = ? AND finished_at IS NULL",
+                  stage.job, stage.stage)
+      .has_value();
 }
 
 std::optional<KeyedStage> PassedStageWithKey(Database& db, const std::string& key) {

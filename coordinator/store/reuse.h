@@ -16,9 +16,13 @@ void SetReuseKey(Database& db, StageId stage, const std::string& key);
 struct KeyedStage {
   StageId stage = 0;
   JobId job = 0;
+  // The job that really ran it.
+  JobId origin = 0;
 };
 // Those whose runs have not ended.
 std::vector<KeyedStage> OpenStagesWithKey(Database& db, const std::string& key);
+// Whether it has an attempt that has not ended.
+bool IsUnderWay(Database& db, const KeyedStage& stage);
 // The latest whose run has passed, and whose artifacts are all still kept.
 std::optional<KeyedStage> PassedStageWithKey(Database& db, const std::string& key);
 

@@ -21,7 +21,7 @@ struct Mask {
 std::string WithModelMasked(std::string text, std::string_view model) {
   const auto is_letter = [&](size_t at) { return at < text.size() && absl::ascii_isalnum(text[at]); };
   // resnet18_fp16.onnx is named after its model, but rack-b is not after the model b.
-  constexpr size_t kShortestDistinctName = 5;
+  constexpr size_t kShortestDistinctName = 3;
   const auto is_in_word = [&](size_t at, size_t beyond) {
     return is_letter(at) || (model.size() < kShortestDistinctName && at < text.size() &&
                              (text[at] == '-' || text[at] == '_' || text[at] == '.') && is_letter(beyond));

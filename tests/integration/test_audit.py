@@ -2,7 +2,7 @@
 
 from support.api import Api, methods
 
-READS = ("List", "Get", "Read", "Wait", "Compare", "Check")
+READS = ("List", "Get", "Read", "Wait", "Compare", "Check", "Search")
 AGENTS_WORK = {"Work", "AppendLog", "PutCases", "PutBlob", "PinImage"}
 SECRET = "hunter2-hunter2"
 
@@ -16,12 +16,15 @@ def test_every_call_that_changes_something_leaves_one_entry_and_no_secret(farm):
     nightly = {"variables": {"HARROW_TOKEN": token}}
     [device] = [device["id"] for device in farm.json("agents")[0]["devices"]][:1]
     farm.run("secret", "set", "KEY", stdin=SECRET.encode())
-    farm.suite("s", f"exit 1 # {SECRET}", ["m"], params={"url": ""})
+    farm.suite(
+        "s", f"exit 1 # {SECRET}", ["m"], params={"url": "", "ref": "main"}, source={"repository": "/r", "param": "ref"}
+    )
     farm.run("list", "set", "s", "few", "-", stdin=b"m")
     farm.run("submit", "--suite", "s", "--set", f"url=https://me:{SECRET}@example.invalid", "--wait", code=1, **nightly)
+    farm.run("bisect", "last", code=3, **nightly)
     farm.run("expect", "accept", "last", "--reason", "known bug")
     farm.run("expect", "set", "s", "n", "--reason", "another")
-    Api(farm.coordinator.token).call("DeleteExpectations", expectations=[{"suite": "s", "model": "n"}])
+    Api(farm.coordinator.token).call("DeleteExpectations", expectations=[{"suite": "s@/r", "model": "n"}])
     farm.run("agent", "drain", "a1")
     farm.run("rerun", "last", **nightly)
     farm.run("cancel", "last", **nightly)
@@ -55,9 +58,10 @@ def test_every_call_that_changes_something_leaves_one_entry_and_no_secret(farm):
         ("admin", "PushSuite", "s"),
         ("admin", "SetList", "s/few"),
         ("nightly", "SubmitJob", "job 1"),
+        ("nightly", "BisectJob", "job 1"),
         ("admin", "AcceptResults", "job 1"),
         ("admin", "SetExpectations", "s"),
-        ("admin", "DeleteExpectations", "s"),
+        ("admin", "DeleteExpectations", "s@/r"),
         ("admin", "DrainAgent", "a1"),
         ("nightly", "RerunJob", "job 1 as job 2"),
         ("nightly", "CancelJob", "job 2"),

@@ -67,6 +67,14 @@ def test_failures_that_look_alike_are_traced_to_their_own_commits(farm):
     (cause,) = farm.json("causes", "nightly")
     assert (cause["results"], len(cause["searches"])) == (2, 2)
 
+    nightly.fates += "a takes 100.5\n"
+    nightly.commits.append(nightly.repository.commit({"fates": nightly.fates}, 'Revert "Change <b>6</b> @all"'))
+    nightly.add_commits(1, {10: ["a fails oom"]})
+    nightly.run(1)
+
+    again = farm.json("bisect", "nightly")
+    assert (nightly.culprits(again), len(again["searches"])) == ({"a": (10, 1), "long": (2, 1)}, 2)
+
 
 def test_a_failure_that_lasts_keeps_its_culprit_and_is_not_searched_again(farm):
     nightly = broken_nightly(farm, **AUTOMATIC)
@@ -103,26 +111,32 @@ def test_a_commit_that_was_reverted_is_not_blamed_but_its_second_landing(farm):
     assert nightly.culprits(farm.json("bisect", "nightly")) == {"a": (11, 1)}
 
 
-def test_each_step_of_a_slowdown_has_its_culprit(farm):
+@pytest.mark.parametrize(
+    ("times", "steps"),
+    [
+        ({2: 120.6, 5: 180.9}, {2: "ms +20%", 5: "ms +50%"}),
+        ({2: 120.4, 4: 120.6, 6: 140.5}, {2: "ms +20%", 6: "ms +17%"}),
+    ],
+)
+def test_each_step_of_a_slowdown_has_its_culprit(farm, times, steps):
     nightly = Nightly(farm, ["a"], is_timed=True)
     for _ in range(4):
         nightly.run(0)
-    nightly.add_commits(6, {2: ["a takes 120.6"], 5: ["a takes 180.9"]})
+    nightly.add_commits(6, {number: [f"a takes {time}"] for number, time in times.items()})
     nightly.run(1)
 
     searches = farm.json("bisect", "nightly")["searches"]
 
-    assert [(nightly.commits.index(one["culprit"]), one["summary"][-7:]) for one in searches] == [
-        (5, "ms +50%"),
-        (2, "ms +20%"),
-    ]
+    assert {nightly.commits.index(one["culprit"]): one["summary"][-7:] for one in searches} == steps
 
 
 @pytest.mark.parametrize("lasts", [False, True])
-def test_a_build_s_host_is_not_mistaken_for_the_first_or_last_commit(farm, lasts):
+def test_a_build_s_host_is_not_mistaken_for_a_commit(farm, lasts):
     nightly = Nightly(farm, ["a"], reusable=True)
     nightly.run(0)
-    nightly.add_commits(4)
+    nightly.add_commits(1)
+    nightly.run(0, name="trunk")
+    nightly.add_commits(3)
     toolchain = farm.write("scratch/toolchain", "a fails miscompiled\n")
     nightly.run(1)
     if not lasts:

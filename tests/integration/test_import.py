@@ -180,7 +180,6 @@ def test_an_inductor_log_tree_is_placed_by_its_file_names(farm):
 
 def test_an_imported_tree_is_history_for_the_shipped_suite(farm):
     farm.run("suite", "push", REPOSITORY / "deploy/suites/huggingface")
-    farm.run("list", "set", "huggingface", "all", farm.write("models.txt", "Bert\n"))
     log_file(farm, "huggingface", "amp_fp16", "inference", "accuracy", ACCURACY + "xpu,Bert,1,pass\n")
     farm.run("import", *TREE, "inductor_log")
     variant = farm.results()["Bert"]["variant"]

@@ -16,6 +16,10 @@ def import_night(farm, day, rows, name="nightly", *options):
     farm.run("import", "--suite", "s", "--from", "harrow-jsonl", "--name", name, *date, past, *options)
 
 
+def seconds(start, end):
+    return (datetime.fromisoformat(end[:-1]) - datetime.fromisoformat(start[:-1])).total_seconds()
+
+
 def search(farm, text):
     found = Api(farm.coordinator.token).call("SearchFarm", text=text)
     kinds = {
@@ -32,9 +36,9 @@ def test_a_search_finds_any_part_of_any_name_and_forgets_a_deleted_job(farm):
     cases = Cases(farm, ["xlm-RoBERTa", "roberta"], params={"commit": ""})
     cases.set({"test_100%": "pass", "test_1000": "pass"}, "xlm-RoBERTa")
     cases.set({"": "pass"}, "roberta")
-    for commit in ("9f2c1ab77e", "41d07e5c22"):
-        cases.run("passed", params={"commit": commit})
-    wait_for(lambda: search(farm, "c1AB") and search(farm, "41d"), "the jobs to be indexed")
+    for name, commit in [("last-night", "9f2c1ab77e"), ("nightly", "41d07e5c22")]:
+        cases.run("passed", name, params={"commit": commit})
+        wait_for(lambda commit=commit: search(farm, commit), "the job to be indexed")
 
     assert search(farm, " NIGHT ") == {"jobs": [2, 1]}
     assert search(farm, "#2") == {"jobs": [2]}
@@ -56,12 +60,13 @@ def test_the_nightlies_are_the_scheduled_and_the_imported_names(farm):
     for day in range(32):
         import_night(farm, day, [{"model": "m", "outcome": "pass"}], "old-ci")
     run_job(farm, {"name": "pull-7", "runs": [{"suite": "s"}]}, "passed")
-    farm.run("schedule", "add", "weekly", farm.write("job.yaml", "runs: [{suite: s}]"), "--cron", "0 0 29 2 *")
+    run_job(farm, {"name": "weekly", "runs": [{"suite": "s"}]}, "passed")
+    farm.run("schedule", "add", "leap", farm.write("weekly.yaml", "runs: [{suite: s}]"), "--cron", "0 0 29 2 *")
 
     old, weekly = Api(farm.coordinator.token).call("ListNightlies").nightlies
 
     assert (old.name, [job.id for job in old.jobs]) == ("old-ci", list(range(3, 33)))
-    assert (weekly.name, len(weekly.jobs), weekly.HasField("next_at")) == ("weekly", 0, True)
+    assert (weekly.name, len(weekly.jobs), weekly.HasField("next_at")) == ("weekly", 1, True)
 
 
 def test_usage_divides_the_time_that_devices_were_online(bare_farm):
@@ -79,9 +84,6 @@ def test_usage_divides_the_time_that_devices_were_online(bare_farm):
     agent.stop()
     farm.await_agent("a1", "offline")
     (offline,) = farm.json("agents")
-
-    def seconds(start, end):
-        return (datetime.fromisoformat(end[:-1]) - datetime.fromisoformat(start[:-1])).total_seconds()
 
     rows = {(row["by"], row["name"]): row for row in farm.json("usage", "--since", "2025-12-01")}
     (cards,) = (row for (by, _), row in rows.items() if by == "card_model")
@@ -111,8 +113,12 @@ def test_since_when_follows_one_name(farm):
     for _ in range(2):
         cases.run("incomplete")
     cases.set({"": "pass"})
-    cases.run("passed", "pull")
-    assert all(words in farm.out("history", "s", "m") for words in ("First bad: job 2", "No result since job 5"))
+    for _ in range(6):
+        cases.run("passed", "pull")
+    assert all(
+        words in farm.out("history", "s", "m", "--limit", "1")
+        for words in ("First bad: job 2", "No result since job 5")
+    )
 
 
 def test_last_night_s_cause_comes_before_a_larger_and_older_one(farm):
@@ -133,6 +139,33 @@ def test_last_night_s_cause_comes_before_a_larger_and_older_one(farm):
 
     assert causes == [("nan", 1, 1, 4), ("oom", 2, 1, 2)]
     assert "since job 2" in farm.out("report", "4")
+
+
+def test_neither_another_run_nor_a_stranger_s_job_makes_an_old_failure_news(farm):
+    farm.suite("s", '[ "$HARROW_PARAM_DRIVER" = good ]', ["m"], params={"driver": "good"})
+    runs = [{"id": "lts", "suite": "s", "params": {"driver": "bad"}}, {"id": "rolling", "suite": "s"}]
+    run_job(farm, {"name": "nightly", "runs": runs}, "failed")
+    stranger = farm.out("token", "create", "pulls", "--role", "submitter")
+    run_job(farm, {"name": "nightly", "runs": [{"id": "lts", "suite": "s"}]}, "passed", token=stranger)
+    run_job(farm, {"name": "nightly", "runs": runs}, "failed")
+
+    assert [cause["since_job"] for cause in farm.json("causes", "3")] == [1]
+
+
+def test_usage_counts_a_later_run_s_wait_for_its_own_kind_of_device(farm):
+    farm.suite("s", "true", ["m"])
+    job = farm.submit(
+        "runs: [{id: build, suite: s}, {suite: s, needs: [build], runner: {agent: late}}]", "--queue-anyway"
+    )
+    wait_for(lambda: farm.json("show", job)["runs"][0]["state"] == "passed", "the build")
+    farm.add_agent("late")
+    farm.run("wait", job)
+
+    build, test = farm.json("attempts", job)
+    wait = seconds(farm.json("show", job)["submitted_at"], test["started_at"]) - seconds(
+        build["started_at"], build["finished_at"]
+    )
+    assert [row["waiting_seconds"] for row in farm.json("usage")] == [pytest.approx(wait, abs=0.01)] * 3
 
 
 def idle_reasons(farm):

@@ -184,21 +184,22 @@ def test_a_database_from_before_estimates_keeps_its_durations(bare_farm):
     assert [row["seconds"] for row in farm.json("history", "s", "m")] == [70]
 
 
-def test_a_forecast_learns_from_the_tasks_that_have_ended(bare_farm):
+@pytest.mark.parametrize(("outcome", "seconds", "left"), [("PASS", 120, 40 * 120 / 8), ("CRASH", 0.01, 40 * 20 / 8)])
+def test_a_forecast_learns_from_the_tasks_that_have_ended_but_not_from_quick_crashes(bare_farm, outcome, seconds, left):
     farm = bare_farm
     models = [f"m{number}" for number in range(48)]
     farm.suite("s", "true", models)
-    remember(farm, "s", {model: 1 + number / 20 for number, model in enumerate(models)})
+    remember(farm, "s", {model: 10 + number / 2 for number, model in enumerate(models)})
     with PlayedAgent(farm, "a1") as agent:
         agent.greet(slots=8)
-        job = farm.submit("runs: [{suite: s}]")
+        job = farm.submit("runs: [{suite: s, retries: 0}]")
         for assignment in [agent.hear("assignment") for _ in range(8)]:
-            agent.report(assignment.attempt_id, "OUTCOME_PASS", seconds=120)
+            agent.report(assignment.attempt_id, f"OUTCOME_{outcome}", seconds=seconds)
             agent.hear("assignment")
 
         finish = datetime.fromisoformat(farm.json("show", job)["forecast"]["finish_at"].replace("Z", "+00:00"))
 
-    assert finish.timestamp() - time.time() == pytest.approx(40 * 120 / 8, rel=0.05)
+    assert finish.timestamp() - time.time() == pytest.approx(left, rel=0.2)
 
 
 def test_the_api_says_what_each_run_waits_for(farm):

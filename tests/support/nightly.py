@@ -50,7 +50,7 @@ class Nightly:
 
     def run(self, code, **keys):
         self.farm.run("submit", self.file(**keys), "--wait", code=code)
-        return self.farm.json("show", "nightly")["id"]
+        return self.farm.json("show", "last")["id"]
 
     def await_bisection(self, job="nightly"):
         def ended():

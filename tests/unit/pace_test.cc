@@ -26,6 +26,7 @@ TEST_CASE("tasks that take twice or half as long say the same of the short ones"
 TEST_CASE("tasks that are late count before they end, but one stray does not") {
   CHECK(Corrected(Pace({}, {{2, 60}, {2, 60}, {2, 60}}), 2) == Approx(60));
   CHECK(Corrected(Pace({{100, 100}, {100, 100}}, {{100, 5000}, {100, 1}}), 100) == Approx(100));
+  CHECK(Corrected(Pace({{100, 1}, {100, 1}, {100, 1}}, {{100, 2}, {100, 2}, {100, 2}, {100, 2}}), 100) == Approx(100));
   CHECK(Corrected(Pace({{100, 3000}}, {}), 100) == Approx(100));
 }
 

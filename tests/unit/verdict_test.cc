@@ -157,7 +157,7 @@ TEST_CASE("a signature keeps the words of an error and drops its particulars") {
   CHECK(signature("run/gpt/model.mlir:4:9: tensor<1x3x224xf32>") == signature("../run/t5/m.mlir:70:1: tensor<8xf16>"));
   CHECK(signature("kernel deadbeef01 of tmpk_3jd9ab") == signature("kernel 0123abcdef of tmpzzq81xyc"));
   CHECK(signature("b. failed on rack-b, b_x and b.c", "b") == "fail: MODEL. failed on rack-b, b_x and b.c");
-  CHECK(signature("no alexnet-train", "alexnet") == signature("no resnet18-train", "resnet18"));
+  CHECK(signature("no vit-train", "vit") == signature("no resnet18-train", "resnet18"));
   CHECK(signature("read/write error") == "fail: read/write error");
   CHECK(signature("no aten.conv") != signature("no aten.sort"));
 }

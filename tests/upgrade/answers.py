@@ -26,6 +26,13 @@ FARM_QUESTIONS = [
     "history zoo café",
     "flaky --since 2020-01-01",
 ]
+# Differences that the changelog announces. This model failed in jobs of two names, and "since when" now follows one.
+CORRECTIONS = {
+    "history zoo café --format json": [
+        "it[0].is_first_bad was True, and is False",
+        "it[1].is_first_bad was False, and is True",
+    ]
+}
 
 
 def questions(farm):
@@ -82,4 +89,4 @@ def changed_answers(farm, fixture):
     """The differences, by question."""
     recorded = json.loads((fixture / "answers.json").read_text())
     found = {question: list(differences(then, ask(farm, question), "it")) for question, then in recorded.items()}
-    return {question: lines for question, lines in found.items() if lines}
+    return {question: lines for question, lines in found.items() if lines != CORRECTIONS.get(question, [])}

@@ -16,8 +16,8 @@ namespace {
 
 std::string CountsLine(const v1::Job& job) {
   const std::string counts = Counts(job.tally());
-  const std::string total = job.is_provisional() && job.tasks() == 0 ? "?" : std::to_string(job.tasks());
-  const char* caveat = job.is_provisional() && job.tasks() > 0 ? " by the last list" : "";
+  const std::string total = AwaitsFirstList(job) ? "?" : std::to_string(job.tasks());
+  const char* caveat = job.is_provisional() && !AwaitsFirstList(job) ? " by the last list" : "";
   return fmt::format("{}/{}{}{}", job.tally().finished(), total, caveat, counts.empty() ? "" : "  " + counts);
 }
 

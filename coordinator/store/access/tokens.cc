@@ -62,11 +62,11 @@ bool DeleteUserToken(Database& db, const std::string& name) {
          0;
 }
 
-void TrimBrowserTokens(Database& db, const std::string& name, int kept) {
+void TrimBrowserTokens(Database& db, const std::string& name, absl::Time now, int kept) {
   db.Execute(R"(DELETE FROM tokens WHERE hash IN (
                   SELECT hash FROM tokens WHERE name = ? AND is_lent AND hook_call IS NULL
-                  ORDER BY expires_at DESC, created_at DESC LIMIT -1 OFFSET ?))",
-             name, kept);
+                  ORDER BY expires_at < ?, created_at DESC LIMIT -1 OFFSET ?))",
+             name, now, kept);
 }
 
 bool DeleteToken(Database& db, const std::string& name, v1::Role role) {

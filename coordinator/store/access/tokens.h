@@ -41,8 +41,8 @@ void SetLastUse(Database& db, const std::string& name, absl::Time time);
 bool DeleteUserToken(Database& db, const std::string& name);
 bool DeleteToken(Database& db, const std::string& name, v1::Role role);
 
-// Of those that browsers were lent under this name, keeps the last to expire. DeleteUserToken takes them all.
-void TrimBrowserTokens(Database& db, const std::string& name, int kept);
+// Of those that browsers were lent under this name, keeps the newest that work. DeleteUserToken takes them all.
+void TrimBrowserTokens(Database& db, const std::string& name, absl::Time now, int kept);
 void DeleteHookToken(Database& db, int64_t hook_call);
 
 // Of every token that has been deleted, other than those of hooks.

@@ -37,17 +37,11 @@ std::map<std::string, double> OnlineSeconds(Database& db, const Period& period) 
   return seconds;
 }
 
-std::vector<JobInPeriod> JobsInPeriod(Database& db, const Period& period) {
-  std::vector<JobInPeriod> jobs;
+std::vector<JobId> JobsInPeriod(Database& db, const Period& period) {
   // An import ends when it was submitted.
-  Rows row = db.Query(R"(SELECT id, name, submitted_by, submitted_at, coalesce(started_at, finished_at, ?2) FROM jobs
-                         WHERE submitted_at < ?2 AND (finished_at IS NULL OR finished_at > max(?1, submitted_at)))",
-                      period.start, period.end);
-  while (row.Next()) {
-    JobInPeriod& job = jobs.emplace_back();
-    row.ReadInto(job.id, job.name, job.submitter, job.wait.start, job.wait.end);
-  }
-  return jobs;
+  return db.Column<JobId>(
+      "SELECT id FROM jobs WHERE submitted_at < ?2 AND (finished_at IS NULL OR finished_at > max(?1, submitted_at))",
+      period.start, period.end);
 }
 
 void ForEachDeviceUse(Database& db, JobId job, absl::Time now, absl::FunctionRef<void(const DeviceUse&)> visit) {
@@ -55,12 +49,14 @@ void ForEachDeviceUse(Database& db, JobId job, absl::Time now, absl::FunctionRef
   Rows row =
       db.Query(R"(SELECT agent, device, iif(peers IS NULL, card_model, substr(card_model, instr(card_model, 'x') + 2)),
                                 coalesce(finished_at - CAST(seconds * 1000 AS INTEGER), started_at),
-                                coalesce(finished_at, ?), peers
-                         FROM attempts WHERE job = ? AND agent != '' AND batches IS NULL ORDER BY id)",
+                                coalesce(finished_at, ?), started_at, stage, peers
+                         FROM attempts WHERE job = ? AND stage IS NOT NULL AND agent != '' AND batches IS NULL ORDER BY id)",
                now, job);
   DeviceUse use;
   for (Names peers; row.Next();) {
-    row.ReadInto(use.agent, use.device, use.card_model, use.period.start, use.period.end, peers);
+    row.ReadInto(use.agent, use.device, use.card_model, use.period.start, use.period.end, use.lease.start, use.stage,
+                 peers);
+    use.lease.end = use.period.end;
     visit(use);
     for (const std::string& peer : peers) {
       use.device = peer;

@@ -32,20 +32,16 @@ std::optional<absl::Time> StartOfOnlineSpans(Database& db);
 // Summed over the devices, by card model. The period must not reach into the future.
 std::map<std::string, double> OnlineSeconds(Database& db, const Period& period);
 
-struct JobInPeriod {
-  JobId id = 0;
-  std::string name;
-  std::string submitter;
-  // From its submission to its first attempt, or else to its end or the period's.
-  Period wait;
-};
 // Without imports.
-std::vector<JobInPeriod> JobsInPeriod(Database& db, const Period& period);
+std::vector<JobId> JobsInPeriod(Database& db, const Period& period);
 
 struct DeviceUse {
   std::string agent;
   std::string device;
   std::string card_model;
+  StageId stage = 0;
+  // From its assignment to its report, and the part of that in which its process ran.
+  Period lease;
   Period period;
 };
 // One for each device of each of the job's attempts, oldest first. One that is under way ends `now`.
