@@ -1,10 +1,13 @@
 """A page that looks current is, and keeps its reader's place while it changes."""
 
 import json
+import sys
 
 from selenium.webdriver import Keys
 
 from jobs import import_night
+from support.api import Api
+from support.environment import REPOSITORY
 
 
 def test_jobs_show_progress_as_it_is_made_and_ride_out_a_restart(browser, farm):
@@ -112,3 +115,20 @@ def test_a_log_is_followed_to_its_end_as_a_terminal_would_show_it(browser, farm)
     browser.await_text("This is its end", "the end", "passed")
     assert len(browser.texts(".log")[0]) < 1_100_000
     assert browser.driver.execute_script("return document.querySelector('.log').scrollTop") > 0
+
+
+def test_the_log_of_a_task_that_was_split_has_every_batch(browser, farm):
+    names = [f"T::t{number:02}" for number in range(20)]
+    harness = REPOSITORY / "tests/integration/stand_ins/selecting_harness.py"
+    farm.suite("s", f"exec {sys.executable} -I -S {harness}", ["m"], results="harrow-jsonl", selects="cases")
+    farm.write("scratch/cases.json", json.dumps({"m": dict.fromkeys(names, "pass")}))
+    cases = [{"name": name, "outcome": "OUTCOME_PASS", "seconds": 4} for name in names]
+    task = {"suite": "s", "model": "m", "seconds": 81, "cases": cases}
+    Api(farm.coordinator.token).call("ImportJob", name="ci", tasks=[task], format="RESULT_FORMAT_HARROW_JSONL")
+    job = farm.out("submit", "--suite", "s", "--name", "ci", "--wait")
+    assert len(farm.lines("processes")) > 1
+
+    browser.go(f"jobs/{job}/task?run=s&suite=s&model=m")
+
+    assert all(map(browser.texts(".log")[0].__contains__, names))
+    assert "Following" not in browser.text()

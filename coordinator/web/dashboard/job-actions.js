@@ -46,9 +46,9 @@ const cancel = (job) => ({
   describe: saying("What is running stops, and what is left is marked as not run."),
   async perform() {
     // For a job that has ended meanwhile, the same call would stop its bisection.
-    if (!isUnfinished(await getJob(job.id))) return `#${job.id} had already ended.`;
-    await act("CancelJob", { job: job.id });
-    return `Cancelled #${job.id}.`;
+    let now = await getJob(job.id);
+    if (isUnfinished(now)) now = (await act("CancelJob", { job: job.id })).job;
+    return now.state === "STATE_CANCELLED" ? `Cancelled #${job.id}.` : `#${job.id} had already ended.`;
   },
 });
 

@@ -34,6 +34,17 @@ class Tail {
       Object.assign(this, { offset: Number(part.size) - MOST_BYTES, hasGap: true, pieces: [""] });
       part = await this.#read();
     }
+    this.#take(part);
+    // The log of a task that was split comes one batch at a time.
+    const size = Number(part.size);
+    while (part.data && this.offset < size) {
+      part = await this.#read();
+      this.#take(part);
+    }
+  }
+
+  /** @param {Responses["ReadLog"]} part */
+  #take(part) {
     const bytes = bytesIn(part.data);
     this.offset += bytes.length;
     this.isComplete = part.complete;
