@@ -70,7 +70,7 @@ bool AwaitsFirstList(const v1::Job& job) {
 }
 
 std::string DescribePlan(const v1::Job& job) {
-  const std::string tasks = Count(job.tasks(), "task");
+  std::string tasks = Count(job.tasks(), "task");
   if (!job.is_provisional()) return tasks;
   if (!AwaitsFirstList(job)) return fmt::format("about {}, going by the last list that was discovered", tasks);
   return (job.tasks() == 0 ? "tasks" : tasks + ", and others") + " that are yet to be discovered";

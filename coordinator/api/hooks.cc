@@ -54,8 +54,9 @@ v1::ListHooksResponse ListHooks(const Call& call, const v1::ListHooksRequest& /*
       for (const store::HookCallRecord& record : store::LatestHookCalls(db, hook.name(), kListedHookCalls)) {
         *response.add_calls() = DescribeHookCall(record);
       }
-      for (v1::PassedOverJob& job : store::JobsPassedOver(db, hook.name()))
+      for (v1::PassedOverJob& job : store::JobsPassedOver(db, hook.name())) {
         *response.add_passed_over() = std::move(job);
+      }
     }
     return response;
   });

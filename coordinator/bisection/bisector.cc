@@ -11,6 +11,7 @@
 #include "common/model/job_file.h"
 #include "coordinator/bisection/next_step.h"
 #include "coordinator/planning/sources.h"
+#include "coordinator/store/overview/names.h"
 #include "coordinator/store/tasks.h"
 #include "coordinator/triggers/hook_queue.h"
 
@@ -37,8 +38,9 @@ std::optional<std::string> ObstacleTo(store::Database& db, const store::JobRecor
       !tally.verdicts().contains(Word(v1::VERDICT_SLOWER))) {
     return "has no new failure and no slower result";
   }
-  if (!has_source)
+  if (!has_source) {
     return "has no suite with a `source` to take commits from; name a model, and give --param and --values";
+  }
   return std::nullopt;
 }
 
@@ -55,11 +57,15 @@ void Open(store::Database& db, store::BisectionRecord bisection, absl::Duration 
 
 void Store(engine::Transaction& tx, const store::BisectionRecord& bisection) {
   store::UpdateBisection(tx.db, bisection);
+  for (const plan::Search& search : bisection.progress.searches()) {
+    if (search.shown().has_culprit()) store::AddKnownCommit(tx.db, bisection.job, search.shown().culprit().id());
+  }
   if (bisection.is_running) return;
   log::Info("the bisection of job {} has ended", bisection.job);
   // Whoever was told that it had started wants to hear how it ended.
-  if (bisection.progress.has_news() || bisection.progress.is_automatic())
+  if (bisection.progress.has_news() || bisection.progress.is_automatic()) {
     triggers::QueueHooks(tx, bisection.job, v1::HOOK_EVENT_BISECTED);
+  }
 }
 
 void Take(engine::Transaction& tx, Step& step) {

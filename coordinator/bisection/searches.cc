@@ -167,8 +167,9 @@ plan::Search NewSearch(store::Database& db, const store::JobRecord& job, const S
   shown.set_is_running(true);
   search.set_first_results(members.size());
   members.resize(std::min(members.size(), kMaxCasesOfSearch));
-  for (Member& member : members)
+  for (Member& member : members) {
     *(shown.has_example() ? search.add_others() : shown.mutable_example()) = std::move(member.result);
+  }
   search.set_lower_is_better(IsLowerBetter(job, shown.example(), key.metric));
   TellProgress(search, "not searched yet");
   if (const std::string obstacle = AddRanges(db, job, key, search, bisection); !obstacle.empty()) {

@@ -32,7 +32,8 @@ std::optional<Values> KeyParams(const plan::SuiteSpec& suite, const planning::St
   if (!suite.is_reusable() || (!setup.image.empty() && !absl::StrContains(setup.image, '@'))) return std::nullopt;
   Values params = suite.prepare().key().empty() ? setup.params : Values();
   for (const std::string& name : suite.prepare().key()) {
-    if ((params[name] = setup.params.at(name)).empty()) return std::nullopt;
+    if (setup.params.at(name).empty()) return std::nullopt;
+    params[name] = setup.params.at(name);
   }
   // Whatever the key says, these plainly decide what is run.
   for (const std::string& word : suite.command()) {

@@ -84,8 +84,9 @@ void AddStepProblems(store::Database& db, const store::JobRecord& job, int run, 
 // Runs with stored lists are refused for this when they are submitted.
 bool SharesNoDiscoveredTask(store::Database& db, const store::JobRecord& job, int run) {
   const auto& stages = job.plan.runs(run).stages();
-  if (!planning::OldSideOf(job.plan, run) || std::ranges::none_of(stages, &plan::StagePlan::has_discovered))
+  if (!planning::OldSideOf(job.plan, run) || std::ranges::none_of(stages, &plan::StagePlan::has_discovered)) {
     return false;
+  }
   for (int position = 0; position < stages.size(); ++position) {
     const std::optional<Against> against = CriteriaOf(db, job, run, position).against;
     for (const auto& [name, task] : store::TaskIdsOf(db, job.runs[run].stages[position])) {

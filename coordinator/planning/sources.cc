@@ -53,8 +53,9 @@ store::JobRecord AtCommit(const store::JobRecord& old, const Source& source, con
     }
   };
   move(*job.plan.mutable_params());
-  for (const auto& [id, need] : NeedsOf(job, source.run))
+  for (const auto& [id, need] : NeedsOf(job, source.run)) {
     move(*job.runs[need - job.runs.data()].handoff.mutable_outputs());
+  }
   // Another repository that is asked for a revision of the same name stays where it was.
   for (int other = 0; other < job.plan.runs_size(); ++other) {
     for (const Source& before : SourcesOf(old, other)) {

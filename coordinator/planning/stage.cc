@@ -37,8 +37,9 @@ std::string EnvironmentName(const store::JobRecord& job, const std::string& arch
     // Tasks can write to their environment, so it is only as trustworthy as whoever chose their code.
     identity.push_back("for " + job.submitted_by);
     // An old one may hold other dependencies than those built now, and its commit would be blamed for that.
-    if (job.plan.bisects() != 0 && suite.has_source())
+    if (job.plan.bisects() != 0 && suite.has_source()) {
       identity.push_back(fmt::format("bisecting {}", job.plan.bisects()));
+    }
     for (const std::string& name : key) identity.push_back(setup.params.at(name));
   } else {
     // With the time, because a restored or fresh coordinator can hand out a job's id again.

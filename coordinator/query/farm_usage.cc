@@ -63,8 +63,9 @@ class Waits {
     for (int run = 0; run < std::ssize(runs_); ++run) {
       const store::Period wait = WaitOf(run).Within(period);
       if (wait.Seconds() == 0) continue;
-      for (const std::string& card_model : std::set<std::string>{"", runs_[run].card_model})
+      for (const std::string& card_model : std::set<std::string>{"", runs_[run].card_model}) {
         timelines[card_model].Add(run, wait);
+      }
     }
     std::map<std::string, double> seconds;
     for (auto& [card_model, timeline] : timelines) {

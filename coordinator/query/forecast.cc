@@ -202,8 +202,9 @@ class Script {
   scheduler::Pace PaceOf(JobId job, StageId stored, uint32_t finished) {
     std::vector<scheduler::Pace::Sample> ended;
     if (finished > 0) {
-      for (const auto& [expected, seconds] : store::EstimatesAndTimes(db_, job, stored))
+      for (const auto& [expected, seconds] : store::EstimatesAndTimes(db_, job, stored)) {
         ended.push_back({expected, seconds});
+      }
     }
     std::vector<scheduler::Pace::Sample> running;
     for (const store::OpenAttempt& attempt : running_[stored]) {

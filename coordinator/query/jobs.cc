@@ -138,8 +138,9 @@ v1::Job DescribeJob(store::Database& db, const store::JobRecord& record) {
     run.set_reason(waiting.reason);
   }
   if (const std::optional<v1::Usage> usage = UsageOf(db, record)) *job.mutable_usage() = *usage;
-  if (const auto bisection = store::FindBisection(db, record.id))
+  if (const auto bisection = store::FindBisection(db, record.id)) {
     *job.mutable_bisection() = DescribeBisection(*bisection);
+  }
   return job;
 }
 

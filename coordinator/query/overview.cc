@@ -64,7 +64,7 @@ v1::Nightly NightsOf(store::Database& db, const std::string& name, const std::st
 std::string JobNameOf(store::Database& db, const store::ScheduleRecord& schedule) {
   if (schedule.last_job) return store::LoadJob(db, *schedule.last_job).plan.name();
   const v1::SubmitJobRequest& job = schedule.request.job();
-  const std::string name = ParseJobFile(job.job_file(), job.file_name(), Sorted(job.params())).plan.name();
+  std::string name = ParseJobFile(job.job_file(), job.file_name(), Sorted(job.params())).plan.name();
   if (!name.empty()) return name;
   return job.file_name().empty() ? schedule.request.name() : fs::path(job.file_name()).stem().string();
 }

@@ -23,8 +23,9 @@ Pace::Pace(std::vector<Sample> ended, const std::vector<Sample>& running) {
   Pace so_far = Fit(ended);
   // The quickest end first, so a few of them prove nothing.
   if (so_far.factor_ < 1 && ended.size() <= running.size()) so_far = {};
-  for (const auto& [expected, seconds] : running)
+  for (const auto& [expected, seconds] : running) {
     ended.push_back({expected, std::max(seconds, so_far.Predict(expected))});
+  }
   *this = Fit(ended);
 }
 

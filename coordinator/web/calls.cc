@@ -75,6 +75,7 @@ std::string CallWithJson(api::Farm& farm, const auth::Identity& identity, const 
       {"ListAgents", Transcoded(api::ListAgents)},
       {"ListAttempts", Transcoded(api::ListAttempts)},
       {"ListCauses", Transcoded(api::ListCauses)},
+      {"ListExpectations", Transcoded(api::ListExpectations)},
       {"ListJobs", Transcoded(api::ListJobs)},
       {"ListNightlies", Transcoded(api::ListNightlies)},
       {"ListPools", Transcoded(api::ListPools)},

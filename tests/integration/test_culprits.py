@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+from support.api import Api
 from support.farm import wait_for
 from support.nightly import Nightly
 from support.repositories import Repository
@@ -47,6 +48,8 @@ def test_one_nightly_names_two_culprits_and_a_slowdown_among_60_commits(farm):
         assert all(nightly.commits[number][:12] in view for number in (17, 41, 52))
     assert f"`{first['summary']}`" in farm.out("report", job)
     assert [len(cause["searches"]) for cause in farm.json("causes", job)] == [1, 1, 1]
+    found = Api(farm.coordinator.token).call("SearchFarm", text=nightly.commits[41][:10])
+    assert [one.id for one in found.commits] == [job]
     assert farm.await_lines("calls", 6) == ["ended"] * 5 + ["bisected"]
     # The searches share their builds. Only the good nights and the commits that do not build come more than once.
     repeated = {commit for commit, count in Counter(farm.lines("built")).items() if count > 1}

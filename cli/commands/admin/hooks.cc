@@ -101,7 +101,7 @@ Commands HookCommands() {
       Repeated("--secret", "NAME", "A stored secret for its environment"),
       Optional("--timeout", "DURATION", "For one try [10m]"),
       Repeated("COMMAND", "", "After `--`: a program on the coordinator's host, and its arguments")};
-  return {{"hook", "Have the coordinator run a command when a job ends", example},
+  return {{"hook", "Have the coordinator run a command when a job is queued or ends", example},
           {"hook add", "Create or replace a hook", example, options, AddHook},
           {"hook list",
            "List the hooks, their last calls, and the jobs that they passed over",

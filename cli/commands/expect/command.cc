@@ -240,7 +240,7 @@ Commands ExpectCommands() {
         Optional("--layout", "LAYOUT", "xpu-ops or pytorch [as it was imported]"),
         Optional("-o,--output", "PATH", "A file, or a folder for one file a suite and mode [standard output]")},
        ExportBaselines},
-      {"expect accept", "Expect a job's new failures, fixes and lost cases from now on",
+      {"expect accept", "Expect a job's new failures, fixes, slowdowns and lost cases from now on",
        "harrow expect accept last hf_Bart --reason 'driver bug 1221' --expires 30d",
        Options{JobArgument(), model} + FilterOptions() +
            Options{Optional("--reason", "TEXT", "Why, such as a link to the issue"), expires, label, dry_run,

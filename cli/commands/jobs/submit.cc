@@ -113,7 +113,7 @@ Commands SubmitCommands() {
       {"rerun", "Queue an ended job again, or part of it, with the same suite versions",
        "harrow rerun last --failed --wait\n  harrow rerun nightly --model resnet18 --set pytorch=release/2.5",
        Options{
-           JobArgument(), Flag("--failed", "Only the tasks that failed or are missing"),
+           JobArgument(), Flag("--failed", "Only the tasks that failed, are missing or lost cases"),
            Repeated("--set", "PARAM=VALUE", "Change a param. The job is then a trial, which stays out of the history"),
            RequestIdOption()} +
            FilterOptions() + WaitOptions(),
