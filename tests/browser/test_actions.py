@@ -47,7 +47,7 @@ def test_a_submitter_cancels_its_own_jobs_an_admin_any_and_both_rerun(browser, f
     browser.await_text("1 of 2 tasks")
 
     assert "can only read" in refusal_of(browser, tokens["guest"], "Cancel")
-    assert "Only dev or an admin" in refusal_of(browser, tokens["other"], "Cancel")
+    assert "submitted this job (dev)" in refusal_of(browser, tokens["other"], "Cancel")
     do_as(browser, tokens["dev"], "Cancel")
     browser.await_text("Cancelled #1", "cancelled by dev")
 
@@ -59,6 +59,7 @@ def test_a_submitter_cancels_its_own_jobs_an_admin_any_and_both_rerun(browser, f
     do_as(browser, tokens["boss"], "Rerun failures")
     browser.await_text("rerun of #2", "passed")
     browser.go("jobs/1/task?run=s&suite=s&model=quick")
+    browser.await_text("partial rerun #2 \N{EN DASH} cancelled")
     browser.ask("Rerun")
     browser.confirm()
     browser.await_text("#4", "passed")
@@ -79,19 +80,26 @@ def test_a_submitter_accepts_its_own_slowdowns_and_only_an_admin_failures(browse
     assert "can only read" in refusal_of(browser, tokens["guest"], "Accept all")
     assert "job 4 is dev's" in refusal_of(browser, tokens["other"], "Accept all")
     assert "only an admin can accept failures" in refusal_of(browser, tokens["dev"], "Accept")
-    assert all(map(browser.ask("Accept all").__contains__, ("1 slowdown", "leaves 2 failures")))
-    assert "Reason" in browser.confirm(reason=" ")
+    assert all(map(browser.ask("Accept all").__contains__, ("1 slowdown", "slow ms +50.0%", "leaves 2 failures")))
+    assert "Give a reason" in browser.confirm(reason=" ")
     assert actors(farm, "AcceptResults") == []
     assert browser.confirm(reason="a slower kernel") == ""
-    browser.await_text("Accepted 1 slowdown", "accepted by dev")
+    browser.await_text("Accepted 1 slowdown", "accepted by dev", "Accept for everyone", "cannot be bisected")
 
     said = do_as(browser, tokens["boss"], "Accept", "//section[@class = 'card'][contains(., 'oom')]", reason=TAG)
 
     assert "broken" in said and "worse" not in said
     assert [(one["model"], one["reason"]) for one in farm.json("expect", "list")] == [("broken", TAG)]
     assert actors(farm, "AcceptResults") == ["dev", "boss"]
+    browser.open("jobs/4")
+    [accepted] = browser.texts(".card:not(:has(button)) .accepted")
+    assert accepted.startswith("Accepted by boss on ") and accepted.endswith(TAG)
+    assert len(browser.texts(".card button")) == 1
+    browser.ask("Accept for everyone")
+    browser.confirm(reason="agreed")
+    browser.until(lambda: "Accept for everyone" not in browser.text(), "the button to go")
     browser.follow("broken")
-    assert "accepted already" in browser.ask("Accept")
+    assert browser.texts(".accepted") == [accepted] and "Accept…" not in browser.texts("button")
     rows = [{"model": "file", "case": why, "outcome": "fail", "message": why} for why in ("oom", "nan")]
     browser.go(f"jobs/{import_night(farm, '2026-01-01', rows)}")
     assert "includes 1 failure of the same models with another cause" in browser.ask("Accept")

@@ -18,7 +18,7 @@ def test_the_first_page_and_the_job_tell_last_nights_failures_from_older_ones(br
     bare_farm.suite("later", "true")
     bare_farm.run("schedule", "add", "yearly", "--suite", "later", "--cron", "0 0 29 2 *", "--queue-anyway")
 
-    browser.await_text("night #3", "no job yet", "next at")
+    browser.await_text("night #3", "no job yet", "next at", "an import got worse")
 
     [news] = browser.texts(".news")
     assert "Regressions: 3 cases in 1 task" in news and "fresh" in news
@@ -29,6 +29,7 @@ def test_the_first_page_and_the_job_tell_last_nights_failures_from_older_ones(br
     assert browser.press(Keys.END) == browser.drawn(".night:focus", "after")[0]
     browser.act(lambda: browser.press(Keys.ENTER))
     assert browser.texts("h2")[1:3] == ["What is broken: 2 causes", "What was broken before: 1 cause"]
+    browser.await_text("1 new failure ✗ 5 still failing")
     fresh, _, stale = browser.texts(".card")
     assert "new failure: 3 cases in 1 task" in fresh
     assert "still failing: 5 tasks" in stale and "(#2)" in stale
@@ -66,7 +67,7 @@ def test_a_job_is_compared_with_the_one_before(browser, bare_farm):
         import_night(bare_farm, date, [{"model": model, "outcome": outcome} for model, outcome in rows])
     browser.go("jobs/2")
 
-    browser.await_text("Since #1", "Regressions: 1", "gate lets these through")
+    browser.await_text("#2 night · imported", "Since #1", "Regressions: 1", "gate lets these through")
     browser.act(lambda: browser.click(".tabs [href*=compare]"))
 
     assert browser.texts("h2") == ["Regressions", "Removed", "Progressions"]

@@ -114,13 +114,18 @@ def test_lost_cases_are_counted_and_named(browser, farm):
     cases.run("incomplete")
 
     browser.go("jobs/1")
-    browser.await_text("held to nothing")
+    browser.await_text("not checked for lost cases")
     browser.go("jobs/2")
     browser.await_text("Lost: 60 cases", "gone; ran in job 1")
     browser.follow("All of them")
     assert sorted(browser.texts("[data-label=Case]")) == sorted(passing(60, first=40))
     browser.go("jobs")
     browser.await_text("60 cases lost")
+    browser.go("jobs/2")
+    browser.ask("Accept all")
+    assert "And 50 more" in browser.confirm(token=farm.coordinator.token)
+    named = {name.split()[-1] for name in browser.texts("dialog [data-label=Lost]")}
+    assert len(named) == 10 and named < set(passing(60, first=40))
 
 
 def test_a_failed_prepare_leads_to_its_log(browser, farm):

@@ -21,7 +21,7 @@ export const isAdmin = (who) => who.role === "ROLE_ADMIN";
 
 /** @param {string} label @param {boolean} isRequired */
 export const reasonField = (label, isRequired) =>
-  el("label", {}, label, el("input", { name: "reason", maxlength: 500, required: isRequired, pattern: ".*\\S.*" }));
+  el("label", {}, label, el("input", { name: "reason", maxlength: 500, required: isRequired }));
 
 /** @param {string} [why] @returns {DialogStep} */
 function signInStep(why) {
@@ -29,6 +29,7 @@ function signInStep(why) {
   return {
     content: [
       why && el("p", { class: "problem", role: "alert" }, why),
+      el("p", {}, "Acting takes a submitter's or an admin's token. If yours is a viewer's, ask an admin for another."),
       tokenFields("harrow dashboard --act"),
       note("This tab can then act with your token's role for an hour. The browser does not keep the token."),
     ],

@@ -69,7 +69,7 @@ export async function call(name, request, secret = secretForReading()) {
 
 /**
  * Every page of a paged call. If there were too many, the last still has a `next_page_token`.
- * @template {"CompareJobs" | "ListAgents" | "ListAttempts" | "ListResults" | "ListTasks"} Name
+ * @template {"CompareJobs" | "ListAgents" | "ListAttempts" | "ListExpectations" | "ListResults" | "ListTasks"} Name
  * @param {Name} name
  * @param {object} request
  */

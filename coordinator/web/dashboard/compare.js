@@ -13,7 +13,7 @@ import {
 } from "./changes.js";
 import { el } from "./dom.js";
 import { changed, historyLink, jobLink, linkTo, taskLink } from "./links.js";
-import { badge } from "./marks.js";
+import { stateBadge } from "./marks.js";
 import { aside, asProblem, chosenWords, facts, form, link, note, paged, problem, table, textField } from "./parts.js";
 import {
   caveatOf,
@@ -78,7 +78,7 @@ async function picker(route, side, text = "") {
       " ",
       aside(caveatOf(job)),
     ],
-    badge(job.state),
+    stateBadge(job),
     el("time", {}, moment(job.submitted_at)),
   ]);
   return rows.length > 0 && [el("h2", {}, `Choose the ${side} job`), table(["Job", "State", "Submitted"], rows)];

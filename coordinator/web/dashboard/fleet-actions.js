@@ -24,7 +24,7 @@ const drainButton = ({ name }) =>
       reasonField("Reason (optional)", false),
     ],
     async (fields) => {
-      await act("DrainAgent", { name, reason: fields.get("reason") });
+      await act("DrainAgent", { name, reason: String(fields.get("reason")).trim() });
       return `${name} takes no new work.`;
     },
   );

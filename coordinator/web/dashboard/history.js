@@ -42,7 +42,7 @@ function turningPoints({ first_bad: bad, last_good: good, first_missing: missing
         { class: "problem" },
         `${bad.result.verdict === "VERDICT_SLOWER" ? "Slower" : "Failing"}${among} since `,
         dated(bad),
-        good ? ["; last good on ", dated(good), "."] : "; it has never passed.",
+        good ? ["; last good on ", dated(good), "."] : `; it has never passed${name && " under that name"}.`,
         good && paramChanges(good.params, bad.params),
       ),
   ];

@@ -1,10 +1,12 @@
 // What can be done to a job: rerun, cancel, bisect and accept.
 
 import { act, actionButton, isAdmin, reasonField } from "./actions.js";
-import { getJob } from "./api.js";
+import { call, getJob } from "./api.js";
 import { el } from "./dom.js";
 import { jobLink } from "./links.js";
+import { slowdownOf } from "./measurements.js";
 import { note, problem, table } from "./parts.js";
+import { actor } from "./secrets.js";
 import { counted, isUnfinished, modelName, statusOf, variantName, whole } from "./words.js";
 
 const MOST_PREVIEWED = 10;
@@ -41,8 +43,11 @@ function rerun(job, what, choice) {
 const cancel = (job) => ({
   title: `Cancel #${job.id} ${job.name}`,
   verb: "Cancel the job",
-  obstacle: (who) =>
-    !isAdmin(who) && who.name !== job.submitted_by && `Only ${job.submitted_by} or an admin can cancel this job.`,
+  obstacle(who) {
+    if (isAdmin(who) || who.name === job.submitted_by) return false;
+    if (job.submitted_by.startsWith("schedule ")) return "Only an admin can cancel a schedule's job.";
+    return `Only an admin or the token that submitted this job (${job.submitted_by}) can cancel it.`;
+  },
   describe: saying("What is running stops, and what is left is marked as not run."),
   async perform() {
     // For a job that has ended meanwhile, the same call would stop its bisection.
@@ -96,16 +101,49 @@ const acceptedIn = ({ total, slowdowns, lost }) =>
     .filter(Boolean)
     .join(", ");
 
-/** @param {Responses["AcceptResults"]} found */
-function preview(found) {
+/** The first of `count` rows. @param {string[]} headings @param {Child[][]} rows @param {number} count */
+function firstRows(headings, rows, count) {
+  const shown = rows.slice(0, Math.min(count, MOST_PREVIEWED));
+  return (
+    shown.length > 0 && [
+      table(headings, shown),
+      count > shown.length && note(`And ${whole(count - shown.length)} more.`),
+    ]
+  );
+}
+
+/** A row for each metric that accepting would give a new level. @param {Job} job @param {object} filter */
+async function slowdownRows(job, filter) {
+  const who = actor();
+  const isDone = (/** @type {Measurement} */ one) =>
+    one.is_accepted_for_all || (who && !isAdmin(who) && one.accepted_by === who.name);
+  const rowsOf = async (/** @type {string} */ finding, /** @type {object} */ request) =>
+    (await call("ListResults", { job: job.id, ...request })).results.flatMap((result) =>
+      result.measurements
+        .filter((one) => one.finding === finding && !isDone(one))
+        .map((one) => [modelName(result), variantName(result.variant), one.metric, slowdownOf(one)]),
+    );
+  return [
+    ...(await rowsOf("FINDING_SLOWER", { filter: { verdicts: ["VERDICT_SLOWER"], ...filter } })),
+    ...(await rowsOf("FINDING_SUSPECT", { filter, suspect: true })),
+  ];
+}
+
+/** @param {Job} job @param {object} filter @param {Responses["AcceptResults"]} found */
+async function preview(job, filter, found) {
   const { expectations, total, left_for_admin: left } = found;
-  const rows = expectations
-    .slice(0, MOST_PREVIEWED)
-    .map((one) => [modelName(one), variantName(one.variant), statusOf(one)]);
+  const rows = expectations.map((one) => [modelName(one), variantName(one.variant), statusOf(one)]);
+  const slowdowns = found.slowdowns > 0 ? await slowdownRows(job, filter) : [];
+  const lost = found.lost > 0 ? (await call("ListResults", { job: job.id, filter, lost: true })).results : [];
   return [
     el("p", {}, `Later jobs will expect this: ${acceptedIn(found) || "nothing new"}.`),
-    rows.length > 0 && table(["Model", "Variant", "Expected"], rows),
-    total > rows.length && note(`And ${whole(total - rows.length)} more.`),
+    firstRows(["Model", "Variant", "Expected"], rows, total),
+    firstRows(["Slower", "Variant", "Metric", "Change"], slowdowns, found.slowdowns),
+    firstRows(
+      ["Lost", "Variant"],
+      lost.map((one) => [modelName(one), variantName(one.variant)]),
+      found.lost,
+    ),
     found.is_baseline && note("The job can then be a baseline, as if it had passed."),
     left > 0 && note(`That leaves ${counted(left, "failure")}, which only an admin can accept.`),
   ];
@@ -125,10 +163,18 @@ function accept(job, what, scopeOf) {
       if (!acceptedIn(found) && !found.is_baseline) {
         return { content: "There is nothing here that is not accepted already.", isPointless: true };
       }
-      return { content: [preview(found), scope.warning && problem(scope.warning), reasonField("Reason", true)] };
+      return {
+        content: [
+          await preview(job, scope.filter, found),
+          scope.warning && problem(scope.warning),
+          reasonField("Reason", true),
+        ],
+      };
     },
     async perform(fields) {
-      const done = await send({ reason: String(fields.get("reason")).trim() });
+      const reason = String(fields.get("reason")).trim();
+      if (!reason) throw new Error("Give a reason, for whoever wonders later why this was accepted.");
+      const done = await send({ reason });
       return `Accepted ${acceptedIn(done) || "the job"}. That holds for later jobs; #${job.id} keeps its verdicts.`;
     },
   };
@@ -142,6 +188,15 @@ export const acceptButton = (job, what, scopeOf, text = "Accept") =>
 export const rerunButton = (job, what, filter) =>
   canRunAgain(job) && actionButton("Rerun", () => rerun(job, what, { filter }));
 
+/** @param {Job} job */
+const mayHaveCulprits = (job) => canRunAgain(job) && !job.is_trial && has(job, "new_failure", "slower");
+
+/** @param {Job} job */
+export const whyNoBisection = (job) =>
+  mayHaveCulprits(job) &&
+  job.commits.length === 0 &&
+  "cannot be bisected: none of its suites has a source that says which commit it tested";
+
 /** Those that make sense for the job as it is. @param {Job} job */
 export function jobButtons(job) {
   if (isUnfinished(job)) return !job.is_imported && actionButton("Cancel", () => cancel(job));
@@ -149,8 +204,7 @@ export function jobButtons(job) {
   const isAcceptable = has(job, "new_failure", "slower", "fixed") || job.lost + job.suspects > 0;
   const searches = job.bisection?.searches ?? [];
   const isSolved = !job.bisection?.reason && searches.length > 0 && searches.every(({ culprit }) => culprit);
-  const isBisectable =
-    !isSolved && canRunAgain(job) && !job.is_trial && job.commits.length > 0 && has(job, "new_failure", "slower");
+  const isBisectable = !isSolved && mayHaveCulprits(job) && job.commits.length > 0;
   return [
     canRunAgain(job) &&
       hasFailures &&

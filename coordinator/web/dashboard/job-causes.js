@@ -1,9 +1,11 @@
 // A job's failures, grouped by cause, with those that began in it apart from those that it inherited.
 
+import { acceptanceOf, expectationsSince } from "./accepted.js";
 import { allResults, call } from "./api.js";
 import { el } from "./dom.js";
 import { acceptButton } from "./job-actions.js";
 import { historyLink, linkTo, taskLink } from "./links.js";
+import { refreshes } from "./live.js";
 import { badge, VERDICTS } from "./marks.js";
 import { aside, chosenWords, jobNumber, link, note, paged, problem, table, withJobLinks } from "./parts.js";
 import {
@@ -71,8 +73,50 @@ async function scopeAround(job, signature) {
 /** @param {Job} job @param {Cause} cause */
 const isInherited = (job, cause) => cause.since_job_id !== "0" && cause.since_job_id !== job.id;
 
-/** @param {Job} job @param {Cause} cause */
-function causeCard(job, cause) {
+/** @type {{key: string, answer: Promise<Responses["ListCauses"]>} | undefined} */
+let lastAsked;
+
+/** The heading of each tab needs them too, and a large job's are costly. @param {Job} job */
+function causesOf(job) {
+  const key = JSON.stringify([job.id, job.submitted_at, job.tally, job.bisection, refreshes]);
+  if (key !== lastAsked?.key) {
+    // Slowdowns have a section of their own.
+    const filter = { verdicts: ["VERDICT_NEW_FAILURE", "VERDICT_FLAKY", "VERDICT_MISSING"] };
+    lastAsked = { key, answer: call("ListCauses", { job: job.id, filter }) };
+    lastAsked.answer.catch(() => {
+      lastAsked = undefined;
+    });
+  }
+  return lastAsked.answer;
+}
+
+/** How many of its tasks with new failures had them before. Where causes share tasks, it errs low. @param {Job} job */
+export async function stillFailing(job) {
+  const failing = job.tally?.verdicts.new_failure;
+  if (!failing || isUnfinished(job)) return 0;
+  const all = (await causesOf(job)).causes.filter(({ verdict }) => verdict === "VERDICT_NEW_FAILURE");
+  const fresh = all.filter((cause) => !isInherited(job, cause));
+  return fresh.length < all.length ? Math.max(0, failing - fresh.reduce((sum, { tasks }) => sum + tasks, 0)) : 0;
+}
+
+/** Returns what tells it of a cause. The failures are only fetched if something has been accepted. @param {Job} job */
+async function acceptedCauses(job) {
+  const suites = job.tally?.verdicts.new_failure ? job.runs.flatMap((run) => run.suites.map(({ name }) => name)) : [];
+  const scopes = [...new Set(suites)].map((suite) => ({ suite }));
+  const expectations = await expectationsSince(job, scopes);
+  const filter = { verdicts: ["VERDICT_NEW_FAILURE"] };
+  const results = expectations.length > 0 ? await allResults({ job: job.id, filter }) : [];
+  const bySignature = grouped(results, (result) => result.signature);
+  return (/** @type {Cause} */ { verdict, signature, examples, results: count }) => {
+    if (verdict !== "VERDICT_NEW_FAILURE") return undefined;
+    const some = bySignature.get(signature) ?? examples;
+    const { notes, isWhole } = acceptanceOf(some, expectations);
+    return { notes, isWhole: isWhole && some.length >= count };
+  };
+}
+
+/** @param {Job} job @param {Cause} cause @param {Acceptance} [accepted] */
+function causeCard(job, cause, accepted) {
   const { signature, examples, results, follows, place } = cause;
   const verdict = wordOf(cause.verdict);
   const isOld = isInherited(job, cause);
@@ -92,8 +136,11 @@ function causeCard(job, cause) {
         badge(verdict, `${isOld ? "still failing" : spoken(verdict)}: ${extent(results, cause.tasks)}`),
         el("code", {}, signature),
       ),
-      verdict === "new_failure" && acceptButton(job, "the failures of these models", () => scopeAround(job, signature)),
+      verdict === "new_failure" &&
+        !accepted?.isWhole &&
+        acceptButton(job, "the failures of these models", () => scopeAround(job, signature)),
     ),
+    accepted?.notes,
     isOld && note(`Since ${day(cause.since ?? 0)} (`, jobNumber(cause.since_job_id), ")."),
     follows && problem(`This follows the ${follows} ${place}, not the models.`),
     cause.searches.map(({ culprit, summary }) => el("p", { class: culprit ? "problem" : "note" }, summary)),
@@ -104,9 +151,7 @@ function causeCard(job, cause) {
 
 /** @param {Route} route @param {Job} job */
 export async function causes(route, job) {
-  // Slowdowns have a section of their own.
-  const filter = { verdicts: ["VERDICT_NEW_FAILURE", "VERDICT_FLAKY", "VERDICT_MISSING"] };
-  const { causes: found, total } = await call("ListCauses", { job: job.id, filter });
+  const [{ causes: found, total }, acceptanceFor] = await Promise.all([causesOf(job), acceptedCauses(job)]);
   const rank = (/** @type {Cause} */ cause) =>
     isInherited(job, cause) ? VERDICTS.length : VERDICTS.indexOf(wordOf(cause.verdict));
   const { shown, pager } = paged(
@@ -126,7 +171,7 @@ export async function causes(route, job) {
     [...grouped(shown, headingOf)].map(([heading, some]) => [
       el("h2", {}, `${heading}: ${counted(all.get(heading)?.length ?? 0, "cause")}`),
       heading !== broken && note("These are not news, but count as new failures until they are accepted."),
-      some.map((cause) => causeCard(job, cause)),
+      some.map((cause) => causeCard(job, cause, acceptanceFor(cause))),
     ]),
     pager,
     hasPassedAnyway && note("This job's gate lets these through."),

@@ -1,5 +1,6 @@
 // A job's notable results that are no failures. The overview has the start of each list, and a tab has all of it.
 
+import { offerForSlowdowns } from "./accepted.js";
 import { allResults, call, Refusal } from "./api.js";
 import { el } from "./dom.js";
 import { acceptButton } from "./job-actions.js";
@@ -59,11 +60,12 @@ function newsFirst(results) {
 
 /** @param {Job} job @param {ResultList} list @param {Result[]} [all] If they are at hand. */
 function headingOf(job, { heading, count, unit, request: { filter } }, all) {
+  const offer = all ? offerForSlowdowns(all) : "Accept";
   return el(
     "div",
     { class: "titled" },
     el("h2", {}, `${heading}: ${all && unit === "task" ? extentOf(all) : counted(count(job), unit)}`),
-    filter && acceptButton(job, `the ${heading.toLowerCase()} results`, async () => ({ filter })),
+    filter && offer && acceptButton(job, `the ${heading.toLowerCase()} results`, async () => ({ filter }), offer),
   );
 }
 
@@ -86,5 +88,5 @@ export const listTab = (route) => async (job) => {
   if (!list) throw new Refusal(404, `a job's lists are ${[...LISTS.keys()].join(", ")}`);
   const results = await allResults({ job: job.id, ...list.request });
   const { shown, pager } = paged(route, newsFirst(results), RESULTS_PER_PAGE);
-  return [headingOf(job, list), list.draw(job, shown), pager];
+  return [headingOf(job, list, results), list.draw(job, shown), pager];
 };

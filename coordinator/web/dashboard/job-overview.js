@@ -6,12 +6,13 @@ import { el } from "./dom.js";
 import { causes } from "./job-causes.js";
 import { listSections } from "./job-lists.js";
 import { attemptLink, taskLink } from "./links.js";
-import { badge, lostCount, overdueBadge, progress, verdictCounts } from "./marks.js";
+import { badge, lostCount, overdueBadge, progress, stateBadge, verdictCounts } from "./marks.js";
 import { geomeans } from "./measurements.js";
 import { aside, facts, jobNumber, link, note, problem, table, withJobLinks } from "./parts.js";
 import {
   assignments,
   attemptName,
+  counted,
   day,
   duration,
   isUnfinished,
@@ -48,7 +49,13 @@ function culprits({ id, bisection }) {
     [link(taskLink(id, example), modelName(example)), " ", aside(variantName(example.variant))],
     summary,
     good !== "0" && jobNumber(good),
-    trials.flatMap((trial) => [jobNumber(trial), " "]),
+    trials.length > 0 &&
+      el(
+        "details",
+        {},
+        el("summary", {}, counted(trials.length, "trial")),
+        trials.flatMap((trial) => [jobNumber(trial), " "]),
+      ),
   ]);
   const spent = `${duration(bisection.card_seconds)} of ${duration(bisection.budget_seconds)} of card time spent`;
   return [
@@ -104,7 +111,7 @@ const runs = (job) => [
     ["Run", "State", "Tasks", "Verdicts", "Suites", "On", "Why"],
     job.runs.map((run) => [
       [run.id, " ", aside(run.against && `in pairs with ${run.against}`)],
-      badge(run.state),
+      stateBadge(job, run.state),
       progress(run),
       [verdictCounts(run.tally), lostCount(run)],
       run.suites.map((suite) => suite.name).join(", "),

@@ -1,5 +1,6 @@
 // One task of a job: its results, its attempts, and the log of one of them.
 
+import { acceptanceOf, expectationsSince, offerForSlowdowns } from "./accepted.js";
 import { allPages, allResults } from "./api.js";
 import { artifactList } from "./artifacts.js";
 import { el } from "./dom.js";
@@ -41,7 +42,7 @@ import {
 } from "./words.js";
 
 const CASES_PER_PAGE = 50;
-const ACCEPTABLE = ["VERDICT_NEW_FAILURE", "VERDICT_SLOWER", "VERDICT_FIXED"];
+const UNEXPECTED = ["VERDICT_NEW_FAILURE", "VERDICT_FIXED"];
 const LISTED_KINDS = ["ATTEMPT_KIND_TASK", "ATTEMPT_KIND_OLD_SIDE"];
 
 // A test file can have 20,000 cases, which should not be fetched again for each page of them.
@@ -154,10 +155,15 @@ export function taskTab(route) {
 
   return async (job) => {
     const verdicts = chosenWords(route, "show", VERDICTS).map(verdictValue);
-    const [results, attemptPages] = await Promise.all([
+    const [results, attemptPages, expectations] = await Promise.all([
       resultsOf(job, { ...filter, verdicts }),
       allPages("ListAttempts", { job: job.id, filter }),
+      expectationsSince(job, [{ suite: task.suite, model: task.model }]),
     ]);
+    const unexpected = results.filter(({ verdict }) => UNEXPECTED.includes(verdict));
+    const accepted = acceptanceOf(unexpected, expectations);
+    const slower = results.filter(({ verdict }) => verdict === "VERDICT_SLOWER");
+    const offer = unexpected.length > 0 && !accepted.isWhole ? "Accept" : offerForSlowdowns(slower);
     const attempts = attemptPages.flatMap((page) => page.attempts).filter(({ kind }) => LISTED_KINDS.includes(kind));
     const wanted = query.get("attempt") ?? results[0]?.attempt_id;
     const chosen = attempts.find((attempt) => attempt.id === wanted) ?? attempts.at(-1);
@@ -174,11 +180,11 @@ export function taskTab(route) {
           "div",
           { class: "actions" },
           rerunButton(job, name, filter),
-          results.some(({ verdict }) => ACCEPTABLE.includes(verdict)) &&
-            acceptButton(job, name, async () => ({ filter })),
+          offer && acceptButton(job, name, async () => ({ filter }), offer),
         ),
       ),
       facts(link(historyLink(task), "History"), repro && ["run it by hand: ", el("code", {}, repro)]),
+      el("div", {}, accepted.notes),
       el("section", {}, cases(route, job, results, whyNoResult(job, chosen))),
       el("section", {}, chosen && attemptsAndFiles(route, job, attempts, chosen)),
       chosen && (await drawLog(chosen.id)).content,

@@ -1,40 +1,56 @@
 // One job: its heading, and under it one of its tabs.
 
-import { getJob, Refusal } from "./api.js";
+import { call, getJob, Refusal } from "./api.js";
 import { el } from "./dom.js";
-import { jobButtons } from "./job-actions.js";
+import { jobButtons, whyNoBisection } from "./job-actions.js";
+import { causeTab, stillFailing } from "./job-causes.js";
 import { jobLink, linkTo } from "./links.js";
-import { badge, countOf, countsIn, lostCount, progress } from "./marks.js";
+import { badge, countOf, countsIn, lostCount, progress, stateBadge } from "./marks.js";
 import { aside, facts, jobNumber, link, withJobLinks } from "./parts.js";
 import { loaded } from "./views.js";
-import { caveatOf, counted, isUnfinished, moment, shortCommit, timeBetween } from "./words.js";
+import { caveatOf, counted, isUnfinished, moment, shortCommit, timeBetween, whole } from "./words.js";
+
+const MOST_LATER_JOBS = 200;
 
 /** @type {Map<string, () => Promise<Tab>>} */
 const TABS = new Map([
   ["overview", async () => (await import("./job-overview.js")).overviewTab],
-  ["cause", async () => (await import("./job-causes.js")).causeTab],
+  ["cause", async () => causeTab],
   ["list", async () => (await import("./job-lists.js")).listTab],
   ["grid", async () => (await import("./job-grid.js")).gridTab],
   ["timeline", async () => (await import("./job-timeline.js")).timelineTab],
   ["task", async () => (await import("./job-task.js")).taskTab],
 ]);
 
-/** @param {Job} job */
-function heading(job) {
+/** Those among the latest jobs of its name, oldest first. @param {Job} job */
+async function rerunsOf(job) {
+  if (isUnfinished(job) || job.is_imported) return [];
+  const { jobs } = await call("ListJobs", { name: job.name, since: job.submitted_at, page_size: MOST_LATER_JOBS });
+  return jobs.filter((other) => other.rerun_of === job.id && !other.is_trial).reverse();
+}
+
+/** @param {Job} job @param {number} old How many of its new failures are not news. @param {Job[]} reruns */
+function heading(job, old, reruns) {
   const { started_at: start, finished_at: end, forecast, usage } = job;
-  const counts = countsIn(job.tally).map(({ verdict, count }) =>
-    link(linkTo(["jobs", job.id, "grid"], { show: verdict }), badge(verdict, countOf(verdict, count))),
-  );
+  const counts = countsIn(job.tally).map(({ verdict, count }) => {
+    const still = verdict === "new_failure" ? old : 0;
+    return link(
+      linkTo(["jobs", job.id, "grid"], { show: verdict }),
+      count > still && badge(verdict, countOf(verdict, count - still)),
+      still > 0 && badge(verdict, `${whole(still)} still failing`),
+    );
+  });
   return [
     el(
       "div",
       { class: "titled" },
-      el("h1", {}, aside(`#${job.id} `), job.name, " ", badge(job.state)),
+      el("h1", {}, aside(`#${job.id} `), job.name, " ", stateBadge(job)),
       el("div", { class: "actions" }, jobButtons(job)),
     ),
     facts(
       caveatOf(job),
       job.rerun_of !== "0" && ["rerun of ", jobNumber(job.rerun_of)],
+      ...reruns.map((one) => [`${caveatOf(one) || "rerun"} `, jobNumber(one.id), " ", badge(one.state)]),
       `${moment(job.submitted_at)} by ${job.submitted_by}`,
       start && !job.is_imported && `${end ? "took" : "running for"} ${timeBetween(start, end)}`,
       forecast?.finish_at && `should finish at ${moment(forecast.finish_at)}`,
@@ -44,7 +60,8 @@ function heading(job) {
         link(linkTo(["search"], { q: commit }), el("code", {}, shortCommit(commit))),
       ]),
       withJobLinks(job.reason),
-      job.is_held_to_nothing && "held to nothing, since no earlier job says which cases to expect",
+      job.is_held_to_nothing && "not checked for lost cases: there is no earlier job to compare with",
+      whyNoBisection(job),
     ),
     el("p", { class: "tally" }, progress(job), counts, lostCount(job)),
   ];
@@ -83,10 +100,11 @@ export function jobView(route) {
     drawTab ??= tab(route);
     // `last` must not become another job while it is being read.
     reference = job.id;
+    const [old, reruns, content] = await Promise.all([stillFailing(job), rerunsOf(job), drawTab(job)]);
     return {
       title: [route.query.get("model"), `#${job.id} ${job.name}`].filter(Boolean).join(" · "),
-      isLive: isUnfinished(job) || Boolean(job.bisection?.is_running),
-      content: [heading(job), tabs(job, name), el("div", {}, await drawTab(job))],
+      isLive: [job, ...reruns].some(isUnfinished) || Boolean(job.bisection?.is_running),
+      content: [heading(job, old, reruns), tabs(job, name), el("div", {}, content)],
     };
   };
 }

@@ -3,7 +3,7 @@
 import { call } from "./api.js";
 import { el } from "./dom.js";
 import { changed, jobLink } from "./links.js";
-import { badge, lostCount, outcomeCounts, progress, verdictCounts } from "./marks.js";
+import { lostCount, outcomeCounts, progress, stateBadge, verdictCounts } from "./marks.js";
 import { aside, asProblem, choiceField, chosenWords, form, link, note, table, textField } from "./parts.js";
 import { caveatOf, moment, timeBetween } from "./words.js";
 
@@ -13,19 +13,21 @@ const STATES = ["unfinished", "queued", "running", "passed", "failed", "incomple
 /** @param {Job} job */
 const rowOf = (job) => [
   [link(jobLink(job.id), aside(`#${job.id} `), job.name), " ", aside(caveatOf(job))],
-  badge(job.state),
+  stateBadge(job),
   progress(job),
   // Nothing is expected of most imports, so each of their failures would read as new, night after night.
   [job.is_imported ? outcomeCounts(job.tally) : verdictCounts(job.tally), lostCount(job)],
   el("time", {}, moment(job.submitted_at)),
-  job.started_at && !job.is_imported && el("time", {}, timeBetween(job.started_at, job.finished_at)),
+  job.started_at &&
+    !job.is_imported &&
+    el("time", {}, timeBetween(job.started_at, job.finished_at), !job.finished_at && " so far"),
   job.submitted_by,
 ];
 
 /** @param {Job[]} jobs */
 export const jobTable = (jobs) =>
   jobs.length > 0
-    ? table(["Job", "State", "Tasks", "Tasks by result", "Submitted", "Took", "By"], jobs.map(rowOf))
+    ? table(["Job", "State", "Tasks", "Tasks by result", "Submitted", "Duration", "By"], jobs.map(rowOf))
     : note("No jobs yet. Start one with ", el("code", {}, "harrow submit"), ".");
 
 /** @param {Route} route */

@@ -60,6 +60,10 @@ export function badge(value, text) {
   return el("span", { class: `badge ${tone}` }, el("b", { "aria-hidden": "true" }, sign), text ?? label);
 }
 
+/** An import passes for want of a gate, which is no good news. @param {Job} job */
+export const stateBadge = (job, state = job.state) =>
+  badge(job.is_imported && state === "STATE_PASSED" ? "imported" : state);
+
 /** @param {string} verdict @param {number} count */
 export function countOf(verdict, count) {
   const plural = verdict.endsWith("failure") && count !== 1 ? "s" : "";

@@ -10,6 +10,14 @@ export function levelOf({ level, machine }) {
   return level && level.value * (Object.hasOwn(level.machines, machine) ? (level.machines[machine] ?? 1) : 1);
 }
 
+/** Its size, by pairs if it ran any. @param {Measurement} measurement */
+export function slowdownOf(measurement) {
+  const { value, pairs } = measurement;
+  const held = levelOf(measurement);
+  if (pairs) return signedPercent(pairs.change);
+  return held && value !== undefined ? `${percentChange(held, value)} (${figure(held)} → ${figure(value)})` : "";
+}
+
 /** @param {Estimate} estimate @param {string} noun What it counts. */
 const estimated = ({ change, low, high, count }, noun) => [
   `${signedPercent(change)} `,

@@ -116,6 +116,17 @@ function night(job, before, most) {
   );
 }
 
+const legend = () =>
+  el(
+    "p",
+    { class: "legend" },
+    badge("passed", "nothing wrong"),
+    badge("known_failure", "trouble, but passed or no worse"),
+    badge("failed", "failed, or an import got worse"),
+    ["incomplete", "cancelled", "running"].map((state) => badge(state)),
+    aside("A bar counts the failing, slower and missing tasks."),
+  );
+
 /** @param {Nightly} nightly */
 function nightsCard({ name, jobs, next_at: next, problem: whyNone }) {
   const [first, last] = [jobs[0], jobs.at(-1)];
@@ -160,7 +171,11 @@ export function nightsView() {
     const sections = [
       news.length > 0 && newsSection(news),
       nightlies.length > 0
-        ? [el("h2", {}, `The last ${NIGHTS} nights`), el("div", { class: "columns" }, nightlies.map(nightsCard))]
+        ? [
+            el("h2", {}, `The last ${NIGHTS} nights`),
+            legend(),
+            el("div", { class: "columns" }, nightlies.map(nightsCard)),
+          ]
         : note("Nothing runs nightly yet. ", el("code", {}, "harrow schedule add"), " puts a job on this page."),
       [el("h2", {}, "Latest jobs"), jobTable(jobs), jobs.length > 0 && note(link("#/jobs", "All jobs"))],
     ];

@@ -65,6 +65,13 @@ interface Scope {
   warning?: string | false;
 }
 
+// Who has accepted some results since their job ran, when and why.
+interface Acceptance {
+  notes: Child;
+  // Nothing of them is left to accept.
+  isWhole: boolean;
+}
+
 interface DialogStep {
   content: Child;
   // Empty if there is nothing to confirm.
@@ -191,6 +198,7 @@ interface Result extends TaskName {
   seconds: number;
   metrics: Record<string, number>;
   measurements: Measurement[];
+  arch: string;
   attempt_id: string;
 }
 
@@ -210,6 +218,22 @@ interface Measurement {
   machine: string;
   level?: { value: number; job_id: string; band: number; machines: Record<string, number> };
   accepted_by: string;
+  is_accepted_for_all: boolean;
+}
+
+interface Expectation {
+  suite: string;
+  model: string;
+  case: string;
+  variant: Values;
+  labels: Values;
+  outcome: string;
+  status: string;
+  limits: Record<string, number>;
+  reason: string;
+  expires_at?: string;
+  set_by: string;
+  set_at: string;
 }
 
 interface Search {
@@ -355,7 +379,7 @@ interface Paged {
 
 interface Responses {
   AcceptResults: {
-    expectations: { model: string; case: string; variant: Values; outcome: string; status: string }[];
+    expectations: Expectation[];
     total: number;
     lost: number;
     slowdowns: number;
@@ -385,6 +409,7 @@ interface Responses {
   ListAgents: Paged & { agents: Agent[] };
   ListAttempts: Paged & { attempts: Attempt[] };
   ListCauses: { causes: Cause[]; total: number };
+  ListExpectations: Paged & { expectations: Expectation[] };
   ListJobs: Paged & { jobs: Job[] };
   ListNightlies: { nightlies: Nightly[] };
   ListPools: { pools: PoolStatus[] };

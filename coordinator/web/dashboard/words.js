@@ -130,7 +130,8 @@ export const isEarlier = (job, other) =>
 
 /** What makes a job say less than its state suggests. @param {Job} job */
 export function caveatOf(job) {
-  if (job.is_imported) return "imported";
+  // The badge of one that has passed says so itself.
+  if (job.is_imported) return job.state === "STATE_PASSED" ? "" : "imported";
   if (job.is_trial) return "trial";
   return job.is_partial ? "partial rerun" : "";
 }
