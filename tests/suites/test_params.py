@@ -30,7 +30,8 @@ class Bench:
         (root / "bin/reboot").write_text(f"#!/bin/sh\n: >{self.injected}\n")
         (root / "bin/reboot").chmod(0o755)
         harnesses = [f"checkout/benchmarks/dynamo/{name}.py" for name in SUITES]
-        for file in (*harnesses, "checkout/alt_e2eshark/run.py", "inputs/build/dist/torch-2-py3-none-any.whl"):
+        others = ["checkout/alt_e2eshark/run.py", "checkout/.ci/docker/requirements-ci.txt"]
+        for file in (*harnesses, *others, "inputs/build/dist/torch-2-py3-none-any.whl"):
             (root / file).parent.mkdir(parents=True, exist_ok=True)
             (root / file).touch()
 

@@ -5,5 +5,5 @@ case "$*" in
   "init --quiet /"*) cp -R "$CHECKOUT" "$3" ;;
   "-m venv "*) mkdir -p "$3/bin" && ln -s "$0" "$3/bin/python" ;;
   "-c "*sys.executable* | "-c "*shutil.which*) echo "$0" ;;
-  "-m pytorch_build" | *e2eshark_task.py | *e2eshark_versions.py) exec "$REAL_PYTHON" -B "$@" ;;
+  "-m pytorch_build "* | *e2eshark_task.py | *e2eshark_versions.py) exec "$REAL_PYTHON" -B "$@" ;;
 esac
