@@ -108,16 +108,23 @@ api::Farm::Settings SettingsOf(const Options& options) {
   return settings;
 }
 
+// gRPC does not listen yet, so its port is among the free ones. If that is drawn, it is held while another is.
+std::unique_ptr<web::HttpServer> ListenOnAnyPort(const std::string& host, uint16_t grpc_port) {
+  auto http = std::make_unique<web::HttpServer>(Address{.host = host});
+  if (http->address().port == grpc_port) return std::make_unique<web::HttpServer>(Address{.host = host});
+  return http;
+}
+
 // A second farm on this host finds the default taken. `harrow dashboard` knows where it went instead.
-std::unique_ptr<web::HttpServer> ListenForHttp(const std::string& chosen) {
-  Address address = ParseOption("--http", Address::Parse, chosen.empty() ? kDefaultHttpAddress : chosen);
+std::unique_ptr<web::HttpServer> ListenForHttp(const std::string& chosen, uint16_t grpc_port) {
+  const Address address = ParseOption("--http", Address::Parse, chosen.empty() ? kDefaultHttpAddress : chosen);
+  if (address.port == 0) return ListenOnAnyPort(address.host, grpc_port);
   try {
     return std::make_unique<web::HttpServer>(address);
   } catch (const FailedPrecondition& error) {
     if (!chosen.empty()) throw;
     log::Warning("{}", error.what());
-    address.port = 0;
-    return std::make_unique<web::HttpServer>(address);
+    return ListenOnAnyPort(address.host, grpc_port);
   }
 }
 
@@ -161,7 +168,7 @@ void Coordinate(const Options& options) {
                                      settings.chores);
   api::Farm farm(options.data, settings);
   auth::RateLimit rate_limit(options.rate_limit);
-  const std::unique_ptr<web::HttpServer> http = ListenForHttp(options.http);
+  const std::unique_ptr<web::HttpServer> http = ListenForHttp(options.http, addresses.listen.port);
   addresses.http = http->address();
   const service::Server server(farm, addresses, rate_limit);
   if (addresses.DashboardUsesTls()) GiveCertificate(*http, options, addresses);

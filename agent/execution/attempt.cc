@@ -14,13 +14,13 @@
 #include "agent/execution/artifacts.h"
 #include "agent/execution/attempt_log.h"
 #include "agent/execution/container.h"
-#include "agent/execution/rendezvous.h"
 #include "agent/execution/report.h"
 #include "agent/execution/task_user.h"
 #include "agent/health/fault_signatures.h"
 #include "agent/storage/task_files.h"
 #include "common/base/digest.h"
 #include "common/base/error.h"
+#include "common/base/port_claim.h"
 #include "common/base/text.h"
 #include "common/base/times.h"
 #include "common/formats/discovered_list.h"
@@ -176,7 +176,7 @@ class AttemptRun {
     }
     ProcessResult result = {.limits = LimitsOf(assignment_),
                             .expects_rows = ResultFormatOf(assignment_) != v1::RESULT_FORMAT_EXIT_CODE};
-    if (devices_.size() > 1) port_.emplace();
+    if (devices_.size() > 1) port_ = PortClaim::OnAny();
     if (IsMeasured()) meter_.emplace(host_.meter, assignment_);
     const Exit exit = result.exit = HasImage() ? RunInContainer(result.limits) : RunOnHost(result.limits);
     const std::optional<v1::Footprint> footprint = meter_ ? std::optional(meter_->Finish()) : std::nullopt;
@@ -426,7 +426,7 @@ class AttemptRun {
   // What the assignment's image means for its job.
   std::string image_;
   std::optional<Sandbox> sandbox_;
-  std::optional<RendezvousPort> port_;
+  std::optional<PortClaim> port_;
   std::optional<FootprintMeter> meter_;
 };
 

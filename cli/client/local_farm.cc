@@ -3,9 +3,7 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <fcntl.h>
-#include <netinet/in.h>
 #include <sys/file.h>
-#include <sys/socket.h>
 
 #include <algorithm>
 #include <csignal>
@@ -16,6 +14,7 @@
 #include "cli/client/home.h"
 #include "cli/output/terminal.h"
 #include "common/base/error.h"
+#include "common/base/port_claim.h"
 #include "common/base/process.h"
 #include "common/base/text.h"
 #include "common/base/times.h"
@@ -35,21 +34,6 @@ File LockLocalFarm() {
   File lock = File::Open(LocalFarmDirectory(), O_RDONLY);
   flock(lock.descriptor(), LOCK_EX);
   return lock;
-}
-
-// The port that it had, so that its tokens keep working, unless something else has taken it.
-uint16_t FreeLoopbackPort(uint16_t preferred) {
-  const File probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const int reuse = 1;
-  setsockopt(probe.descriptor(), SOL_SOCKET, SO_REUSEADDR, &reuse, sizeof(reuse));
-  sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons(preferred), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  socklen_t size = sizeof(address);
-  auto* generic = reinterpret_cast<sockaddr*>(&address);
-  if (bind(probe.descriptor(), generic, size) == 0 && getsockname(probe.descriptor(), generic, &size) == 0) {
-    return ntohs(address.sin_port);
-  }
-  if (preferred == 0) ThrowErrno("find a free port on", "127.0.0.1");
-  return FreeLoopbackPort(0);
 }
 
 // Starts harrow-ROLE with a data directory and a log of that name, and waits until it `is_ready`.
@@ -89,14 +73,18 @@ std::optional<bool> IsAgentOnline(const Token& token) {
   }
 }
 
-void StartCoordinator(uint16_t asked) {
+// Unless one is asked for, the port that it had, so that its tokens keep working, or any other if that is taken.
+PortClaim ClaimPort(uint16_t asked) {
   const std::optional<Token> last = LocalToken();
   const uint16_t usual = last ? Address::Parse(last->address).port : kUsualPort;
-  const uint16_t port = FreeLoopbackPort(asked == 0 ? usual : asked);
-  if (asked != 0 && port != asked) {
-    throw FailedPrecondition("port {} is in use, or needs privileges; choose another", asked);
-  }
-  const std::string address = fmt::format("127.0.0.1:{}", port);
+  if (std::optional<PortClaim> claim = PortClaim::On(asked == 0 ? usual : asked)) return *std::move(claim);
+  if (asked != 0) throw FailedPrecondition("port {} is in use, or needs privileges; choose another", asked);
+  return PortClaim::OnAny();
+}
+
+void StartCoordinator(uint16_t asked) {
+  const PortClaim port = ClaimPort(asked);
+  const std::string address = fmt::format("127.0.0.1:{}", port.number());
   Start("coordinator", {"--listen", address}, {}, [&] {
     const std::optional<Token> token = LocalToken();
     return token && token->address == address && IsAgentOnline(*token).has_value();

@@ -37,7 +37,6 @@ def browser(stranger, bare_farm):
 def proxy(stranger, bare_farm):
     """The coordinator is told of it, and the browser goes through it."""
     coordinator = bare_farm.coordinator
-    coordinator.http_address = stranger.url.split("/")[2]
     with Proxy(bare_farm.root, coordinator.http_address) as proxy:
         coordinator.stop()
         coordinator.start("--http-url", proxy.url)

@@ -56,7 +56,6 @@ def test_a_pool_shows_its_allocations_and_its_problem(browser, bare_farm):
     farm.write("scratch/slurm/full", "")
     farm.environment["PATH"] = f"{farm.root}/bin:{farm.environment['PATH']}"
     farm.coordinator.stop()
-    farm.coordinator.http_address = browser.url.split("/")[2]
     farm.coordinator.start()
     farm.run("pool", "add", "spare", "--partition", "main", "--max-agents", 2, "--cpu-slots", 1)
     farm.suite("s", "true")

@@ -76,7 +76,6 @@ def test_artifacts_are_saved_and_never_shown_until_retention_removes_them_and_th
 
     assert (browser.route, len(browser.driver.window_handles)) == (task, 1)
     farm.coordinator.stop()
-    farm.coordinator.http_address = browser.url.split("/")[2]
     farm.coordinator.start("--keep-logs", "1ms", "--keep-artifacts", "1ms")
     wait_for(lambda: farm.start("artifacts", 1).wait() != 0, "a sweep")
     browser.click("[aria-label='Download page.html']")

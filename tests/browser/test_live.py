@@ -22,7 +22,6 @@ def test_jobs_show_progress_as_it_is_made_and_ride_out_a_restart(browser, farm):
     browser.await_text("1 of 2")
     farm.coordinator.kill()
     browser.await_text("does not answer", "1 of 2")
-    farm.coordinator.http_address = browser.url.split("/")[2]
     farm.coordinator.start()
     farm.release("b")
 

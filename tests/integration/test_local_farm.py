@@ -1,7 +1,5 @@
 """`harrow up`, `down` and `run`."""
 
-import socket
-
 SUITE = "name: hello\ncommand: [echo, 'hello {{model}}']\nlists: {all: [a, b]}"
 
 
@@ -38,10 +36,3 @@ def test_up_and_down_can_be_repeated_and_raced(no_farm):
 def test_up_says_why_a_program_did_not_start(no_farm):
     assert "cannot name a label" in no_farm.refusal("up", "--label", "arch=x", code=4)
     assert "given twice" in no_farm.refusal("up", "--label", "pool=a", "--label", "pool=b", code=4)
-
-
-def test_the_local_farm_listens_where_it_is_told_to_or_not_at_all(no_farm):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        port = taken.getsockname()[1]
-        assert f"port {port} is in use" in no_farm.refusal("up", "--port", port)
-    assert f"127.0.0.1:{port}" in no_farm.run("up", "--port", port).stderr

@@ -9,6 +9,7 @@ import textwrap
 import time
 from pathlib import Path
 
+from support import ports
 from support.environment import BIN
 
 # Only a bound on a test that has gone wrong: nothing waits this long when all is well.
@@ -67,10 +68,14 @@ class Daemon:
 
 
 class Coordinator(Daemon):
-    address = "127.0.0.1:0"
-    http_address = "127.0.0.1:0"
     # In place of defaults that would only slow most tests down, unless a test gives the option or empties this.
     haste = (("--try-again-for", "1ms"), ("--backup-every", "never"), ("--squeue-every", "1s"))
+
+    def __init__(self, farm, name):
+        super().__init__(farm, name)
+        # Held while it is down too, so that it comes back where its agents and browsers look for it.
+        self.ports = [ports.held_port(), ports.held_port()]
+        self.address, self.http_address = map(ports.address_of, self.ports)
 
     def start(self, *options):
         starts = self.log.read_text().count("is listening") if self.log.exists() else 0
@@ -78,7 +83,6 @@ class Coordinator(Daemon):
         self.spawn("harrow-coordinator", ["--listen", self.address, "--http", self.http_address, *haste, *options], {})
         self.await_ready(lambda: self.log.read_text().count("is listening") > starts)
         self.token = (self.seen_data / "admin.token").read_text().strip()
-        self.address = self.token.split("~")[1]
         self.farm.cli_variables["HARROW_TOKEN"] = self.token
 
 
@@ -126,6 +130,8 @@ class Farm:
             client.wait()
         running = [d for d in (*self.agents.values(), self.coordinator) if d.process and d.process.poll() is None]
         unclean = [daemon.log.read_text() for daemon in running if daemon.stop() != 0]
+        for port in self.coordinator.ports:
+            port.close()
         assert not unclean
 
     def add_agent(self, name, *options, slots=1, variables=None):
