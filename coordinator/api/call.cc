@@ -14,6 +14,7 @@ Call::Call(Farm& farm, const auth::Identity& own_identity, const std::string& se
       token_uses(farm.token_uses),
       identity(own_identity),
       caller(farm.Authorize(secret, needed, via)),
+      caller_secret(secret),
       engine_(farm.engine) {
   if (caller.role != v1::ROLE_AGENT) audit = auth::AuditRecordOf(caller, request);
 }

@@ -40,6 +40,7 @@ class Call {
   const auth::TokenUses& token_uses;
   const auth::Identity& identity;
   const auth::Caller caller;
+  const std::string caller_secret;
   // Filled in from the request. A handler that knows better may change it, up to the end of its Write.
   mutable store::AuditRecord audit;
 

@@ -18,6 +18,7 @@
 #include "coordinator/judging/acceptance.h"
 #include "coordinator/planning/baseline.h"
 #include "coordinator/planning/placement.h"
+#include "coordinator/query/causes.h"
 #include "coordinator/query/filters.h"
 #include "coordinator/scheduler/selector.h"
 #include "coordinator/store/cases/losses.h"
@@ -211,12 +212,17 @@ v1::DeleteExpectationsResponse DeleteExpectations(const Call& call, const v1::De
 v1::AcceptResultsResponse AcceptResults(const Call& call, const v1::AcceptResultsRequest& request) {
   const v1::Filter& filter = request.filter();
   const bool is_admin = call.caller.role == v1::ROLE_ADMIN;
+  const bool is_for_any_cause = request.cause().empty();
+  const auto is_chosen = [&](const v1::Result& result) {
+    return is_for_any_cause || query::CauseSignature(result) == request.cause();
+  };
   v1::AcceptResultsResponse response;
   std::vector<v1::Expectation> accepted;
   judging::Slowdowns slowdowns;
   const store::JobRecord job = call.data.Read([&](store::Database& db) {
     store::JobRecord found = query::ResolveFiltered(db, request.job(), call.caller.name, filter);
-    accepted = judging::ExpectationsFrom(db, found.id, request, absl::Now());
+    accepted = judging::ExpectationsFrom(db, found.id, request, is_chosen, absl::Now());
+    if (!is_for_any_cause) return found;
     response.set_lost(store::CountLostCases(db, found.id, filter));
     slowdowns = judging::SlowdownsToAccept(db, found, filter, call.caller.name, is_admin);
     response.set_slowdowns(slowdowns.metrics);
@@ -237,7 +243,8 @@ v1::AcceptResultsResponse AcceptResults(const Call& call, const v1::AcceptResult
     accepted.clear();
   }
   // As a baseline, it would also excuse the failures that a filter leaves out, and go on after an expiry.
-  response.set_is_baseline(is_admin && CanBeBaseline(job) && filter.ByteSizeLong() == 0 && !request.has_expires_at());
+  const bool is_whole = filter.ByteSizeLong() == 0 && is_for_any_cause;
+  response.set_is_baseline(is_admin && CanBeBaseline(job) && is_whole && !request.has_expires_at());
   if (!request.dry_run()) {
     ChangeExpectations(call, accepted, {}, [&](store::Database& db) {
       if (response.lost() > 0) store::AcceptLostCases(db, job.id, filter, is_admin ? "" : call.caller.name);

@@ -124,7 +124,7 @@ v1::CancelJobResponse CancelJob(const Call& call, const v1::CancelJobRequest& re
   const JobId id = call.Write([&](engine::Transaction& tx) {
     const JobId job = store::ResolveJob(tx.db, request.job(), call.caller.name);
     call.audit.subject = JobSubject(job);
-    if (bisection::Stop(tx, job, call.caller)) return job;
+    if (!request.spares_bisection() && bisection::Stop(tx, job, call.caller)) return job;
     const store::JobRecord record = store::LoadJob(tx.db, job);
     if (!record.MayBeCancelledBy(call.caller.name, call.caller.role)) {
       throw PermissionDenied("job {} belongs to {}, so only that token or an admin can cancel it", job,

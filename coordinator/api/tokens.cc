@@ -69,13 +69,17 @@ v1::OpenDashboardResponse OpenDashboard(const Call& call, const v1::OpenDashboar
   const v1::Role role = request.may_act() ? call.caller.role : v1::ROLE_VIEWER;
   constexpr int kMaxBrowsers = 100;
   const std::string& name = call.caller.name;
-  if (call.caller.is_lent) {
+  // A link stays in the browser's history, so the tab that opens one that acts trades its secret for another.
+  const bool is_trade = call.caller.is_lent && role != v1::ROLE_VIEWER;
+  if (call.caller.is_lent && !is_trade) {
     throw PermissionDenied("this token is only lent, and cannot be lent on; use one of your own");
   }
   return call.Write([&](engine::Transaction& tx) {
-    const std::optional<store::TokenRecord> owner = WorkingToken(tx, name);
-    if (!owner) throw Unauthenticated("token {} has just been revoked", Quoted(name));
-    const absl::Time expires_at = std::min(tx.now + lifetime, owner->expires_at.value_or(absl::InfiniteFuture()));
+    if (!WorkingToken(tx, name)) throw Unauthenticated("token {} has just been revoked", Quoted(name));
+    if (is_trade && !store::DeleteTokenWithSecret(tx.db, call.caller_secret)) {
+      throw Unauthenticated("this link has just been used; get another from `harrow dashboard --act`");
+    }
+    const absl::Time expires_at = std::min(tx.now + lifetime, call.caller.expires_at.value_or(absl::InfiniteFuture()));
     store::TrimBrowserTokens(tx.db, name, tx.now, kMaxBrowsers - 1);
     v1::OpenDashboardResponse response;
     response.set_url(call.identity.dashboard_url);

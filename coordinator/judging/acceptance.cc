@@ -112,7 +112,7 @@ Slowdowns SlowdownsToAccept(store::Database& db, const store::JobRecord& job, co
 }
 
 std::vector<v1::Expectation> ExpectationsFrom(store::Database& db, JobId job, const v1::AcceptResultsRequest& request,
-                                              absl::Time now) {
+                                              absl::FunctionRef<bool(const v1::Result&)> is_chosen, absl::Time now) {
   v1::Filter filter = request.filter();
   if (filter.verdicts().empty()) {
     for (const auto v : {v1::VERDICT_NEW_FAILURE, v1::VERDICT_FIXED, v1::VERDICT_KNOWN_FAILURE}) filter.add_verdicts(v);
@@ -127,6 +127,7 @@ std::vector<v1::Expectation> ExpectationsFrom(store::Database& db, JobId job, co
         suites.try_emplace(results.front().suite(), db, results.front().suite(), now).first->second;
     const verdict::Expected expected = suite.For(results.front(), facts);
     for (const v1::Result& result : results) {
+      if (!is_chosen(result)) continue;
       const v1::Expectation* current = expected.For(result.case_());
       v1::Expectation expectation = Foreseeing(result, current);
       if (IsMissing(result.outcome()) || (current != nullptr && SaysTheSame(*current, expectation))) continue;

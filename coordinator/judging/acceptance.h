@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <string>
 #include <utility>
 #include <vector>
@@ -13,10 +15,10 @@
 
 namespace harrow::judging {
 
-// The expectations that would have foreseen the job's results, less those that are stored already. The request's filter
-// must have been checked.
+// The expectations that would have foreseen the job's chosen results, less those that are stored already. The request's
+// filter must have been checked.
 std::vector<v1::Expectation> ExpectationsFrom(store::Database& db, JobId job, const v1::AcceptResultsRequest& request,
-                                              absl::Time now);
+                                              absl::FunctionRef<bool(const v1::Result&)> is_chosen, absl::Time now);
 
 struct Slowdowns {
   // Each with its measurements as they are once accepted.

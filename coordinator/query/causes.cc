@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 #include <unordered_map>
 #include <utility>
 
@@ -124,6 +125,19 @@ std::map<StageId, std::vector<verdict::Site>> SitesByStage(store::Database& db, 
   return sites;
 }
 
+// A cause whose onset was not looked for counts as one that began in this job.
+size_t CountStillFailing(const std::vector<CauseEvidence>& causes, JobId job) {
+  std::map<TaskId, bool> is_all_inherited;
+  for (const CauseEvidence& evidence : causes) {
+    if (evidence.cause.verdict() != v1::VERDICT_NEW_FAILURE) continue;
+    const uint64_t since = evidence.cause.since_job_id();
+    for (const TaskId task : evidence.tasks) {
+      is_all_inherited.try_emplace(task, true).first->second &= since != 0 && std::cmp_not_equal(since, job);
+    }
+  }
+  return std::ranges::count_if(is_all_inherited, [](const auto& task) { return task.second; });
+}
+
 void AddSearches(const plan::Bisection& bisection, v1::Cause& cause) {
   for (const plan::Search& search : bisection.searches()) {
     const v1::Search& shown = search.shown();
@@ -151,9 +165,11 @@ v1::ListCausesResponse ListCauses(store::Database& db, const v1::ListCausesReque
   if (causes.empty()) return response;
 
   std::ranges::stable_sort(causes, std::greater(), [](const CauseEvidence& c) { return c.cause.results(); });
-  causes.resize(std::min(causes.size(), kMaxCauses));
+  const size_t listed = std::min(causes.size(), kMaxCauses);
   const Onsets onsets(db, record);
-  for (CauseEvidence& evidence : causes) onsets.AddTo(evidence.cause, evidence.witnesses);
+  for (CauseEvidence& evidence : std::span(causes).first(listed)) onsets.AddTo(evidence.cause, evidence.witnesses);
+  response.set_tasks_still_failing(CountStillFailing(causes, job));
+  causes.resize(listed);
   std::ranges::stable_partition(causes,
                                 [&](const CauseEvidence& c) { return std::cmp_equal(c.cause.since_job_id(), job); });
   auto sites = SitesByStage(db, job);

@@ -154,7 +154,8 @@ v1::ListJobsResponse ListJobs(store::Database& db, const v1::ListJobsRequest& re
   const int page_size = PageSize(request.page_size());
   store::JobQuery wanted = {.name = request.name(),
                             .text = SearchText(request.text()),
-                            .states = store::WordsOf<v1::State>(request.states())};
+                            .states = store::WordsOf<v1::State>(request.states()),
+                            .rerun_of = static_cast<JobId>(request.rerun_of())};
   wanted.before = store::PagePosition(request.page_token(), wanted.before);
   if (request.has_since()) wanted.since = FromProto(request.since());
   v1::ListJobsResponse response;

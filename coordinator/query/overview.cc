@@ -27,6 +27,7 @@ v1::SearchFarmResponse::FoundJob FoundJob(store::Database& db, JobId id) {
   job.set_id(id);
   job.set_name(record.plan.name());
   job.set_state(record.state);
+  job.set_is_imported(record.plan.is_imported());
   *job.mutable_submitted_at() = ToProto(record.submitted_at);
   return job;
 }

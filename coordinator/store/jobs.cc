@@ -159,8 +159,10 @@ std::vector<JobId> FindJobs(Database& db, const JobQuery& query, int limit) {
                              WHERE id < ?1 AND ?2 IN ('', name) AND (name LIKE ?6 ESCAPE '\' OR '#' || id LIKE ?6 ESCAPE '\')
                                AND (?3 = '[]' OR state IN (SELECT value FROM json_each(?3)))
                                AND submitted_at >= ?4 AND (bisects IS NULL OR finished_at IS NULL OR ?2 != '')
+                               AND id > ?7 AND ?7 IN (0, rerun_of)
                              ORDER BY id DESC LIMIT ?5)",
-                          query.before, query.name, query.states, query.since, limit, Containing(query.text));
+                          query.before, query.name, query.states, query.since, limit, Containing(query.text),
+                          query.rerun_of);
 }
 
 std::optional<JobId> JobAheadInGroup(Database& db, const JobRecord& job) {

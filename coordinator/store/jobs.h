@@ -105,6 +105,8 @@ struct JobQuery {
   // Part of the name or the number.
   std::string text;
   Names states;
+  // 0 for any job.
+  JobId rerun_of = 0;
   absl::Time since = absl::InfinitePast();
   JobId before = std::numeric_limits<JobId>::max();
 };

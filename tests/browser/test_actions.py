@@ -102,7 +102,9 @@ def test_a_submitter_accepts_its_own_slowdowns_and_only_an_admin_failures(browse
     assert browser.texts(".accepted") == [accepted] and "Accept…" not in browser.texts("button")
     rows = [{"model": "file", "case": why, "outcome": "fail", "message": why} for why in ("oom", "nan")]
     browser.go(f"jobs/{import_night(farm, '2026-01-01', rows)}")
-    assert "includes 1 failure of the same models with another cause" in browser.ask("Accept")
+    assert "expect this: 1 result." in browser.ask("Accept", "//section[@class = 'card'][contains(., 'nan')]")
+    browser.confirm(reason="one cause")
+    assert [one["case"] for one in farm.json("expect", "list") if one["model"] == "file"] == ["nan"]
 
 
 def test_nothing_is_done_that_was_not_confirmed_as_it_stands(browser, farm, tokens):
@@ -122,7 +124,7 @@ def test_nothing_is_done_that_was_not_confirmed_as_it_stands(browser, farm, toke
     farm.run("wait", 1)
     assert browser.confirm() == ""
     browser.await_text("#1 had already ended")
-    assert actors(farm, "DrainAgent") == actors(farm, "CancelJob") == []
+    assert (actors(farm, "DrainAgent"), farm.json("show", 1)["state"]) == ([], "passed")
 
 
 def test_a_bisection_is_started_and_stopped_and_its_culprit_shown_with_the_cause(browser, farm, tokens):

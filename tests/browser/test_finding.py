@@ -20,6 +20,8 @@ def test_any_part_of_a_name_finds_a_job_a_commit_a_model_a_case_or_a_host(browse
         return browser.route
 
     assert search("ight", "#1 nightly") == search("ffeec0", "#1 nightly") == "jobs/1"
+    browser.go("search?q=nightly")
+    assert "imported" in browser.text() and "passed" not in browser.text()
     assert search("#2", "#2 pull") == "jobs/2"
     assert search("a1", "a1") == "fleet?find=a1"
     assert search("onerror", TAG).startswith("history?suite=s&model=ops.py&case=")

@@ -35,6 +35,22 @@ def test_the_first_page_and_the_job_tell_last_nights_failures_from_older_ones(br
     assert "still failing: 5 tasks" in stale and "(#2)" in stale
 
 
+def test_a_task_counts_once_as_new_however_many_new_causes_it_has(browser, bare_farm):
+    def night(day, **causes):
+        rows = [
+            {"model": model, "case": why, "outcome": "fail" if why in causes.get(model, ()) else "pass", "message": why}
+            for model in ("many", "old", "both")
+            for why in ("oom", "nan", "hang", "stale")
+        ]
+        return import_night(bare_farm, f"2026-01-0{day}", rows)
+
+    night(1)
+    night(2, old=["stale"], both=["stale"])
+    browser.go(f"jobs/{night(3, many=['oom', 'nan', 'hang'], old=['stale'], both=['stale', 'oom'])}")
+
+    browser.await_text("2 new failures ✗ 1 still failing")
+
+
 def test_a_models_history_says_since_when_it_fails_and_plots_its_metrics(browser, bare_farm):
     for day, latency in enumerate([10, 12.5, None, 11, None], 1):
         row = {"outcome": "pass", "metrics": {"<u>ms": latency}} if latency else {"outcome": "fail", "status": "wrong"}

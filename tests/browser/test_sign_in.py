@@ -43,12 +43,13 @@ def test_the_link_of_the_cli_opens_a_job_and_acts_only_in_its_tab_if_it_was_aske
     assert "that link can only read" in stranger.confirm(token=bare_farm.out("dashboard"))
 
     with stranger.another_tab():
-        stranger.load(bare_farm.out("dashboard", "--act"))
+        stranger.load(link := bare_farm.out("dashboard", "--act"))
         assert (stranger.route, stranger.dialog()) == (f"jobs/{job}", "")
         assert "Acting as admin (admin)" in stranger.text()
         secret = stranger.js("return JSON.parse(Object.values(sessionStorage)[0]).secret")
-    stranger.open(f"jobs/{job}")
+    stranger.load(link)
 
+    stranger.await_text("used up")
     assert "Acting" not in stranger.text() and secret not in kept(stranger)
     assert "AcceptResults" not in bare_farm.out("audit")
     stranger.act(lambda: stranger.push("Sign out"))
@@ -85,6 +86,7 @@ def sign_in_briefly(browser, farm, is_done, **request):
         browser.go(f"fleet?token={secret}")
         if is_done():
             break
+    secret = browser.js("return JSON.parse(Object.values(sessionStorage)[0] ?? '{}').secret") or secret
     return lambda: wait_for(lambda: fetch(f"{browser.url}calls/GetCaller", secret, b"{}")[0] == 401, "its expiry")
 
 

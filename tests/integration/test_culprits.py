@@ -268,6 +268,7 @@ def test_only_its_owner_cancels_a_bisection_and_its_trials_are_deleted_with_the_
     farm.await_lines("tested", tested + 1)
 
     assert "belongs to a" in farm.refusal("cancel", "2", variables=other, code=4)
+    assert Api(farm.coordinator.token).status("CancelJob", job="2", spares_bisection=True) == "OK"
     assert "is being bisected" in farm.refusal("delete", "2")
     assert "bisection of job 2 is cancelled" in farm.run("cancel", "2", variables=owner).stderr
     assert b"it was cancelled by a" in following.communicate()[0]

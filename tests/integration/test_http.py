@@ -58,6 +58,21 @@ def test_a_secret_that_may_act_has_its_role_only_for_those_actions(bare_farm):
         assert fetch(url + "calls/RerunJob", acting, b'{"job": "1", "params": {"ref": "mine"}}')[0] == 403
 
 
+def test_a_secret_that_may_act_is_traded_once_and_gains_no_time_by_it(bare_farm):
+    def traded(secret, **request):
+        body = json.dumps({"may_act": True, **request}).encode()
+        status, text, _ = fetch(f"{address_of(bare_farm)}calls/OpenDashboard", secret, body)
+        return json.loads(text) if status == 200 else status
+
+    link = traded(bare_farm.coordinator.token, lifetime="600s")
+    assert Api(bare_farm.coordinator.token, link["secret"]).status("OpenDashboard", may_act=True) == "PERMISSION_DENIED"
+
+    tab = traded(link["secret"])
+
+    assert (tab["expires_at"], traded(link["secret"])) == (link["expires_at"], 401)
+    assert traded(bare_farm.out("dashboard").split("token=")[1]) == 403
+
+
 def test_only_the_dashboards_own_files_are_served(bare_farm):
     url = address_of(bare_farm)
 

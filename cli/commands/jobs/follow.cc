@@ -98,6 +98,7 @@ ExitCode Follow(Client& client, v1::Job job, const FollowOptions& options) {
     }
     v1::CancelJobRequest cancel;
     cancel.set_job(wait.job());
+    cancel.set_spares_bisection(true);
     job = client.Call(cancel).job();
   }
   if (options.shows_results) {

@@ -87,6 +87,7 @@ ExitCode Cancel(const Arguments& arguments) {
   v1::CancelJobRequest request;
   const v1::Job before = JobToActOn(client, arguments);
   request.set_job(std::to_string(before.id()));
+  request.set_spares_bisection(!before.bisection().is_running());
   const v1::Job job = client.Call(request).job();
   if (before.bisection().is_running()) {
     Note(fmt::format("The bisection of job {} is cancelled.", job.id()));

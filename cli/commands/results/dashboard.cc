@@ -16,7 +16,8 @@ ExitCode PrintDashboardLink(const Arguments& arguments) {
   const v1::OpenDashboardResponse link = client.Call(request);
   Out().PrintLine(fmt::format("{}#{}token={}", link.url(), view, link.secret()));
   Note(fmt::format("Until {}, this link lets whoever has it {}. To share a page, copy the browser's address.",
-                   LocalTime(link.expires_at()), request.may_act() ? "act in your name" : "read the farm"));
+                   LocalTime(link.expires_at()),
+                   request.may_act() ? "act in your name, in the first tab that opens it" : "read the farm"));
   return ExitCode::kSuccess;
 }
 

@@ -73,6 +73,10 @@ bool DeleteToken(Database& db, const std::string& name, v1::Role role) {
   return db.Execute("DELETE FROM tokens WHERE name = ? AND role = ?", name, role) > 0;
 }
 
+bool DeleteTokenWithSecret(Database& db, const std::string& secret) {
+  return db.Execute("DELETE FROM tokens WHERE hash = ?", Digest(secret)) > 0;
+}
+
 Names RevokedHashes(Database& db) { return db.Column<std::string>("SELECT hash FROM revoked_tokens"); }
 
 void RevokeHashes(Database& db, const Names& hashes) {

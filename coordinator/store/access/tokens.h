@@ -40,6 +40,7 @@ void SetLastUse(Database& db, const std::string& name, absl::Time time);
 // These return whether there was one.
 bool DeleteUserToken(Database& db, const std::string& name);
 bool DeleteToken(Database& db, const std::string& name, v1::Role role);
+bool DeleteTokenWithSecret(Database& db, const std::string& secret);
 
 // Of those that browsers were lent under this name, keeps the newest that work. DeleteUserToken takes them all.
 void TrimBrowserTokens(Database& db, const std::string& name, absl::Time now, int kept);

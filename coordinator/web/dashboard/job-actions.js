@@ -1,11 +1,11 @@
 // What can be done to a job: rerun, cancel, bisect and accept.
 
 import { act, actionButton, isAdmin, reasonField } from "./actions.js";
-import { call, getJob } from "./api.js";
+import { call } from "./api.js";
 import { el } from "./dom.js";
 import { jobLink } from "./links.js";
 import { slowdownOf } from "./measurements.js";
-import { note, problem, table } from "./parts.js";
+import { note, table } from "./parts.js";
 import { actor } from "./secrets.js";
 import { counted, isUnfinished, modelName, statusOf, variantName, whole } from "./words.js";
 
@@ -50,9 +50,7 @@ const cancel = (job) => ({
   },
   describe: saying("What is running stops, and what is left is marked as not run."),
   async perform() {
-    // For a job that has ended meanwhile, the same call would stop its bisection.
-    let now = await getJob(job.id);
-    if (isUnfinished(now)) now = (await act("CancelJob", { job: job.id })).job;
+    const { job: now } = await act("CancelJob", { job: job.id, spares_bisection: true });
     return now.state === "STATE_CANCELLED" ? `Cancelled #${job.id}.` : `#${job.id} had already ended.`;
   },
 });
@@ -149,27 +147,18 @@ async function preview(job, filter, found) {
   ];
 }
 
-/** @param {Job} job @param {string} what @param {() => Promise<Scope>} scopeOf @returns {Action} */
-function accept(job, what, scopeOf) {
-  /** What the dialog has shown, so that just that is accepted. @type {Scope} */
-  let scope;
-  const send = (/** @type {object} */ more) => act("AcceptResults", { job: job.id, filter: scope.filter, ...more });
+/** @param {Job} job @param {string} what @param {Scope} scope @returns {Action} */
+function accept(job, what, scope) {
+  const send = (/** @type {object} */ more) => act("AcceptResults", { job: job.id, ...scope, ...more });
   return {
     title: `Accept ${what} of #${job.id}`,
     verb: "Accept",
     async describe() {
-      scope = await scopeOf();
       const found = await send({ dry_run: true, reason: "preview" });
       if (!acceptedIn(found) && !found.is_baseline) {
         return { content: "There is nothing here that is not accepted already.", isPointless: true };
       }
-      return {
-        content: [
-          await preview(job, scope.filter, found),
-          scope.warning && problem(scope.warning),
-          reasonField("Reason", true),
-        ],
-      };
+      return { content: [await preview(job, scope.filter, found), reasonField("Reason", true)] };
     },
     async perform(fields) {
       const reason = String(fields.get("reason")).trim();
@@ -180,9 +169,9 @@ function accept(job, what, scopeOf) {
   };
 }
 
-/** @param {Job} job @param {string} what @param {() => Promise<Scope>} scopeOf */
-export const acceptButton = (job, what, scopeOf, text = "Accept") =>
-  !isUnfinished(job) && !job.is_trial && actionButton(text, () => accept(job, what, scopeOf));
+/** @param {Job} job @param {string} what @param {Scope} scope */
+export const acceptButton = (job, what, scope, text = "Accept") =>
+  !isUnfinished(job) && !job.is_trial && actionButton(text, () => accept(job, what, scope));
 
 /** @param {Job} job @param {string} what @param {object} filter */
 export const rerunButton = (job, what, filter) =>
@@ -212,6 +201,6 @@ export function jobButtons(job) {
     job.bisection?.is_running
       ? actionButton("Stop bisecting", () => stopBisection(job))
       : isBisectable && actionButton("Bisect", () => bisect(job)),
-    isAcceptable && acceptButton(job, "all the results", async () => ({ filter: {} }), "Accept all"),
+    isAcceptable && acceptButton(job, "all the results", { filter: {} }, "Accept all"),
   ];
 }

@@ -9,7 +9,6 @@ import { refreshes } from "./live.js";
 import { badge, VERDICTS } from "./marks.js";
 import { aside, chosenWords, jobNumber, link, note, paged, problem, table, withJobLinks } from "./parts.js";
 import {
-  assignments,
   counted,
   day,
   extent,
@@ -45,31 +44,6 @@ async function resultsOf(job, verdict, signature) {
   return results.filter((result) => result.signature === signature);
 }
 
-/**
- * A filter cannot name a cause, so this has the narrowest that takes in all of it.
- * @param {Job} job @param {string} signature @returns {Promise<Scope>}
- */
-async function scopeAround(job, signature) {
-  const results = await resultsOf(job, "new_failure", signature);
-  // A filter of empty lists would match every failure.
-  if (results.length === 0) throw new Error("This cause's results cannot be singled out. Accept them task by task.");
-  const all = (/** @type {(result: Result) => string | string[]} */ pick) => [...new Set(results.flatMap(pick))];
-  const suites = all((result) => result.suite);
-  const filter = {
-    verdicts: ["VERDICT_NEW_FAILURE"],
-    runs: all((result) => result.run),
-    suites,
-    models: all((result) => result.model),
-    // Suites differ in their axes.
-    variant: suites.length === 1 ? all((result) => assignments(result.variant)) : [],
-  };
-  const others = (await allResults({ job: job.id, filter })).length - results.length;
-  return {
-    filter,
-    warning: others > 0 && `That includes ${counted(others, "failure")} of the same models with another cause.`,
-  };
-}
-
 /** @param {Job} job @param {Cause} cause */
 const isInherited = (job, cause) => cause.since_job_id !== "0" && cause.since_job_id !== job.id;
 
@@ -90,13 +64,10 @@ function causesOf(job) {
   return lastAsked.answer;
 }
 
-/** How many of its tasks with new failures had them before. Where causes share tasks, it errs low. @param {Job} job */
+/** How many of its tasks with new failures had them all before. @param {Job} job */
 export async function stillFailing(job) {
   const failing = job.tally?.verdicts.new_failure;
-  if (!failing || isUnfinished(job)) return 0;
-  const all = (await causesOf(job)).causes.filter(({ verdict }) => verdict === "VERDICT_NEW_FAILURE");
-  const fresh = all.filter((cause) => !isInherited(job, cause));
-  return fresh.length < all.length ? Math.max(0, failing - fresh.reduce((sum, { tasks }) => sum + tasks, 0)) : 0;
+  return failing && !isUnfinished(job) ? Math.min(failing, (await causesOf(job)).tasks_still_failing) : 0;
 }
 
 /** Returns what tells it of a cause. The failures are only fetched if something has been accepted. @param {Job} job */
@@ -138,7 +109,7 @@ function causeCard(job, cause, accepted) {
       ),
       verdict === "new_failure" &&
         !accepted?.isWhole &&
-        acceptButton(job, "the failures of these models", () => scopeAround(job, signature)),
+        acceptButton(job, "this cause", { filter: { verdicts: [cause.verdict] }, cause: signature }),
     ),
     accepted?.notes,
     isOld && note(`Since ${day(cause.since ?? 0)} (`, jobNumber(cause.since_job_id), ")."),

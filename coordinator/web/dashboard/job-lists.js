@@ -65,7 +65,7 @@ function headingOf(job, { heading, count, unit, request: { filter } }, all) {
     "div",
     { class: "titled" },
     el("h2", {}, `${heading}: ${all && unit === "task" ? extentOf(all) : counted(count(job), unit)}`),
-    filter && offer && acceptButton(job, `the ${heading.toLowerCase()} results`, async () => ({ filter }), offer),
+    filter && offer && acceptButton(job, `the ${heading.toLowerCase()} results`, { filter }, offer),
   );
 }
 

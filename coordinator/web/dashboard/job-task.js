@@ -180,7 +180,7 @@ export function taskTab(route) {
           "div",
           { class: "actions" },
           rerunButton(job, name, filter),
-          offer && acceptButton(job, name, async () => ({ filter }), offer),
+          offer && acceptButton(job, name, { filter }, offer),
         ),
       ),
       facts(link(historyLink(task), "History"), repro && ["run it by hand: ", el("code", {}, repro)]),

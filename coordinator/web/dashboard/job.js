@@ -10,8 +10,6 @@ import { aside, facts, jobNumber, link, withJobLinks } from "./parts.js";
 import { loaded } from "./views.js";
 import { caveatOf, counted, isUnfinished, moment, shortCommit, timeBetween, whole } from "./words.js";
 
-const MOST_LATER_JOBS = 200;
-
 /** @type {Map<string, () => Promise<Tab>>} */
 const TABS = new Map([
   ["overview", async () => (await import("./job-overview.js")).overviewTab],
@@ -22,11 +20,11 @@ const TABS = new Map([
   ["task", async () => (await import("./job-task.js")).taskTab],
 ]);
 
-/** Those among the latest jobs of its name, oldest first. @param {Job} job */
+/** Oldest first. @param {Job} job */
 async function rerunsOf(job) {
   if (isUnfinished(job) || job.is_imported) return [];
-  const { jobs } = await call("ListJobs", { name: job.name, since: job.submitted_at, page_size: MOST_LATER_JOBS });
-  return jobs.filter((other) => other.rerun_of === job.id && !other.is_trial).reverse();
+  const { jobs } = await call("ListJobs", { rerun_of: job.id });
+  return jobs.filter((other) => !other.is_trial).reverse();
 }
 
 /** @param {Job} job @param {number} old How many of its new failures are not news. @param {Job[]} reruns */

@@ -60,7 +60,7 @@ export function badge(value, text) {
   return el("span", { class: `badge ${tone}` }, el("b", { "aria-hidden": "true" }, sign), text ?? label);
 }
 
-/** An import passes for want of a gate, which is no good news. @param {Job} job */
+/** An import passes for want of a gate, which is no good news. @param {Job | FoundJob} job */
 export const stateBadge = (job, state = job.state) =>
   badge(job.is_imported && state === "STATE_PASSED" ? "imported" : state);
 

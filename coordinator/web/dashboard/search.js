@@ -3,7 +3,7 @@
 import { call } from "./api.js";
 import { el } from "./dom.js";
 import { historyLink, jobLink, linkTo } from "./links.js";
-import { badge } from "./marks.js";
+import { stateBadge } from "./marks.js";
 import { aside, asProblem, facts, link, note, table } from "./parts.js";
 import { modelName, moment, shortCommit } from "./words.js";
 
@@ -33,7 +33,7 @@ const jobList = (jobs) =>
     jobs.map((job) => [
       link(jobLink(job.id), aside(`#${job.id} `), job.name),
       job.commit && el("code", {}, shortCommit(job.commit)),
-      badge(job.state),
+      stateBadge(job),
       el("time", {}, moment(job.submitted_at)),
     ]),
   );

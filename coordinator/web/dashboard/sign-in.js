@@ -28,19 +28,20 @@ async function readsUntil() {
 
 /**
  * A token is traded for lent secrets, so that the browser never keeps it. A link's secret is lent already, and acts
- * only if it was made to.
+ * only if it was made to. Then it is traded too, which ends it: the browser's history still has the link.
  * @param {string} text @param {boolean} wantsToAct
  */
 export async function signIn(text, wantsToAct) {
   const secret = secretIn(text);
   const caller = await call("GetCaller", {}, secret);
   const mayAct = caller.role !== "ROLE_VIEWER";
+  const startActing = async () => keepActor({ ...caller, ...(await call("OpenDashboard", { may_act: true }, secret)) });
   if (!caller.is_lent) {
     // A token that is only brought to act may end sooner than the one that the browser reads by.
     if (!wantsToAct || !(await readsUntil())) keepReader((await call("OpenDashboard", {}, secret)).secret);
-    if (wantsToAct && mayAct) keepActor({ ...caller, ...(await call("OpenDashboard", { may_act: true }, secret)) });
+    if (wantsToAct && mayAct) await startActing();
   } else if (mayAct) {
-    keepActor({ ...caller, secret });
+    await startActing();
   } else if ((await readsUntil()) <= Date.parse(caller.expires_at)) {
     keepReader(secret);
   }

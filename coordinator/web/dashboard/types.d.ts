@@ -61,8 +61,8 @@ interface Action {
 // Which results to accept.
 interface Scope {
   filter: object;
-  // What the filter matches beyond what the user has in mind.
-  warning?: string | false;
+  // A cause's signature.
+  cause?: string;
 }
 
 // Who has accepted some results since their job ran, when and why.
@@ -356,6 +356,7 @@ interface FoundJob {
   state: string;
   submitted_at: string;
   commit: string;
+  is_imported: boolean;
 }
 
 interface FoundModel {
@@ -408,7 +409,7 @@ interface Responses {
   };
   ListAgents: Paged & { agents: Agent[] };
   ListAttempts: Paged & { attempts: Attempt[] };
-  ListCauses: { causes: Cause[]; total: number };
+  ListCauses: { causes: Cause[]; total: number; tasks_still_failing: number };
   ListExpectations: Paged & { expectations: Expectation[] };
   ListJobs: Paged & { jobs: Job[] };
   ListNightlies: { nightlies: Nightly[] };
