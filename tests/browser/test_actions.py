@@ -4,6 +4,7 @@ import pytest
 
 from jobs import TAG, import_night
 from support import hosts
+from support.farm import wait_for
 from support.nightly import Nightly
 from support.scripted import night, scripted
 
@@ -108,8 +109,6 @@ def test_a_submitter_accepts_its_own_slowdowns_and_only_an_admin_failures(browse
 
 
 def test_nothing_is_done_that_was_not_confirmed_as_it_stands(browser, farm, tokens):
-    farm.suite("s", "await go")
-    farm.run("submit", "--suite", "s")
     browser.go("fleet")
     ask_as(browser, tokens["boss"], "Drain")
 
@@ -117,14 +116,24 @@ def test_nothing_is_done_that_was_not_confirmed_as_it_stands(browser, farm, toke
     browser.click_again("dialog [type=submit]")
 
     assert "takes no new work until" in browser.dialog()
-    browser.dismiss()
-    browser.go("jobs/1")
-    browser.ask("Cancel")
+    assert actors(farm, "DrainAgent") == []
+
+
+def test_cancelling_a_job_that_has_just_ended_leaves_its_bisection_running(browser, farm, tokens):
+    nightly = Nightly(farm, ["a"])
+    nightly.run(0)
+    nightly.add_commits(2, {1: ["a fails no-kernel"]})
+    farm.suite("test", '[ "$HARROW_JOB" = 2 ] && await go || await never; exit 1', ["a"])
+    browser.go(f"jobs/{farm.out('submit', nightly.file(bisect={'budget': '1h'}))}")
+    ask_as(browser, tokens["boss"], "Cancel")
     farm.release("go")
-    farm.run("wait", 1)
+    wait_for(lambda: (farm.json("show", 2)["bisection"] or {}).get("searches"), "the bisection to start")
+
     assert browser.confirm() == ""
-    browser.await_text("#1 had already ended")
-    assert (actors(farm, "DrainAgent"), farm.json("show", 1)["state"]) == ([], "passed")
+
+    browser.await_text("#2 had already ended")
+    bisection = farm.json("show", 2)["bisection"]
+    assert (bisection["is_running"], bisection["reason"]) == (True, "")
 
 
 def test_a_bisection_is_started_and_stopped_and_its_culprit_shown_with_the_cause(browser, farm, tokens):

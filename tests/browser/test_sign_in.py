@@ -49,7 +49,7 @@ def test_the_link_of_the_cli_opens_a_job_and_acts_only_in_its_tab_if_it_was_aske
         secret = stranger.js("return JSON.parse(Object.values(sessionStorage)[0]).secret")
     stranger.load(link)
 
-    stranger.await_text("used up")
+    stranger.await_text("one that acts works once")
     assert "Acting" not in stranger.text() and secret not in kept(stranger)
     assert "AcceptResults" not in bare_farm.out("audit")
     stranger.act(lambda: stranger.push("Sign out"))
@@ -127,3 +127,17 @@ def test_a_link_outlasts_an_outage_behind_a_tls_proxy_under_a_path(stranger, bar
     stranger.ask("Accept all")
     assert stranger.confirm(reason="known") == ""
     assert [one["reason"] for one in bare_farm.json("expect", "list")] == ["known"]
+
+
+def test_a_link_that_acts_is_traded_once_although_the_user_moves_on_meanwhile(stranger, bare_farm):
+    stranger.open("jobs")
+    link = bare_farm.out("dashboard", "--act")
+
+    stranger.js(
+        "location.href = arguments[0];"
+        "addEventListener('hashchange', () => { location.hash = '#/fleet' }, { once: true })",
+        link,
+    )
+
+    stranger.await_text("No agents yet", "Acting as admin")
+    assert "refused" not in stranger.text()

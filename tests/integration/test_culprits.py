@@ -251,6 +251,7 @@ def test_a_spent_budget_stops_the_trials_and_a_new_one_goes_on_through_a_restart
 
     tested = len(farm.lines("tested"))
     following = farm.start("bisect", "nightly", "--format", "json")
+    wait_for(lambda: farm.json("show", "nightly")["bisection"]["is_running"], "the bisection to go on")
     farm.await_lines("tested", tested + 1)
     farm.coordinator.kill()
     farm.coordinator.start()

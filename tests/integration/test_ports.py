@@ -33,6 +33,16 @@ def test_the_dashboard_does_not_draw_the_port_that_grpc_was_given(no_farm, port)
     assert f"is listening on 0.0.0.0:{port}" in coordinator.log.read_text()
 
 
+def test_the_dashboard_leaves_its_default_port_to_grpc(no_farm):
+    coordinator = no_farm.coordinator
+    coordinator.launcher = network_that_draws_from(40_000, 40_003)
+
+    coordinator.spawn("harrow-coordinator", ["--listen", "127.0.0.1:7412"], {})
+
+    coordinator.await_ready(lambda: "is listening on 127.0.0.1:7412" in coordinator.log.read_text())
+    assert "serving HTTP on 127.0.0.1:4000" in coordinator.log.read_text()
+
+
 def test_users_who_start_local_farms_at_once_each_get_a_port(tmp_path_factory):
     with contextlib.ExitStack() as stack:
         farms = [stack.enter_context(Farm(tmp_path_factory.mktemp("user"))) for _ in range(4)]

@@ -143,7 +143,7 @@ def endings(tmp_path_factory):
     check(wrong_output "echo bad" FAIL_REGULAR_EXPRESSION bad)
     check(missing_output "echo other" PASS_REGULAR_EXPRESSION fine)
     check(binary "printf '\\033[31merror: \\377\\033[0m' && false")
-    check(long "seq 300000 && echo 'error: at the end' && false")
+    check(long "seq 300000 && echo 'error: at the end' && false" TIMEOUT 60)
     add_test(NAME no_program COMMAND no-such-program)
     add_test(NAME no_permission COMMAND ${CMAKE_SOURCE_DIR}/CMakeLists.txt)
     check(no_file "true" REQUIRED_FILES absent)

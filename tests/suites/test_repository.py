@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from suite_runner import DEPLOY
+from support.skips import Excuse
 
 SHARED = DEPLOY / "suites/shared/repository"
 NOBODY = 65534
@@ -198,7 +199,7 @@ def test_the_hosts_git_settings_apply(caller, repo):
     assert caller.resolved("/alias", "main") == head
 
 
-@pytest.mark.skipif(os.getuid() != 0, reason="only root can give a repository away")
+@Excuse.NO_ROOT.skip_if(os.getuid() != 0)
 @pytest.mark.parametrize("bare", [False, True])
 def test_another_users_repository_works(caller, repo, tmp_path, bare):
     head = commit(repo, "first")

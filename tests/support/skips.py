@@ -11,7 +11,7 @@ import pytest
 
 
 class Excuse(enum.Enum):
-    NO_ROOT = "only root can run tasks as another user"
+    NO_ROOT = "only root can act as another user"
     NO_CGROUP = "needs a cgroup v2 with cgroup.kill that this user may write to"
     NO_TMPFS = "needs to mount a tmpfs, as root or in a user namespace"
     NO_NETWORK_NAMESPACE = "needs to make a network namespace, as root or in a user namespace"

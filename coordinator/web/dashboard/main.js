@@ -11,19 +11,26 @@ import { drawerOf } from "./views.js";
 
 const searchBox = /** @type {HTMLInputElement} */ (part("search input"));
 
-/** What to sign in with. It is kept until the coordinator has said yes or no. @type {{token: string, wantsToAct: boolean} | undefined} */
+/**
+ * What to sign in with. It is kept until the coordinator has said yes or no, and has one try under way at most.
+ * @type {{token: string, wantsToAct: boolean, attempt?: Promise<void>} | undefined}
+ */
 let offer;
 
 /** Why it was refused, if it was. */
 async function takeUpOffer() {
+  const taken = offer;
+  if (!taken) return "";
   let refusal = "";
   try {
-    if (offer) await signIn(offer.token, offer.wantsToAct);
+    taken.attempt ??= signIn(taken.token, taken.wantsToAct);
+    await taken.attempt;
   } catch (error) {
+    taken.attempt = undefined;
     if (!isRefusal(error, 401, 403)) throw error;
     refusal = error.message;
   }
-  offer = undefined;
+  if (offer === taken) offer = undefined;
   return refusal;
 }
 
@@ -47,9 +54,8 @@ const behindSignIn = (draw) => async () => {
 /** Takes a link's secret out of the address at once, so that it is not shared with it. */
 function takeLink() {
   const route = currentRoute();
-  const token = route.query.get("token");
-  if (token === null) return;
-  offer = { token, wantsToAct: false };
+  if (!route.query.has("token")) return;
+  offer = { token: location.hash, wantsToAct: false };
   const wanted = takeRememberedAddress();
   history.replaceState(null, "", (route.path.length === 0 && wanted) || changed(route, { token: "" }));
 }

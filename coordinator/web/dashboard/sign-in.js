@@ -8,10 +8,12 @@ import { clock, wordOf } from "./words.js";
 
 const WANTED_ADDRESS = storageKey("wanted");
 const WANTED_FOR_MS = 15 * 60_000;
+const SECRET_IN_LINK = /[#?&]token=([^&\s]*)/;
+const DEAD_LINK = "that link has expired or is used up, as one that acts works once; `harrow dashboard` prints another";
 
 /** From a token, or from a link that signs in. @param {string} text */
 function secretIn(text) {
-  const secret = (text.match(/[#?&]token=([^&\s]*)/)?.[1] ?? text).trim().split("~").pop() ?? "";
+  const secret = (text.match(SECRET_IN_LINK)?.[1] ?? text).trim().split("~").pop() ?? "";
   if (!/^[\x21-\x7e]+$/.test(secret)) throw new Refusal(401, "this is neither a Harrow token nor a link that signs in");
   return secret;
 }
@@ -33,7 +35,9 @@ async function readsUntil() {
  */
 export async function signIn(text, wantsToAct) {
   const secret = secretIn(text);
-  const caller = await call("GetCaller", {}, secret);
+  const caller = await call("GetCaller", {}, secret).catch((error) => {
+    throw isRefusal(error, 401) && SECRET_IN_LINK.test(text) ? new Refusal(401, DEAD_LINK) : error;
+  });
   const mayAct = caller.role !== "ROLE_VIEWER";
   const startActing = async () => keepActor({ ...caller, ...(await call("OpenDashboard", { may_act: true }, secret)) });
   if (!caller.is_lent) {
