@@ -53,6 +53,9 @@ def make_build_env(settings: Source, tree: Path, folder: Path) -> Path:
         requirements += ["mkl-static", "mkl-include"]
     if settings.target in ("cuda", "rocm") and settings.triton != "none":
         requirements += ["pybind11", "nanobind", *(["patchelf"] if settings.target == "rocm" else [])]
+    if settings.target == "cuda" and (tree / "tools/gen_cupti_stubs.py").is_file() and not os.getenv("LIBCLANG_PATH"):
+        # With CUPTI 13.3 or newer the build stops without it, and requirements.txt does not name it.
+        requirements.append("libclang")
     return environments.make(folder, requirements, tree)
 
 
