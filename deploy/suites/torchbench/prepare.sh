@@ -29,6 +29,10 @@ replace_dlrm_nightlies() {
   if ((${#dlrm_wheels[@]} == 2)); then
     "$HARROW_ENV/python" -m pip uninstall --yes torchrec-nightly fbgemm-gpu-nightly
     pip_install --force-reinstall --no-deps "${dlrm_wheels[@]}"
+    # What the two need beyond their nightlies' dependencies, in the versions of PyTorch's CI.
+    pip_install pyre-extensions tabulate==0.9.0 tensordict==0.10.0 'tbb; platform_machine == "x86_64"'
+    # A FBGEMM that was built from source may use TBB without linking to it, so run.sh preloads this.
+    ln -s "$("$HARROW_ENV/python" -c 'import sys; print(sys.prefix)')/lib/libtbb.so.12" "$HARROW_ENV/libtbb.so"
   else
     echo "prepare: the needed build has no torchrec and FBGEMM, so torchrec_dlrm keeps their nightly wheels"
   fi

@@ -51,8 +51,9 @@ install_pytorch() {
   # The setup.py of visdom, which torchbench installs, imports pkg_resources.
   echo 'setuptools<81' >>"$HARROW_ENV/constraints.txt"
   export PIP_CONSTRAINT=$HARROW_ENV/constraints.txt
-  # What the harness imports, and what a build without isolation needs.
-  pip_install "$NUMPY" numpy 'pandas<3' scipy psutil pyyaml tqdm z3-solver pillow 'cmake<4' ninja setuptools wheel
+  # What the harness imports, what torch.einsum orders its products with, and what a build without isolation needs.
+  pip_install "$NUMPY" numpy 'pandas<3' scipy psutil pyyaml tqdm z3-solver pillow opt-einsum \
+    'cmake<4' ninja setuptools wheel
   [[ $HARROW_VENDOR != nvidia ]] || install_cuda_runtime
 }
 

@@ -39,6 +39,7 @@ export PIP_REQUIRE_HASHES=1 PIP_NO_INDEX=1
 export TORCHINDUCTOR_CACHE_DIR=$PWD/inductor-cache TRITON_CACHE_DIR=$PWD/triton-cache
 # torchbench.py looks for its models relative to the working directory.
 [[ ! -e $HARROW_ENV/torchbench ]] || ln -s "$HARROW_ENV/torchbench" torchbenchmark
+[[ ! -e $HARROW_ENV/libtbb.so ]] || export LD_PRELOAD=$HARROW_ENV/libtbb.so${LD_PRELOAD:+:$LD_PRELOAD}
 
 command=("$HARROW_ENV/python" "$harness/$suite.py" "${flags[@]}" "--output=$HARROW_RESULTS")
 echo "+ ${command[*]}"

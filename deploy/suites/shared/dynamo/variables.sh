@@ -7,6 +7,7 @@ source "$HARROW_SUITE_DIR/oneapi.sh"
 export_variables() {
   require "the param driver" "$HARROW_PARAM_DRIVER" 'lts|rolling' "lts or rolling"
   [[ $HARROW_VENDOR != intel ]] || export_intel_variables
+  [[ $HARROW_VENDOR != amd ]] || export_amd_variables
   if is_on torch_compile_debug; then export TORCH_COMPILE_DEBUG=1 TORCH_COMPILE_DEBUG_DIR=$PWD; fi
   if is_on cpp_wrapper; then export TORCHINDUCTOR_CPP_WRAPPER=1; fi
   # The harness's --inductor-compile-mode has no effect beside --backend.
@@ -17,6 +18,16 @@ export_variables() {
   export PYTHONPATH=$HARROW_ENV/wheels${PYTHONPATH:+:$PYTHONPATH}
   # Some torchbench models open more files than the usual soft limit allows.
   ulimit -Sn 1048576 2>/dev/null || ulimit -Sn hard
+}
+
+# As in PyTorch's CI, unless the agent has its own values.
+export_amd_variables() {
+  # Before ROCm 10.2, loading a code object that is larger than this can fault or hang.
+  export HSA_CO_DMACOPY_SIZE=${HSA_CO_DMACOPY_SIZE:-$((1 << 30))}
+  # Each compile worker attaches to the card, and too many of them stall it.
+  export TORCHINDUCTOR_COMPILE_THREADS=${TORCHINDUCTOR_COMPILE_THREADS:-16}
+  # A stuck compile then names its kernel, instead of using up the task's time.
+  export TORCHINDUCTOR_COMPILE_WORKER_WAIT_TIMEOUT=${TORCHINDUCTOR_COMPILE_WORKER_WAIT_TIMEOUT:-300}
 }
 
 export_intel_variables() {
