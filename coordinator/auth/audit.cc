@@ -20,7 +20,7 @@ using google::protobuf::Message;
 constexpr size_t kMaxSummaryBytes = 1000;
 constexpr std::array kSubjectFields = {"agent", "device", "suite", "name", "job"};
 constexpr std::array kQuotedFields = {"reason",    "cron",       "time_zone", "file_name", "job_name",
-                                      "job_names", "submitters", "secrets",   "partition"};
+                                      "job_names", "submitters", "secrets",   "partition", "cause"};
 
 bool IsFieldAmong(const auto& names, const Field& field) { return std::ranges::count(names, field.name()) > 0; }
 

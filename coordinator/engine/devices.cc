@@ -7,6 +7,7 @@
 #include "coordinator/engine/probes.h"
 #include "coordinator/engine/tasks.h"
 #include "coordinator/health/streak.h"
+#include "coordinator/judging/reruns.h"
 #include "coordinator/store/access/audit.h"
 
 namespace harrow::engine {
@@ -47,7 +48,7 @@ void SetUnhealthy(Live& live, const store::UnhealthyDevice& device) {
 
 void AskForOpinion(Live& live, const Place& place, StageId stage, TaskId task) {
   if (live.unhealthy.contains(place) || live.scheduler.HasOpinionComing(place)) return;
-  scheduler::Rerun control = RerunOf(live.db, task);
+  scheduler::Rerun control = judging::RerunOf(live.db, task);
   control.is_control = true;
   if (live.scheduler.HasSecondOpinion(stage, control)) live.scheduler.EnqueueRerun(stage, control);
 }

@@ -9,6 +9,7 @@
 #include "coordinator/engine/tasks.h"
 #include "coordinator/judging/criteria.h"
 #include "coordinator/judging/prepare_judge.h"
+#include "coordinator/judging/reruns.h"
 #include "coordinator/judging/reuse.h"
 #include "coordinator/judging/run_judge.h"
 #include "coordinator/judging/steps.h"
@@ -43,7 +44,7 @@ void RestoreTask(Live& live, StageId stage, TaskId task) {
     lease.old_side = AddOldSide(live, stage, last.old_side);
   } else if (attempts.size() > 1) {
     const store::AttemptRecord& before = attempts[attempts.size() - 2];
-    lease.is_alone = !last.follows && RerunOf(live.db, task).is_alone;
+    lease.is_alone = !last.follows && judging::RerunOf(live.db, task).is_alone;
     if (!before.WasShared()) {
       lease.after =
           scheduler::Rerun{.last = {before.agent, before.device}, .last_peers = before.peers}.LastPlacesApartFrom(

@@ -5,6 +5,7 @@
 
 #include "coordinator/engine/attempts.h"
 #include "coordinator/engine/preparations.h"
+#include "coordinator/judging/reruns.h"
 #include "coordinator/judging/speed.h"
 #include "coordinator/planning/estimates.h"
 #include "coordinator/scheduler/selector.h"
@@ -21,15 +22,15 @@ constexpr int kMaxDevicesVoided = 3;
 
 void EnqueueRerun(Live& live, StageId stage, TaskId task) {
   if (const std::optional<absl::Time> time = EndOfPause(live, store::AttemptsOf(live.db, task))) {
-    live.scheduler.EnqueueRerunAt(stage, RerunOf(live.db, task), *time);
+    live.scheduler.EnqueueRerunAt(stage, judging::RerunOf(live.db, task), *time);
   } else {
-    live.scheduler.EnqueueRerun(stage, RerunOf(live.db, task));
+    live.scheduler.EnqueueRerun(stage, judging::RerunOf(live.db, task));
   }
 }
 
 void EnqueueTurn(Live& live, StageId stage, TaskId task, const verdict::NextTurn& next, bool has_device) {
   const std::vector<store::AttemptRecord> turns = store::TurnsOf(live.db, task);
-  scheduler::Rerun turn = RerunOf(live.db, task);
+  scheduler::Rerun turn = judging::RerunOf(live.db, task);
   turn.last = {turns.back().agent, turns.back().device};
   turn.last_peers = turns.back().peers;
   turn.is_alone = false;
@@ -44,19 +45,6 @@ void EnqueueTurn(Live& live, StageId stage, TaskId task, const verdict::NextTurn
   }
 }
 
-Names ImplicatedDevices(const std::vector<store::AttemptRecord>& attempts) {
-  Names devices = attempts.back().peers;
-  devices.push_back(attempts.back().device);
-  for (const store::AttemptRecord& attempt : attempts) {
-    if (attempt.is_voided || !IsFailure(attempt.outcome)) continue;
-    std::erase_if(devices, [&](const std::string& id) {
-      return attempt.agent != attempts.back().agent ||
-             (id != attempt.device && std::ranges::count(attempt.peers, id) == 0);
-    });
-  }
-  return devices;
-}
-
 // Takes back its result. Returns whether it had one.
 bool Reopen(Live& live, TaskId task) {
   const bool had_result = store::ReopenTask(live.db, task);
@@ -65,27 +53,6 @@ bool Reopen(Live& live, TaskId task) {
 }
 
 }  // namespace
-
-scheduler::Rerun RerunOf(store::Database& db, TaskId task) {
-  const std::vector<store::AttemptRecord> attempts = store::AttemptsOf(db, task);
-  const scheduler::Waiting waiting = planning::AsWaiting(store::AsQueued(db, task));
-  // Only a first attempt shares a card, so no other is ever in doubt for that.
-  scheduler::Rerun rerun = {.task = task, .expected = waiting.expected, .size = waiting.size.Unshared()};
-  if (attempts.back().is_voided && attempts.back().WasShared()) return rerun;
-  rerun.last = {attempts.back().agent, attempts.back().device};
-  rerun.last_peers = attempts.back().peers;
-  rerun.implicated = ImplicatedDevices(attempts);
-  rerun.was_lost = attempts.back().is_lost;
-  rerun.is_alone = std::ranges::count_if(attempts, &store::AttemptRecord::is_lost) >= verdict::kLossesBeforeAlone;
-  const auto answer = std::ranges::find_if(attempts.rbegin(), attempts.rend(), [](const store::AttemptRecord& attempt) {
-    return !attempt.IsOpen() && !IsMissing(attempt.outcome) && !attempt.is_voided;
-  });
-  if (answer != attempts.rend()) {
-    const store::AttemptContext context = store::ContextOf(db, answer->row);
-    rerun.like = scheduler::FactsOf(answer->agent, context.labels, context.device);
-  }
-  return rerun;
-}
 
 void Requeue(Live& live, StageId stage, TaskId task, const judging::Ruling& ruling, bool has_device) {
   if (ruling.wants_rerun) EnqueueRerun(live, stage, task);

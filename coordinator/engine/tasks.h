@@ -10,9 +10,6 @@
 // What happens to tasks apart from their reports. Callers then let jobs advance.
 namespace harrow::engine {
 
-// Where and how a task that has had an attempt should have its next.
-scheduler::Rerun RerunOf(store::Database& db, TaskId task);
-
 // Tells the scheduler what the ruling wants, with a pause after exit code 75. `has_device` says that the task's last
 // turn has only just ended.
 void Requeue(Live& live, StageId stage, TaskId task, const judging::Ruling& ruling, bool has_device);

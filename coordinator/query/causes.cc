@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <span>
 #include <unordered_map>
 #include <utility>
 
+#include "common/base/times.h"
 #include "coordinator/query/filters.h"
 #include "coordinator/query/onsets.h"
 #include "coordinator/store/attempts.h"
@@ -20,8 +20,7 @@ namespace harrow::query {
 namespace {
 
 constexpr size_t kMaxCauses = 200;
-constexpr int kMaxExamples = 3;
-constexpr size_t kMaxWitnesses = 100;
+constexpr size_t kMaxExamples = 3;
 
 verdict::Site SiteOf(store::Database& db, const store::AttemptRecord& attempt) {
   store::AttemptContext context = store::ContextOf(db, attempt.row);
@@ -74,44 +73,65 @@ std::string SignatureAfter(const std::vector<Observation>& observations, const v
 struct CauseEvidence {
   v1::Cause cause;
   std::set<TaskId> tasks;
+  // Those with a result that did not have this cause the time before.
+  std::set<TaskId> fresh_tasks;
   std::set<StageId> stages;
   std::vector<verdict::Site> sites;
-  // One result of each of its first tasks.
-  std::vector<v1::Result> witnesses;
+  std::vector<v1::Result> fresh_examples;
+  std::vector<v1::Result> inherited_examples;
 
-  void Add(TaskId task, v1::Result result, const std::vector<Observation>& observations) {
+  void Add(TaskId task, const v1::Result& result, bool is_inherited, const std::vector<Observation>& observations) {
     cause.set_results(cause.results() + 1);
+    if (!is_inherited) fresh_tasks.insert(task);
     if (tasks.insert(task).second) {
-      cause.set_tasks(tasks.size());
-      if (witnesses.size() < kMaxWitnesses) witnesses.push_back(result);
       for (const Observation& observation : observations) {
         const std::string* signature = observation.SignatureOf(result.case_());
         stages.insert(observation.stage);
         if (signature != nullptr && *signature == cause.signature()) sites.push_back(observation.site);
       }
     }
-    if (cause.examples_size() == kMaxExamples) return;
-    AddSignature(result);
-    *cause.add_examples() = std::move(result);
+    std::vector<v1::Result>& examples = is_inherited ? inherited_examples : fresh_examples;
+    if (examples.size() < kMaxExamples) AddSignature(examples.emplace_back(result));
   }
+
+  bool IsNews() const { return !fresh_examples.empty() && Onsets::HasOnset(fresh_examples.front()); }
 };
 
-std::vector<CauseEvidence> GatherEvidence(store::Database& db, JobId job, const v1::Filter& filter) {
+std::vector<CauseEvidence> GatherEvidence(store::Database& db, JobId job, const v1::Filter& filter,
+                                          const Onsets& onsets) {
   std::vector<CauseEvidence> causes;
   std::map<std::pair<v1::Verdict, std::string>, size_t> positions;
   for (const store::TaskResults& task : store::ResultsByTask(db, job, filter)) {
     const std::vector<Observation> observations = ObservationsOf(db, task);
-    for (const v1::Result& result : task.results) {
+    const std::vector<bool> inherited = onsets.Inherited(task.results);
+    for (size_t number = 0; number < task.results.size(); ++number) {
+      const v1::Result& result = task.results[number];
       const std::string signature = SignatureAfter(observations, result);
       const auto [position, is_new] = positions.try_emplace({result.verdict(), signature}, causes.size());
       if (is_new) {
         causes.emplace_back().cause.set_signature(signature);
         causes.back().cause.set_verdict(result.verdict());
       }
-      causes[position->second].Add(task.task, result, observations);
+      causes[position->second].Add(task.task, result, inherited[number], observations);
     }
   }
   return causes;
+}
+
+v1::Cause Summarize(const CauseEvidence& evidence, const store::JobRecord& job, const Onsets& onsets) {
+  v1::Cause cause = evidence.cause;
+  cause.set_tasks(evidence.tasks.size());
+  cause.set_inherited_tasks(evidence.tasks.size() - evidence.fresh_tasks.size());
+  for (const auto* examples : {&evidence.fresh_examples, &evidence.inherited_examples}) {
+    for (const v1::Result& example : *examples) {
+      if (std::cmp_less(cause.examples_size(), kMaxExamples)) *cause.add_examples() = example;
+    }
+  }
+  if (!Onsets::HasOnset(cause.examples(0))) return cause;
+  const std::optional<store::PastTask> onset = onsets.OnsetOf(cause.examples(0));
+  cause.set_since_job_id(onset ? onset->job : job.id);
+  *cause.mutable_since() = ToProto(onset ? onset->dated : job.submitted_at);
+  return cause;
 }
 
 // Where each stage's tasks ran.
@@ -125,17 +145,15 @@ std::map<StageId, std::vector<verdict::Site>> SitesByStage(store::Database& db, 
   return sites;
 }
 
-// A cause whose onset was not looked for counts as one that began in this job.
-size_t CountStillFailing(const std::vector<CauseEvidence>& causes, JobId job) {
-  std::map<TaskId, bool> is_all_inherited;
+size_t CountStillFailing(const std::vector<CauseEvidence>& causes) {
+  std::set<TaskId> all;
+  std::set<TaskId> fresh;
   for (const CauseEvidence& evidence : causes) {
     if (evidence.cause.verdict() != v1::VERDICT_NEW_FAILURE) continue;
-    const uint64_t since = evidence.cause.since_job_id();
-    for (const TaskId task : evidence.tasks) {
-      is_all_inherited.try_emplace(task, true).first->second &= since != 0 && std::cmp_not_equal(since, job);
-    }
+    all.insert(evidence.tasks.begin(), evidence.tasks.end());
+    fresh.insert(evidence.fresh_tasks.begin(), evidence.fresh_tasks.end());
   }
-  return std::ranges::count_if(is_all_inherited, [](const auto& task) { return task.second; });
+  return all.size() - fresh.size();
 }
 
 void AddSearches(const plan::Bisection& bisection, v1::Cause& cause) {
@@ -159,29 +177,26 @@ v1::ListCausesResponse ListCauses(store::Database& db, const v1::ListCausesReque
     for (const auto v : {v1::VERDICT_NEW_FAILURE, v1::VERDICT_FLAKY, v1::VERDICT_MISSING}) filter.add_verdicts(v);
     if (bisection) filter.add_verdicts(v1::VERDICT_SLOWER);
   }
-  std::vector<CauseEvidence> causes = GatherEvidence(db, job, filter);
+  const Onsets onsets(db, record);
+  std::vector<CauseEvidence> causes = GatherEvidence(db, job, filter, onsets);
   v1::ListCausesResponse response;
   response.set_total(causes.size());
+  response.set_tasks_still_failing(CountStillFailing(causes));
   if (causes.empty()) return response;
 
-  std::ranges::stable_sort(causes, std::greater(), [](const CauseEvidence& c) { return c.cause.results(); });
-  const size_t listed = std::min(causes.size(), kMaxCauses);
-  const Onsets onsets(db, record);
-  for (CauseEvidence& evidence : std::span(causes).first(listed)) onsets.AddTo(evidence.cause, evidence.witnesses);
-  response.set_tasks_still_failing(CountStillFailing(causes, job));
-  causes.resize(listed);
-  std::ranges::stable_partition(causes,
-                                [&](const CauseEvidence& c) { return std::cmp_equal(c.cause.since_job_id(), job); });
+  std::ranges::stable_sort(causes, std::greater(),
+                           [](const CauseEvidence& c) { return std::pair(c.IsNews(), c.cause.results()); });
+  causes.resize(std::min(causes.size(), kMaxCauses));
   auto sites = SitesByStage(db, job);
-  for (CauseEvidence& evidence : causes) {
+  for (const CauseEvidence& evidence : causes) {
+    v1::Cause& cause = *response.add_causes() = Summarize(evidence, record, onsets);
     std::vector<verdict::Site> all;
     for (const StageId stage : evidence.stages) std::ranges::copy(sites[stage], std::back_inserter(all));
     if (const auto locality = verdict::LocalityOf(evidence.sites, evidence.tasks.size(), all)) {
-      evidence.cause.set_follows(locality->kind);
-      evidence.cause.set_place(locality->name);
+      cause.set_follows(locality->kind);
+      cause.set_place(locality->name);
     }
-    if (bisection) AddSearches(bisection->progress, evidence.cause);
-    *response.add_causes() = std::move(evidence.cause);
+    if (bisection) AddSearches(bisection->progress, cause);
   }
   return response;
 }

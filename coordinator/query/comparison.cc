@@ -6,6 +6,7 @@
 #include <span>
 #include <unordered_map>
 
+#include "common/model/measurement.h"
 #include "common/model/variant.h"
 #include "coordinator/judging/levels.h"
 #include "coordinator/query/filters.h"
@@ -160,6 +161,9 @@ class Comparison {
     if (kind != v1::CHANGE_KIND_UNSPECIFIED) AddChange(kind, before, after, "");
     if (before == nullptr || after == nullptr) return;
     ++compared_;
+    if (kind == v1::CHANGE_KIND_UNSPECIFIED && BreaksLimit(*after) && !BreaksLimit(*before)) {
+      AddChange(v1::CHANGE_KIND_REGRESSION, before, after, "");
+    }
     for (const auto& [name, metric] : verdict::MetricsOf(suite)) AddMetric(*before, *after, name, metric);
   }
 

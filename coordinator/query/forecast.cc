@@ -8,6 +8,7 @@
 
 #include "common/base/times.h"
 #include "coordinator/judging/prepare_judge.h"
+#include "coordinator/judging/reruns.h"
 #include "coordinator/planning/estimates.h"
 #include "coordinator/planning/placement.h"
 #include "coordinator/planning/stage.h"
@@ -190,6 +191,8 @@ class Script {
       rehearsal_.running.push_back(LeaseFor(attempt, part.spec, pace));
       if (attempt.task) ++started;
     }
+    part.reruns = WaitingReruns(stored, pace);
+    started += part.reruns.size();
     // Only tasks of one size start in the order of their estimates. Reading which have takes much longer.
     const bool is_mixed = !plan.workload().sizes().empty() || !plan.workload().unestimated_wide_tasks().empty() ||
                           plan.has_start_up_seconds();
@@ -197,6 +200,17 @@ class Script {
                                                                   : WaitingTasks(plan, started);
     for (scheduler::Waiting& task : part.tasks) task.expected = pace.Correct(task.expected);
     return part;
+  }
+
+  // They may wait for a busy device while the one that they had stands idle.
+  std::vector<scheduler::Rerun> WaitingReruns(StageId stored, const scheduler::Pace& pace) {
+    std::vector<scheduler::Rerun> reruns;
+    for (const TaskId task : store::StartedTasks(db_, stored)) {
+      if (!store::LoadTask(db_, task).RunsModel() || store::TurnsOf(db_, task).back().IsOpen()) continue;
+      scheduler::Rerun& rerun = reruns.emplace_back(judging::RerunOf(db_, task));
+      rerun.expected = pace.Correct(rerun.expected);
+    }
+    return reruns;
   }
 
   scheduler::Pace PaceOf(JobId job, StageId stored, uint32_t finished) {

@@ -10,6 +10,7 @@
 #include "coordinator/query/filters.h"
 #include "coordinator/query/usage.h"
 #include "coordinator/query/waiting.h"
+#include "coordinator/store/job_names.h"
 #include "coordinator/store/results.h"
 #include "coordinator/store/sql/filter.h"
 #include "coordinator/store/sql/page.h"
@@ -89,6 +90,17 @@ void AddCommits(const store::JobRecord& record, int run, v1::Job& job) {
   }
 }
 
+JobId PreviousJob(store::Database& db, const store::JobRecord& job) {
+  JobId previous = 0;
+  store::ForEachJobNamed(db, job.plan.name(), job.submitted_by, [&](const store::NamedJob& other) {
+    const bool has_answered = IsFinal(other.state) && other.state != v1::STATE_CANCELLED && !other.is_partial;
+    if (has_answered && std::pair(other.submitted_at, other.id) < std::pair(job.submitted_at, job.id))
+      previous = other.id;
+    return previous == 0;
+  });
+  return previous;
+}
+
 }  // namespace
 
 v1::Job SummarizeJob(store::Database& db, const store::JobRecord& record) {
@@ -137,6 +149,7 @@ v1::Job DescribeJob(store::Database& db, const store::JobRecord& record) {
     run.set_waits_for(waiting.what);
     run.set_reason(waiting.reason);
   }
+  if (record.id != 0) job.set_previous_job_id(PreviousJob(db, record));
   if (const std::optional<v1::Usage> usage = UsageOf(db, record)) *job.mutable_usage() = *usage;
   if (const auto bisection = store::FindBisection(db, record.id)) {
     *job.mutable_bisection() = DescribeBisection(*bisection);

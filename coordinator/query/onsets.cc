@@ -1,24 +1,34 @@
 #include "coordinator/query/onsets.h"
 
 #include <algorithm>
+#include <map>
 
-#include "common/base/times.h"
 #include "common/model/variant.h"
 #include "common/model/words.h"
 #include "coordinator/query/filters.h"
 #include "coordinator/store/job_names.h"
 #include "coordinator/store/results.h"
+#include "coordinator/verdict/signature.h"
 
 namespace harrow::query {
 namespace {
 
 constexpr size_t kMaxJobsBack = 1000;
 
-bool IsSameTrouble(v1::Result then, v1::Result now) {
-  if (now.outcome() == v1::OUTCOME_PASS) return then.outcome() == now.outcome() && then.verdict() == now.verdict();
-  AddSignature(then);
-  AddSignature(now);
-  return then.signature() == now.signature();
+bool IsSameTrouble(const v1::Result& then, const v1::Result& now) {
+  if (then.outcome() != now.outcome()) return false;
+  if (now.outcome() == v1::OUTCOME_PASS) return then.verdict() == now.verdict();
+  return (then.status() == now.status() && then.message() == now.message()) ||
+         verdict::Signature(CaseOf(then), then.model()) == verdict::Signature(CaseOf(now), now.model());
+}
+
+// Nothing, if the earlier task does not tell. `cases` are its results.
+std::optional<bool> HadSameTrouble(const store::PastTask& task, const std::map<std::string, v1::Result>& cases,
+                                   const v1::Result& result) {
+  const auto then = cases.find(result.case_());
+  const v1::Outcome outcome = then == cases.end() ? task.outcome : then->second.outcome();
+  if (IsMissing(outcome) && outcome != result.outcome()) return std::nullopt;
+  return then != cases.end() && IsSameTrouble(then->second, result);
 }
 
 }  // namespace
@@ -30,35 +40,49 @@ Onsets::Onsets(store::Database& db, const store::JobRecord& job) : db_(db), job_
   });
 }
 
-void Onsets::AddTo(v1::Cause& cause, const std::vector<v1::Result>& witnesses) const {
-  if (cause.verdict() != v1::VERDICT_NEW_FAILURE && cause.verdict() != v1::VERDICT_SLOWER) return;
-  const auto is_news = [&](const v1::Result& result) {
-    bool has_lasted = false;
-    GoBackThroughSame(result, [&](const store::PastTask&) {
-      has_lasted = true;
-      return false;
-    });
-    return !has_lasted;
-  };
-  cause.set_since_job_id(job_.id);
-  *cause.mutable_since() = ToProto(job_.submitted_at);
-  if (std::ranges::any_of(witnesses, is_news)) return;
-  GoBackThroughSame(witnesses.front(), [&](const store::PastTask& task) {
-    cause.set_since_job_id(task.job);
-    *cause.mutable_since() = ToProto(task.dated);
-    return true;
-  });
+bool Onsets::HasOnset(const v1::Result& result) {
+  return result.verdict() == v1::VERDICT_NEW_FAILURE || result.verdict() == v1::VERDICT_SLOWER ||
+         result.outcome() == v1::OUTCOME_ERROR;
 }
 
-void Onsets::GoBackThroughSame(const v1::Result& result, absl::FunctionRef<bool(const store::PastTask&)> visit) const {
+std::vector<bool> Onsets::Inherited(const std::vector<v1::Result>& results) const {
+  std::vector<bool> inherited(results.size());
+  std::vector<size_t> open;
+  for (size_t position = 0; position < results.size(); ++position) {
+    if (HasOnset(results[position])) open.push_back(position);
+  }
+  if (open.empty()) return inherited;
+  GoBack(results.front(), [&](const store::PastTask& task) {
+    Names names;
+    for (const size_t position : open) names.push_back(results[position].case_());
+    const std::map<std::string, v1::Result> cases = store::ResultsOf(db_, task.task, names);
+    std::erase_if(open, [&](size_t position) {
+      const std::optional<bool> had_it = HadSameTrouble(task, cases, results[position]);
+      inherited[position] = had_it.value_or(false);
+      return had_it.has_value();
+    });
+    return !open.empty();
+  });
+  return inherited;
+}
+
+std::optional<store::PastTask> Onsets::OnsetOf(const v1::Result& result) const {
+  std::optional<store::PastTask> first;
+  GoBack(result, [&](const store::PastTask& task) {
+    const std::optional<bool> had_it = HadSameTrouble(task, store::ResultsOf(db_, task.task, {result.case_()}), result);
+    if (had_it.value_or(false)) first = task;
+    return had_it.value_or(true);
+  });
+  return first;
+}
+
+void Onsets::GoBack(const v1::Result& result, absl::FunctionRef<bool(const store::PastTask&)> visit) const {
   if (earlier_.empty()) return;
   const store::SeriesKey key = {result.suite(), result.model(), FormatVariant(Sorted(result.variant()))};
   store::GoBackThrough(db_, key, job_.plan.name(), [&](const store::PastTask& task) {
-    if (!earlier_.contains(task.job) || !task.CountsOn(result.card_model()) || IsOfAnotherRun(task, result.run())) {
-      return true;
-    }
-    const std::optional<v1::Result> then = store::ResultOf(db_, task.task, result.case_());
-    return then && (IsMissing(then->outcome()) || (IsSameTrouble(*then, result) && visit(task)));
+    const bool counts =
+        earlier_.contains(task.job) && task.CountsOn(result.card_model()) && !IsOfAnotherRun(task, result.run());
+    return !counts || visit(task);
   });
 }
 

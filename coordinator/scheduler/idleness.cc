@@ -40,7 +40,12 @@ Idleness::Cause Scheduler::ObstacleTo(const Stage& stage, const Place& place, ab
     if (preparation == Preparation::kNone) return kHostIsUnprepared;
     if (preparation != Preparation::kReady) return kPrepareFailed;
   }
-  return stage.fresh.empty() && stage.reserved_on.empty() ? kOnlyReruns : kNeedsMoreDevices;
+  if (!stage.fresh.empty()) return kNeedsMoreDevices;
+  const DeviceFacts& device = hosts_.at(place.agent).devices.at(place.device);
+  const bool do_all_want_another = std::ranges::all_of(stage.reruns, [&](const Rerun& rerun) {
+    return HasFitterDevice(stage, rerun, FitnessFor(rerun, place.agent, device));
+  });
+  return stage.reserved_on.empty() || do_all_want_another ? kOnlyReruns : kNeedsMoreDevices;
 }
 
 }  // namespace harrow::scheduler

@@ -24,6 +24,10 @@ class Performance {
         work += WorkOf(script_.length({.stage = part.spec.id, .task = task, .expected = expected}),
                        typical.PortionFor(size));
       }
+      for (const Rerun& rerun : part.reruns) {
+        work += WorkOf(script_.length({.stage = part.spec.id, .task = rerun.task, .expected = rerun.expected}),
+                       typical.PortionFor(rerun.size));
+      }
     }
   }
 
@@ -66,6 +70,7 @@ class Performance {
       for (const auto& [agent, preparation] : part->preparations) {
         scheduler_.SetPreparation(part->spec.id, agent, preparation);
       }
+      for (Rerun& rerun : part->reruns) scheduler_.EnqueueRerun(part->spec.id, std::move(rerun));
       active_[part->spec.id] = part->spec.job;
       return true;
     });
@@ -144,7 +149,7 @@ class Performance {
     for (const auto& [agent, devices] : script_.hosts) {
       for (const DeviceFacts& device : devices) ++devices_by_arch[device.facts.at("arch")];
     }
-    for (const auto& [spec, tasks, after, preparations] : script_.parts) {
+    for (const auto& [spec, tasks, after, preparations, reruns] : script_.parts) {
       const auto has_end = [&](StageId stage) { return ends_.contains(stage); };
       const size_t devices = has_end(spec.id) ? 0 : DevicesFor(spec.runner);
       if (devices == 0 || !std::ranges::all_of(after, has_end)) continue;

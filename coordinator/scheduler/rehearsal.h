@@ -19,6 +19,8 @@ struct Rehearsal {
     std::vector<StageId> after;
     // The hosts that have already tried to prepare for it.
     std::map<std::string, Preparation> preparations;
+    // Not among `tasks`.
+    std::vector<Rerun> reruns;
   };
 
   // By agent.

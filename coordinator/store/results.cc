@@ -197,6 +197,16 @@ std::optional<v1::Result> ResultOf(Database& db, TaskId task, const std::string&
   return found.empty() ? std::nullopt : std::optional(std::move(found.front().results.front()));
 }
 
+std::map<std::string, v1::Result> ResultsOf(Database& db, TaskId task, const Names& case_names) {
+  const std::string sql =
+      fmt::format("{} AND c.name IN (SELECT value FROM json_each(?)) WHERE t.id = ?", kSelectResults);
+  std::map<std::string, v1::Result> by_case;
+  for (TaskResults& found : ReadTaskResults(db.Query(sql, case_names, task))) {
+    for (v1::Result& result : found.results) by_case[result.case_()].Swap(&result);
+  }
+  return by_case;
+}
+
 Page<v1::Attempt> ListAttempts(Database& db, JobId job, const v1::Filter& filter, v1::AttemptKind kind, int page_size,
                                const std::string& page_token) {
   const FilterClause clause(filter, "a.outcome", "t.verdict");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,6 +26,8 @@ std::vector<TaskResults> ResultsByTask(Database& db, JobId job, const v1::Filter
 std::vector<v1::Result> FailedOrFlaky(Database& db, TaskId task);
 // The unnamed case is always there: a task without one stands in for it.
 std::optional<v1::Result> ResultOf(Database& db, TaskId task, const std::string& case_name);
+// By case, in one pass over the task. If it has none of them, this has the task as a whole.
+std::map<std::string, v1::Result> ResultsOf(Database& db, TaskId task, const Names& case_names);
 
 Page<v1::Attempt> ListAttempts(Database& db, JobId job, const v1::Filter& filter, v1::AttemptKind kind, int page_size,
                                const std::string& page_token);

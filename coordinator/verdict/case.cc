@@ -1,6 +1,7 @@
 #include "coordinator/verdict/case.h"
 
 #include <absl/strings/match.h>
+#include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
 #include "common/formats/statuses.h"
@@ -94,16 +95,19 @@ Assessment FixedDespite(const v1::Expectation& expected) {
 
 std::optional<Assessment> AgainstLimits(const v1::Case& row, const v1::Expectation& expected,
                                         const Background& background) {
-  std::optional<Assessment> assessment;
+  Names broken;
+  Names bettered;
   for (const auto& [name, limit] : Sorted(expected.limits())) {
     const auto value = row.metrics().find(name);
     if (value == row.metrics().end() || value->second == limit) continue;
-    std::string note = Because(fmt::format("{} is {:g}, expected {:g}", name, value->second, limit), expected);
     const bool is_floor = background.metrics.contains(name) && !background.metrics.at(name).lower_is_better;
-    if (is_floor == (value->second < limit)) return {{v1::VERDICT_NEW_FAILURE, std::move(note), true}};
-    assessment = {v1::VERDICT_FIXED, std::move(note)};
+    (is_floor == (value->second < limit) ? broken : bettered)
+        .push_back(fmt::format("{} is {:g}, expected {:g}", name, value->second, limit));
   }
-  return assessment;
+  // All are named, since accepting the case moves them all.
+  if (!broken.empty()) return {{v1::VERDICT_NEW_FAILURE, Because(absl::StrJoin(broken, "; "), expected), true}};
+  if (!bettered.empty()) return {{v1::VERDICT_FIXED, Because(absl::StrJoin(bettered, "; "), expected)}};
+  return std::nullopt;
 }
 
 Assessment AssessPass(const v1::Case& row, const Background& background) {

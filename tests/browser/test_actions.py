@@ -106,6 +106,9 @@ def test_a_submitter_accepts_its_own_slowdowns_and_only_an_admin_failures(browse
     assert "expect this: 1 result." in browser.ask("Accept", "//section[@class = 'card'][contains(., 'nan')]")
     browser.confirm(reason="one cause")
     assert [one["case"] for one in farm.json("expect", "list") if one["model"] == "file"] == ["nan"]
+    assert "fail: nan" in farm.out("audit")
+    browser.follow("file \N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} nan")
+    browser.await_text("1 of 2 cases accepted by boss")
 
 
 def test_nothing_is_done_that_was_not_confirmed_as_it_stands(browser, farm, tokens):

@@ -28,9 +28,10 @@ def test_the_first_page_and_the_job_tell_last_nights_failures_from_older_ones(br
     browser.focus(".night")
     assert browser.press(Keys.END) == browser.drawn(".night:focus", "after")[0]
     browser.act(lambda: browser.press(Keys.ENTER))
-    assert browser.texts("h2")[1:3] == ["What is broken: 2 causes", "What was broken before: 1 cause"]
-    browser.await_text("1 new failure ✗ 5 still failing")
-    fresh, _, stale = browser.texts(".card")
+    assert browser.texts("h2")[1:3] == ["What is broken: 1 cause", "What was broken before: 2 causes"]
+    browser.await_text("1 task newly failing ✗ 5 tasks still failing")
+    fresh, stale, absent = browser.texts(".card")
+    assert "still missing: 1 task" in absent
     assert "new failure: 3 cases in 1 task" in fresh
     assert "still failing: 5 tasks" in stale and "(#2)" in stale
 
@@ -48,7 +49,10 @@ def test_a_task_counts_once_as_new_however_many_new_causes_it_has(browser, bare_
     night(2, old=["stale"], both=["stale"])
     browser.go(f"jobs/{night(3, many=['oom', 'nan', 'hang'], old=['stale'], both=['stale', 'oom'])}")
 
-    browser.await_text("2 new failures ✗ 1 still failing")
+    browser.await_text("2 tasks newly failing ✗ 1 task still failing")
+
+    browser.go(f"jobs/{night(4, many=['oom', 'stale'], old=['stale'], both=['stale', 'oom'])}")
+    browser.await_text("1 task newly failing ✗ 2 tasks still failing", "new failure: 1 task", "still failing: 2 tasks")
 
 
 def test_a_models_history_says_since_when_it_fails_and_plots_its_metrics(browser, bare_farm):

@@ -135,6 +135,10 @@ def test_a_failed_prepare_leads_to_its_log(browser, farm):
     browser.follow("prepare s")
 
     assert (browser.texts("h1"), browser.texts(".log")) == (["Log of prepare s on a1"], ["no compiler\ngiving up\n"])
+    browser.go("jobs/last/grid")
+    browser.act(lambda: browser.click(".grid .cell"))
+    browser.follow("Log of the failed prepare")
+    assert browser.texts("h1") == ["Log of prepare s on a1"]
 
 
 def test_the_grid_puts_the_worst_first_and_is_walked_with_the_keyboard(browser, broken_job):
@@ -156,7 +160,7 @@ def test_the_grid_puts_the_worst_first_and_is_walked_with_the_keyboard(browser, 
         assert browser.is_in_view(".grid tbody th a, .grid .cell")
         assert browser.drawn(".cell.bad", "after") == ["bf16", "bf16"]
 
-    browser.follow("2 new failures")
+    browser.follow("2 tasks newly failing")
     assert browser.texts(".grid tbody th") == [TAG, "late"]
     browser.fill(find="<IMG")
     assert browser.texts(".grid tbody th") == [TAG]

@@ -161,6 +161,18 @@ def test_graph_breaks_are_limits(farm):
     assert set(verdicts(farm, code=0).values()) == {"ok"}
 
 
+def test_every_broken_limit_is_named_and_is_a_regression_for_compare(farm):
+    farm.suite("s", 'cp "$SCRATCH/row" "$HARROW_RESULTS"', ["m"], results="harrow-jsonl")
+    farm.run("expect", "set", "s", "m", "--reason", "r", "--metric-limit", "breaks=3", "--metric-limit", "fallbacks=1")
+    for code, metrics in enumerate([{"breaks": 3, "fallbacks": 1}, {"breaks": 8, "fallbacks": 4}]):
+        farm.write("scratch/row", json.dumps({"outcome": "pass", "metrics": metrics}))
+        farm.run("submit", "--suite", "s", "--wait", code=code)
+
+    assert farm.results()["m"]["note"].startswith("breaks is 8, expected 3; fallbacks is 4, expected 1")
+    assert "breaks is 8" in farm.out("compare", "1", "2", code=1)
+    farm.run("compare", "2", "2")
+
+
 def test_an_expectation_applies_only_to_its_variant_and_labels(bare_farm):
     farm = bare_farm
     for driver in ("lts", "rolling"):

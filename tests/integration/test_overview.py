@@ -193,3 +193,30 @@ def test_a_device_whose_host_prepares_says_so_for_just_that_long(farm):
 
     farm.run("wait", job)
     wait_for(lambda: not any(idle_reasons(farm)), "the reason to go")
+
+
+def test_each_result_is_news_or_not_by_itself_however_many_there_are(bare_farm):
+    def night(day, alike, apart):
+        letters = ["".join(chr(ord("a") + int(digit)) for digit in f"{number:03}") for number in range(260)]
+        rows = [{"model": f"m{n}", "outcome": "fail" if n < alike else "pass", "message": "no op"} for n in range(150)]
+        rows += [
+            {"model": f"own{n}", "outcome": "fail" if n < apart else "pass", "message": f"zz{word}"}
+            for n, word in enumerate(letters)
+        ]
+        path = bare_farm.write("rows.jsonl", "\n".join(map(json.dumps, rows)))
+        options = ["--suite", "s", "--from", "harrow-jsonl", "--name", "night", "--date", f"2026-01-0{day}"]
+        return Api(bare_farm.coordinator.token).call("ListCauses", job=bare_farm.out("import", path, *options))
+
+    night(1, alike=101, apart=250)
+    same = night(2, alike=101, apart=250)
+    worse = night(3, alike=130, apart=251)
+
+    assert (same.tasks_still_failing, worse.tasks_still_failing) == (351, 351)
+    spread, single, old = worse.causes[:3]
+    assert (spread.since_job_id, spread.tasks, spread.inherited_tasks, spread.examples[0].model) == (
+        3,
+        130,
+        101,
+        "m101",
+    )
+    assert (single.since_job_id, single.examples[0].model, old.since_job_id) == (3, "own250", 1)

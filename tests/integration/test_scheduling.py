@@ -131,6 +131,21 @@ def test_a_forecast_ends_the_job_ahead_at_its_timeout(farm):
     assert hours_to_go(dry_run(farm, "runs: [{suite: s, models: short}]")) == 3
 
 
+def test_a_rerun_that_waits_for_a_busy_host_says_so_and_is_forecast_to(bare_farm):
+    farm = bare_farm
+    farm.add_agent("busy")
+    farm.suite("s", f'{ANNOUNCE}; [ "$HARROW_MODEL" = fails ] || await go; exit 1', ["long", "fails"], timeout="9h")
+    remember(farm, "s", {"long": 2 * HOUR, "fails": HOUR})
+    farm.submit("runs: [{suite: s, models: long}]")
+    farm.await_lines("order")
+    farm.add_agent("idle")
+
+    job = farm.submit("runs: [{suite: s, models: fails}]")
+
+    wait_for(lambda: f"job {job}'s reruns wait for another device" in farm.out("agents"), "the idle slot's reason")
+    wait_for(lambda: hours_to_go(farm.json("show", job)["forecast"]) == 3, "the forecast to take in the wait")
+
+
 def test_errors_and_other_architectures_count_only_for_want_of_better(farm):
     arch = farm.json("agents")[0]["devices"][0]["arch"]
     farm.suite("s", "true", ["both", "elsewhere", "broken"])

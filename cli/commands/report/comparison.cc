@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/model/measurement.h"
 #include "common/model/words.h"
 
 namespace harrow::cli::report {
@@ -43,6 +44,7 @@ void CompareWith(Client& client, const Report& report, uint64_t baseline, const 
 
 std::string SideOf(const v1::Result& result, const std::string& metric) {
   if (result.metrics().contains(metric)) return fmt::format("{} {:.5g}", metric, result.metrics().at(metric));
+  if (BreaksLimit(result)) return result.note();
   return result.outcome() == v1::OUTCOME_FAIL && !result.status().empty() ? result.status() : Word(result.outcome());
 }
 

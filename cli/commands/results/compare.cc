@@ -11,6 +11,7 @@
 #include "cli/output/history_records.h"
 #include "cli/output/listing.h"
 #include "common/base/text.h"
+#include "common/model/measurement.h"
 #include "common/model/words.h"
 
 namespace harrow::cli {
@@ -29,6 +30,7 @@ std::string ChangeDetail(const v1::Change& change) {
                        PercentChange(change.old_result().metrics().at(metric), result.metrics().at(metric)),
                        result.verdict() == v1::VERDICT_SLOWER ? " between the jobs; judged: " + result.note() : "");
   }
+  if (BreaksLimit(result)) return result.note();
   const bool is_flaky = result.verdict() == v1::VERDICT_FLAKY;
   return is_flaky ? "flaky: " + result.note() : result.message();
 }

@@ -2,7 +2,7 @@
 
 import { allPages, isRefusal } from "./api.js";
 import { el } from "./dom.js";
-import { assignments, extentOf, grouped, isUnfinished, moment } from "./words.js";
+import { assignments, counted, grouped, isUnfinished, moment, whole } from "./words.js";
 
 /** Whether it says just what the result did. @param {Expectation} one @param {Result} result */
 const foresees = (one, result) =>
@@ -50,7 +50,10 @@ export function acceptanceOf(results, expectations) {
   return {
     isWhole: found.length > 0 && found.length === results.length && !found.some(({ by }) => otherLabels(by)),
     notes: [...sayings].map(([saying, some]) => {
-      const part = some.length < results.length ? `${extentOf(some.map(({ result }) => result))} accepted` : "Accepted";
+      const part =
+        some.length < results.length
+          ? `${whole(some.length)} of ${counted(results.length, "case")} accepted`
+          : "Accepted";
       return el("p", { class: "accepted" }, `${part} ${saying}`);
     }),
   };

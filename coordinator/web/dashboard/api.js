@@ -117,3 +117,10 @@ export function memory() {
     return known.get(name).value;
   };
 }
+
+/** The first that did not pass. @param {Job} job @param {number} count @param {object} [filter] */
+export async function failedPrepares(job, count, filter) {
+  const outcomes = ["OUTCOME_FAIL", "OUTCOME_TIMEOUT", "OUTCOME_CRASH", "OUTCOME_ERROR"];
+  const request = { job: job.id, kind: "ATTEMPT_KIND_PREPARE", filter: { ...filter, outcomes }, page_size: count };
+  return (await call("ListAttempts", request)).attempts;
+}

@@ -1,10 +1,10 @@
 // What the first page, the comparison and a job's overview all say about changes.
 
-import { allPages, call, getJob } from "./api.js";
+import { allPages, getJob } from "./api.js";
 import { linkTo } from "./links.js";
 import { badge } from "./marks.js";
 import { link, paramChanges } from "./parts.js";
-import { extentOf, grouped, isEarlier, wordOf } from "./words.js";
+import { extentOf, grouped, wordOf } from "./words.js";
 
 /** @type {Record<string, [heading: string, mark: string]>} */
 const KINDS = {
@@ -18,20 +18,10 @@ const KINDS = {
   added: ["Added", "added"],
 };
 
-/** Its baseline, or else the last whole job of its name before it, its own submitter's first. @param {Job} job */
+/** Its baseline, or else the job that the first page has before it. @param {Job} job */
 export async function jobBefore(job) {
-  const baseline = job.runs.find((run) => run.baseline_job_id !== "0");
-  if (baseline) return getJob(baseline.baseline_job_id);
-  const request = { name: job.name, states: ["STATE_PASSED", "STATE_FAILED", "STATE_INCOMPLETE"], page_size: 100 };
-  let token = "";
-  do {
-    const page = await call("ListJobs", { ...request, page_token: token });
-    const earlier = page.jobs.filter((other) => isEarlier(other, job) && !other.is_trial && !other.is_partial);
-    const found = earlier.find((other) => other.submitted_by === job.submitted_by) ?? earlier[0];
-    if (found) return found;
-    token = page.next_page_token;
-  } while (token);
-  return undefined;
+  const id = [...job.runs.map((run) => run.baseline_job_id), job.previous_job_id].find((one) => one !== "0");
+  return id ? getJob(id) : undefined;
 }
 
 /** @param {Job} old @param {Job} fresh */

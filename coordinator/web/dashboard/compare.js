@@ -44,13 +44,15 @@ const sideCell = (job, result, metric) =>
 function changeRow(old, fresh, change) {
   const { old_result: before, new_result: after, metric } = change;
   const result = resultOf(change);
+  // A pass can regress by breaking a limit, which only its note says.
+  const detail = after?.outcome === "OUTCOME_PASS" ? after.note : after?.message;
   return [
     link(historyLink(result), modelName(result)),
     `${result.suite} ${variantName(result.variant)}`,
     metric,
     sideCell(old, before, metric),
     sideCell(fresh, after, metric),
-    metric ? percentChange(before?.metrics[metric] ?? 0, after?.metrics[metric] ?? 0) : after?.message.slice(0, 200),
+    metric ? percentChange(before?.metrics[metric] ?? 0, after?.metrics[metric] ?? 0) : detail?.slice(0, 200),
   ];
 }
 

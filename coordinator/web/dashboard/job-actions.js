@@ -5,9 +5,9 @@ import { call } from "./api.js";
 import { el } from "./dom.js";
 import { jobLink } from "./links.js";
 import { slowdownOf } from "./measurements.js";
-import { note, table } from "./parts.js";
+import { facts, note, table } from "./parts.js";
 import { actor } from "./secrets.js";
-import { counted, isUnfinished, modelName, statusOf, variantName, whole } from "./words.js";
+import { counted, figure, isUnfinished, modelName, statusOf, variantName, whole } from "./words.js";
 
 const MOST_PREVIEWED = 10;
 const FAILED_OR_MISSING = ["fail", "timeout", "crash", "error", "not_run"];
@@ -127,13 +127,18 @@ async function slowdownRows(job, filter) {
   ];
 }
 
-/** @param {Job} job @param {object} filter @param {Responses["AcceptResults"]} found */
-async function preview(job, filter, found) {
+/** @param {Job} job @param {Scope} scope @param {Responses["AcceptResults"]} found */
+async function preview(job, { filter, cause }, found) {
   const { expectations, total, left_for_admin: left } = found;
-  const rows = expectations.map((one) => [modelName(one), variantName(one.variant), statusOf(one)]);
+  const rows = expectations.map((one) => [
+    modelName(one),
+    variantName(one.variant),
+    facts(statusOf(one), ...Object.entries(one.limits).map(([name, limit]) => `${name} ${figure(limit)}`)),
+  ]);
   const slowdowns = found.slowdowns > 0 ? await slowdownRows(job, filter) : [];
   const lost = found.lost > 0 ? (await call("ListResults", { job: job.id, filter, lost: true })).results : [];
   return [
+    cause && el("code", {}, cause),
     el("p", {}, `Later jobs will expect this: ${acceptedIn(found) || "nothing new"}.`),
     firstRows(["Model", "Variant", "Expected"], rows, total),
     firstRows(["Slower", "Variant", "Metric", "Change"], slowdowns, found.slowdowns),
@@ -158,7 +163,7 @@ function accept(job, what, scope) {
       if (!acceptedIn(found) && !found.is_baseline) {
         return { content: "There is nothing here that is not accepted already.", isPointless: true };
       }
-      return { content: [await preview(job, scope.filter, found), reasonField("Reason", true)] };
+      return { content: [await preview(job, scope, found), reasonField("Reason", true)] };
     },
     async perform(fields) {
       const reason = String(fields.get("reason")).trim();

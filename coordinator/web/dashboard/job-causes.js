@@ -86,6 +86,17 @@ async function acceptedCauses(job) {
   };
 }
 
+/** @param {Cause} cause @param {boolean} isOld */
+function extentBadges({ verdict, results, tasks, inherited_tasks: inherited }, isOld) {
+  const word = wordOf(verdict);
+  const [fresh, still] = [spoken(word), word === "missing" ? "still missing" : "still failing"];
+  if (isOld || inherited === 0) return badge(word, `${isOld ? still : fresh}: ${extent(results, tasks)}`);
+  return [
+    badge(word, `${fresh}: ${counted(tasks - inherited, "task")}`),
+    badge(word, `${still}: ${counted(inherited, "task")}`),
+  ];
+}
+
 /** @param {Job} job @param {Cause} cause @param {Acceptance} [accepted] */
 function causeCard(job, cause, accepted) {
   const { signature, examples, results, follows, place } = cause;
@@ -101,12 +112,7 @@ function causeCard(job, cause, accepted) {
     el(
       "div",
       { class: "titled" },
-      el(
-        "h3",
-        {},
-        badge(verdict, `${isOld ? "still failing" : spoken(verdict)}: ${extent(results, cause.tasks)}`),
-        el("code", {}, signature),
-      ),
+      el("h3", {}, extentBadges(cause, isOld), el("code", {}, signature)),
       verdict === "new_failure" &&
         !accepted?.isWhole &&
         acceptButton(job, "this cause", { filter: { verdicts: [cause.verdict] }, cause: signature }),
@@ -141,7 +147,7 @@ export async function causes(route, job) {
     ],
     [...grouped(shown, headingOf)].map(([heading, some]) => [
       el("h2", {}, `${heading}: ${counted(all.get(heading)?.length ?? 0, "cause")}`),
-      heading !== broken && note("These are not news, but count as new failures until they are accepted."),
+      heading !== broken && note("These are not news, but count against the job until they are mended or accepted."),
       some.map((cause) => causeCard(job, cause, acceptanceFor(cause))),
     ]),
     pager,

@@ -1,6 +1,6 @@
 // What a job has changed and broken; then what runs now, and its runs.
 
-import { call, memory } from "./api.js";
+import { failedPrepares, memory } from "./api.js";
 import { changeCounts, compared, differenceList, isNews, jobBefore } from "./changes.js";
 import { el } from "./dom.js";
 import { causes } from "./job-causes.js";
@@ -69,13 +69,7 @@ function culprits({ id, bisection }) {
 
 /** @param {Job} job */
 async function brokenPrepares(job) {
-  const filter = { outcomes: ["OUTCOME_FAIL", "OUTCOME_TIMEOUT", "OUTCOME_CRASH", "OUTCOME_ERROR"] };
-  const { attempts } = await call("ListAttempts", {
-    job: job.id,
-    kind: "ATTEMPT_KIND_PREPARE",
-    filter,
-    page_size: MOST_LISTED,
-  });
+  const attempts = await failedPrepares(job, MOST_LISTED);
   const rows = attempts.map((attempt) => [
     link(attemptLink(job.id, attempt), attemptName(attempt)),
     attempt.agent,

@@ -1,11 +1,11 @@
 // One task of a job: its results, its attempts, and the log of one of them.
 
 import { acceptanceOf, expectationsSince, offerForSlowdowns } from "./accepted.js";
-import { allPages, allResults } from "./api.js";
+import { allPages, allResults, failedPrepares } from "./api.js";
 import { artifactList } from "./artifacts.js";
 import { el } from "./dom.js";
 import { acceptButton, rerunButton } from "./job-actions.js";
-import { changed, historyLink } from "./links.js";
+import { attemptLink, changed, historyLink } from "./links.js";
 import { refreshes } from "./live.js";
 import { logPanel } from "./log.js";
 import { badge, overdueBadge, VERDICTS } from "./marks.js";
@@ -167,6 +167,7 @@ export function taskTab(route) {
     const attempts = attemptPages.flatMap((page) => page.attempts).filter(({ kind }) => LISTED_KINDS.includes(kind));
     const wanted = query.get("attempt") ?? results[0]?.attempt_id;
     const chosen = attempts.find((attempt) => attempt.id === wanted) ?? attempts.at(-1);
+    const [prepare] = chosen ? [] : await failedPrepares(job, 1, { runs: filter.runs, suites: filter.suites });
     const repro =
       chosen?.kind === "ATTEMPT_KIND_TASK" &&
       !job.is_imported &&
@@ -183,7 +184,11 @@ export function taskTab(route) {
           offer && acceptButton(job, name, { filter }, offer),
         ),
       ),
-      facts(link(historyLink(task), "History"), repro && ["run it by hand: ", el("code", {}, repro)]),
+      facts(
+        link(historyLink(task), "History"),
+        prepare && link(attemptLink(job.id, prepare), "Log of the failed prepare"),
+        repro && ["run it by hand: ", el("code", {}, repro)],
+      ),
       el("div", {}, accepted.notes),
       el("section", {}, cases(route, job, results, whyNoResult(job, chosen))),
       el("section", {}, chosen && attemptsAndFiles(route, job, attempts, chosen)),

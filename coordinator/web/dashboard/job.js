@@ -8,7 +8,7 @@ import { jobLink, linkTo } from "./links.js";
 import { badge, countOf, countsIn, lostCount, progress, stateBadge } from "./marks.js";
 import { aside, facts, jobNumber, link, withJobLinks } from "./parts.js";
 import { loaded } from "./views.js";
-import { caveatOf, counted, isUnfinished, moment, shortCommit, timeBetween, whole } from "./words.js";
+import { caveatOf, counted, isUnfinished, moment, shortCommit, timeBetween } from "./words.js";
 
 /** @type {Map<string, () => Promise<Tab>>} */
 const TABS = new Map([
@@ -31,11 +31,13 @@ async function rerunsOf(job) {
 function heading(job, old, reruns) {
   const { started_at: start, finished_at: end, forecast, usage } = job;
   const counts = countsIn(job.tally).map(({ verdict, count }) => {
-    const still = verdict === "new_failure" ? old : 0;
+    const grid = linkTo(["jobs", job.id, "grid"], { show: verdict });
+    if (verdict !== "new_failure") return link(grid, badge(verdict, countOf(verdict, count)));
+    // These name their unit, since the job's reason counts its failures by case.
     return link(
-      linkTo(["jobs", job.id, "grid"], { show: verdict }),
-      count > still && badge(verdict, countOf(verdict, count - still)),
-      still > 0 && badge(verdict, `${whole(still)} still failing`),
+      grid,
+      count > old && badge(verdict, `${counted(count - old, "task")} newly failing`),
+      old > 0 && badge(verdict, `${counted(old, "task")} still failing`),
     );
   });
   return [

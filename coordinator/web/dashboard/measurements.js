@@ -2,7 +2,7 @@
 
 import { taskLink } from "./links.js";
 import { badge } from "./marks.js";
-import { aside, jobNumber, link, table, withJobLinks } from "./parts.js";
+import { aside, jobNumber, link, note, table, withJobLinks } from "./parts.js";
 import { counted, figure, modelName, percentChange, signedPercent, variantName } from "./words.js";
 
 /** What it was held to on its own machine. @param {Measurement} measurement */
@@ -77,5 +77,10 @@ export function geomeans(job) {
       mean.is_paired ? "pairs" : "levels",
     ]),
   );
-  return rows.length > 0 && table(["Geometric mean of", "Metric", "Finding", "Change", "By"], rows);
+  return (
+    rows.length > 0 && [
+      table(["Geometric mean of", "Metric", "Finding", "Change", "By"], rows),
+      note("A model that stands far apart from the rest does not move the mean, since it has its own verdict."),
+    ]
+  );
 }

@@ -11,7 +11,7 @@ const LEAST_SPAN = 0.2;
 const MOST_DATES = 6;
 
 /** @typedef {{x: (index: number) => number, y: (value: number) => number}} Scale */
-/** @typedef {{entry: Entry, index: number, value: number}} Point */
+/** @typedef {{entry: Entry, index: number, value: number, verdict: string}} Point */
 
 /** Round values that enclose these. @param {number[]} values */
 function ticksFor(values) {
@@ -48,9 +48,15 @@ function band({ index, level, edge, acceptedBy }, { x, y }) {
   ];
 }
 
+/** A result is slower only in the plots of the metrics that are. @param {Result} result @param {string} metric */
+function verdictOn({ verdict, measurements }, metric) {
+  const slower = measurements.filter(({ finding }) => finding === "FINDING_SLOWER").map((one) => one.metric);
+  return verdict === "VERDICT_SLOWER" && slower.length > 0 && !slower.includes(metric) ? "VERDICT_OK" : verdict;
+}
+
 /** Its value shows above the plot while it has the focus, or the pointer is in its column. @param {Point} point @param {Step | undefined} step @param {Scale} scale */
-function dot({ entry, index, value }, step, { x, y }) {
-  const { tone, label } = markOf(entry.result.verdict);
+function dot({ entry, index, value, verdict }, step, { x, y }) {
+  const { tone, label } = markOf(verdict);
   const accepted = step?.acceptedBy ? `, accepted by ${step.acceptedBy}` : "";
   const title = `${day(entry.date)}, #${entry.job_id}: ${figure(value)}, ${label}${accepted}`;
   const isPlain = tone === "good";
@@ -74,7 +80,9 @@ function dot({ entry, index, value }, step, { x, y }) {
 export function plot(name, hint, entries, valueIn, steps = []) {
   const points = entries.flatMap((entry, index) => {
     const value = valueIn(entry.result);
-    return value !== undefined && Number.isFinite(value) ? [{ entry, index, value }] : [];
+    return value !== undefined && Number.isFinite(value)
+      ? [{ entry, index, value, verdict: verdictOn(entry.result, name) }]
+      : [];
   });
   if (points.length === 0) return false;
   const ticks = ticksFor([...points.map(({ value }) => value), ...steps.flatMap(({ level, edge }) => [level, edge])]);

@@ -33,7 +33,7 @@ const jobList = (jobs) =>
     jobs.map((job) => [
       link(jobLink(job.id), aside(`#${job.id} `), job.name),
       job.commit && el("code", {}, shortCommit(job.commit)),
-      stateBadge(job),
+      [stateBadge(job), aside(job.is_imported && job.state !== "STATE_PASSED" && "imported")],
       el("time", {}, moment(job.submitted_at)),
     ]),
   );

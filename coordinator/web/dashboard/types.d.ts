@@ -121,6 +121,7 @@ interface Job {
   started_at?: string;
   finished_at?: string;
   rerun_of: string;
+  previous_job_id: string;
   commits: { commit: string }[];
   bisection?: Bisection;
   is_partial: boolean;
@@ -263,6 +264,7 @@ interface Cause {
   place: string;
   searches: Search[];
   tasks: number;
+  inherited_tasks: number;
   since_job_id: string;
   since?: string;
 }
