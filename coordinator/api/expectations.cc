@@ -18,7 +18,6 @@
 #include "coordinator/judging/acceptance.h"
 #include "coordinator/planning/baseline.h"
 #include "coordinator/planning/placement.h"
-#include "coordinator/query/causes.h"
 #include "coordinator/query/filters.h"
 #include "coordinator/scheduler/selector.h"
 #include "coordinator/store/cases/losses.h"

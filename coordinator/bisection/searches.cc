@@ -10,7 +10,6 @@
 #include "coordinator/bisection/findings.h"
 #include "coordinator/judging/lineage.h"
 #include "coordinator/planning/sources.h"
-#include "coordinator/query/causes.h"
 #include "coordinator/query/filters.h"
 #include "coordinator/store/attempts.h"
 #include "coordinator/store/job_names.h"

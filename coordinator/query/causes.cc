@@ -59,15 +59,12 @@ std::vector<Observation> ObservationsOf(store::Database& db, const store::TaskRe
 }
 
 std::string SignatureAfter(const std::vector<Observation>& observations, const v1::Result& result) {
-  v1::Case row = CaseOf(result);
-  if (result.outcome() == v1::OUTCOME_PASS) {
+  if (result.outcome() == v1::OUTCOME_PASS && result.verdict() == v1::VERDICT_FLAKY) {
     for (const Observation& observation : observations) {
-      const std::string* signature = observation.SignatureOf(result.case_());
-      if (result.verdict() == v1::VERDICT_FLAKY && signature != nullptr) return *signature;
+      if (const std::string* signature = observation.SignatureOf(result.case_())) return *signature;
     }
-    if (result.message().empty() || result.verdict() != v1::VERDICT_FLAKY) row.set_message(result.note());
   }
-  return verdict::Signature(row, result.model());
+  return CauseSignature(result);
 }
 
 struct CauseEvidence {
@@ -164,8 +161,6 @@ void AddSearches(const plan::Bisection& bisection, v1::Cause& cause) {
 }
 
 }  // namespace
-
-std::string CauseSignature(const v1::Result& result) { return SignatureAfter({}, result); }
 
 v1::ListCausesResponse ListCauses(store::Database& db, const v1::ListCausesRequest& request,
                                   const std::string& caller) {

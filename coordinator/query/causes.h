@@ -5,9 +5,6 @@
 
 namespace harrow::query {
 
-// That of the cause that a new failure or a slowdown is counted under.
-std::string CauseSignature(const v1::Result& result);
-
 // Groups a job's failures by signature, and says whether each follows a driver, a host or a card.
 v1::ListCausesResponse ListCauses(store::Database& db, const v1::ListCausesRequest& request, const std::string& caller);
 

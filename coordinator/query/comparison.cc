@@ -75,11 +75,18 @@ bool WasCutShort(const TaskRows* rows) {
 v1::Result RanToItsEnd(const v1::Result& any) {
   v1::Result whole = any;
   whole.set_outcome(v1::OUTCOME_PASS);
+  whole.set_verdict(v1::VERDICT_OK);
+  whole.clear_note();
   whole.clear_case_();
   whole.clear_status();
   whole.clear_message();
   whole.clear_metrics();
   return whole;
+}
+
+// A cause's signature names the limits, and not the values.
+bool BreaksOtherLimits(const v1::Result& before, const v1::Result& after) {
+  return BreaksLimit(after) && (!BreaksLimit(before) || CauseSignature(before) != CauseSignature(after));
 }
 
 std::optional<double> Measured(const v1::Result* result, const std::string& metric) {
@@ -161,7 +168,7 @@ class Comparison {
     if (kind != v1::CHANGE_KIND_UNSPECIFIED) AddChange(kind, before, after, "");
     if (before == nullptr || after == nullptr) return;
     ++compared_;
-    if (kind == v1::CHANGE_KIND_UNSPECIFIED && BreaksLimit(*after) && !BreaksLimit(*before)) {
+    if (kind == v1::CHANGE_KIND_UNSPECIFIED && BreaksOtherLimits(*before, *after)) {
       AddChange(v1::CHANGE_KIND_REGRESSION, before, after, "");
     }
     for (const auto& [name, metric] : verdict::MetricsOf(suite)) AddMetric(*before, *after, name, metric);

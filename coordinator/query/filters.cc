@@ -114,6 +114,13 @@ v1::Case CaseOf(const v1::Result& result) {
   return row;
 }
 
+std::string CauseSignature(const v1::Result& result) {
+  v1::Case row = CaseOf(result);
+  const bool has_own_words = result.verdict() == v1::VERDICT_FLAKY && !result.message().empty();
+  if (result.outcome() == v1::OUTCOME_PASS && !has_own_words) row.set_message(result.note());
+  return verdict::Signature(row, result.model());
+}
+
 void AddSignature(v1::Result& result) {
   if (IsFailure(result.outcome())) result.set_signature(verdict::Signature(CaseOf(result), result.model()));
 }

@@ -27,6 +27,8 @@ void CheckKnown(std::string_view noun, const std::string& name, const Names& kno
 
 // Its outcome, status and message.
 v1::Case CaseOf(const v1::Result& result);
+// That of the cause that a new failure or a slowdown is counted under.
+std::string CauseSignature(const v1::Result& result);
 // Fills in the signature of a failure.
 void AddSignature(v1::Result& result);
 

@@ -27,6 +27,8 @@ namespace {
 using scheduler::kUnknownTime;
 
 constexpr size_t kMaxRehearsedLeases = 20'000;
+// Each idle device looks at every rerun whenever one ends. The others are played as first attempts.
+constexpr size_t kMaxRehearsedReruns = 50;
 // However many watch the same jobs, their forecasts take about a fiftieth of one core.
 constexpr int kRestPerEffort = 50;
 // For work of which nothing is known, where it stands in the way of another job.
@@ -206,9 +208,11 @@ class Script {
   std::vector<scheduler::Rerun> WaitingReruns(StageId stored, const scheduler::Pace& pace) {
     std::vector<scheduler::Rerun> reruns;
     for (const TaskId task : store::StartedTasks(db_, stored)) {
+      if (reruns_ == kMaxRehearsedReruns) break;
       if (!store::LoadTask(db_, task).RunsModel() || store::TurnsOf(db_, task).back().IsOpen()) continue;
       scheduler::Rerun& rerun = reruns.emplace_back(judging::RerunOf(db_, task));
       rerun.expected = pace.Correct(rerun.expected);
+      ++reruns_;
     }
     return reruns;
   }
@@ -260,6 +264,7 @@ class Script {
   std::map<JobId, Entry> jobs_;
   std::map<std::string, const Entry*> last_of_group_;
   std::map<StageId, absl::Duration> guesses_;
+  size_t reruns_ = 0;
   scheduler::Rehearsal rehearsal_;
 };
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <map>
 
+#include "common/model/measurement.h"
 #include "common/model/variant.h"
 #include "common/model/words.h"
 #include "coordinator/query/filters.h"
 #include "coordinator/store/job_names.h"
 #include "coordinator/store/results.h"
-#include "coordinator/verdict/signature.h"
 
 namespace harrow::query {
 namespace {
@@ -17,9 +17,11 @@ constexpr size_t kMaxJobsBack = 1000;
 
 bool IsSameTrouble(const v1::Result& then, const v1::Result& now) {
   if (then.outcome() != now.outcome()) return false;
-  if (now.outcome() == v1::OUTCOME_PASS) return then.verdict() == now.verdict();
+  if (now.outcome() == v1::OUTCOME_PASS) {
+    return then.verdict() == now.verdict() && (!BreaksLimit(now) || CauseSignature(then) == CauseSignature(now));
+  }
   return (then.status() == now.status() && then.message() == now.message()) ||
-         verdict::Signature(CaseOf(then), then.model()) == verdict::Signature(CaseOf(now), now.model());
+         CauseSignature(then) == CauseSignature(now);
 }
 
 // Nothing, if the earlier task does not tell. `cases` are its results.

@@ -41,11 +41,12 @@ Idleness::Cause Scheduler::ObstacleTo(const Stage& stage, const Place& place, ab
     if (preparation != Preparation::kReady) return kPrepareFailed;
   }
   if (!stage.fresh.empty()) return kNeedsMoreDevices;
+  if (stage.reserved_on.empty()) return kOnlyReruns;
   const DeviceFacts& device = hosts_.at(place.agent).devices.at(place.device);
   const bool do_all_want_another = std::ranges::all_of(stage.reruns, [&](const Rerun& rerun) {
     return HasFitterDevice(stage, rerun, FitnessFor(rerun, place.agent, device));
   });
-  return stage.reserved_on.empty() || do_all_want_another ? kOnlyReruns : kNeedsMoreDevices;
+  return do_all_want_another ? kOnlyReruns : kNeedsMoreDevices;
 }
 
 }  // namespace harrow::scheduler

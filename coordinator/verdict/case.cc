@@ -102,7 +102,7 @@ std::optional<Assessment> AgainstLimits(const v1::Case& row, const v1::Expectati
     if (value == row.metrics().end() || value->second == limit) continue;
     const bool is_floor = background.metrics.contains(name) && !background.metrics.at(name).lower_is_better;
     (is_floor == (value->second < limit) ? broken : bettered)
-        .push_back(fmt::format("{} is {:g}, expected {:g}", name, value->second, limit));
+        .push_back(fmt::format("{} is {:.10g}, expected {:.10g}", name, value->second, limit));
   }
   // All are named, since accepting the case moves them all.
   if (!broken.empty()) return {{v1::VERDICT_NEW_FAILURE, Because(absl::StrJoin(broken, "; "), expected), true}};

@@ -164,13 +164,26 @@ def test_graph_breaks_are_limits(farm):
 def test_every_broken_limit_is_named_and_is_a_regression_for_compare(farm):
     farm.suite("s", 'cp "$SCRATCH/row" "$HARROW_RESULTS"', ["m"], results="harrow-jsonl")
     farm.run("expect", "set", "s", "m", "--reason", "r", "--metric-limit", "breaks=3", "--metric-limit", "fallbacks=1")
-    for code, metrics in enumerate([{"breaks": 3, "fallbacks": 1}, {"breaks": 8, "fallbacks": 4}]):
-        farm.write("scratch/row", json.dumps({"outcome": "pass", "metrics": metrics}))
-        farm.run("submit", "--suite", "s", "--wait", code=code)
+    for breaks, fallbacks in [(3, 1), (8, 1), (8, 4), (1234567, 4)]:
+        farm.write(
+            "scratch/row", json.dumps({"outcome": "pass", "metrics": {"breaks": breaks, "fallbacks": fallbacks}})
+        )
+        farm.run("submit", "--suite", "s", "--wait", code=int(breaks > 3))
 
-    assert farm.results()["m"]["note"].startswith("breaks is 8, expected 3; fallbacks is 4, expected 1")
-    assert "breaks is 8" in farm.out("compare", "1", "2", code=1)
-    farm.run("compare", "2", "2")
+    assert farm.results()["m"]["note"].startswith("breaks is 1234567, expected 3; fallbacks is 4, expected 1")
+    assert "breaks is 8" in farm.out("compare", 1, 2, code=1)
+    assert "fallbacks is 4" in farm.out("compare", 2, 3, code=1)
+    farm.run("compare", 3, 4)
+    assert [cause["since_job"] for job in (2, 3, 4) for cause in farm.json("causes", job)] == [2, 3, 3]
+
+
+def test_a_file_that_runs_to_its_end_again_is_a_pass_whatever_its_first_case_did(farm):
+    farm.suite("s", 'cp "$SCRATCH/rows" "$HARROW_RESULTS" || kill -SEGV $$', ["m"], results="harrow-jsonl")
+    farm.run("submit", "--suite", "s", "--wait", code=1)
+    farm.write("scratch/rows", json.dumps({"case": "first", "outcome": "fail"}))
+    farm.run("submit", "--suite", "s", "--wait", code=1)
+
+    assert "| progression | `m` | crash | pass |" in farm.out("report", 2, "--baseline", 1)
 
 
 def test_an_expectation_applies_only_to_its_variant_and_labels(bare_farm):

@@ -133,7 +133,12 @@ async function preview(job, { filter, cause }, found) {
   const rows = expectations.map((one) => [
     modelName(one),
     variantName(one.variant),
-    facts(statusOf(one), ...Object.entries(one.limits).map(([name, limit]) => `${name} ${figure(limit)}`)),
+    facts(
+      statusOf(one),
+      ...Object.entries(one.limits)
+        .sort()
+        .map(([name, limit]) => `${name} ${figure(limit)}`),
+    ),
   ]);
   const slowdowns = found.slowdowns > 0 ? await slowdownRows(job, filter) : [];
   const lost = found.lost > 0 ? (await call("ListResults", { job: job.id, filter, lost: true })).results : [];

@@ -147,7 +147,7 @@ export async function causes(route, job) {
     ],
     [...grouped(shown, headingOf)].map(([heading, some]) => [
       el("h2", {}, `${heading}: ${counted(all.get(heading)?.length ?? 0, "cause")}`),
-      heading !== broken && note("These are not news, but count against the job until they are mended or accepted."),
+      heading !== broken && note("These are not news, but they still count against the job."),
       some.map((cause) => causeCard(job, cause, acceptanceFor(cause))),
     ]),
     pager,

@@ -9,7 +9,7 @@ import { clock, wordOf } from "./words.js";
 const WANTED_ADDRESS = storageKey("wanted");
 const WANTED_FOR_MS = 15 * 60_000;
 const SECRET_IN_LINK = /[#?&]token=([^&\s]*)/;
-const DEAD_LINK = "that link has expired or is used up, as one that acts works once; `harrow dashboard` prints another";
+const DEAD_LINK = "that link has expired or is used up, as one that acts works once; run its command again";
 
 /** From a token, or from a link that signs in. @param {string} text */
 function secretIn(text) {
