@@ -13,9 +13,10 @@
 namespace harrow::api {
 
 v1::ListTasksResponse ListTasks(const Call& call, const v1::ListTasksRequest& request) {
+  constexpr uint32_t kMaxTasks = 10'000;
   auto page = call.data.Read([&](store::Database& db) {
     return store::ListTasks(db, store::ResolveJob(db, request.job(), call.caller.name),
-                            query::PageSize(request.page_size()), request.page_token());
+                            query::PageSize(request.page_size(), kMaxTasks), request.page_token());
   });
   v1::ListTasksResponse response;
   *response.mutable_tasks() = std::move(page.rows);

@@ -50,9 +50,8 @@ std::string SearchText(const std::string& typed) {
   return std::string(Trimmed(typed));
 }
 
-int PageSize(uint32_t requested) {
-  constexpr uint32_t kMaxPageSize = 1000;
-  return static_cast<int>(requested == 0 ? kMaxPageSize : std::min(requested, kMaxPageSize));
+int PageSize(uint32_t requested, uint32_t most) {
+  return static_cast<int>(requested == 0 ? kUsualPageSize : std::min(requested, most));
 }
 
 void CheckFilter(store::Database& db, std::span<const store::JobRecord> jobs, const v1::Filter& filter) {

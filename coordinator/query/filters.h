@@ -11,7 +11,8 @@
 // What the queries share.
 namespace harrow::query {
 
-int PageSize(uint32_t requested);
+constexpr uint32_t kUsualPageSize = 1000;
+int PageSize(uint32_t requested, uint32_t most = kUsualPageSize);
 // Trimmed. Throws if it is too long to be part of a name.
 std::string SearchText(const std::string& typed);
 

@@ -220,3 +220,14 @@ def test_each_result_is_news_or_not_by_itself_however_many_there_are(bare_farm):
         "m101",
     )
     assert (single.since_job_id, single.examples[0].model, old.since_job_id) == (3, "own250", 1)
+
+
+def test_tasks_come_in_larger_pages_only_for_those_who_ask(bare_farm):
+    rows = "\n".join(json.dumps({"model": f"m{n}", "outcome": "pass"}) for n in range(10_001))
+    job = bare_farm.out("import", bare_farm.write("rows.jsonl", rows), "--suite", "s", "--from", "harrow-jsonl")
+    api = Api(bare_farm.coordinator.token)
+
+    usual, large = (api.call("ListTasks", job=job, page_size=size) for size in (0, 50_000))
+
+    assert (len(usual.tasks), len(large.tasks)) == (1000, 10_000)
+    assert len(api.call("ListTasks", job=job, page_token=large.next_page_token).tasks) == 1

@@ -3,7 +3,8 @@
 import { forget, secretForReading } from "./secrets.js";
 
 // A job may have a million tasks, and a browser should not hold them.
-const MOST_PAGES = 50;
+const MOST_ROWS = 50_000;
+const USUAL_PAGE_SIZE = 1000;
 
 export const LEAST_PATIENCE_MS = 15_000;
 const MOST_PATIENCE_MS = 120_000;
@@ -71,7 +72,7 @@ export async function call(name, request, secret = secretForReading()) {
  * Every page of a paged call. If there were too many, the last still has a `next_page_token`.
  * @template {"CompareJobs" | "ListAgents" | "ListAttempts" | "ListExpectations" | "ListResults" | "ListTasks"} Name
  * @param {Name} name
- * @param {object} request
+ * @param {{page_size?: number, [field: string]: unknown}} request
  */
 export async function allPages(name, request) {
   /** @type {Responses[Name][]} */
@@ -81,11 +82,11 @@ export async function allPages(name, request) {
     const page = await call(name, { ...request, page_token: token });
     pages.push(page);
     token = page.next_page_token;
-  } while (token && pages.length < MOST_PAGES);
+  } while (token && pages.length * (request.page_size ?? USUAL_PAGE_SIZE) < MOST_ROWS);
   return pages;
 }
 
-/** @param {object} request As ListResults takes it. */
+/** @param {Record<string, unknown>} request As ListResults takes it. */
 export const allResults = async (request) => (await allPages("ListResults", request)).flatMap((page) => page.results);
 
 /** @param {Paged[]} pages */

@@ -10,6 +10,7 @@ import { grouped, modelName, naturalOrder, statusOf, variantName, whole, wordOf 
 /** @typedef {[Task, ...Task[]]} Row */
 
 const STANDINGS = [...VERDICTS.slice(0, 4), "running", ...VERDICTS.slice(4), "waiting"];
+const TASKS_PER_CALL = 10_000;
 const CELLS_PER_PAGE = 1500;
 const MOST_ROWS_PER_PAGE = 100;
 // Up to so many columns, a cell has room for words.
@@ -102,7 +103,7 @@ function chosenRows(route, tasks) {
 
 /** @type {Tab} */
 export const gridTab = (route) => async (job) => {
-  const pages = await allPages("ListTasks", { job: job.id });
+  const pages = await allPages("ListTasks", { job: job.id, page_size: TASKS_PER_CALL });
   const tasks = pages.flatMap((page) => page.tasks);
   const stages = grouped(tasks, stageOf);
   const rows = chosenRows(route, tasks);
