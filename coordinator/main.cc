@@ -118,8 +118,9 @@ std::unique_ptr<web::HttpServer> ListenOnAnyPort(const std::string& host, uint16
 // A second farm on this host finds the default taken. `harrow dashboard` knows where it went instead.
 std::unique_ptr<web::HttpServer> ListenForHttp(const std::string& chosen, uint16_t grpc_port) {
   const Address address = ParseOption("--http", Address::Parse, chosen.empty() ? kDefaultHttpAddress : chosen);
-  if (address.port == 0 || (chosen.empty() && address.port == grpc_port))
+  if (address.port == 0 || (chosen.empty() && address.port == grpc_port)) {
     return ListenOnAnyPort(address.host, grpc_port);
+  }
   try {
     return std::make_unique<web::HttpServer>(address);
   } catch (const FailedPrecondition& error) {

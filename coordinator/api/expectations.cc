@@ -180,6 +180,11 @@ bool CanBeBaseline(const store::JobRecord& job) {
   return went_wrong && !job.plan.is_partial() && !job.plan.is_trial();
 }
 
+// As a baseline, a job would also excuse the failures that were left out, and go on after an expiry.
+bool IsForAllAndForGood(const v1::AcceptResultsRequest& request) {
+  return request.filter().ByteSizeLong() == 0 && request.cause().empty() && !request.has_expires_at();
+}
+
 }  // namespace
 
 v1::SetExpectationsResponse SetExpectations(const Call& call, const v1::SetExpectationsRequest& request) {
@@ -241,9 +246,7 @@ v1::AcceptResultsResponse AcceptResults(const Call& call, const v1::AcceptResult
     CheckSubmitterMayAccept(call.caller, job, response);
     accepted.clear();
   }
-  // As a baseline, it would also excuse the failures that a filter leaves out, and go on after an expiry.
-  const bool is_whole = filter.ByteSizeLong() == 0 && is_for_any_cause;
-  response.set_is_baseline(is_admin && CanBeBaseline(job) && is_whole && !request.has_expires_at());
+  response.set_is_baseline(is_admin && CanBeBaseline(job) && IsForAllAndForGood(request));
   if (!request.dry_run()) {
     ChangeExpectations(call, accepted, {}, [&](store::Database& db) {
       if (response.lost() > 0) store::AcceptLostCases(db, job.id, filter, is_admin ? "" : call.caller.name);

@@ -70,6 +70,12 @@ bool SaysTheSame(const v1::Expectation& current, const v1::Expectation& fresh) {
          Sorted(current.limits()) == Sorted(fresh.limits());
 }
 
+v1::Filter WithUsualVerdicts(v1::Filter filter) {
+  if (!filter.verdicts().empty()) return filter;
+  for (const auto v : {v1::VERDICT_NEW_FAILURE, v1::VERDICT_FIXED, v1::VERDICT_KNOWN_FAILURE}) filter.add_verdicts(v);
+  return filter;
+}
+
 bool LooksSlower(v1::Finding finding) { return finding == v1::FINDING_SLOWER || finding == v1::FINDING_SUSPECT; }
 
 bool HasSlowerGeomean(const store::RunRecord& run, const v1::Result& result, const std::string& metric) {
@@ -113,13 +119,9 @@ Slowdowns SlowdownsToAccept(store::Database& db, const store::JobRecord& job, co
 
 std::vector<v1::Expectation> ExpectationsFrom(store::Database& db, JobId job, const v1::AcceptResultsRequest& request,
                                               absl::FunctionRef<bool(const v1::Result&)> is_chosen, absl::Time now) {
-  v1::Filter filter = request.filter();
-  if (filter.verdicts().empty()) {
-    for (const auto v : {v1::VERDICT_NEW_FAILURE, v1::VERDICT_FIXED, v1::VERDICT_KNOWN_FAILURE}) filter.add_verdicts(v);
-  }
   std::vector<v1::Expectation> accepted;
   std::map<std::string, CurrentExpectations> suites;
-  for (const auto& [task, results] : store::ResultsByTask(db, job, filter)) {
+  for (const auto& [task, results] : store::ResultsByTask(db, job, WithUsualVerdicts(request.filter()))) {
     const std::optional<store::AttemptRecord> attempt = store::FindAttempt(db, results.front().attempt_id());
     if (!attempt) continue;
     const Values facts = FactsAt(store::ContextOf(db, attempt->row), attempt->agent);

@@ -94,8 +94,9 @@ JobId PreviousJob(store::Database& db, const store::JobRecord& job) {
   JobId previous = 0;
   store::ForEachJobNamed(db, job.plan.name(), job.submitted_by, [&](const store::NamedJob& other) {
     const bool has_answered = IsFinal(other.state) && other.state != v1::STATE_CANCELLED && !other.is_partial;
-    if (has_answered && std::pair(other.submitted_at, other.id) < std::pair(job.submitted_at, job.id))
+    if (has_answered && std::pair(other.submitted_at, other.id) < std::pair(job.submitted_at, job.id)) {
       previous = other.id;
+    }
     return previous == 0;
   });
   return previous;
